@@ -1,0 +1,40 @@
+"""Discriminant analysis in the style of statsmodels, with proof that it agrees with R."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ldastats.models import (
+        LDA,
+        QDA,
+        LeastSquaresClassifier,
+        MultinomialLogit,
+        Perceptron,
+        compare,
+        load,
+    )
+
+__version__ = "0.1.0"
+__all__ = [
+    "LDA",
+    "QDA",
+    "LeastSquaresClassifier",
+    "MultinomialLogit",
+    "Perceptron",
+    "compare",
+    "load",
+]
+_SUBMODULES = ("datasets", "exceptions", "parity", "plots", "sklearn")
+
+
+def __getattr__(name: str) -> Any:
+    # statsmodels takes a second to import, which `ldastats --help` should not wait for.
+    if name in __all__:
+        return getattr(import_module("ldastats.models"), name)
+    if name in _SUBMODULES:
+        return import_module(f"ldastats.{name}")
+    raise AttributeError(f"module 'ldastats' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES, "__version__"]

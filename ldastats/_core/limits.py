@@ -1,0 +1,18 @@
+"""Limits that turn a likely mistake into a quick refusal. All lie well above real use."""
+
+from ldastats.exceptions import InputError
+
+MAX_CLASSES = 2_000
+MAX_LEVELS = 2_000
+MAX_DENSE_BYTES = 2**31
+
+
+def check_dense(what: str, side: int, copies: int = 1) -> None:
+    """Refuse to build `copies` square matrices that would not fit in ordinary memory."""
+    size = 8 * copies * side**2
+    if size > MAX_DENSE_BYTES:
+        raise InputError(
+            f"{what} needs {size / 2**30:,.1f} GiB for {side:,} x {side:,} matrices, over the "
+            f"limit of {MAX_DENSE_BYTES // 2**30} GiB. Check that the data are not transposed and "
+            "that no id column became dummies, or use fewer predictors."
+        )

@@ -1,0 +1,149 @@
+"""Training data as the models see it: a schema, and a source of rows or class statistics."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.moments import Moments, accumulate, take
+from ldastats._core.rows import Array, Columns, Rows, Subset, blocks
+from ldastats._data.design import Design
+from ldastats._data.expressions import Variable
+from ldastats.exceptions import InputError, UnavailableError
+
+T = TypeVar("T")
+
+_MOST_COPIES = 50_000_000
+_PROBE = np.random.default_rng(0).uniform(1, 2, 8192)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a model knows of its data without the rows. `counts` include frequency weights."""
+
+    response: Variable
+    classes: tuple[Any, ...]
+    counts: Array
+    design: Design
+    missing: str = "raise"
+    dropped: int = 0
+    whole_weights: bool = True
+    notes: tuple[str, ...] = ()
+
+
+class Source:
+    """Training data. This base has no rows, and gives `reason` when asked for them."""
+
+    def __init__(self, reason: str, moments: Moments | None = None) -> None:
+        self.reason, self.statistics = reason, moments
+
+    def refuse(self, purpose: str) -> UnavailableError:
+        return UnavailableError(f"{purpose} needs every training row, and {self.reason}")
+
+    def moments(self, by_class: bool = False) -> Moments:
+        """The class statistics, with a pooled spread or one for each class."""
+        moments = self.statistics
+        if moments is None:
+            raise self.refuse("Fitting")
+        if not by_class or len(moments.roots) > 1:
+            return moments if by_class else moments.pooled()
+        return self.reduce(
+            "The covariance of each class", lambda part: part.accumulate(True), Moments.merge
+        )
+
+    def sample(self, purpose: str) -> "Sample":
+        """Every row at once."""
+        raise self.refuse(purpose)
+
+    def reduce(
+        self, purpose: str, compute: Callable[["Sample"], T], merge: Callable[[T, T], T]
+    ) -> T:
+        """One pass over the rows, in whatever parts they come."""
+        return compute(self.sample(purpose))
+
+    def total(self, purpose: str, compute: Callable[["Sample"], Any]) -> Any:
+        """The sum of a number or an array over the parts."""
+        return self.reduce(purpose, compute, operator.add)
+
+    def map(self, purpose: str, compute: Callable[["Sample"], Any]) -> Any:
+        """A labelled result for each row; lazy if the rows are."""
+        return compute(self.sample(purpose))
+
+    def select(self, design: Design, keep: list[int]) -> "Source":
+        """The same rows with some predictors only."""
+        moments = self.statistics
+        if moments is not None:
+            moments = moments.columns(np.eye(moments.shift.shape[1])[:, keep])
+        return Source(self.reason, moments)
+
+
+@dataclass(frozen=True)
+class Sample(Source):
+    """Complete rows in memory. `x` may share the caller's memory; `probe` notices an edit."""
+
+    x: Rows
+    codes: Array
+    k: int
+    index: pd.Index
+    weights: Array | None = None
+    probe: Array | None = None
+    dropped: pd.Index = field(default_factory=lambda: pd.RangeIndex(0))
+    raw: pd.DataFrame | None = None  # a formula's columns, before any row was dropped
+
+    @property
+    def frequencies(self) -> Array:
+        return np.ones(len(self.codes)) if self.weights is None else self.weights
+
+    def accumulate(self, by_class: bool) -> Moments:
+        return accumulate(self.x, self.codes, self.k, self.weights, by_class)
+
+    def moments(self, by_class: bool = False) -> Moments:
+        return self.accumulate(by_class)
+
+    def sample(self, purpose: str) -> "Sample":
+        if self.probe is not None:
+            change = np.abs(fingerprint(self.x) - self.probe)
+            if not (change <= 1e-13 * np.abs(self.probe).max(axis=0)).all():
+                raise InputError(
+                    f"{purpose} needs the training rows, and exog has been changed in place since "
+                    "the model was made. Make the model again, from exog.copy()."
+                )
+        return self
+
+    def rows(self, at: Array) -> "Sample":
+        x, weights = Subset(self.x, at), take(self.weights, at)
+        return Sample(x, self.codes[at], self.k, self.index[at], weights)
+
+    def without_predictors(self) -> "Sample":
+        return replace(self, x=np.zeros((len(self.codes), 0)), probe=None, raw=None)
+
+    def expanded(self) -> "Sample":
+        """Each row repeated as often as its whole-number weight says."""
+        if self.weights is None:
+            return self
+        if self.weights.sum() > _MOST_COPIES:
+            raise UnavailableError(
+                "This repeats each row by its weight, and freq_weights sum to over "
+                f"{_MOST_COPIES:,}."
+            )
+        copies = np.repeat(np.arange(len(self.codes)), self.weights.astype(int))
+        return replace(self.rows(copies), weights=None)
+
+    def select(self, design: Design, keep: list[int]) -> "Sample":
+        x = Columns(list(self.sample("Selection").x[:].T[keep]))
+        return replace(self, x=x, probe=None, raw=None)
+
+
+def fingerprint(x: Rows) -> Array:
+    """Weighted column sums of each block. They change with any edit, and show NaN and inf."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        if isinstance(x, Columns):  # column by column, to spare gathering the rows
+            return np.column_stack([_block_sums(column, 1) for column in x.columns])
+        return _block_sums(x, x.shape[1])
+
+
+def _block_sums(x: Rows, width: int) -> Array:
+    return np.array([_PROBE[: at.stop - at.start] @ x[at] for at in blocks(x.shape[0], width)])

@@ -1,0 +1,1 @@
+"""Tables and summaries, and all escaping of the user's text."""

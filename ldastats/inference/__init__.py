@@ -1,0 +1,1 @@
+"""Statistics about a fitted rule: covariances, tests, diagnostics, decisions and their quality."""

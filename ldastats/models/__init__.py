@@ -1,0 +1,26 @@
+"""Each model with its results. Labels are added to the solvers' arrays here."""
+
+from ldastats.models.comparison import compare
+from ldastats.models.lda import LDA, LDAResults
+from ldastats.models.least_squares import LeastSquaresClassifier, LeastSquaresResults
+from ldastats.models.logit import MultinomialLogit, MultinomialLogitResults
+from ldastats.models.perceptron import Perceptron, PerceptronResults
+from ldastats.models.qda import QDA, QDAResults
+from ldastats.models.results import Results
+from ldastats.models.saving import load
+
+__all__ = [
+    "LDA",
+    "QDA",
+    "LDAResults",
+    "LeastSquaresClassifier",
+    "LeastSquaresResults",
+    "MultinomialLogit",
+    "MultinomialLogitResults",
+    "Perceptron",
+    "PerceptronResults",
+    "QDAResults",
+    "Results",
+    "compare",
+    "load",
+]

@@ -1,0 +1,65 @@
+"""Saying which columns are constant, collinear or separating, in every model's words alike."""
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.moments import Moments
+from ldastats._core.rows import EPS
+from ldastats._core.whiten import AnyWhitener, deviations
+from ldastats.exceptions import InputError, RankWarning, listing, warn
+
+
+def check_within(moments: Moments, names: pd.Index) -> None:
+    """Refuse data with no within-class variation, and a column that has none yet separates."""
+    k = len(moments.counts)
+    if moments.n <= k:
+        raise InputError(
+            f"There are {moments.n:g} rows in {k} classes, which leaves none to estimate the "
+            "covariance. Give more rows than classes; freq_weights must be counts, not shares."
+        )
+    flat = deviations(moments.within, moments.n, moments.magnitude) == 0
+    separating = flat & (np.ptp(moments.centred, axis=0) > 8 * EPS * moments.magnitude)
+    if separating.any():
+        raise InputError(
+            f"Column {listing(names[separating])} separates the classes: it is constant within "
+            "each and differs between them, so its coefficient would be infinite. It probably "
+            "encodes the class. Remove it, or classify by it directly."
+        )
+    if flat.all():
+        raise _all_constant(names)
+
+
+def rank_notes(
+    whitener: AnyWhitener, names: pd.Index, wide: bool, where: str, remedy: str = ""
+) -> list[str]:
+    """Warn of whatever the whitener cut."""
+    messages = []
+    if whitener.constant.any():
+        messages.append(
+            f"Column {listing(names[whitener.constant])} is constant, and gets coefficient 0."
+        )
+    if wide:
+        messages.append(
+            f"There are more predictors ({len(names):,}) than the rows can support: their "
+            f"covariance has rank {whitener.rank:,}, and the fit uses that subspace alone. {remedy}"
+        )
+    elif whitener.aliased.any():
+        messages.append(
+            f"Columns {listing(names[whitener.aliased])} are collinear {where} (rank "
+            f"{whitener.rank:,} of {len(names):,}), so their separate coefficients are not "
+            "determined. Remove one of them"
+            + (", or lower tol if they differ slightly." if remedy else ".")
+        )
+    return [warn(message.strip(), RankWarning) for message in messages]
+
+
+def total_rank_notes(whitener: AnyWhitener, moments: Moments, names: pd.Index) -> list[str]:
+    """`rank_notes` for the models that regress on the predictors, whatever the class."""
+    if not whitener.rank:
+        raise _all_constant(names)
+    wide = bool(whitener.aliased.any()) and whitener.rank >= moments.n - 1
+    return rank_notes(whitener, names, wide, "over all rows")
+
+
+def _all_constant(names: pd.Index) -> InputError:
+    return InputError(f"Every predictor is constant ({listing(names)}): give one that varies.")

@@ -1,0 +1,109 @@
+"""Saved models. The format is the fields of the dataclasses in `_TYPES`: changing one needs a new
+version, and a migration here from each older one."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ldastats._core.affine import AffineFit
+from ldastats._core.linear import LinearFit
+from ldastats._core.moments import Moments
+from ldastats._core.quadratic import QuadraticFit
+from ldastats._core.separation import Separation
+from ldastats._core.whiten import ShrunkWhitener, Whitener
+from ldastats._data import storage
+from ldastats._data.design import Design
+from ldastats._data.expressions import Variable
+from ldastats._data.formula import check_safe, needed_context
+from ldastats._data.sample import Schema, Source
+from ldastats.exceptions import InputError
+from ldastats.inference.covariance import Dense
+from ldastats.models import lda, least_squares, logit, perceptron, qda
+from ldastats.models.model import Classifier
+from ldastats.models.results import Results
+
+_KIND, _VERSION = "ldastats model", 1
+_MODELS: dict[str, tuple[type[Classifier], type[Results], type]] = {
+    "LDA": (lda.LDA, lda.LDAResults, lda.LinearEstimate),
+    "QDA": (qda.QDA, qda.QDAResults, qda.QuadraticEstimate),
+    "LeastSquaresClassifier": (
+        least_squares.LeastSquaresClassifier,
+        least_squares.LeastSquaresResults,
+        least_squares.LeastSquaresEstimate,
+    ),
+    "MultinomialLogit": (
+        logit.MultinomialLogit,
+        logit.MultinomialLogitResults,
+        logit.LogitEstimate,
+    ),
+    "Perceptron": (
+        perceptron.Perceptron,
+        perceptron.PerceptronResults,
+        perceptron.PerceptronEstimate,
+    ),
+}
+_PARTS = (
+    AffineFit,
+    Dense,
+    Design,
+    LinearFit,
+    Moments,
+    QuadraticFit,
+    Schema,
+    Separation,
+    ShrunkWhitener,
+    Variable,
+    Whitener,
+)
+_TYPES = {kind.__name__: kind for kind in (*_PARTS, *(model[2] for model in _MODELS.values()))}
+
+
+def save(res: Results, path: storage.PathLike) -> None:
+    model, schema = res.model, res._schema
+    content = {
+        "model": next(name for name, kinds in _MODELS.items() if isinstance(res, kinds[1])),
+        "schema": replace(schema, design=replace(schema.design, context={})),
+        "prior": model._prior,
+        "prior_given": model._prior_given,
+        "selected": model._selected,
+        "options": res._options,
+        "estimate": res._estimate,
+        "notes": res._notes,
+        "kept": res._kept,
+    }
+    storage.write_text(path, storage.dumps(_KIND, _VERSION, content))
+
+
+def load(
+    path: storage.PathLike, *, trusted: bool = False, context: Mapping[str, Any] | None = None
+) -> Any:
+    """Read a model written by `save`. It predicts bit for bit the same, and prints its summary.
+
+    Parameters
+    ----------
+    path : str or path
+    trusted : bool
+        A formula is held to columns, arithmetic and known transforms, so that loading runs no code
+        from the file. True lifts that: use it only for a file from someone you trust.
+    context : mapping, optional
+        For a trusted file, your own functions that its formula calls.
+    """
+    remedy = "Save the model again."
+    content = storage.loads(Path(path).read_bytes(), str(path), _KIND, _VERSION, _TYPES, remedy)
+    try:
+        model_type, results_type, _ = _MODELS[content["model"]]
+        schema = content["schema"]
+        variables = [*schema.design.variables, schema.response]
+        if not trusted:
+            check_safe(variables, "If you trust the file, load it with trusted=True.")
+        design = replace(schema.design, context=needed_context(variables, context or {}))
+        source = Source("a saved model holds none. Pass rows to predict() or confusion().")
+        model = model_type._of(replace(schema, design=design), source)
+        model._prior, model._prior_given = content["prior"], content["prior_given"]
+        model._selected = content["selected"]
+        return results_type(
+            model, content["options"], content["estimate"], list(content["notes"]), content["kept"]
+        )
+    except (LookupError, TypeError, AttributeError):
+        raise InputError(f"{path} is damaged: it does not describe a model. {remedy}") from None
