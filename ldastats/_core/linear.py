@@ -135,7 +135,7 @@ def adjusted(fit: LinearFit, counts: Array, prior: Array, dimen: int | None, met
         lost = 0 * block.sum(axis=1, keepdims=True)
         return cdist(rows, (fit.centred - centre) @ scaling, "sqeuclidean") + lost
 
-    def student(squared: Array) -> Array:
+    def student(squared: Array, p: int) -> Array:
         return p / 2 * np.log(shrunk) - (df + 1) / 2 * np.log1p(shrunk * squared)
 
     def score(block: Array) -> Array:
@@ -145,8 +145,8 @@ def adjusted(fit: LinearFit, counts: Array, prior: Array, dimen: int | None, met
         if method == "unbiased":
             return -(df - p - 1) / df * distances(block, fit.scaling) / 2 + p / (2 * counts)
         if method == "predictive":
-            return student(distances(block, fit.scaling, np.sqrt(n / df)) / n)
+            return student(distances(block, fit.scaling, np.sqrt(n / df)) / n, len(centre))
         rows, means = fit.whitener.apply(block - fit.origin), fit.whitener.apply(fit.centred)
-        return student(cdist(rows, means, "sqeuclidean") / df)
+        return student(cdist(rows, means, "sqeuclidean") / df, p)
 
     return lambda block: score(block) + log_prior(prior)

@@ -14,7 +14,7 @@ from ldastats.exceptions import ConvergenceWarning, InputError, warn
 
 _T_STOP = 0.01  # MASS's stop, short of convergence; exact agreement needs the same one
 _T_STEPS = 500
-_ENUMERATED = 5000
+ENUMERATED = 5000
 _TIE = 1e-9
 
 
@@ -73,7 +73,7 @@ def ellipsoid(x: Array, rng: np.random.Generator, tol: float) -> Moments:
 def _smallest_ellipsoid(z: Array, h: int, rng: np.random.Generator) -> Array:
     """Marks the rows inside the smallest ellipsoid that p + 1 rows shape and that holds `h`."""
     n, p = z.shape
-    if comb(n, p + 1) < _ENUMERATED:
+    if comb(n, p + 1) < ENUMERATED:
         subsets = np.array(list(combinations(range(n), p + 1)))
     else:
         draws = min(500 * (p + 1), 3000)

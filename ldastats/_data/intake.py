@@ -171,6 +171,13 @@ def _incomplete(holes: dict[str, Array], index: pd.Index, missing: str) -> Array
     return incomplete
 
 
+def refuse_missing(frame: pd.DataFrame) -> None:
+    for name, column in frame.items():
+        if (holes := column.isna().to_numpy()).any():
+            row = name_row(frame.index, int(holes.argmax()))
+            raise InputError(f"Column {name!r} is missing at {row}: drop such rows first.")
+
+
 def check_finite(x: Rows, probe: Array, names: Sequence[str], index: pd.Index) -> None:
     """Name the first value that is infinite, undefined, or too large or small to square."""
     size = np.abs(probe).max(axis=0)

@@ -31,7 +31,7 @@ from ldastats.inference.evaluation import Evaluation
 from ldastats.models.model import Classifier
 from ldastats.models.results import Results
 
-ROBUST = ("t", "mve")
+ORDINARY, ROBUST = ("moment", "mle"), ("t", "mve")  # a model read from R has method "imported"
 _RULES = ("plug-in", "predictive", "debiased", "bayes", "unbiased")
 _SUMMARY_WORK = 5e10  # floating-point operations, a few seconds
 _REFIT_OVERHEAD = 2e7
@@ -41,7 +41,7 @@ def fit_options(
     method: str, tol: float, nu: float | None, seed: int | None, shrinkage: Any
 ) -> dict[str, Any]:
     """Check the options that both models take, and fill in the defaults of those that apply."""
-    check_choice("method", method, ("moment", "mle", *ROBUST))
+    check_choice("method", method, (*ORDINARY, *ROBUST))
     check_fraction("tol", tol)
     options: dict[str, Any] = {"method": method, "tol": float(tol)}
     for name, value, owner in (("nu", nu, "t"), ("seed", seed, "mve")):

@@ -198,6 +198,10 @@ class LDAResults(LDATables, LogOddsResults):
     use_t = True
     _estimate: LinearEstimate
 
+    def _need_covariance(self, name: str) -> None:
+        if self.method == "imported":
+            raise UnavailableError(f"{name} needs the covariance, which MASS does not save: refit.")
+
     @property
     def df_resid(self) -> float:
         """n - K."""
@@ -206,6 +210,7 @@ class LDAResults(LDATables, LogOddsResults):
     @property
     def rank(self) -> int:
         """The rank of `pooled_cov`."""
+        self._need_covariance("rank")
         return self._estimate.fit.whitener.rank
 
     @property
@@ -239,6 +244,7 @@ class LDAResults(LDATables, LogOddsResults):
     @property
     def pooled_cov(self) -> pd.DataFrame:
         """The covariance that the rule uses: after any shrinkage or robust weighting."""
+        self._need_covariance("pooled_cov")
         check_dense("pooled_cov", len(self._names))
         root = self._estimate.moments.within
         plain = root.T @ root / self._estimate.divisor
@@ -248,6 +254,7 @@ class LDAResults(LDATables, LogOddsResults):
     @property
     def classification_functions(self) -> pd.DataFrame:
         """Each class's discriminant function: const = log π - m'S⁻¹m/2, and slopes S⁻¹m."""
+        self._need_covariance("classification_functions")
         fit = self._estimate.fit
         means = fit.whitener.apply(self.means.to_numpy())
         const = linear.log_prior(self._prior) - rowdot(means, means) / 2
@@ -310,7 +317,7 @@ class LDAResults(LDATables, LogOddsResults):
 
     @property
     def _df(self) -> float:
-        return max(self.df_resid - self.rank + 1, 1e-9)
+        return max(self.df_resid - self._estimate.fit.whitener.rank + 1, 1e-9)
 
     @property
     def _no_inference(self) -> str | None:
@@ -318,6 +325,8 @@ class LDAResults(LDATables, LogOddsResults):
             return SELECTED
         if self._classical:
             return None
+        if self.method == "imported":
+            return "There are no standard errors or p-values: MASS does not save the covariance."
         why = "shrinkage" if self.shrinkage else f'method="{self.method}"'
         return f"There are no standard errors or p-values: their theory does not hold after {why}."
 
@@ -364,7 +373,9 @@ class LDAResults(LDATables, LogOddsResults):
         return lower, upper
 
     def _facts(self) -> dict[str, Any]:
-        facts = {**super()._facts(), "Df Residuals": self.df_resid, "Rank": self.rank}
+        facts = {**super()._facts(), "Df Residuals": self.df_resid}
+        if self.method != "imported":
+            facts["Rank"] = self.rank
         if self._options["shrinkage"]:
             facts["Shrinkage"] = f"{self.shrinkage:.4f}"
         if not self._no_inference:
@@ -395,5 +406,7 @@ class LDAResults(LDATables, LogOddsResults):
         return tables
 
     def _more_tables(self, notes: list[str]) -> list[Table]:
+        if self.method == "imported":
+            return []
         functions = Table("Classification functions", self.classification_functions)
         return [functions, *self._write_up(notes)]

@@ -16,7 +16,7 @@ from ldastats._render.table import Table
 from ldastats.exceptions import InferenceWarning, UnavailableError, check_choice, warn
 from ldastats.inference import assumptions
 from ldastats.inference.canonical import Canonical
-from ldastats.models.gaussian import ROBUST, TEST_FORMATS, GaussianResults
+from ldastats.models.gaussian import ORDINARY, TEST_FORMATS, GaussianResults
 from ldastats.models.selection import SELECTED
 
 _DOUBTFUL = 0.001  # the usual level for Box's M, which rejects very readily
@@ -28,7 +28,7 @@ class LDATables(GaussianResults):
 
     @property
     def _classical(self) -> bool:
-        return self.method not in ROBUST and not self._regularised
+        return self.method in ORDINARY and not self._regularised
 
     @cached_property
     def _ordinary(self) -> LinearFit:

@@ -234,7 +234,7 @@ class QDAResults(gaussian.GaussianResults):
         return partial(_refit, self._options, self._prior, self._estimate.shrinkage)
 
     def _logdets(self) -> tuple[Array, float, int]:
-        if self.method in gaussian.ROBUST:
+        if self.method not in gaussian.ORDINARY:
             raise UnavailableError(
                 'Box\'s M describes the ordinary fit: refit with method="moment".'
             )

@@ -1,0 +1,359 @@
+"""Saved MASS models: reading one into Python, and having R score rows with it."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic.transforms.contrasts import HelmertContrasts, SumContrasts
+
+from ldastats._core.linear import LinearFit
+from ldastats._core.moments import Moments, triangle
+from ldastats._core.quadratic import QuadraticFit
+from ldastats._core.rows import Array
+from ldastats._core.whiten import Whitener
+from ldastats._data.design import Design, expand
+from ldastats._data.expressions import Variable, missing_columns
+from ldastats._data.formula import check_safe, inputs_of
+from ldastats._data.frames import is_number, numbers
+from ldastats._data.levels import factorize
+from ldastats._data.sample import Schema, Source
+from ldastats._data.storage import PathLike
+from ldastats.exceptions import InputError, UnavailableError, check_choice, listing
+from ldastats.models import LDA, QDA, LDAResults, QDAResults
+from ldastats.models.lda import LinearEstimate
+from ldastats.models.qda import QuadraticEstimate
+from ldastats.parity.in_r import Reference, labelled, poly_coding, poly_suffixes
+from ldastats.parity.session import SESSION, RRefused, RUnavailable, explain
+from ldastats.parity.subject import Subject
+
+_OPERATORS = {op: op for op in ["+", "-", "*", "/", ">", ">=", "<", "<=", "==", "!=", "&", "|"]} | {
+    "^": "**",
+    "%%": "%",
+    "%/%": "//",
+}
+_NAMES = {"as.factor": "factor", "as.ordered": "ordered", "ceiling": "ceil", "(": "I"}
+_NUMBERED = {"contr.sum": SumContrasts, "contr.helmert": HelmertContrasts}
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What mass.R's `describe` found in a file."""
+
+    path: str
+    parts: dict[str, Any]
+    contrasts: Mapping[str, str]
+
+    @classmethod
+    def read(cls, path: PathLike, contrasts: Mapping[str, str] | None, timeout: float) -> "Saved":
+        if not os.path.isfile(path):
+            raise InputError(
+                f"There is no file {os.fspath(path)}: write it in R with saveRDS(fit, file)."
+            )
+        try:
+            parts = SESSION.call("describe", timeout, path=os.path.abspath(path))[0]
+        except RRefused as error:
+            raise InputError(
+                f"{os.fspath(path)} is not a saved MASS lda or qda model: {error}. Write one with "
+                "saveRDS(fit, file)."
+            ) from None
+        return cls(os.path.abspath(path), parts, contrasts or {})
+
+    @property
+    def sha256(self) -> str:
+        return sha256(Path(self.path).read_bytes()).hexdigest()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.parts["names"] or tuple(
+            f"x{j + 1}" for j in range(self.parts["means"].shape[1])
+        )
+
+    def levels(self, v: int) -> tuple[str, ...] | None:
+        return ("FALSE", "TRUE") if self.parts["kinds"][v] == "logical" else self.parts["levels"][v]
+
+    def coding(self, v: int) -> tuple[Array, list[str]]:
+        """A factor's contrasts and R's suffixes. MASS does not save them, but its names show
+        them.
+        """
+        name, levels = self.parts["variables"][v], self.levels(v) or ()
+        k, text = len(levels), f":{':'.join(self.names)}:"
+        named = [j for j in range(k) if f":{name}{levels[j]}:" in text]
+        if f":{name}.L:" in text or (len(named) == k and self.parts["kinds"][v] == "ordered"):
+            return poly_coding(k), poly_suffixes(k - 1)
+        chosen = self.contrasts.get(name.strip("`"))
+        if (
+            chosen is None
+            and len(named) >= k - 1
+            and named != [j for j in range(k - 1) if levels[j] == str(j + 1)]
+        ):
+            named = named[1 - k :]
+            return np.eye(k)[:, named], [levels[j] for j in named]
+        codings = {
+            key: np.asarray(kind().get_coding_matrix(list(range(k))), float)
+            for key, kind in _NUMBERED.items()
+        }
+        codings["contr.SAS"] = np.eye(k)[:, :-1]
+        suffixes = [str(j + 1) for j in range(k - 1)]
+        if chosen is None:
+            possible = [
+                key
+                for key, coding in codings.items()
+                if self._could_be(coding, [name + s for s in suffixes])
+            ]
+            if len(possible) != 1:
+                raise InputError(
+                    f"MASS does not save contrasts, and those of {name} cannot be told from the "
+                    "model. Pass "
+                    f'contrasts={{"{name}": "contr.sum"}}, or "contr.helmert" or "contr.SAS".'
+                )
+            chosen = possible[0]
+        check_choice("contrasts", chosen, list(codings))
+        return codings[chosen], suffixes
+
+    def _could_be(self, coding: Array, names: list[str]) -> bool:
+        """Whether the class means imply a whole number of rows at each level under this coding."""
+        if not set(names) <= set(self.names):
+            return False
+        means = self.parts["means"][:, [self.names.index(name) for name in names]]
+        shares = np.linalg.solve(
+            np.insert(coding, 0, 1, axis=1).T, np.insert(means, 0, 1, axis=1).T
+        )
+        rows = shares * self.parts["counts"]
+        return bool(np.allclose(rows, np.abs(rows.round()), 0, 1e-6))
+
+    def factors(self) -> list[int]:
+        return [
+            v
+            for v in range(1, len(self.parts.get("variables", ())))
+            if self.levels(v) and self.parts["factors"][v].any()
+        ]
+
+
+def _code(tree: dict[str, Any], inputs: list[str]) -> str:
+    """An R expression in the language of our formulas. Adds the columns that it reads to
+    `inputs`.
+    """
+    if "column" in tree:
+        if (name := tree["column"][0]) in ("T", "F", "pi"):
+            return {"T": "True", "F": "False", "pi": "np.pi"}[name]
+        inputs += [name] * (name not in inputs)
+        return f"_c{inputs.index(name)}"
+    if "call" not in tree:
+        value = tree["value"]
+        if isinstance(value, dict):
+            return (
+                f"list({', '.join(f'{key}={_code(item, inputs)}' for key, item in value.items())})"
+            )
+        kind = {"logical": bool, "character": str}.get(
+            tree["kind"][0], lambda v: int(v) if v.is_integer() else float(v)
+        )
+        items = [kind(item) for item in np.ravel(value)] if value is not None else [None]
+        return repr(items[0] if len(items) == 1 else items)
+    name, args = tree["call"][0], [_code(arg, inputs) for arg in tree["args"]]
+    if name in _OPERATORS:
+        return f"({f' {_OPERATORS[name]} '.join(args) if len(args) == 2 else name + args[0]})"
+    if name == "log" and len(args) == 2:
+        return f"(log({args[0]}) / log({args[1]}))"
+    keys = tree["keys"] or [""] * len(args)
+    keys = ["" if key == "x" else key for key in keys]
+    return f"{_NAMES.get(name, name)}({', '.join(f'{k}={a}' if k else a for k, a in zip(keys, args, strict=True))})"
+
+
+def _variable(saved: Saved, v: int) -> Variable:
+    name = saved.parts["variables"][v]
+    inputs: list[str] = []
+    code = _code(saved.parts["trees"][v], inputs)
+    variable = Variable(name, tuple(inputs), None if code == "_c0" else code)
+    if v and saved.parts["factors"][v].any():
+        check_safe([variable], "Compute that column in both languages, and refit in R with it.")
+    if (levels := saved.levels(v)) and v in saved.factors():
+        coding, suffixes = saved.coding(v)
+        return replace(variable, levels=levels, coding=coding, suffixes=tuple(suffixes))
+    width = int(saved.parts["kinds"][v].partition("nmatrix.")[2] or 1)
+    return replace(
+        variable, suffixes=tuple(str(j + 1) for j in range(width)) if width > 1 else ("",)
+    )
+
+
+def _design(saved: Saved) -> tuple[Design, Variable]:
+    parts, names = saved.parts, saved.names
+    if "formula" not in parts:
+        return Design(names, names, parts["names"] is not None), Variable("y", ("y",))
+    used = np.flatnonzero(parts["factors"].any(axis=1)).tolist()
+    variables = [_variable(saved, v) for v in used]
+    terms = [
+        {v: bool(code == 2) for v, code in enumerate(column[used]) if code}
+        for column in parts["factors"].T
+    ]
+    if not parts["intercept"][0]:  # the first factor then has a dummy for every level
+        first = next((term for term in terms if len(term) == 1 and variables[min(term)].levels), {})
+        first.update(dict.fromkeys(first, True))
+    ours, columns = expand(variables, terms)
+    if [re.sub(r"[][]", "", name) for name in ours] != [
+        re.sub(r"[][]", "", name) for name in names
+    ]:
+        raise InputError(
+            f"The R model's columns, {listing(names)}, cannot be rebuilt from its "
+            "formula. Refit it "
+            "on the matrix from model.matrix(), and pass that matrix's columns to predict."
+        )
+    logical = {v for v, at in enumerate(used) if parts["kinds"][at] == "logical"}
+    variables = [
+        replace(v, levels=(False, True)) if at in logical else v for at, v in enumerate(variables)
+    ]
+    response = _variable(saved, 0)
+    response = (
+        response
+        if len(response.inputs) != 1 or "factor(" not in (response.code or "")
+        else replace(response, code=None)
+    )
+    return Design(
+        names, inputs_of(variables), True, tuple(variables), columns, parts["formula"][0]
+    ), response
+
+
+def read_r_model(path: PathLike, *, contrasts: Mapping[str, str] | None = None) -> Any:
+    """Read a `MASS::lda` or `MASS::qda` object, as results that predict in Python. Needs R.
+
+    `save` the results to use them where there is no R. An ``.rds`` file can run code when read,
+    as a pickle can: it must come from someone you trust.
+
+    Parameters
+    ----------
+    path : str or path
+        Written by ``saveRDS(fit, path)``; a matrix or a formula fit.
+    contrasts : mapping, optional
+        "contr.sum", "contr.helmert" or "contr.SAS" by factor, where an error asks for it.
+    """
+    try:
+        saved = Saved.read(path, contrasts, 600)
+    except RUnavailable as error:
+        raise UnavailableError(f"Reading an .rds file needs R. {explain(error)}") from None
+    parts, (design, response) = saved.parts, _design(saved)
+    counts, means, none = parts["counts"], parts["means"], np.zeros(len(design.names), bool)
+    note = f"Read from R: {parts['call'][0]}"
+    schema = Schema(response, parts["classes"], counts, design, "drop")
+    source = Source("a model read from R holds none. Pass rows to predict() or confusion().")
+    options = {"method": "imported", "tol": 1e-4, "shrinkage": None}
+    if "svd" in parts:
+        moments = Moments(counts, means, 0 * means, (np.zeros((0, len(none))),))
+        whitener = Whitener(parts["scaling"], np.nan, none, none, 1)
+        fit = LinearFit(moments.origin, moments.centred, whitener, parts["scaling"], parts["svd"])
+        estimate = LinearEstimate(moments, moments.n - len(counts), fit, 0, False)
+        return LDAResults(
+            LDA._of(schema, source, parts["prior"]),
+            options | {"cov_type": "nonrobust"},
+            estimate,
+            [note],
+        )
+    factors = [np.ascontiguousarray(factor) for factor in np.moveaxis(parts["factors"], 2, 0)]
+    whiteners = tuple(
+        Whitener(f, float(ldet), none, none, 1)
+        for f, ldet in zip(factors, parts["ldet"], strict=True)
+    )
+    roots = tuple(
+        triangle(np.linalg.inv(f)) * np.sqrt(n - 1) for f, n in zip(factors, counts, strict=True)
+    )
+    quadratic = QuadraticEstimate(
+        Moments(counts, means, 0 * means, roots),
+        counts - 1,
+        QuadraticFit(means, 0 * means, whiteners),
+        0 * counts,
+    )
+    return QDAResults(
+        QDA._of(schema, source, parts["prior"]), options | {"pooling": 0.0}, quadratic, [note]
+    )
+
+
+def _r_name(name: str) -> str:
+    """A name as `read.csv` would have mended it, for matching across the two languages."""
+    return re.sub(r"[^\w.]", ".", name.strip("`")).removeprefix("X") or "X"
+
+
+def _find(wanted: tuple[str, ...], ours: Any) -> dict[str, str]:
+    """Our name for each of R's that we have."""
+    known = {_r_name(name): name for name in ours} | {name: name for name in ours}
+    return {name: known[key] for name in wanted for key in (_r_name(name), name) if key in known}
+
+
+def _column(values: pd.Series, logical: bool) -> Any:
+    if is_number(values.dtype) and not (logical and values.dtype.kind == "b"):
+        return numbers(values)
+    factor = factorize(values, "")
+    levels = tuple(
+        str(label).upper() if isinstance(label, bool) else str(label)
+        for label in factor.levels.labels
+    )
+    return {"codes": factor.codes + 1.0, "levels": levels, "logical": logical}
+
+
+def score_in_r(
+    saved: Saved, subject: Subject, timeout: float
+) -> tuple[Reference, pd.DataFrame | None]:
+    """The saved model's parameters and its own predictions in our labels, and R's design matrix."""
+    parts, ours, frame, matrix = saved.parts, subject.design.names, subject.frame, subject.matrix
+    mine = subject.answers["prior"].index
+    classes = [
+        c.title() if c in ("TRUE", "FALSE") and c not in mine else c for c in parts["classes"]
+    ]
+    found, code = (
+        _find(saved.names, ours),
+        [f"# the saved model: {parts['call'][0]}", "fit <- readRDS(path)"],
+    )
+    by_position = (
+        "formula" not in parts
+        and len(saved.names) == len(ours)
+        and (parts["names"] is None or not subject.design.named or not found)
+    )
+    if by_position:
+        found = dict(zip(saved.names, ours, strict=True))
+    if frame is None or matrix is None:
+        problem = "There are no rows to score: pass exog=."
+        return Reference(
+            labelled(parts, classes, [found.get(n, n) for n in saved.names]),
+            problem=problem,
+            code=tuple(code),
+        ), None
+    available = pd.DataFrame(matrix, frame.index, ours).assign(
+        **{n: c.array for n, c in frame.items()}
+    )
+    wanted = parts.get("inputs", saved.names)
+    sources = found if by_position else _find(wanted, available.columns)
+    if absent := [name for name in wanted if name not in sources]:
+        raise InputError(
+            f"The R model needs other columns. {missing_columns(absent, list(available.columns))}"
+        )
+    x = columns = contrasts = None
+    if "formula" in parts:
+        kinds = {
+            name.strip("`"): kind
+            for name, kind in zip(parts["variables"], parts["kinds"], strict=True)
+        }
+        columns = {
+            name: _column(available[sources[name]], kinds.get(name) == "logical") for name in wanted
+        }
+        contrasts = {parts["variables"][v]: saved.coding(v)[0] for v in saved.factors()}
+    else:
+        x = available[[sources[name] for name in wanted]].to_numpy(float)
+    rule = dict(subject.rule)
+    if "prior" in rule and set(classes) == set(mine):
+        rule["prior"] = rule["prior"][mine.get_indexer(classes)]
+    scored, warnings = SESSION.call(
+        "score", timeout, path=saved.path, x=x, columns=columns, contrasts=contrasts, rule=rule
+    )
+    names = []
+    for name, column in zip(
+        saved.names, scored["x"].T, strict=True
+    ):  # a coded column is known by its values
+        spare = (j for j, n in enumerate(ours) if n not in found.values() and n not in names)
+        same = (ours[j] for j in spare if np.allclose(matrix[:, j], column, 1e-9, 1e-12))
+        names.append(found.get(name) or next(same, name))
+    answers = labelled(parts | scored, classes, names)
+    reference = Reference(answers, warnings=tuple(warnings), code=(*code, "predict(fit, rows)"))
+    return reference, pd.DataFrame(scored["x"], columns=names)
