@@ -1,8 +1,13 @@
-"""Keeping the user's text as text in LaTeX, Markdown and CSV. HTML has `html.escape`."""
+"""Keeping the user's text as text in LaTeX, Markdown, CSV and JSON. HTML has `html.escape`."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 _LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
@@ -55,3 +60,15 @@ def csv_cell(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
         return value if re.fullmatch(r"[-+]\d+(\.\d+)?", value) else "'" + value
     return value
+
+
+def json_ready(value: Any) -> Any:
+    """Strict JSON: missing is null, and infinity is text."""
+    if isinstance(value, Mapping):
+        return {str(key): json_ready(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_ready(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return None if value is pd.NA else value

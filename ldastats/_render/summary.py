@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -11,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from ldastats._render.escape import csv_cell, latex
+from ldastats._render.escape import csv_cell, json_ready, latex
 from ldastats._render.table import Abbreviations, Grid, Table, lay_out, printable, width
 
 _NARROW, _WIDE, _GAP = 78, 100, 4
@@ -31,7 +32,8 @@ _CSS = """
 
 def _fact(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() else f"{value:.4f}"
+        plain = value == 0 or 1e-3 <= abs(value) < 1e10
+        return f"{value:z.4f}" if plain else f"{value:.3g}"
     return printable(value)
 
 
@@ -88,6 +90,11 @@ class Summary:
         header = {self.title: pd.Series(self._facts, dtype=object).to_frame("value")}
         frames = {table.title: table.frame.copy() for table in self._tables}
         return header | frames if self._facts else frames
+
+    def extend(self, other: "Summary") -> None:
+        """Add another summary's tables and notes to this one."""
+        self._tables += other._tables
+        self.notes += [note for note in other.notes if note not in self.notes]
 
     def _header(self, shorten: Abbreviations | None) -> list[tuple[str, ...]]:
         """The facts in two columns, as rows of name, value, name, value."""
@@ -192,6 +199,14 @@ class Summary:
         if self.notes:
             writer.writerows([csv_cell(line)] for line in ["Notes", *self.notes])
         return out.getvalue()
+
+    def as_json(self) -> str:
+        """The header's facts, each table's `index`, `columns` and unrounded `data`, and the
+        notes.
+        """
+        tables = {table.title: table.frame.to_dict("split") for table in self._tables}
+        record = {"title": self.title, "facts": self._facts, "tables": tables, "notes": self.notes}
+        return json.dumps(json_ready(record), allow_nan=False, default=str)
 
     __str__ = __repr__ = as_text
     _repr_html_ = as_html

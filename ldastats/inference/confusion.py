@@ -124,9 +124,9 @@ class Confusion:
         return Table(title, self.table, formats, caption_text, beside, corner="actual \\ pred.")
 
     def summary(self) -> Summary:
-        facts = {"No. Observations": self.nobs, "Error rate": f"{self.error:.4f}"}
+        facts = {"No. Observations": self.nobs, "Error rate": self.error}
         if self._rule.costs is not None:
-            facts["Mean cost"] = f"{self.mean_cost:.4f}"
+            facts["Mean cost"] = self.mean_cost
         rates = self.rates
         if self._rule.abstain is not None:
             rates["abstained"] = self.abstained.to_numpy()

@@ -205,12 +205,12 @@ class Evaluation:
     def summary(self) -> Summary:
         confusion = self.confusion()
         rates = confusion.rates
-        facts = {"No. Observations": confusion.nobs, "Error rate": f"{confusion.error:.4f}"}
+        facts = {"No. Observations": confusion.nobs, "Error rate": confusion.error}
         if isinstance(self._source, Sample):
             rates["AUC"] = self.class_auc.to_numpy()
-            facts["AUC"] = f"{rates['AUC'].mean(skipna=False):.4f}"
+            facts["AUC"] = rates["AUC"].mean(skipna=False)
         if not self._scores_only:
-            facts |= {"Log loss": f"{self.log_loss:.4f}", "Brier score": f"{self.brier:.4f}"}
+            facts |= {"Log loss": self.log_loss, "Brier score": self.brier}
         tables = [confusion.as_table(), Table("Rates by class", rates, {"count": "count"})]
         return Summary(f"{self.title} Evaluation", facts, tables, [])
 

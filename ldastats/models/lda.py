@@ -377,13 +377,13 @@ class LDAResults(LDATables, LogOddsResults):
         if self.method != "imported":
             facts["Rank"] = self.rank
         if self._options["shrinkage"]:
-            facts["Shrinkage"] = f"{self.shrinkage:.4f}"
+            facts["Shrinkage"] = self.shrinkage
         if not self._no_inference:
             facts["Covariance Type"] = self.cov_type
             wilks = self.multivariate_tests.iloc[0]
-            facts["Wilks' lambda"] = f"{wilks['value']:.4g}"
-            facts["F-statistic"] = f"{wilks['F']:.5g}"
-            facts["Prob (F-statistic)"] = f"{wilks['p']:.3g}" if wilks["p"] > 1e-300 else "<1e-300"
+            facts["Wilks' lambda"] = wilks["value"]
+            facts["F-statistic"] = wilks["F"]
+            facts["Prob (F-statistic)"] = wilks["p"]
         return facts
 
     def _tables(self, notes: list[str]) -> list[Table]:

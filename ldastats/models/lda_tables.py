@@ -134,19 +134,23 @@ class LDATables(GaussianResults):
         )
         return assumptions.mardia(third, fourth, self._schema.counts, self._whitener.rank)
 
+    def _distances(self) -> tuple[Sample, Array]:
+        """The training rows, and the squared distance of each from its class mean."""
+        fit, rows = self._ordinary, self._source.sample("A distance for each row")
+
+        def distance(at: slice) -> Array:
+            z = assumptions.whitened_residuals(fit, rows, at)
+            return rowdot(z, z)[:, None]
+
+        return rows, map_rows(distance, len(rows.codes), 1, rows.x.shape[1])[:, 0]
+
     @property
     def casewise(self) -> pd.DataFrame:
         """Each training row: its classes, distance `D2` from its own class, and posteriors.
 
         `p` is the exact chance of so large a D2; `outlier` marks a `p` below 0.05 / n.
         """
-        fit, rows = self._ordinary, self._source.sample("The casewise table")
-
-        def distance(at: slice) -> Array:
-            z = assumptions.whitened_residuals(fit, rows, at)
-            return rowdot(z, z)[:, None]
-
-        squared = map_rows(distance, len(rows.codes), 1, rows.x.shape[1])[:, 0]
+        rows, squared = self._distances()
         sizes, df = self._schema.counts[rows.codes], self.nobs - len(self.classes)
         p = assumptions.outlier_pvalues(squared, sizes, df, self._whitener.rank)
         actual, predicted = self.classes.take(rows.codes), self.predict(which="class").array

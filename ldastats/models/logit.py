@@ -201,12 +201,11 @@ class MultinomialLogitResults(LogOddsResults):
         facts = {
             "Converged": self.converged,
             "No. Iterations": len(self._estimate.loglikes) - 1,
-            "Log-Likelihood": f"{self.llf:z.4f}",
-            "LL-Null": f"{self.llnull:.4f}",
+            "Log-Likelihood": self.llf,
+            "LL-Null": self.llnull,
         }
         if self.converged:
-            p = f"{self.llr_pvalue:.3g}" if self.llr_pvalue > 1e-300 else "<1e-300"
-            facts |= {"Pseudo R-squ.": f"{self.prsquared:.4f}", "LLR p-value": p}
+            facts |= {"Pseudo R-squ.": self.prsquared, "LLR p-value": self.llr_pvalue}
         return facts
 
     def _tables(self, notes: list[str]) -> list[Table]:

@@ -137,8 +137,8 @@ class PerceptronResults(Results):
             "Separable": self.separable,
             "Converged": self.converged,
             "No. Updates": self.updates,
-            "Bound on updates": f"{self.bound:.6g}" if self.separable else "none",
-            "Margin": f"{self.margin:.4g}",
+            "Bound on updates": self.bound if self.separable else "none",
+            "Margin": self.margin,
         }
 
     def _tables(self, notes: list[str]) -> list[Table]:

@@ -16,7 +16,7 @@ from ldastats._data.storage import PathLike, write_text
 from ldastats.exceptions import InputError, LDAStatsError, UnavailableError, listing
 from ldastats.models import LDAResults
 from ldastats.parity import recording as recordings
-from ldastats.parity.comparison import FAIL, Check, compare, failures
+from ldastats.parity.comparison import FAIL, LIMITATION, Check, compare, failures
 from ldastats.parity.diagnosis import diagnose
 from ldastats.parity.in_r import Reference, in_r
 from ldastats.parity.job import Answers, in_python
@@ -132,7 +132,10 @@ def _pictures(res: Any) -> list[dict[str, str]]:
 
     from ldastats import plots
 
-    draws = {"Training confusion": plots.confusion, "ROC on the training rows": plots.roc}
+    draws: dict[str, Any] = {
+        "Training confusion": plots.confusion,
+        "ROC on the training rows": plots.roc,
+    }
     if isinstance(res, LDAResults):
         draws = {
             "Discriminant scores": plots.scores,
@@ -165,25 +168,26 @@ def _report(
     rows: bool = True,
     design: Any = None,
     changed: list[str] | None = None,
+    excused: tuple[str, ...] = (),
     timeout: float = _TIMEOUT,
     illustrate: bool = True,
 ) -> Report:
     """`source` is "refit", "r_model" or "recording"."""
     bounds = limits(subject.condition, tolerances)
+    disputed = {
+        c.quantity
+        for c in failures(compare(subject.answers, reference.answers, subject.sd, bounds))
+    }
+    # Only a difference that was there when recording can be MASS's fault.
     same_job = source == "refit" or (
-        source == "recording" and not changed and settings == _r_settings(subject)
+        source == "recording" and not changed and disputed <= set(excused)
     )
-    if (
-        source == "recording" and same_job and reference.answers
-    ):  # the referee must not excuse changed priors
-        same_job = not failures(
-            compare({"prior": subject.answers["prior"]}, reference.answers, subject.sd, bounds)
+    wanted = subject.answers
+    if source == "r_model":  # scoring is the claim, even if there were no rows to score
+        wanted = (
+            dict.fromkeys(("posterior", "class") if reference.problem else (), pd.DataFrame())
+            | wanted
         )
-    wanted = (
-        subject.answers
-        if source != "r_model" or not reference.problem
-        else subject.answers | dict.fromkeys(("posterior", "class"), pd.DataFrame())
-    )
     judgement = judge(
         replace(subject, answers=wanted),
         reference,
@@ -191,7 +195,7 @@ def _report(
         subject.job if same_job else None,
         False,
     )
-    causes = []
+    causes: list[dict[str, Any]] = []
     if changed:
         text = (
             f"The data have changed since the recording, in {listing(changed)}. If that is meant, "
@@ -264,7 +268,14 @@ def _from_recording(subject: Subject, path: PathLike, **options: Any) -> Report:
     if subject.job is None:
         reference = Reference(problem=subject.obstacle)
     return _report(
-        subject, "recording", reference, found.settings, found.versions, changed=changed, **options
+        subject,
+        "recording",
+        reference,
+        found.settings,
+        found.versions,
+        changed=changed,
+        excused=found.limitations,
+        **options,
     )
 
 
@@ -316,6 +327,13 @@ def audit(
     limits(1, tolerances)
     options: dict[str, Any] = {"tolerances": tolerances, "rows": include_rows, "timeout": timeout}
     if recording is not None:
+        if (subject.rule != {"method": "plug-in"} and subject.rule) or (
+            subject.job and subject.job.rows is not None
+        ):
+            raise InputError(
+                "A recording holds the plain predictions of the training rows: leave out exog, "
+                "prior, dimen and method."
+            )
         return _from_recording(subject, recording, **options)
     if r_model is None:
         return _report(
@@ -358,13 +376,20 @@ def record(
     reference, settings = ask_r(subject, timeout), _r_settings(subject)
     if reference.problem:
         raise UnavailableError(f"Nothing was recorded. {reference.problem}")
-    found = recordings.Recording(
-        r_versions(), {"model": reference}, {"model": subject.data["columns"]}, settings
+    versions, columns = r_versions(), {"model": subject.data["columns"]}
+    report = _report(
+        subject, "refit", reference, settings, versions, tolerances=None, timeout=timeout
     )
-    write_text(path, recordings.dumps(found))
-    return _report(
-        subject, "refit", reference, settings, found.versions, tolerances=None, timeout=timeout
+    excused = tuple(
+        c["quantity"] for c in report.record["cases"][0]["checks"] if c["status"] == LIMITATION
     )
+    write_text(
+        path,
+        recordings.dumps(
+            recordings.Recording(versions, {"model": reference}, columns, settings, excused)
+        ),
+    )
+    return report
 
 
 def assert_matches(

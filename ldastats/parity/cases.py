@@ -155,7 +155,8 @@ def load(name: str) -> pd.DataFrame:
 
 
 def _cases() -> Iterator[Case]:
-    both, ordinary = ("lda", "qda"), ({}, {"method": "mle"})
+    both = ("lda", "qda")
+    ordinary: tuple[dict[str, Any], ...] = ({}, {"method": "mle"})
     for data, model, fit, prior in product(
         ("iris", "wine", "two_classes", "five_classes"), both, ordinary, (None, "unequal")
     ):

@@ -31,13 +31,18 @@ class Check:
     ours: float | str = ""
     theirs: float | str = ""
     note: str = ""
+    witness: str = ""
 
     @property
     def digits(self) -> float:
         """Agreeing digits, from 0 to the 16 of double precision."""
         if self.quantity.endswith("class") and self.error:
             return 0.0
-        return float(np.clip(-np.log10(max(self.error, 1e-16)), 0, 16))
+        return digits(self.error)
+
+
+def digits(error: float) -> float:
+    return float(np.clip(-np.log10(max(error, 1e-16)), 0, 16))
 
 
 def align_axes(ours: Answers, theirs: Answers, sd: pd.Series) -> tuple[Answers, list[str]]:

@@ -175,12 +175,13 @@ def _data(
         )
         text = f"The data differ in column {listing(ours.columns[~agree])}"
         if _close(a * ratio, b, unit * ratio).all():
-            text += f": in {who}'s units it is multiplied by {', '.join(f'{r:.6g}' for r in ratio[~agree])}."
+            factors = ", ".join(f"{r:.6g}" for r in ratio[~agree])
+            text += f". {who} has it in other units, multiplied by {factors}."
             yield Cause("units", text, lambda job: replace(job, x=job.x * ratio, rows=job.scored))
         else:
             yield Cause("data", f"{text}: the class means disagree. Look for rounding or an edit.")
     mine, theirs = base["prior"].to_numpy()[:, 0], other["prior"].loc[ours.index].to_numpy()[:, 0]
-    shares = other["counts"] / other["counts"].sum() if "counts" in other else None
+    shares = other["counts"] / other["counts"].sum() if "counts" in other else other["prior"]
     if not np.allclose(mine, theirs, 0, 1e-12) and (
         same_rows or not np.allclose(shares, other["prior"])
     ):
@@ -188,7 +189,7 @@ def _data(
             f"{who} has priors {', '.join(f'{v:.6g}' for v in theirs)} for {listing(ours.index)}."
         )
         if np.allclose(np.sort(mine), np.sort(theirs)) and not np.allclose(mine, theirs):
-            text += " They are the same numbers in another order: MASS takes priors by position, even named ones."
+            text += " They are in another order: MASS takes priors by position, even named ones."
         yield Cause("priors", text, lambda job: replace(job, prior=theirs / theirs.sum()))
 
 
@@ -230,6 +231,7 @@ def diagnose(
     trials = [[cause] for cause in (*changes, *estimators)] + [changes] * (len(changes) > 1)
     trials += [[*changes, cause] for cause in estimators if changes]
     for trial in trials if job else ():
+        assert job is not None
         rerun = replace(job, loo=False)
         for cause in trial:
             assert cause.change

@@ -170,7 +170,7 @@ def r_design(design: Design, response: Variable, rows: Sample) -> tuple[RDesign 
 def labelled(found: dict[str, Any], classes: Sequence[str], names: Sequence[str]) -> Answers:
     """Label what mass.R returned, with our names for R's classes and columns."""
     means = found["means"]
-    answers = {
+    answers: Answers = {
         name: table(found[name], classes) for name in ("counts", "prior", "ldet") if name in found
     }
     answers["means"] = table(means, classes, names)

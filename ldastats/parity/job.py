@@ -68,11 +68,10 @@ def class_terms(classes: Any, names: Any) -> list[str]:
 
 
 def coefficients(values: Array, names: Any, classes: Any) -> pd.DataFrame:
-    """Class scores' coefficients, less their mean over classes so that no baseline is involved."""
-    with np.errstate(invalid="ignore"):
-        finite = np.isfinite(values)
-        centre = np.where(finite, values, 0).sum(axis=1) / finite.sum(axis=1)
-    return table(values - centre[:, None], ["const", *names], classes)
+    """Log-odds from class scores' coefficients, against a class that does not depend on order."""
+    labels = texts(classes)
+    base = min(np.flatnonzero(np.isfinite(values[0])), key=labels.__getitem__)
+    return table(values - values[:, [base]], ["const", *names], labels)
 
 
 def answers_of(res: Any, exog: Any, rule: dict[str, Any], loo: bool, rows: bool = True) -> Answers:

@@ -25,9 +25,9 @@ from ldastats.parity.job import Answers, Job
 from ldastats.parity.referee import referee
 from ldastats.parity.session import RRefused, explain
 from ldastats.parity.subject import Subject
-from ldastats.parity.tolerances import QUANTITIES, widening
+from ldastats.parity.tolerances import QUANTITIES, limits, widening
 
-_SMALL, _ON_DEMAND = 2e5, 6e6  # the referee's operations: always, and to settle a difference
+_SMALL, _ON_DEMAND = 3e5, 6e6  # the referee's operations: always, and to settle a difference
 _MOST_REFITS = 500
 _MOST_DECISIONS = 10_000
 
@@ -39,18 +39,11 @@ def ask_r(subject: Subject, timeout: float) -> Reference:
         return Reference(problem=subject.obstacle)
     try:
         found = in_r(job, subject.r_design, timeout)
-        ours, theirs = subject.answers.get("loo_posterior"), found.answers.get("loo_posterior")
-        if ours is not None and theirs is not None and ours.shape == theirs.shape:
-            again = np.flatnonzero(~((ours - theirs).abs() <= 1e-10).all(axis=1))
-            if 0 < len(again) <= _MOST_REFITS and failures(
-                compare(
-                    subject.answers,
-                    found.answers,
-                    subject.sd,
-                    dict.fromkeys(QUANTITIES, np.inf)
-                    | {"loo_posterior": 1e-9 * widening(subject.condition)},
-                )
-            ):
+        checks = compare(subject.answers, found.answers, subject.sd, limits(subject.condition))
+        if (check := checks.get("loo_posterior")) and check.status == FAIL and check.values:
+            gaps = (subject.answers["loo_posterior"] - found.answers["loo_posterior"]).abs()
+            again = np.flatnonzero(~(gaps <= check.limit).all(axis=1))
+            if len(again) <= _MOST_REFITS:
                 return in_r(job, subject.r_design, timeout, again.tolist())
     except UnavailableError as error:
         return Reference(problem=explain(error), refused=isinstance(error, RRefused))
@@ -76,55 +69,44 @@ class Judgement:
 def judge(
     subject: Subject,
     reference: Reference,
-    limits: Mapping[str, float],
+    bounds: Mapping[str, float],
     job: Job | None,
-    excuse: bool,
+    built_in: bool,
 ) -> Judgement:
-    """Compare with R. The referee is heard on `job`; with `excuse` it may answer for a refusal."""
+    """Compare with R, and hear the witnesses on `job`, if both sides ran it.
+
+    In a `built_in` case the referee must agree too, and may stand in for a MASS that refuses.
+    """
     answers, sd = subject.answers, subject.sd
-    checks = compare(answers, reference.answers, sd, limits)
+    checks = compare(answers, reference.answers, sd, bounds)
+    # The witnesses work from Python's design matrix, so cannot settle a difference in the data.
+    same_data = not any(c.quantity in ("counts", "prior", "means") for c in failures(checks))
     truth: Answers = {}
-    if job is not None and (reference.answers or reference.refused):
-        by_refits = compare(answers, reference.refits, sd, limits)
-        for name, check in by_refits.items():
-            if checks[name].status == FAIL and check.status == PASS:
-                note = (
-                    "MASS's CV=TRUE differs from its own brute-force refits, which agree "
-                    "with Python."
+
+    def hear(witness: str, found: Mapping[str, Check], note: str) -> None:
+        for check in failures(checks):
+            if check.quantity in found and found[check.quantity].status == PASS:
+                said = f"{check.note} {note}".strip()
+                checks[check.quantity] = replace(
+                    check, status=LIMITATION, note=said, witness=witness
                 )
-                checks[name] = replace(checks[name], status=LIMITATION, note=note)
-        disputed = reference.refused or any(check.status == FAIL for check in checks.values())
+
+    if job is not None and same_data and (reference.answers or reference.refused):
+        note = "MASS's CV=TRUE differs from its own brute-force refits, which agree with Python."
+        hear("refits", compare(answers, reference.refits, sd, bounds), note)
+        disputed = reference.refused or failures(checks)
         truth = referee(job, _ON_DEMAND if disputed and subject.results is not None else _SMALL)
-    ours, theirs = (compare(side, truth, sd, limits) for side in (answers, reference.answers))
-    for name in (name for name in QUANTITIES if name in answers):
-        verdict = ours.get(name)
-        right = verdict is not None and verdict.status == PASS
-        if name not in checks:
-            if reference.problem:
-                note = " The referee confirms Python's values." * right
-                checks[name] = Check(
-                    name,
-                    LIMITATION if right and excuse else NOT_RUN,
-                    limits[name],
-                    note=(reference.problem + note),
-                )
-        elif checks[name].status == FAIL and right:
-            note = f"{checks[name].note} The referee confirms Python's values, not MASS's.".strip()
-            checks[name] = replace(checks[name], status=LIMITATION, note=note)
-        if (
-            verdict is not None
-            and not right
-            and name in checks
-            and checks[name].status != FAIL
-            and not _excused(name, theirs, excuse and not reference.answers)
-        ):
-            checks[name] = replace(verdict, note="Python differs from the referee.")
+    ours, theirs = (compare(side, truth, sd, bounds) for side in (answers, reference.answers))
+    hear("referee", ours, "The referee confirms Python's values, not MASS's.")
+    for name in answers.keys() - checks.keys() if reference.problem else ():
+        right = name in ours and ours[name].status == PASS
+        note = reference.problem + " The referee confirms Python's values." * right
+        status = LIMITATION if right and built_in else NOT_RUN
+        checks[name] = Check(name, status, bounds[name], note=note, witness="referee" * right)
+    for check in failures(ours) if built_in else ():
+        if checks[check.quantity].status != FAIL:
+            checks[check.quantity] = replace(check, note="Python differs from the referee.")
     return Judgement(checks, ours, theirs)
-
-
-def _excused(name: str, theirs: Mapping[str, Check], alone: bool) -> bool:
-    """Agreement with MASS stands where the data defeat double precision on both sides alike."""
-    return not alone and (name not in theirs or theirs[name].status == FAIL)
 
 
 def element(check: Check, index: pd.Index | None) -> str:
@@ -136,7 +118,7 @@ def element(check: Check, index: pd.Index | None) -> str:
 
 
 def controls(
-    subject: Subject, reference: Reference, limits: Mapping[str, float]
+    subject: Subject, reference: Reference, bounds: Mapping[str, float]
 ) -> list[dict[str, Any]]:
     """Spoil a copy of R's own answers in three ways, and see that the comparison notices."""
     true = reference.answers
@@ -164,7 +146,7 @@ def controls(
     }
     rows = []
     for title, change in spoiled.items():
-        checks = compare(change, true, subject.sd, limits)
+        checks = compare(change, true, subject.sd, bounds)
         rows.append(
             {"control": title, "error": worst_error(checks), "caught": bool(failures(checks))}
         )

@@ -162,7 +162,8 @@ def _code(tree: dict[str, Any], inputs: list[str]) -> str:
         return f"(log({args[0]}) / log({args[1]}))"
     keys = tree["keys"] or [""] * len(args)
     keys = ["" if key == "x" else key for key in keys]
-    return f"{_NAMES.get(name, name)}({', '.join(f'{k}={a}' if k else a for k, a in zip(keys, args, strict=True))})"
+    args = [f"{key}={arg}" if key else arg for key, arg in zip(keys, args, strict=True)]
+    return f"{_NAMES.get(name, name)}({', '.join(args)})"
 
 
 def _variable(saved: Saved, v: int) -> Variable:

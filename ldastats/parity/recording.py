@@ -21,12 +21,16 @@ _REMEDY = "Record it again, on a machine with R."
 
 @dataclass(frozen=True)
 class Recording:
-    """For each named case: R's reference, and the fingerprint of each data column."""
+    """For each named case: R's reference, and the fingerprint of each data column.
+
+    For a user's model, `limitations` names the quantities on which MASS was shown to be wrong.
+    """
 
     versions: dict[str, str]
     references: dict[str, Reference]
     columns: dict[str, dict[str, str]]
     settings: dict[str, str]
+    limitations: tuple[str, ...] = ()
 
 
 def _pack(answers: Answers) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def _whitener(factor: Any, cut: float) -> tuple[Any, Any]:
 def _estimate(job: Job, x: Any, member: Any) -> tuple[Any, Any]:
     """Means and a factor of the covariance; `member` is rows x classes, holding weights."""
     mass, (n, k) = member.sum(axis=1), (member.sum(), member.shape[1])
-    own, trust, nu = (member > 0).argmax(axis=1), _exact(np.ones(len(x))), job.options.get("nu")
+    own, trust, nu = (member > 0).argmax(axis=1), _exact(np.ones(len(x))), job.options.get("nu", 5)
     settled = False
     for _ in range(500):
         weights = member * trust[:, None]
@@ -158,7 +158,7 @@ def referee(job: Job, budget: float) -> Answers:
     else:
         answers["covariances"] = table(value["covariances"], class_terms(classes, names), names)
         answers["ldet"] = table(value["ldet"], classes)
-    if job.loo and n * work <= budget:
+    if job.loo and 4 * n * work * (k if job.model == "qda" else 1) <= budget:
         left = np.full((n, k), np.nan)
         for i in np.flatnonzero(counts[job.codes] > 1):
             fewer = member.copy()

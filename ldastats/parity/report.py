@@ -2,7 +2,6 @@
 
 import json
 import locale
-import math
 import platform
 import re
 from collections import Counter
@@ -19,9 +18,9 @@ import numpy as np
 
 from ldastats import __version__
 from ldastats._data.storage import PathLike, replacing
-from ldastats._render.escape import markdown
+from ldastats._render.escape import json_ready, markdown
 from ldastats.exceptions import plural
-from ldastats.parity.comparison import FAIL, LIMITATION, NOT_RUN, PASS
+from ldastats.parity.comparison import FAIL, LIMITATION, NOT_RUN, PASS, digits
 from ldastats.parity.tolerances import QUANTITIES, WIDENING
 
 _CLAIMS = {
@@ -41,18 +40,6 @@ _NOT_COMPARED = (
     "Standard errors, tests and intervals, which MASS does not give.",
     "Whether the model suits its purpose, or complies with any regulation.",
 )
-
-
-def _plain(value: Any) -> Any:
-    """Strict JSON: NaN is null, and infinity is text."""
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value
 
 
 def _number(value: Any, spec: str = ".1e") -> str:
@@ -75,7 +62,7 @@ def _difference(check: Mapping[str, Any]) -> str:
             f"{title}: {check['error']:,} of {check['values']:,} changed, first at {where}{values}."
         )
     return (
-        f"{title} ({check['quantity']}): error {_number(check['error'])}, limit "
+        f"{title} [{check['quantity']}]: error {_number(check['error'])}, limit "
         f"{_number(check['limit'], '.1g')}, worst at {where}{values}."
     )
 
@@ -132,19 +119,25 @@ def assemble(
     """Reach the verdict. `source` is "suite", "recorded suite", "refit", "recording" or
     "r_model".
     """
-    suite, recorded, cases = source.endswith("suite"), source.startswith("record"), _plain(cases)
+    suite, recorded, cases = (
+        source.endswith("suite"),
+        source.startswith("record"),
+        json_ready(cases),
+    )
     checks = [(case, check) for case in cases for check in case["checks"]]
     totals = Counter(check["status"] for _, check in checks)
     missed = [control["control"] for control in controls if not control["caught"]]
     incomplete = totals[NOT_RUN] or not totals[PASS] or not controls or missed
     verdict = "FAIL" if totals[FAIL] else "INCOMPLETE" if incomplete else "PASS"
     measured = [
-        (float(c["error"]), c["quantity"], case["name"])
+        (float(c["error"]), c["quantity"], case["name"], c["limit"])
         for case, c in checks
         if c["limit"] and c["status"] in (PASS, FAIL)
     ]
     worst = (
-        dict(zip(("error", "quantity", "case"), max(measured), strict=True)) if measured else None
+        dict(zip(("error", "quantity", "case", "limit"), max(measured), strict=True))
+        if measured
+        else None
     )
     counted = [
         case["decisions"]["changed"]
@@ -207,7 +200,7 @@ def assemble(
         "r_script": Path(__file__).with_name("mass.R").read_text(encoding="utf-8"),
         **extra,
     }
-    return Report(_plain(record))
+    return Report(json_ready(record))
 
 
 def _fenced(text: str) -> str:
@@ -247,6 +240,7 @@ class Report:
             "plural": plural,
         }
         titles = {key: quantity.title for key, quantity in QUANTITIES.items()}
+        environment.filters |= {"titled": titles.__getitem__, "digits": digits}
         return environment.get_template(name).render(r=self.record, titles=titles)
 
     def as_html(self) -> str:

@@ -1,6 +1,7 @@
 """The Python side of a comparison: a fitted ldastats or scikit-learn model, and its data."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from math import comb
@@ -149,10 +150,8 @@ def of_results(res: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> Su
         endog is not None or set(schema.response.inputs) <= set(as_frame(exog).columns)
     ):
         new = intake.labelled(replace(schema, missing="raise"), endog, exog)
-    try:
+    with suppress(UnavailableError):
         own = res._source.sample("An audit")
-    except UnavailableError:
-        pass
     rows = own or new
     frame = matrix = None
     if exog is not None:

@@ -1,0 +1,282 @@
+"""Reading users' data files through pandas. Rows are indexed by their line or row in the file."""
+
+import csv
+import io
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ldastats._data import delimited
+from ldastats._data.delimited import Header
+from ldastats.exceptions import InputError, LDAStatsError, listing, plural
+
+_KINDS = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "excel"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".sav", ".zsav"), "spss"),
+    **dict.fromkeys((".sas7bdat", ".xpt"), "sas"),
+    ".dta": "stata",
+}
+# Not pandas' whole list: "None" is a common label.
+_MISSING = ("", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
+_APPLIES = {
+    **dict.fromkeys(("sep", "decimal", "thousands"), ("text",)),
+    **dict.fromkeys(("skip", "na"), ("text", "excel")),
+    "encoding": ("text", "sas"),
+    "sheet": ("excel",),
+}
+_SAMPLE_LINES = 500
+
+
+@dataclass
+class DataFile:
+    """A file, or "-" for standard input. An option left as None is worked out or has its
+    default.
+    """
+
+    path: str
+    filetype: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    sep: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    skip: int | None = None
+    na: Sequence[str] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.kind = self.filetype or _KINDS.get(Path(self.path).suffix.lower(), "text")
+        self.name = "standard input" if self.path == "-" else self.path
+        if self.path != "-" and (not Path(self.path).exists() or Path(self.path).is_dir()):
+            raise InputError(f"There is no file {self.path}: check the name and the folder.")
+        for option, kinds in _APPLIES.items():
+            if getattr(self, option) is not None and self.kind not in kinds:
+                raise InputError(f"--{option} does not apply to {self.kind} files: leave it out.")
+        self.sep = {"tab": "\t", r"\t": "\t", "space": delimited.SPACES}.get(
+            self.sep or "", self.sep
+        )
+
+    @cached_property
+    def _piped(self) -> bytes | None:
+        """A pipe's content, which can be read only once."""
+        if self.path == "-":
+            return sys.stdin.buffer.read()
+        return None if Path(self.path).is_file() else Path(self.path).read_bytes()
+
+    def _source(self) -> Any:
+        return Path(self.path) if self._piped is None else io.BytesIO(self._piped)
+
+    @property
+    def size(self) -> int:
+        return Path(self.path).stat().st_size if self._piped is None else len(self._piped)
+
+    def _note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except LDAStatsError:
+            raise
+        except UnicodeError:
+            raise self._wrong_encoding() from None
+        except ImportError as error:
+            raise InputError(
+                f"Reading {self.name} needs another package: install the extra, pip install "
+                f'".[files]". ({error})'
+            ) from None
+        except Exception as error:  # each engine has errors of its own
+            reason = " ".join(str(error).replace("Error tokenizing data. C error:", "").split())
+            remedy = (
+                "Mend that line, or set --sep or --skip."
+                if " line " in reason
+                else "Check that it is whole, or set --filetype."
+            )
+            raise InputError(
+                f"{self.name} cannot be read as {self.kind}: {reason.rstrip('.')}. {remedy}"
+            ) from None
+
+    def _wrong_encoding(self) -> InputError:
+        return InputError(
+            f"{self.name} is not {self.encoding or 'UTF-8'} text. Name its encoding, such as "
+            "--encoding cp1252 "
+            "(Windows) or --encoding utf-16 (Excel's Unicode text), or its kind with --filetype."
+        )
+
+    def read(self) -> pd.DataFrame:
+        (frame,) = self.parts(None)
+        return frame
+
+    def parts(self, rows: int | None) -> Iterator[pd.DataFrame]:
+        """Delimited text and Parquet in parts of `rows` rows; any other file, or None, whole."""
+        with self._explained():
+            if self.kind == "text":
+                yield from self._text(rows)
+            elif self.kind == "excel":
+                yield self._excel()
+            else:
+                start = 1
+                for frame in (
+                    self._parquet(rows) if self.kind == "parquet" else [self._statistical()]
+                ):
+                    yield frame.rename(columns=str).set_axis(
+                        pd.RangeIndex(start, start + len(frame), name="row")
+                    )
+                    start += len(frame)
+
+    def _text(self, rows: int | None) -> Iterator[pd.DataFrame]:
+        common: dict[str, Any] = {
+            "encoding": self.encoding or "utf-8-sig",
+            "header": None,
+            "skip_blank_lines": False,
+        }
+        whole_lines = {
+            "sep": "\x1f",
+            "quoting": csv.QUOTE_NONE,
+            "names": [0],
+            "dtype": str,
+            "na_filter": False,
+        }
+        lines = pd.read_csv(
+            self._source(), nrows=_SAMPLE_LINES + (self.skip or 0), **whole_lines, **common
+        )[0].tolist()
+        if not any(line.strip() for line in lines[self.skip :]):
+            raise InputError(
+                f"{self.name} has no rows: check that it was saved whole, and any --skip."
+            )
+        sep = self.sep or delimited.delimiter(lines[self.skip :])
+        cells = delimited.split(lines, sep)
+        found = delimited.header(cells, self.skip)
+        padded = f"{sep} " in lines[found.row] or f" {sep}" in lines[found.row]
+        decimal = self.decimal or (
+            {",": ".", ".": ","}.get(self.thousands or "")
+            or delimited.decimal_mark(cells[found.row + 1 :], found.row + 2)
+        )
+        read = pd.read_csv(
+            self._source(),
+            sep=sep,
+            skiprows=found.row + 1,
+            names=range(len(found.names)),
+            decimal=decimal,
+            thousands=self.thousands,
+            skipinitialspace=padded,
+            keep_default_na=False,
+            na_values=[*_MISSING, *(self.na or ())],
+            float_precision="round_trip",
+            low_memory=False,
+            chunksize=rows,
+            **common,
+        )
+        for frame in [read] if rows is None else read:
+            if not isinstance(frame.index, pd.RangeIndex):
+                raise InputError(
+                    f"Line {found.row + 2} of {self.name} has more cells than the header: mend it, "
+                    "or set --sep or --skip."
+                )
+            yield self._tidy(frame, found, "line", decimal, padded)
+
+    def _excel(self) -> pd.DataFrame:
+        sheets = pd.read_excel(
+            self._source(), sheet_name=None, header=None, dtype=object, na_filter=False
+        )
+        names = [name for name, sheet in sheets.items() if sheet.size] or list(sheets)
+        chosen = names[0] if self.sheet is None and len(names) == 1 else self.sheet
+        if chosen not in sheets and chosen in [str(at + 1) for at in range(len(sheets))]:
+            chosen = list(sheets)[int(chosen) - 1]
+        if chosen not in sheets:
+            raise InputError(
+                f"{self.name} has the sheets {listing(names)}: choose one with --sheet."
+            )
+        cells = sheets[chosen]
+        found = delimited.header(
+            cells.head(_SAMPLE_LINES + (self.skip or 0)).map(str).to_numpy().tolist(), self.skip
+        )
+        body = cells.iloc[found.row + 1 :].reset_index(drop=True)
+        body = body.mask(
+            body.isin([*_MISSING, *(self.na or ())]) | body.map(str).isin(self.na or ())
+        )
+        return self._tidy(body.infer_objects(), found, "row", ".", False)
+
+    def _tidy(
+        self, frame: pd.DataFrame, found: Header, unit: str, decimal: str, padded: bool
+    ) -> pd.DataFrame:
+        """Name the columns and number the rows, leaving out only what holds no data."""
+        frame.index = (frame.index + found.row + 2).rename(unit)
+        if found.row and self.skip is None:
+            self._note(f"Skipped {plural(found.row, unit)} above the header.")
+        columns = {}
+        for at, (name, (_, column)) in enumerate(zip(found.names, frame.items(), strict=True)):
+            if column.dtype.kind == "O":
+                column = _text_column(column, decimal, padded)
+            if (
+                name
+                or not (at == 0 or column.isna().all())
+                or (column.notna().any() and not column.dropna().is_unique)
+            ):
+                columns[name or f"column {at + 1}"] = column
+            elif column.notna().any():
+                self._note("The first column has no name, and was taken as row names.")
+        frame = pd.DataFrame(columns, frame.index)
+        empty = frame.isna().all(axis=1)
+        return frame[~empty].infer_objects() if empty.any() else frame
+
+    def _parquet(self, rows: int | None) -> Iterator[pd.DataFrame]:
+        if rows is None:
+            frames: Any = [pd.read_parquet(self._source())]
+        else:
+            from pyarrow import Table, parquet
+
+            batches = parquet.ParquetFile(self._source(), pre_buffer=False).iter_batches(rows)
+            frames = (Table.from_batches([batch]).to_pandas() for batch in batches)
+        for frame in frames:  # an index that has a name is a column that was set aside
+            yield frame.reset_index(drop=not any(frame.index.names))
+
+    def _statistical(self) -> pd.DataFrame:
+        if self.kind == "spss":
+            frame = pd.read_spss(self._source())
+        elif self.kind == "stata":
+            frame = pd.read_stata(self._source(), order_categoricals=False)
+        else:
+            form = "xport" if self.path.lower().endswith(".xpt") else "sas7bdat"
+            frame = pd.read_sas(
+                self._source(),
+                format=form,
+                encoding=self.encoding or ("infer" if form != "xport" else "utf-8"),
+            )
+        for name, column in frame.items():
+            if isinstance(column.dtype, pd.CategoricalDtype):
+                # A measurement with a label on a few values, such as 99 = "refused", is no factor.
+                if not all(isinstance(label, str) for label in column.cat.categories):
+                    frame[name] = column.astype(object).infer_objects()
+            elif column.dtype.kind == "O":
+                frame[name] = column.mask(column == "")
+        return frame
+
+
+def _text_column(column: pd.Series, decimal: str, padded: bool) -> pd.Series:
+    """Blank cells are missing. One dirty cell leaves a column as text, so restore its numbers."""
+    codes, found = pd.factorize(column)
+    texts = pd.Series(found, dtype=object)
+    if not all(isinstance(text, str) for text in texts):
+        return column.mask(
+            column.map(lambda cell: isinstance(cell, str) and not cell.strip())
+        ).infer_objects()
+    bare = texts.str.strip()
+    values = (bare if padded else texts).mask(bare.isin(_MISSING))
+    numbers = pd.to_numeric(
+        bare.str.translate(str.maketrans({decimal: ".", ".": decimal})), errors="coerce"
+    )
+    if numbers.notna().equals(values.notna()):
+        values = numbers
+    elif decimal == "," and numbers.notna().mean() > 0.5:
+        values = values.mask(numbers.notna(), numbers)
+    return pd.Series(values.reindex(codes).to_numpy(), column.index)

@@ -1,0 +1,197 @@
+"""LDA and QDA as scikit-learn estimators, for pipelines and searches."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ldastats._core.rows import Array
+from ldastats._data import chunks
+from ldastats._data.sample import Source
+from ldastats.exceptions import InputError, listing
+from ldastats.models import LDA, QDA
+
+__all__ = ["LDAClassifier", "QDAClassifier"]
+
+_FIT_OPTIONS = ("method", "tol", "shrinkage", "pooling", "nu", "seed")
+
+
+class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    _model: ClassVar[type[LDA] | type[QDA]]
+    _tally: chunks.Tally | None
+    prior: Any
+
+    def _checked(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> tuple[Any, ...]:
+        x, labels = validate_data(self, X, y, reset=reset, dtype=np.float64)
+        check_classification_targets(labels)
+        names = getattr(self, "feature_names_in_", [f"x{j + 1}" for j in range(x.shape[1])])
+        weights = None if sample_weight is None else np.asarray(sample_weight)
+        if weights is not None and not weights.any():
+            raise InputError("Every sample_weight is zero: give some row a positive weight.")
+        return (
+            pd.Series(labels, name=getattr(y, "name", None)),
+            pd.DataFrame(x, columns=names, copy=False),
+            weights,
+        )
+
+    def _finish(self, model: Any) -> Any:
+        return model.fit(
+            **{name: value for name, value in self.get_params().items() if name in _FIT_OPTIONS}
+        )
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to all the rows. `sample_weight` counts as frequencies."""
+        labels, frame, weights = self._checked(X, y, sample_weight, True)
+        self._results = self._finish(
+            self._model(labels, frame, prior=self.prior, freq_weights=weights)
+        )
+        self._tally, self.classes_ = None, np.unique(labels.to_numpy())
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows to those seen so far; the result equals one `fit` of them all.
+
+        `classes` is optional. A class in it that has no rows yet has posterior 0.
+        """
+        first = not hasattr(self, "classes_")
+        if self.get_params()["method"] in ("t", "mve") or self.get_params()["shrinkage"] == "auto":
+            raise InputError('Robust methods and shrinkage="auto" need every row at once: use fit.')
+        part = self._checked(X, y, sample_weight, first)
+        seen = np.unique(part[0].to_numpy())
+        if classes is not None and len(unknown := np.setdiff1d(seen, classes)):
+            raise InputError(
+                f"y has {listing(unknown.tolist())}, which is not in classes: add it there."
+            )
+        by_class, total = self._model._by_class, chunks.Tally() if first else self._tally
+        if total is None:  # continuing from `fit`
+            model = self._results.model
+            rows = model._source.sample("partial_fit")
+            before = (
+                model.classes[rows.codes].to_numpy(),
+                pd.DataFrame(rows.x[:], columns=model._names),
+                rows.weights,
+            )
+            total = chunks.tally(before, "raise", by_class)
+        self._tally, self._results = total.merge(chunks.tally(part, "raise", by_class)), None
+        known = [seen, *([] if first else [self.classes_]), *([] if classes is None else [classes])]
+        self.classes_ = np.unique(np.concatenate(known))
+        return self
+
+    @property
+    def results_(self) -> Any:
+        """The full ldastats results, with `summary()` and the rest."""
+        check_is_fitted(self)
+        if self._results is None:  # solved only when needed: early parts may hold one class
+            assert self._tally is not None
+            schema, moments = chunks.finish(self._tally, "raise")
+            source = Source(
+                "partial_fit keeps none. Pass rows to confusion(), or use fit.", moments
+            )
+            self._results = self._finish(self._model._of(schema, source, self.prior))
+        return self._results
+
+    def _predict(self, X: Any, which: str, **options: Any) -> Array:
+        res = self.results_
+        x = validate_data(self, X, reset=False, dtype=np.float64)
+        return res.predict(x, which, **options).to_numpy(copy=True)  # type: ignore[no-any-return]
+
+    def _by_class(self, X: Any, which: str, absent: float) -> Array:
+        values, fitted = self._predict(X, which), self.results_.classes
+        at = fitted.get_indexer(self.classes_.tolist())
+        return np.where(at < 0, absent, values[:, at])
+
+    def predict(self, X: Any) -> Array:
+        labels = self._predict(X, "class")
+        return labels.astype(self.classes_.dtype)
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._by_class(X, "posterior", 0)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        return self._by_class(X, "log_posterior", -np.inf)
+
+    def decision_function(self, X: Any) -> Array:
+        """Log posteriors; for two classes, the log-odds of the second."""
+        logs = self.predict_log_proba(X)
+        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+
+class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):  # type: ignore[misc]
+    """`ldastats.LDA` as a classifier, and as a transformer to its first `n_components` axes.
+
+    The other parameters are those of `LDA` and `LDA.fit`. `results_` holds the full results.
+
+    Examples
+    --------
+    >>> from ldastats import datasets
+    >>> iris = datasets.load("iris")
+    >>> X, y = iris.iloc[:, :4], iris["Species"]
+    >>> LDAClassifier().fit(X, y).score(X, y)
+    0.98
+    """
+
+    _model = LDA
+
+    def __init__(
+        self,
+        *,
+        prior: Any = None,
+        method: str = "moment",
+        tol: float = 1e-4,
+        shrinkage: float | str | None = None,
+        nu: float | None = None,
+        seed: int | None = None,
+        n_components: int | None = None,
+    ) -> None:
+        self.prior, self.method, self.tol, self.shrinkage = prior, method, tol, shrinkage
+        self.nu, self.seed, self.n_components = nu, seed, n_components
+
+    def transform(self, X: Any) -> Array:
+        """The discriminant scores."""
+        return self._predict(X, "scores", dimen=self.n_components)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.results_.svd[: self.n_components])
+
+    @property
+    def coef_(self) -> Array:
+        """Slopes, in scikit-learn's shape: one row for two classes, else a row for each."""
+        return self._linear()[1:].T
+
+    @property
+    def intercept_(self) -> Array:
+        return self._linear()[0]  # type: ignore[no-any-return]
+
+    def _linear(self) -> Array:
+        res = self.results_
+        two = len(res.classes) == 2
+        return (res.params if two else res.classification_functions).to_numpy(copy=True)  # type: ignore[no-any-return]
+
+
+class QDAClassifier(_Estimator):
+    """`ldastats.QDA` as a classifier. The parameters are those of `QDA` and `QDA.fit`."""
+
+    _model = QDA
+
+    def __init__(
+        self,
+        *,
+        prior: Any = None,
+        method: str = "moment",
+        tol: float = 1e-7,
+        shrinkage: float | str | None = None,
+        pooling: float = 0.0,
+        nu: float | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self.prior, self.method, self.tol, self.shrinkage = prior, method, tol, shrinkage
+        self.pooling, self.nu, self.seed = pooling, nu, seed
