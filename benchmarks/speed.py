@@ -65,8 +65,10 @@ def measure(n, p, k):
         "MASS / fit": r_fit / fit,
         "MASS CV=TRUE / fit and loo": r_loo / best(lambda: LDA(y, x).fit().loo().posterior),
         "DataFrame fit / array fit": best(lambda: LDA(labels, frame).fit().params) / fit,
-        "predict / predict_proba": best(lambda: ours.predict(x)) / best(lambda: theirs.predict_proba(x)),
-        "fit / fit of a tenth of the rows": fit / best(lambda: LDA(y[: n // 10], x[: n // 10]).fit().params),
+        "predict / predict_proba": best(lambda: ours.predict(x))
+        / best(lambda: theirs.predict_proba(x)),
+        "fit / fit of a tenth of the rows": fit
+        / best(lambda: LDA(y[: n // 10], x[: n // 10]).fit().params),
     }
 
 

@@ -115,7 +115,7 @@ def accumulate(
             ]
         )
     check_dense("The within-class covariance", min(n, p))
-    counts = np.bincount(codes, weights, k).astype(float)
+    counts = class_counts(codes, k, weights)
     sizes = np.where(counts > 0, counts, 1)[:, None]
     shift = _provisional_means(x, codes, weights, counts)
     if n * p > _QR_CELLS and n > 2 * p:
@@ -126,6 +126,12 @@ def accumulate(
         residuals -= offset[codes]
         root = triangle(residuals if weights is None else np.sqrt(weights)[:, None] * residuals)
     return Moments(counts, shift, offset, (root,))
+
+
+def class_counts(codes: Array, k: int, weights: Array | None = None) -> Array:
+    if weights is None and k <= 8 and codes.itemsize == 1:  # bincount would widen the codes first
+        return np.array([np.count_nonzero(codes == g) for g in range(k)], dtype=float)
+    return np.bincount(codes, weights, k).astype(float)
 
 
 def side_by_side(parts: list[Moments]) -> Moments:
@@ -144,14 +150,15 @@ def take(weights: Array | None, rows: Array | slice) -> Array | None:
 
 
 def _indicators(codes: Array, k: int) -> Array | sparse.sparray:
+    """Classes x rows."""
     if k <= 32:
-        return np.eye(k).take(codes, axis=0)
+        return (codes == np.arange(k, dtype=codes.dtype)[:, None]).astype(float)
     n = len(codes)
-    return sparse.csr_array((np.ones(n), codes, np.arange(n + 1)), shape=(n, k))
+    return sparse.csc_array((np.ones(n), codes, np.arange(n + 1)), shape=(k, n))
 
 
 def _class_sums(values: Array, codes: Array, weights: Array | None, k: int) -> Array:
-    return _indicators(codes, k).T @ (values if weights is None else weights[:, None] * values)
+    return _indicators(codes, k) @ (values if weights is None else weights[:, None] * values)
 
 
 def _provisional_means(x: Rows, codes: Array, weights: Array | None, counts: Array) -> Array:
@@ -178,18 +185,18 @@ def _cross_product(
         for rows in run:
             block, member = x[rows], _indicators(codes[rows], len(shift))
             # Stay in the block's own memory order: crossing orders doubles the time.
-            resid = (
-                member @ shift if block.strides[0] > block.strides[1] else (shift.T @ member.T).T
-            )
+            by_rows = block.strides[0] > block.strides[1]
+            resid = member.T @ shift if by_rows else (shift.T @ member).T
             np.subtract(block, resid, out=resid)
+            # `dot`, unlike `@`, lets other threads run while it makes a small result.
             if weights is None:
-                sums += member.T @ resid
+                sums += member.dot(resid)
             else:
-                sums += member.T @ (weights[rows, None] * resid)
+                sums += member.dot(weights[rows, None] * resid)
                 resid *= np.sqrt(weights[rows, None])
             if basis is not None:
                 resid = resid @ basis
-            gram += resid.T @ resid
+            gram += resid.T.dot(resid)
         return sums, gram
 
     sums, gram = (np.sum(part, axis=0) for part in zip(*in_threads(work, n, p), strict=True))
@@ -214,9 +221,8 @@ def _by_cross_product(
         return shift, offset, root
     scale = np.sqrt(np.diag(gram)[live])
     correlation = gram[np.ix_(live, live)] / np.outer(scale, scale)
-    factor, failed = linalg.lapack.dpotrf(correlation)
-    norm = np.linalg.norm(correlation, 1)
-    if failed or linalg.lapack.dpocon(factor, norm)[0] < 1 / _MAX_CONDITION:
+    factor = _safe_cholesky(correlation)
+    if factor is None:
         # Whitened by the first estimate, the rows have a harmless cross-product.
         values, vectors = np.linalg.eigh(correlation)
         spread = np.sqrt(np.maximum(values, EPS * values[-1]))
@@ -228,3 +234,14 @@ def _by_cross_product(
         factor = triangle((turn * np.sqrt(np.maximum(values, 0))).T @ (vectors * spread).T)
     root[:, live] = factor * scale
     return shift, offset, root
+
+
+def _safe_cholesky(correlation: Array) -> Array | None:
+    """The upper factor, unless the matrix is too ill-conditioned for a cross-product."""
+    try:
+        # NumPy's, not SciPy's: each has its own BLAS, whose idle threads slow the other's.
+        factor = np.linalg.cholesky(correlation, upper=True)
+    except np.linalg.LinAlgError:
+        return None
+    reciprocal = linalg.lapack.dpocon(factor, np.linalg.norm(correlation, 1))[0]
+    return factor if reciprocal > 1 / _MAX_CONDITION else None

@@ -50,11 +50,11 @@ class Subset:
         return self.x[self.rows[rows]]
 
 
-def blocks(stop: int, width: int, start: int = 0) -> Iterator[slice]:
+def blocks(n: int, width: int) -> Iterator[slice]:
     """Slices of rows that fit the cache, yet are tall enough for BLAS to run at full speed."""
     width = max(width, 1)
     step = min(max(100_000 // width, 1024), 8192, max(2**21 // width, 16))
-    return (slice(at, min(at + step, stop)) for at in range(start, stop, step))
+    return (slice(at, min(at + step, n)) for at in range(0, n, step))
 
 
 @cache
@@ -70,8 +70,9 @@ def in_threads(work: Callable[[Iterator[slice]], T], n: int, width: int) -> list
     if n * width >= _THREADED_CELLS and _threads_in_use.acquire(blocking=False):
         try:
             allowed = min((pool["num_threads"] for pool in _blas().info()), default=1)
-            edges = np.linspace(0, n, min(allowed, 8) + 1, dtype=int).tolist()
-            runs = [blocks(stop, width, start) for start, stop in pairwise(edges)]
+            whole = list(blocks(n, width))
+            edges = np.linspace(0, len(whole), min(allowed, 8) + 1, dtype=int).tolist()
+            runs = [iter(whole[start:stop]) for start, stop in pairwise(edges)]
             with _blas().limit(limits=1), ThreadPoolExecutor(len(runs)) as pool:
                 return list(pool.map(work, runs))
         finally:

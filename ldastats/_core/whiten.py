@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from ldastats._core.rows import EPS, Array
 
@@ -91,8 +90,8 @@ def whiten(root: Array, divisor: float, magnitude: Array, tol: float) -> Whitene
     standard = root * (inverse_sd / np.sqrt(divisor))
     logdet = 2 * float(np.log(sd[~constant]).sum())
     if standard.shape[0] == standard.shape[1]:
-        inverse, singular = linalg.lapack.dtrtri(standard)
-        if not singular and np.abs(inverse).max() < 1 / tol:
+        inverse = np.linalg.inv(standard) if np.abs(np.diag(standard)).min() > tol else None
+        if inverse is not None and np.abs(inverse).max() < 1 / tol:
             margin = float(1 / np.linalg.norm(inverse) / tol)
             if margin > 1:  # full rank for certain, without the cost of an SVD
                 logdet += 2 * float(np.log(np.abs(np.diag(standard))).sum())

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.limits import MAX_CLASSES, MAX_LEVELS
+from ldastats._core.moments import class_counts
 from ldastats._core.rows import Array
 from ldastats._data.frames import is_number, name_row
 from ldastats.exceptions import DataWarning, InputError, listing, warn
@@ -108,16 +109,20 @@ def factorize(column: pd.Series, name: str) -> Factor:
     else:
         codes, found = _distinct(column)
         labels = _sort(found, name)
-        order = np.append(locate(found, labels), -1)
-        codes = order.astype(np.min_scalar_type(-len(labels) - 1)).take(codes)
-    counts = np.bincount(
-        codes[codes >= 0] if codes.min(initial=0) < 0 else codes, None, len(labels)
-    )
+        order = np.append(locate(found, labels), -1).astype(np.min_scalar_type(-len(labels) - 1))
+        codes = codes.astype(order.dtype) if tuple(found) == labels else order.take(codes)
+    counts = class_counts(codes[codes >= 0] if codes.min(initial=0) < 0 else codes, len(labels))
     ordered = declared and bool(column.cat.ordered)
     return Factor(codes, Levels(name, labels, counts, declared, ordered))
 
 
 def _distinct(column: pd.Series) -> tuple[Array, list[Any]]:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu" and len(column) > 10_000:
+        values = column.to_numpy()
+        if values.min() >= 0 and (top := int(values.max())) < 8:  # 0, 1, ... are their own codes
+            codes = values.astype(np.int8)
+            if class_counts(codes, top + 1).all():
+                return codes, list(range(top + 1))
     # Without the hint pandas sizes its hash table for as many labels as rows.
     native = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufO"
     codes, found = pd.factorize(column.to_numpy() if native else column, size_hint=64)

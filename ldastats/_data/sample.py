@@ -1,7 +1,7 @@
 """Training data as the models see it: a schema, and a source of rows or class statistics."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.moments import Moments, accumulate, take
-from ldastats._core.rows import Array, Columns, Rows, Subset, blocks
+from ldastats._core.rows import Array, Columns, Rows, Subset, in_threads
 from ldastats._data.design import Design
 from ldastats._data.expressions import Variable
 from ldastats.exceptions import InputError, UnavailableError
@@ -139,11 +139,11 @@ class Sample(Source):
 
 def fingerprint(x: Rows) -> Array:
     """Weighted column sums of each block. They change with any edit, and show NaN and inf."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        if isinstance(x, Columns):  # column by column, to spare gathering the rows
-            return np.column_stack([_block_sums(column, 1) for column in x.columns])
-        return _block_sums(x, x.shape[1])
 
+    def sums(run: Iterator[slice]) -> list[Any]:
+        with np.errstate(invalid="ignore", over="ignore"):
+            if isinstance(x, Columns):  # column by column, to spare gathering the rows
+                return [[_PROBE[: at.stop - at.start].dot(c[at]) for c in x.columns] for at in run]
+            return [_PROBE[: at.stop - at.start].dot(x[at]) for at in run]
 
-def _block_sums(x: Rows, width: int) -> Array:
-    return np.array([_PROBE[: at.stop - at.start] @ x[at] for at in blocks(x.shape[0], width)])
+    return np.array([block for run in in_threads(sums, *x.shape) for block in run])

@@ -233,7 +233,7 @@ def _report(
         "refit": "",
         "r_model": f", r_model={settings.get('File')!r}",
         "recording": ", recording=path",
-    }[source]
+    }[source] + ", endog=y, exog=X" * (subject.results is None)
     extra |= {
         "rows_included": rows,
         "rerun": f"ldastats.parity.audit(model{argument}).save(folder)",

@@ -74,8 +74,8 @@ def _estimators(base: Answers, other: Answers, who: str, job: Job | None) -> Ite
         )
     if method != "mle":
         text = (
-            f'{who} divides the scatter by n, as method="mle" does, and not by n - K (n_k '
-            "- 1 for QDA)."
+            f"{who} divides the scatter by n, not by n - K (n_k - 1 for QDA), as "
+            'method="mle" and scikit-learn 1.9 and later do.'
         )
         yield Cause("divisor", text, _with_method("mle"), seen)
     if job and job.model == "lda" and job.weights is None:

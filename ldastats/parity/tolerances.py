@@ -33,7 +33,10 @@ QUANTITIES = {
     "scaling": Quantity("Scaling", 1e-9, "the axis's largest standardised coefficient", _SAME),
     "svd": Quantity("Singular values", 1e-9, "the value, or 1 if larger", _SAME),
     "params": Quantity(
-        "Log-odds coefficients", 1e-9, "the largest standardised slope; for const, its terms", _SAME
+        "Log-odds coefficients",
+        1e-9,
+        "the largest standardised slope; for const, its terms",
+        f"{_SAME} Taken against the class whose label sorts first.",
     ),
     "covariances": Quantity("Class covariances", 1e-9, "the product of the two sds", _SAME),
     "ldet": Quantity("Log determinants", 1e-9, "the value, or 1 if larger", _SAME),
