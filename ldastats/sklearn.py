@@ -16,8 +16,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ldastats._core.rows import Array
 from ldastats._data import chunks
 from ldastats._data.sample import Source
-from ldastats.exceptions import InputError, listing
+from ldastats.exceptions import InputError, RankWarning, check_choice, listing, warn
 from ldastats.models import LDA, QDA
+from ldastats.models.gaussian import ORDINARY
+from ldastats.models.qda import SingularClass
 
 __all__ = ["LDAClassifier", "QDAClassifier"]
 
@@ -43,9 +45,20 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def _finish(self, model: Any) -> Any:
-        return model.fit(
-            **{name: value for name, value in self.get_params().items() if name in _FIT_OPTIONS}
-        )
+        """scikit-learn expects any data to fit, so by default degenerate data only warn."""
+        settings = self.get_params()
+        check_choice("degenerate", settings["degenerate"], ("warn", "raise"))
+        model._lenient = settings["degenerate"] == "warn"
+        options = {name: value for name, value in settings.items() if name in _FIT_OPTIONS}
+        try:
+            return model.fit(**options)
+        except SingularClass as error:
+            if not model._lenient or options["method"] not in ORDINARY:
+                raise
+            note = warn(f"{error} This fit used pooling=0.5 and shrinkage=0.1.", RankWarning)
+        results = model.fit(**options | {"pooling": 0.5, "shrinkage": 0.1})
+        results._notes.append(note)
+        return results
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to all the rows. `sample_weight` counts as frequencies."""
@@ -128,6 +141,8 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimato
     """`ldastats.LDA` as a classifier, and as a transformer to its first `n_components` axes.
 
     The other parameters are those of `LDA` and `LDA.fit`. `results_` holds the full results.
+    A column that alone separates the classes is left out with a warning, unless
+    ``degenerate="raise"``.
 
     Examples
     --------
@@ -150,7 +165,9 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimato
         nu: float | None = None,
         seed: int | None = None,
         n_components: int | None = None,
+        degenerate: str = "warn",
     ) -> None:
+        self.degenerate = degenerate
         self.prior, self.method, self.tol, self.shrinkage = prior, method, tol, shrinkage
         self.nu, self.seed, self.n_components = nu, seed, n_components
 
@@ -178,7 +195,11 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimato
 
 
 class QDAClassifier(_Estimator):
-    """`ldastats.QDA` as a classifier. The parameters are those of `QDA` and `QDA.fit`."""
+    """`ldastats.QDA` as a classifier. The parameters are those of `QDA` and `QDA.fit`.
+
+    Unless ``degenerate="raise"``, a singular class brings pooling=0.5 and shrinkage=0.1, and a
+    column that alone separates the classes is left out, each with a warning.
+    """
 
     _model = QDA
 
@@ -192,6 +213,8 @@ class QDAClassifier(_Estimator):
         pooling: float = 0.0,
         nu: float | None = None,
         seed: int | None = None,
+        degenerate: str = "warn",
     ) -> None:
+        self.degenerate = degenerate
         self.prior, self.method, self.tol, self.shrinkage = prior, method, tol, shrinkage
         self.pooling, self.nu, self.seed = pooling, nu, seed

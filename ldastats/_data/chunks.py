@@ -142,7 +142,7 @@ def tally(chunk: Chunk, missing: str, by_class: bool, plan: Plan | None = None) 
         return counts
     check_class_limit(used)
     if not frame.shape[1]:
-        raise InputError("There are no predictors: give at least one column.")
+        raise intake.no_predictors()
     if plan is None:
         plan = Plan.of_columns(list(frame.columns))
     else:
@@ -233,6 +233,8 @@ def finish(total: Tally, missing: str) -> tuple[Schema, Moments]:
 
 class Rereadable(Source):
     """Chunks that can be produced again, such as those of a file."""
+
+    has_rows = True
 
     def __init__(self, schema: Schema, moments: Moments, chunks: Callable[[], Iterable[Chunk]]):
         super().__init__("these data are read in parts. Fit in memory for it.", moments)

@@ -21,8 +21,8 @@ from ldastats.exceptions import InputError, LDAStatsError, listing
 
 PLACEHOLDER = re.compile(r"\b_c(\d+)\b")
 ELEMENTWISE = (
-    "abs", "ceil", "cos", "exp", "expm1", "floor", "log", "log10", "log1p", "log2", "sign", "sin",
-    "sqrt", "tan", "tanh",
+    "abs", "ceil", "cos", "exp", "expm1", "floor", "log", "log10", "log1p", "log2", "round", "sign",
+    "sin", "sqrt", "tan", "tanh",
 )  # fmt: skip
 _NUMPY = (*ELEMENTWISE, "cbrt", "clip", "maximum", "minimum", "power", "square", "where")
 _CONTRASTS = ("diff", "helmert", "poly", "sum", "treatment", "SAS")

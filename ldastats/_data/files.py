@@ -171,7 +171,6 @@ class DataFile:
             skipinitialspace=padded,
             keep_default_na=False,
             na_values=[*_MISSING, *(self.na or ())],
-            float_precision="round_trip",
             low_memory=False,
             chunksize=rows,
             **common,

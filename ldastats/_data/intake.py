@@ -237,7 +237,7 @@ def describe(
     notes = [*check_classes(response, weights is not None), *(plan.notes if plan else ())]
     notes += [note for levels in factors for note in check_levels(levels)]
     if not design.names:
-        raise InputError("There are no predictors: give at least one column.")
+        raise no_predictors()
     terms = pd.Index(["const", *design.names])
     if terms.has_duplicates:
         raise InputError(
@@ -267,6 +267,10 @@ def weight_kind(weights: Array | None) -> str | None:
     return "whole" if (weights == np.round(weights)).all() else "fractional"
 
 
+def no_predictors() -> InputError:
+    return InputError("There are no predictors: give at least one column.")
+
+
 def no_rows(dropped: int, empty: Sequence[str] = ()) -> InputError:
     reason = f": all {dropped:,} have a missing value" if dropped else ""
     if dropped and len(empty):
@@ -282,6 +286,8 @@ def prepare(
     if not len(batch.frame):
         given = as_frame(exog)[batch.frame.columns]
         raise no_rows(len(batch.dropped), given.columns[given.isna().all()])
+    if not batch.frame.shape[1]:
+        raise no_predictors()
     named, frame, factors = has_names(exog), batch.frame, []
     if plan is None:
         frame, layout = _drop_constant(frame, named)

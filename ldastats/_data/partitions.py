@@ -99,6 +99,8 @@ def _on_chunk(schema: Schema, compute: Callable[[Sample], T], chunk: chunks.Chun
 class Partitions(Source):
     """Training rows that stay in Dask."""
 
+    has_rows = True
+
     def __init__(self, schema: Schema, moments: Moments | None, parts: list[chunks.Chunk]) -> None:
         super().__init__("these data are in Dask. Fit on .compute(), or a sample, for it.", moments)
         self.schema, self.parts = schema, parts

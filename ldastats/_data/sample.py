@@ -37,6 +37,8 @@ class Schema:
 class Source:
     """Training data. This base has no rows, and gives `reason` when asked for them."""
 
+    has_rows = False
+
     def __init__(self, reason: str, moments: Moments | None = None) -> None:
         self.reason, self.statistics = reason, moments
 
@@ -92,6 +94,8 @@ class Sample(Source):
     probe: Array | None = None
     dropped: pd.Index = field(default_factory=lambda: pd.RangeIndex(0))
     raw: pd.DataFrame | None = None  # a formula's columns, before any row was dropped
+
+    has_rows = True
 
     @property
     def frequencies(self) -> Array:

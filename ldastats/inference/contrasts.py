@@ -85,9 +85,13 @@ def wald(excess: Array, covariance: Array) -> tuple[float, int]:
 
 def against_the_rest(scores: Array, classes: Sequence[int]) -> Array:
     """The log-odds of some classes against all others; unlike a posterior, it never saturates."""
-    with np.errstate(invalid="ignore"):
-        rest = [np.logaddexp.reduce(np.delete(scores, g, axis=1), axis=1) for g in classes]
-    return scores[:, classes] - np.array(rest).T
+    columns = []
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for g in classes:
+            others = np.delete(scores.T, g, axis=0)
+            top = np.nan_to_num(others.max(axis=0), neginf=0)
+            columns.append(scores[:, g] - top - np.log(np.exp(others - top).sum(axis=0)))
+    return np.array(columns).T
 
 
 def logit_variances(log_posterior: Array, joint: Array) -> Array:

@@ -83,6 +83,8 @@ class Evaluation:
         scores_only: str | None = None,
         new: bool = False,
     ) -> None:
+        if not source.has_rows:
+            raise source.refuse(f"{title} evaluation")
         if isinstance(source, Sample):
             score = partial(_known, score(source.sample(title)))
             source = source.without_predictors()
@@ -149,8 +151,10 @@ class Evaluation:
         """The mean squared error summed over classes; for two classes, of one class only."""
         return self._mean_loss(2) / (2 if len(self.classes) == 2 else 1)
 
-    def _ranked(self, positive: Any) -> tuple[Array, Array, Array]:
-        """Scored rows, from most to least like one class: evidence, and weight in and out of it."""
+    def _evidence(self, positive: Any) -> tuple[Array, Array, Array]:
+        """For each scored row: the evidence for one class, and its weight in and out of that
+        class.
+        """
         if positive is None and len(self.classes) > 2:
             raise InputError("With more than two classes, name the one to set against the rest.")
         at = 1 if positive is None else class_position(positive, list(self.classes), "positive")
@@ -159,15 +163,18 @@ class Evaluation:
         if self._scores_only:
             evidence = scores[:, at] - np.delete(scores, at, axis=1).max(axis=1)
         else:
-            evidence = against_the_rest(scores, [at])[:, 0]
-        order = np.argsort(-evidence)[: np.count_nonzero(~np.isnan(evidence))]
-        mass, member = part.frequencies[order], part.codes[order] == at
-        return evidence[order], mass * member, mass * ~member
+            evidence = _by_blocks(lambda block: against_the_rest(block, [at]), scores, 1)[:, 0]
+        kept = ~np.isnan(evidence)
+        mass, member = part.frequencies[kept], part.codes[kept] == at
+        return evidence[kept], mass * member, mass * ~member
 
     def roc(self, positive: Any = None) -> pd.DataFrame:
         """`threshold`, `fpr` and `tpr` of one class (the second of two) against the rest."""
-        evidence, hits, misses = self._ranked(positive)
-        last = np.append(evidence[1:] != evidence[:-1], True)[: len(evidence)]
+        evidence, hits, misses = self._evidence(positive)
+        order = np.argsort(-evidence)
+        evidence, hits, misses = evidence[order], hits[order], misses[order]
+        # Equal rows must tie, though BLAS may round them differently.
+        last = np.append(~np.isclose(evidence[1:], evidence[:-1], 1e-13, 1e-13), True)[: len(order)]
         rates = {
             name: np.append(0, mass.cumsum()[last]) / (mass.sum() or np.nan)
             for name, mass in (("fpr", misses), ("tpr", hits))
@@ -191,7 +198,7 @@ class Evaluation:
         """In equal bins of a class's posterior: `count`, mean `posterior` and `observed` share."""
         self._need_posteriors()
         check_whole("bins", bins, 1)
-        evidence, hits, misses = self._ranked(positive)
+        evidence, hits, misses = self._evidence(positive)
         chance, mass = expit(evidence), hits + misses
         places = np.minimum((chance * bins).astype(int), bins - 1)
         size, expected, seen = (np.bincount(places, w, bins) for w in (mass, mass * chance, hits))

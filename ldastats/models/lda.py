@@ -112,7 +112,7 @@ class LDA(Classifier):
         base = 0 if baseline is None else class_position(baseline, self._schema.classes, "baseline")
         notes, k = self._start_notes(), len(self.classes)
         moments = self._source.moments()
-        check_within(moments, self._names)
+        notes += check_within(moments, self._names, self._lenient)
         moments, divisor = self._statistics(moments, options)
         amount = self._shrinkage(moments, shrinkage)
         fit = linear.solve(

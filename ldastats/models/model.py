@@ -27,6 +27,7 @@ class Classifier(Model):
 
     _has_prior: ClassVar[bool] = False
     _by_class: ClassVar[bool] = False
+    _lenient = False  # set by the scikit-learn estimators, which must fit degenerate folds
 
     def __init__(
         self,

@@ -33,6 +33,10 @@ class QuadraticEstimate:
     shrinkage: Array
 
 
+class SingularClass(InputError):
+    """A class's covariance has no inverse."""
+
+
 def _singular(fit: QuadraticFit, rank: int) -> list[int]:
     return [k for k, whitener in enumerate(fit.whiteners) if whitener.rank < rank]
 
@@ -88,7 +92,7 @@ class QDA(Classifier):
             len(self.classes),
         )
         notes, moments = self._start_notes(), self._source.moments(by_class=True)
-        check_within(moments, self._names)
+        notes += check_within(moments, self._names, self._lenient)
         divisors = moments.counts - (method != "mle")
         amounts = self._shrinkage(moments, shrinkage)
         fit = quadratic.solve(moments, divisors, tol, pooling, amounts)
@@ -118,7 +122,7 @@ class QDA(Classifier):
             remedy = (
                 "pooling=0.5 with shrinkage" if shrunk or n <= 1 else "shrinkage=0.1 or pooling=0.5"
             )
-            raise InputError(
+            raise SingularClass(
                 f"The covariance of class {listing(self.classes[[k]])} is singular: {why}. "
                 f"Use {remedy}, fewer predictors, or LDA."
             )

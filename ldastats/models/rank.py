@@ -6,11 +6,14 @@ import pandas as pd
 from ldastats._core.moments import Moments
 from ldastats._core.rows import EPS
 from ldastats._core.whiten import AnyWhitener, deviations
-from ldastats.exceptions import InputError, RankWarning, listing, warn
+from ldastats.exceptions import InputError, RankWarning, SeparationWarning, listing, warn
 
 
-def check_within(moments: Moments, names: pd.Index) -> None:
-    """Refuse data with no within-class variation, and a column that has none yet separates."""
+def check_within(moments: Moments, names: pd.Index, lenient: bool = False) -> list[str]:
+    """Refuse data with no within-class variation, and a column that has none yet separates.
+
+    `lenient` makes the second a warning, and returns it as a note.
+    """
     k = len(moments.counts)
     if moments.n <= k:
         raise InputError(
@@ -19,14 +22,16 @@ def check_within(moments: Moments, names: pd.Index) -> None:
         )
     flat = deviations(moments.within, moments.n, moments.magnitude) == 0
     separating = flat & (np.ptp(moments.centred, axis=0) > 8 * EPS * moments.magnitude)
-    if separating.any():
-        raise InputError(
-            f"Column {listing(names[separating])} separates the classes: it is constant within "
-            "each and differs between them, so its coefficient would be infinite. It probably "
-            "encodes the class. Remove it, or classify by it directly."
-        )
+    fault = (
+        f"Column {listing(names[separating])} separates the classes: it is constant within "
+        "each and differs between them, so its coefficient would be infinite. It probably "
+        "encodes the class."
+    )
+    if separating.any() and (flat.all() or not lenient):
+        raise InputError(f"{fault} Remove it, or classify by it directly.")
     if flat.all():
         raise _all_constant(names)
+    return [warn(f"{fault} It is left out.", SeparationWarning)] if separating.any() else []
 
 
 def rank_notes(

@@ -151,7 +151,9 @@ def load(name: str) -> pd.DataFrame:
     if name in _GENERATED:
         return _generate(name)
     with files(__package__).joinpath("data", f"{name}.csv").open("rb") as file:
-        return pd.read_csv(file, float_precision="round_trip")
+        text = pd.read_csv(file, dtype=str)
+    # Python's own conversion, since pandas' versions differ in the last bit.
+    return text.astype(dict.fromkeys(text.columns.drop("y"), float))
 
 
 def _cases() -> Iterator[Case]:

@@ -17,7 +17,7 @@ from ldastats.parity.suite import run
 _CONDA = "conda install -c conda-forge r-base r-mass rpy2"
 
 
-def _r_program() -> str | None:
+def r_program() -> str | None:
     """The R that the child process would use."""
     home = os.environ.get("R_HOME") or Path(sys.prefix, "lib", "R")
     found = shutil.which("R", path=Path(home, "bin"))
@@ -65,7 +65,7 @@ def remedy(r: tuple[int, ...], rpy2: str | None, error: str) -> list[str]:
 
 def examine() -> tuple[bool, list[str]]:
     """Whether a fit in MASS ran and agreed, and the lines that say what was found."""
-    program, rpy2 = _r_program(), _installed("rpy2")
+    program, rpy2 = r_program(), _installed("rpy2")
     r = _r_version(program) if program else ()
     lines = [
         f"Python  {sys.version.split()[0]} at {sys.executable}",

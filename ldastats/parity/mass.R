@@ -56,7 +56,7 @@ parameters <- function(fit) {
   if (inherits(fit, "lda")) return(c(found, list(scaling = fit$scaling, svd = fit$svd)))
   p <- ncol(fit$means)
   inverses <- lapply(seq_along(fit$prior), function(k) solve(matrix(fit$scaling[, , k], p), tol = 0))
-  c(found, list(ldet = fit$ldet, factors = fit$scaling,
+  c(found, list(ldet = fit$ldet, whiteners = fit$scaling,
                 covariances = do.call(rbind, lapply(inverses, crossprod))))
 }
 

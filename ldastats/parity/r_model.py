@@ -253,7 +253,7 @@ def read_r_model(path: PathLike, *, contrasts: Mapping[str, str] | None = None) 
             estimate,
             [note],
         )
-    factors = [np.ascontiguousarray(factor) for factor in np.moveaxis(parts["factors"], 2, 0)]
+    factors = [np.ascontiguousarray(factor) for factor in np.moveaxis(parts["whiteners"], 2, 0)]
     whiteners = tuple(
         Whitener(f, float(ldet), none, none, 1)
         for f, ldet in zip(factors, parts["ldet"], strict=True)
@@ -281,6 +281,18 @@ def _find(wanted: tuple[str, ...], ours: Any) -> dict[str, str]:
     """Our name for each of R's that we have."""
     known = {_r_name(name): name for name in ours} | {name: name for name in ours}
     return {name: known[key] for name in wanted for key in (_r_name(name), name) if key in known}
+
+
+def _by_values(
+    wanted: tuple[str, ...], values: Array, found: dict[str, str], ours: pd.DataFrame
+) -> list[str]:
+    """The languages name dummies and transforms differently, so those are known by their values."""
+    names: list[str] = []
+    for name, column in zip(wanted, values.T, strict=True):
+        spare = (mine for mine in ours if mine not in (*found.values(), *names))
+        same = (mine for mine in spare if np.allclose(ours[mine], column, 1e-9, 1e-12))
+        names.append(found.get(name) or next(same, name))
+    return names
 
 
 def _column(values: pd.Series, logical: bool) -> Any:
@@ -316,8 +328,11 @@ def score_in_r(
         found = dict(zip(saved.names, ours, strict=True))
     if frame is None or matrix is None:
         problem = "There are no rows to score: pass exog=."
+        names = _by_values(
+            saved.names, parts["means"], found, subject.answers["means"].reindex(classes)
+        )
         return Reference(
-            labelled(parts, classes, [found.get(n, n) for n in saved.names]),
+            labelled(parts, classes, names),
             problem=problem,
             code=tuple(code),
         ), None
@@ -348,13 +363,7 @@ def score_in_r(
     scored, warnings = SESSION.call(
         "score", timeout, path=saved.path, x=x, columns=columns, contrasts=contrasts, rule=rule
     )
-    names = []
-    for name, column in zip(
-        saved.names, scored["x"].T, strict=True
-    ):  # a coded column is known by its values
-        spare = (j for j, n in enumerate(ours) if n not in found.values() and n not in names)
-        same = (ours[j] for j in spare if np.allclose(matrix[:, j], column, 1e-9, 1e-12))
-        names.append(found.get(name) or next(same, name))
+    names = _by_values(saved.names, scored["x"], found, pd.DataFrame(matrix, columns=ours))
     answers = labelled(parts | scored, classes, names)
     reference = Reference(answers, warnings=tuple(warnings), code=(*code, "predict(fit, rows)"))
     return reference, pd.DataFrame(scored["x"], columns=names)

@@ -71,8 +71,9 @@ def _lda(
     means, factor = _estimate(job, x, member)
     cut = job.options.get("tol", 1e-4) ** 2 * (n if job.method == "mle" else n - k) / (n - 1)
     whitener = _whitener(factor, cut)[0]
-    between = _times(means - prior @ means, whitener) * (prior**0.5)[:, None]
-    values, turn = _roots(between, _ZERO)
+    faint = 0 if prior.all() else 1e-26  # keeps the axis of a class whose prior is 0
+    between = _times(means - prior @ means, whitener) * ((prior + faint) ** 0.5)[:, None]
+    values, turn = _roots(between, 1e-40 if faint else _ZERO)
     scaling = _times(whitener, turn)
     slopes = _times(whitener, _times(means, whitener).T)
     params = np.vstack([_log(prior) - (means * slopes.T).sum(axis=1) / 2, slopes])

@@ -96,7 +96,7 @@ def confusion(source: Results | Evaluation | Confusion, *, ax: Axes | None = Non
     )
     image = ax.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
     ax.figure.colorbar(image, ax=ax, label="Share of the actual class")
-    size = min(11, 460 / len(labels) / max(len(f"{counts.max():.0f}"), 2.5))
+    size = min(11, 340 / len(labels) / max(len(f"{counts.max():.0f}"), 2.5))
     for (i, j), count in np.ndenumerate(counts if size > 4 else np.zeros((0, 0))):
         ink = "white" if shares[i, j] > 0.55 else "black" if count else "0.7"
         ax.text(

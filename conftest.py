@@ -1,0 +1,55 @@
+"""Fixtures for every test. With LDASTATS_NO_SKIPS set, as in CI, a skip is a failure."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+from ldastats import LDA, datasets
+from ldastats.exceptions import UnavailableError
+from ldastats.parity.session import r_versions
+
+matplotlib.use("Agg")
+
+
+@cache
+def _why_no_r():
+    try:
+        r_versions()
+    except UnavailableError as error:
+        return f"needs R ({error}); see `ldastats doctor`"
+    return None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("r") and (reason := _why_no_r()):
+        pytest.skip(reason)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("LDASTATS_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"A skip is not allowed here: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of other people's data sets, which the project does not carry."""
+    folder = os.environ.get("LDASTATS_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("needs the reference data: set LDASTATS_REFERENCE_DATA")
+    return Path(folder)
+
+
+@pytest.fixture
+def iris():
+    return datasets.load("iris")
+
+
+@pytest.fixture
+def res(iris):
+    return LDA.from_formula("Species ~ .", iris).fit()

@@ -1,0 +1,152 @@
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import ldastats
+from ldastats import LDA
+from ldastats.cli import main
+from tests.support import close, textbook_params, with_factors
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = with_factors()
+    data.drop(columns="rank").to_csv("d.csv", index=False)
+    data.drop(columns="rank").to_parquet("d.parquet")
+
+    def call(line, *more):
+        try:
+            status = main([*line.split(), *map(str, more)])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call
+
+
+def test_help_imports_nothing_slow():
+    code = (
+        "import sys, atexit; atexit.register(lambda: print('numpy' in sys.modules)); import "
+        "ldastats.cli as c; c.main(['fit', '--help'])"
+    )
+    out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "examples:" in out and out.endswith("False\n")
+
+
+def test_fit_gives_the_librarys_numbers(run):
+    status, out, err = run(
+        "fit d.csv --response y --predictors x1 x2 --prior c=0.5 a=0.25 b=0.25 --format json"
+    )
+    data, table = with_factors(), json.loads(out)["tables"]["Log-odds of c against a"]
+    close(
+        [row[0] for row in table["data"]],
+        textbook_params(data["y"], data[["x1", "x2"]], [1, 1, 2])[:, 1],
+    )
+    assert (status, err) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--model qda --shrinkage auto", "Quadratic"),
+        ("--model logit --baseline b --kfold 3", "3-fold confusion"),
+        ("--model least-squares --format latex", r"\begin{tabular}"),
+        ("--stepwise both --format html", "<caption>Steps"),
+        ("--full --cov-type jackknife --format csv", "Structure matrix"),
+        ("--method t --nu 4 --exclude f flag", "nu=4"),
+    ],
+)
+def test_fit_offers_the_library(run, flags, expected):
+    status, out, _ = run(f"fit d.csv --response y {flags}")
+    assert status == 0 and expected in out
+
+
+@pytest.mark.parametrize("name", ["d.csv", "d.parquet"])
+@pytest.mark.parametrize("flags", ["", "--model qda", "--cov-type jackknife"])
+def test_streaming_changes_nothing(run, name, flags):
+    line = f"fit {name} --formula y~x1*f+log(size) {flags}"
+    assert run(f"{line} --chunk-rows 20") == run(line)
+
+
+def test_save_and_predict_from_standard_input(run, monkeypatch):
+    data = with_factors().assign(y=lambda d: "=" + d["y"])
+    data.to_csv("d.csv", index=False)
+    assert run("fit d.csv --formula y~x1+f --save m.json --out s.html")[:2] == (0, "")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"id;f;x1\n7;u;0,5\n8;w;\n")))
+    status, out, err = run("predict m.json - --keep id")
+    table, expected = (
+        pd.read_csv(io.StringIO(out)),
+        LDA.from_formula("y ~ x1 + f", data).fit().predict({"x1": 0.5, "f": "u"}),
+    )
+    close(table.iloc[:1, 2:], expected)
+    assert (
+        table["predicted"][0] == "'" + expected.idxmax(axis=1)[0] and table.iloc[1, 1:].isna().all()
+    )
+    assert status == 0 and "1 row with a missing value" in err
+    records = json.loads(run("predict m.json d.csv --which class --format json --cost =a =b 9")[1])
+    assert [r["predicted"] for r in records] == ldastats.load("m.json").predict(
+        data, "class", costs={("=a", "=b"): 9}
+    ).tolist()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit none.csv --response y", "no file none.csv"),
+        ("fit d.csv", "--response"),
+        ("fit d.csv --response Y", "no column 'Y'"),
+        ("fit d.csv --response x1", "continuous"),
+        ("fit d.csv --response y --prior a=x", "--prior needs a number"),
+        ("fit d.csv --response y --pooling 0.5", "--pooling does not apply"),
+        ("fit d.csv --response y --sheet 1", "--sheet does not apply"),
+        ("fit d.csv --response y --save d.csv", "overwritten"),
+        ("fit d.csv --response y --out none/s.txt", "No such file"),
+        ("fit d.csv --response y --encoding klingon", "klingon"),
+        ("fit d.csv --response y --model logit --chunk-rows 9", "every row"),
+        ("fit d.csv --respons y", "unrecognized"),
+        ("fit --example rose", "'iris'"),
+        ("predict d.csv d.parquet", "not an ldastats model"),
+    ],
+)
+def test_bad_input_is_one_message_and_status_2(run, line, message):
+    status, out, err = run(line)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "rows"),
+    [
+        ("raisin_semicolon_decimal_comma.csv", "Class", 900),
+        ("iris_semicolon_japanese_na.csv", "Species --exclude set1", 148),
+        ("alcools.xlsx", "TYPE --sheet Feuil1", 52),
+        ("discrim.sav", "JOB --exclude JID", 244),
+        ("iris_value_labels.sav", "Species", 150),
+        ("iris.dta", "Species", 150),
+        ("fish.sas7bdat", "Species", 158),
+        ("Jussac.txt", "Type --exclude no Iden", 43),
+    ],
+)
+def test_real_files_fit(run, reference, name, flags, rows):
+    status, out, err = run(f"fit --format json --response {flags} --", reference / "files" / name)
+    assert status == 0, err
+    assert json.loads(out)["facts"]["No. Observations"] == rows
+
+
+def test_real_files_traps_are_named(run, reference):
+    for name, response, message in [
+        ("alcools.xlsx", "TYPE", "'Feuil1', 'Feuil2': choose one with --sheet"),
+        ("discrim.sav", "JOB", "'JID' counts the rows"),
+        ("Jussac.txt", "Type", "'Iden"),
+    ]:
+        assert message in run(f"fit --response {response}", reference / "files" / name)[2]
+    fits = [
+        run("fit --response Class", reference / name)
+        for name in ("data/raisin.csv", "files/raisin_semicolon_decimal_comma.csv")
+    ]
+    assert fits[0] == fits[1]
