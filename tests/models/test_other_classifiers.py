@@ -93,7 +93,7 @@ def test_the_perceptron_ends_and_says_why(iris):
         res = Perceptron.from_formula("Species ~ .", rest).fit(max_updates=500)
     assert (res.separable, res.converged, res.updates, res.bound) == (False, False, 500, np.inf)
     with pytest.warns(ConvergenceWarning, match="separable, but"):
-        res = Perceptron([0, 0, 0, 1], [100, 101, 102, 102.5]).fit(max_updates=50)
+        res = Perceptron([0, 0, 0, 1], [100, 101, 102, 102.5]).fit(max_updates=1)
     assert res.separable and 50 < res.bound < np.inf
     with pytest.raises(InputError, match="two classes"):
         Perceptron.from_formula("Species ~ .", iris).fit()

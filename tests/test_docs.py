@@ -1,0 +1,48 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+
+from ldastats.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_EXAMPLES = [
+    pytest.param(page, id=page.name, marks=[pytest.mark.r] * (page.stem == "parity"))
+    for page in PAGES
+    if re.search("```(pycon|console)", page.read_text("utf-8"))
+]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
+def test_examples(page, tmp_path, monkeypatch, request):
+    text = page.read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    for name in ("raisin.csv", "default.csv"):
+        if name in text:
+            Path(name).write_bytes(
+                (request.getfixturevalue("reference") / "data" / name).read_bytes()
+            )
+    examples = doctest.DocTestParser().get_doctest(
+        text.replace("\n```", "\n\n```"), {}, page.name, None, 0
+    )
+    with pd.option_context("display.width", 120, "display.max_columns", 20):
+        runner = doctest.DocTestRunner(
+            verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
+        )
+        assert not runner.run(examples).failed
+    plt.close("all")
+    for command in re.findall(r"^\$ ldastats (.*)", text, re.MULTILINE):
+        assert main(shlex.split(command)) == 0
+
+
+def test_links():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
