@@ -13,7 +13,7 @@ def gaussian(sizes=(20, 30, 25), p=4, seed=0, apart=1.0):
     codes = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     x = rng.standard_normal((len(codes), p)) + apart * rng.standard_normal((len(sizes), p))[codes]
     x = x @ (np.eye(p) + rng.uniform(-0.5, 0.5, (p, p)) / np.sqrt(p))
-    labels = pd.Series([chr(97 + code) for code in codes], name="y")
+    labels = pd.Series(["z" * (code // 26) + chr(97 + code % 26) for code in codes], name="y")
     return labels, pd.DataFrame(x, columns=[f"x{j + 1}" for j in range(p)])
 
 

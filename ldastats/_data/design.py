@@ -42,6 +42,14 @@ class Design:
     def inputs(self) -> tuple[str, ...]:
         return inputs_of(self.variables) if self.variables else self.names
 
+    @property
+    def numeric_inputs(self) -> tuple[str, ...]:
+        return (
+            inputs_of([v for v in self.variables if v.levels is None])
+            if self.variables
+            else self.names
+        )
+
     def select(self, keep: Sequence[int]) -> "Design":
         """The design of some predictors alone, which needs only their input columns."""
         names = tuple(self.names[at] for at in keep)

@@ -3,10 +3,10 @@
 import csv
 import io
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -133,6 +133,28 @@ class DataFile:
                     )
                     start += len(frame)
 
+    def with_numbers(self, frame: pd.DataFrame, predictors: Iterable[str]) -> pd.DataFrame:
+        """One dirty cell leaves a whole column as text: give it back its numbers.
+
+        The cell is then named in an error, unless its row is dropped, as a footnote's is.
+        """
+        decimal, restored = self.decimal or ".", {}
+        for name in predictors:
+            column = frame[name]
+            if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
+                continue
+            numbers = _each_text(column, partial(_as_numbers, decimal=decimal))
+            dirty = column[numbers.isna() & column.notna()]
+            if decimal == "," and len(pointed := pd.to_numeric(dirty, errors="coerce").dropna()):
+                raise InputError(
+                    f"Column {name!r} holds {dirty[pointed.index[0]]!r} at line "
+                    f"{pointed.index[0]}, "
+                    "though the file's decimal mark is a comma. Correct it, or set --thousands ."
+                )
+            if len(dirty) <= numbers.count():
+                restored[name] = numbers.astype(object).mask(numbers.isna(), column).infer_objects()
+        return frame.assign(**restored)
+
     def _text(self, rows: int | None) -> Iterator[pd.DataFrame]:
         common: dict[str, Any] = {
             "encoding": self.encoding or "utf-8-sig",
@@ -161,6 +183,7 @@ class DataFile:
             {",": ".", ".": ","}.get(self.thousands or "")
             or delimited.decimal_mark(cells[found.row + 1 :], found.row + 2)
         )
+        self.decimal = decimal
         read = pd.read_csv(
             self._source(),
             sep=sep,
@@ -181,7 +204,7 @@ class DataFile:
                     f"Line {found.row + 2} of {self.name} has more cells than the header: mend it, "
                     "or set --sep or --skip."
                 )
-            yield self._tidy(frame, found, "line", decimal, padded)
+            yield self._tidy(frame, found, "line", padded)
 
     def _excel(self) -> pd.DataFrame:
         sheets = pd.read_excel(
@@ -203,11 +226,9 @@ class DataFile:
         body = body.mask(
             body.isin([*_MISSING, *(self.na or ())]) | body.map(str).isin(self.na or ())
         )
-        return self._tidy(body.infer_objects(), found, "row", ".", False)
+        return self._tidy(body.infer_objects(), found, "row", False)
 
-    def _tidy(
-        self, frame: pd.DataFrame, found: Header, unit: str, decimal: str, padded: bool
-    ) -> pd.DataFrame:
+    def _tidy(self, frame: pd.DataFrame, found: Header, unit: str, padded: bool) -> pd.DataFrame:
         """Name the columns and number the rows, leaving out only what holds no data."""
         frame.index = (frame.index + found.row + 2).rename(unit)
         if found.row and self.skip is None:
@@ -215,7 +236,7 @@ class DataFile:
         columns = {}
         for at, (name, (_, column)) in enumerate(zip(found.names, frame.items(), strict=True)):
             if column.dtype.kind == "O":
-                column = _text_column(column, decimal, padded)
+                column = _each_text(column, partial(_blanks_missing, padded=padded))
             if (
                 name
                 or not (at == 0 or column.isna().all())
@@ -261,21 +282,21 @@ class DataFile:
         return frame
 
 
-def _text_column(column: pd.Series, decimal: str, padded: bool) -> pd.Series:
-    """Blank cells are missing. One dirty cell leaves a column as text, so restore its numbers."""
+def _each_text(column: pd.Series, change: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """Change each distinct text once; other cells stay as they are."""
     codes, found = pd.factorize(column)
-    texts = pd.Series(found, dtype=object)
-    if not all(isinstance(text, str) for text in texts):
-        return column.mask(
-            column.map(lambda cell: isinstance(cell, str) and not cell.strip())
-        ).infer_objects()
+    cells = pd.Series(found, dtype=object)
+    text = cells.map(lambda cell: isinstance(cell, str)).astype(bool)
+    if text.any():
+        cells[text] = change(cells[text]).astype(object)
+    return pd.Series(cells.reindex(codes).to_numpy(), column.index).infer_objects()
+
+
+def _as_numbers(texts: pd.Series, decimal: str) -> pd.Series:
+    swapped = texts.str.strip().str.translate(str.maketrans({decimal: ".", ".": decimal}))
+    return pd.to_numeric(swapped, errors="coerce")
+
+
+def _blanks_missing(texts: pd.Series, padded: bool) -> pd.Series:
     bare = texts.str.strip()
-    values = (bare if padded else texts).mask(bare.isin(_MISSING))
-    numbers = pd.to_numeric(
-        bare.str.translate(str.maketrans({decimal: ".", ".": decimal})), errors="coerce"
-    )
-    if numbers.notna().equals(values.notna()):
-        values = numbers
-    elif decimal == "," and numbers.notna().mean() > 0.5:
-        values = values.mask(numbers.notna(), numbers)
-    return pd.Series(values.reindex(codes).to_numpy(), column.index)
+    return (bare if padded else texts).mask(bare.isin(_MISSING))

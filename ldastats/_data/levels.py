@@ -1,5 +1,6 @@
 """Categories: the classes of the response, and the levels of a categorical predictor."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -130,14 +131,16 @@ def _distinct(column: pd.Series) -> tuple[Array, list[Any]]:
 
 
 def lookalikes(levels: Levels) -> list[str]:
-    """Warn of labels that differ only in case or spaces."""
-    keys = ["".join(str(label).split()).casefold() for label in levels.labels]
+    """Warn of labels that differ only in case, spaces, Unicode form or a final full stop."""
+    texts = (unicodedata.normalize("NFKC", str(label)).casefold() for label in levels.labels)
+    keys = ["".join(filter(str.isprintable, "".join(text.split()))).rstrip(".") for text in texts]
     tally = Counter(keys)
     alike = [label for label, key in zip(levels.labels, keys, strict=True) if tally[key] > 1]
     if not alike:
         return []
     message = (
-        f"In {levels.name!r}, {listing(alike)} differ only in case or spaces and are kept apart. "
+        f"In {levels.name!r}, {listing(alike)} differ only in case or spaces, or in marks as "
+        "slight, and are kept apart. "
         "If they are the same, spell them the same."
     )
     return [warn(message, DataWarning)]

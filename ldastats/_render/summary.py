@@ -16,7 +16,7 @@ from ldastats._render.escape import csv_cell, json_ready, latex
 from ldastats._render.table import Abbreviations, Grid, Table, lay_out, printable, width
 
 _NARROW, _WIDE, _GAP = 78, 100, 4
-_LATEX_ROOM, _LATEX_ROWS = 80, 40
+_LATEX_ROOM, _LATEX_ROWS = 86, 40
 _CSS = """
 .ldastats{font:14px/1.4 system-ui,sans-serif}
 .ldastats .set{display:flex;flex-wrap:wrap;gap:0 2.5em;overflow-x:auto}
@@ -27,6 +27,7 @@ _CSS = """
 .ldastats thead th{border-bottom:1px solid #888}
 .ldastats tbody th,.ldastats thead th:first-child{text-align:left;font-weight:400}
 .ldastats p,.ldastats li{max-width:52em;font-size:90%;margin:.1em 0}
+.ldastats p{width:0;min-width:max(100%,20em)}
 """
 
 
@@ -56,11 +57,12 @@ def _text(grid: Grid, room: int) -> list[str]:
     extra = max((room - _natural(grid)) // (len(widths) + 1), 0)
     widths = [size + 2 + extra for size in widths]
     label = max(label, room - sum(widths))
-    head, *body = (
+    lines = [
         _pad(row[0], label, left=True) + "".join(map(_pad, row[1:], widths)) for row in grid.rows
-    )
+    ]
+    head, body = lines[: grid.depth], lines[grid.depth :]
     title = [*_wrap(grid.title, room), "=" * room] if grid.title else []
-    return [*title, head, "-" * room, *body, "=" * room, *_wrap(grid.caption, room)]
+    return [*title, *head, "-" * room, *body, "=" * room, *_wrap(grid.caption, room)]
 
 
 def _need(grid: Grid) -> int:
@@ -104,18 +106,20 @@ class Summary:
         half = (len(facts) + 1) // 2
         return [(*a, *b) for a, b in zip_longest(facts[:half], facts[half:], fillvalue=("", ""))]
 
-    def _groups(self, shorten: Abbreviations | None) -> list[list[Grid]]:
+    def _groups(self, shorten: Abbreviations | None, wrap: bool = False) -> list[list[Grid]]:
         groups: list[list[Grid]] = []
         for table in self._tables:
             if not (table.beside and groups):
                 groups.append([])
-            groups[-1].append(lay_out(table, shorten))
+            groups[-1].append(
+                lay_out(table, shorten, 44).wrapped() if wrap else lay_out(table, shorten)
+            )
         return groups
 
     def as_text(self) -> str:
         """Plain text, 78 columns wide, or up to 100 where that keeps a table whole."""
         shorten = Abbreviations()
-        header, groups = self._header(shorten), self._groups(shorten)
+        header, groups = self._header(shorten), self._groups(shorten, wrap=True)
         needs = [sum(_need(grid) + _GAP for grid in group) - _GAP for group in groups]
         needs += [min(_natural(grid), _WIDE) for group in groups for grid in group]
         room = max([_NARROW, *(need for need in needs if need <= _WIDE)])
@@ -175,7 +179,7 @@ class Summary:
         header = [" & ".join(map(latex, row)) + r" \\" for row in self._header(shorten)]
         parts = [_latex_block(printable(self.title), "lrlr", header, "")]
         for grid in (grid for group in self._groups(shorten) for grid in group):
-            for panel in grid.panels(_LATEX_ROOM, gap=3):
+            for panel in grid.panels(_LATEX_ROOM):
                 head, *body = (" & ".join(map(latex, row)) + r" \\" for row in panel.rows)
                 columns = "l" + "r" * (len(panel.rows[0]) - 1)
                 for at in range(0, max(len(body), 1), _LATEX_ROWS):
@@ -227,11 +231,11 @@ def _html(grid: Grid) -> str:
 
 
 def _latex_block(title: str, columns: str, rows: list[str], caption: str) -> str:
-    lines = [r"\noindent\begin{minipage}{\linewidth}\centering\small"]
+    lines = [r"\noindent\begin{minipage}{\linewidth}\centering\footnotesize\tabcolsep=3pt"]
     if title:
         lines.append(rf"\textbf{{{latex(title)}}}\par\smallskip")
     if rows:
         lines += [rf"\begin{{tabular}}{{{columns}}}", r"\hline", *rows, r"\hline", r"\end{tabular}"]
     if caption:
-        lines.append(rf"\par\smallskip{{\footnotesize {latex(caption)}}}")
+        lines.append(rf"\par\smallskip {latex(caption)}")
     return "\n".join([*lines, r"\end{minipage}\par\bigskip"])

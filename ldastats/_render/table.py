@@ -1,8 +1,9 @@
 """The one record of a table, and its layout as a grid of formatted cells."""
 
+import textwrap
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,25 +34,42 @@ class Table:
 
 @dataclass(frozen=True)
 class Grid:
-    """Cells as text: a heading row, then rows that each start with their label."""
+    """Cells as text: `depth` heading rows, then rows that each start with their label."""
 
     title: str
     rows: list[list[str]]
     caption: str = ""
+    depth: int = 1
+
+    def wrapped(self, room: int = 14) -> "Grid":
+        """With long headings broken over several heading rows."""
+        corner, *headings = self.rows[0]
+        cells = [
+            [corner],
+            *(textwrap.wrap(h, room, break_long_words=len(h) > 24) for h in headings),
+        ]
+        depth = max(map(len, cells))
+        head = zip(*([""] * (depth - len(cell)) + cell for cell in cells), strict=True)
+        return replace(self, rows=[*map(list, head), *self.rows[1:]], depth=depth)
 
     def widths(self) -> list[int]:
         return [max(map(width, column)) for column in zip(*self.rows, strict=True)]
 
-    def panels(self, room: int, gap: int = 2) -> Iterator["Grid"]:
+    def panels(self, room: int) -> Iterator["Grid"]:
         """Split into runs of columns that fit `room`, each repeating the labels."""
         label, *widths = self.widths()
         start, used = 0, label
         for at, size in enumerate([*widths, room]):
-            if (at > start and used + gap + size > room) or not widths:
+            if (at > start and used + 2 + size > room) or not widths:
                 rows = [[row[0], *row[start + 1 : at + 1]] for row in self.rows]
-                yield Grid("" if start else self.title, rows, self.caption * (at == len(widths)))
+                yield Grid(
+                    "" if start else self.title,
+                    rows,
+                    self.caption * (at == len(widths)),
+                    self.depth,
+                )
                 start, used = at, label
-            used += gap + size
+            used += 2 + size
 
 
 def width(text: str) -> int:
@@ -85,25 +103,21 @@ class Abbreviations:
         return [f"({number}) {text}" for text, number in self.numbers.items()]
 
 
-def _decimals(values: np.ndarray) -> int | None:
-    """None for whole numbers; else enough decimals, from 4 to 6, for four significant digits."""
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    if (sizes == np.round(sizes)).all():
-        return None
+def _decimals(frame: pd.DataFrame) -> int:
+    """From 4 to 6: enough for four significant digits in the largest value of every row."""
+    sizes = frame.select_dtypes("floating").abs().replace(np.inf, 0).max(axis=1)
     typical = sizes[sizes >= 1e-4]
     return int(np.clip(3 - np.floor(np.log10(typical.min())), 4, 6)) if len(typical) else 4
 
 
-def format_column(column: pd.Series, spec: str | None) -> list[str]:
+def format_column(column: pd.Series, spec: str | None, decimals: int) -> list[str]:
     if column.dtype.kind not in "iuf":
         return [
             "" if value is None or value is pd.NA or value != value else printable(value)
             for value in column
         ]
     values = column.to_numpy(dtype=float, na_value=np.nan)
-    decimals = _decimals(values)
-    if decimals is None and column.dtype.kind == "f" and spec is None:
-        decimals = 4
+    whole = (np.nan_to_num(values) % 1 == 0).all()
 
     def cell(value: float) -> str:
         if np.isnan(value):
@@ -111,10 +125,10 @@ def format_column(column: pd.Series, spec: str | None) -> list[str]:
         if spec == "p":
             return "<0.0001" if value < 1e-4 else f"{value:.4f}"
         if spec == "count":
-            return f"{value:.0f}" if decimals is None else f"{value:.2f}"
+            return f"{value:.0f}" if whole else f"{value:.2f}"
         if spec is not None:
             return format(value + 0.0, "z" + spec)
-        if decimals is None:
+        if column.dtype.kind != "f":
             return f"{value:.0f}"
         plain = value == 0 or 1e-4 <= abs(value) < 1e10
         return f"{value:z.{decimals}f}" if plain else f"{value:.3e}"
@@ -122,7 +136,7 @@ def format_column(column: pd.Series, spec: str | None) -> list[str]:
     return [cell(value) for value in values]
 
 
-def lay_out(table: Table, shorten: Abbreviations | None = None) -> Grid:
+def lay_out(table: Table, shorten: Abbreviations | None = None, heading: int = 24) -> Grid:
     """Format the rows and columns to be displayed, and say in the caption what is not."""
     frame, captions = table.frame, [table.caption]
     if len(frame) > table.most_rows:
@@ -137,11 +151,12 @@ def lay_out(table: Table, shorten: Abbreviations | None = None) -> Grid:
     def label(value: Any, most: int) -> str:
         return shorten(printable(value), most) if shorten else printable(value)
 
+    decimals = _decimals(frame.loc[:, [name not in table.formats for name in frame.columns]])
     corner = " / ".join(str(name) for name in frame.index.names if name is not None)
-    columns = [[label(table.corner or corner, 36), *(label(value, 36) for value in frame.index)]]
+    columns = [[label(table.corner or corner, 36), *(label(value, 44) for value in frame.index)]]
     for name, column in frame.items():
-        cells = format_column(column, table.formats.get(name))
+        cells = format_column(column, table.formats.get(name), decimals)
         cells = cells if column.dtype.kind in "iuf" else [label(cell, 28) for cell in cells]
-        columns.append([label(table.headings.get(name, name), 24), *cells])
+        columns.append([label(table.headings.get(name, name), heading), *cells])
     rows = [list(row) for row in zip(*columns, strict=True)]
     return Grid(printable(table.title), rows, " ".join(filter(None, captions)))

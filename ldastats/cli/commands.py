@@ -87,6 +87,8 @@ def predict(args: Namespace) -> int:
     done = unscored = 0
     with progress() as show, _output(args.out) as out:
         for at, frame in enumerate(file.parts(rows)):
+            need = [name for name in res._schema.design.numeric_inputs if name in frame.columns]
+            frame = file.with_numbers(frame, need)
             table = _scored(res, frame, args)
             if args.format == "csv":
                 text = table.select_dtypes(exclude=["number", "bool", "boolean"]).columns

@@ -160,6 +160,8 @@ def fitted(args: Namespace, show: Callable[[str], None]) -> tuple[Any, Any]:
 
     def chunk(frame: pd.DataFrame) -> tuple[Any, ...]:
         frame = frame.astype(dict.fromkeys(args.categorical or (), "category"))
+        if file is not None:
+            frame = file.with_numbers(frame, {*inputs_of(plan.variables), args.weights} - {None})
         return None, frame, frame[args.weights] if args.weights else None
 
     def parts() -> Iterator[tuple[Any, ...]]:

@@ -292,7 +292,7 @@ class LDAResults(LDATables, LogOddsResults):
     def _closed_form(self) -> leave_out.LeaveOut | None:
         found = self._estimate
         # Where a cut direction matters, the rule depends on column scales that each row moves.
-        if found.separating or (found.fit.whitener.aliased.any() and self._df <= 1):
+        if found.separating or self._wide:
             return None
         return leave_out.linear(found.fit, self._schema.counts, found.divisor, self._prior)
 
@@ -321,10 +321,8 @@ class LDAResults(LDATables, LogOddsResults):
 
     @property
     def _no_inference(self) -> str | None:
-        if self.model._selected:
-            return SELECTED
         if self._classical:
-            return None
+            return self._void
         if self.method == "imported":
             return "There are no standard errors or p-values: MASS does not save the covariance."
         why = "shrinkage" if self.shrinkage else f'method="{self.method}"'

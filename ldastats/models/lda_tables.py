@@ -30,6 +30,20 @@ class LDATables(GaussianResults):
     def _classical(self) -> bool:
         return self.method in ORDINARY and not self._regularised
 
+    @property
+    def _wide(self) -> bool:
+        whitener = self._estimate.fit.whitener
+        return bool(whitener.aliased.any() and whitener.rank >= self.nobs - len(self.classes))
+
+    @property
+    def _void(self) -> str | None:
+        """Why the tests of an ordinary fit do not hold, if they do not."""
+        if self._wide:
+            return (
+                "There are no standard errors or p-values: the rows are too few for the predictors."
+            )
+        return SELECTED if self.model._selected else None
+
     @cached_property
     def _ordinary(self) -> LinearFit:
         """The fit as `method="moment"` makes it."""
@@ -56,8 +70,8 @@ class LDATables(GaussianResults):
 
     @property
     def _tests(self) -> Canonical:
-        if self.model._selected:
-            warn(SELECTED, InferenceWarning)
+        if self._void:
+            warn(self._void, InferenceWarning)
         return self._canonical
 
     @property
@@ -230,7 +244,7 @@ class LDATables(GaussianResults):
                 "The discriminant axes (LD) follow MASS, with this fit's priors and divisor."
             )
         tables += [*self._covariance_tables(notes), *self._residual_tables(notes)]
-        if self.model._selected:
+        if self._void:
             tables = [
                 replace(t, frame=t.frame.drop(columns=["p", "chi2 p"], errors="ignore"))
                 for t in tables

@@ -331,11 +331,7 @@ def score_in_r(
         names = _by_values(
             saved.names, parts["means"], found, subject.answers["means"].reindex(classes)
         )
-        return Reference(
-            labelled(parts, classes, names),
-            problem=problem,
-            code=tuple(code),
-        ), None
+        return Reference(labelled(parts, classes, names), problem=problem, code=tuple(code)), None
     available = pd.DataFrame(matrix, frame.index, ours).assign(
         **{n: c.array for n, c in frame.items()}
     )

@@ -76,7 +76,17 @@ def test_an_ambiguous_or_broken_file_names_its_cause(content, message, remedy, t
 def test_a_dirty_cell_is_named_by_its_line(text, tmp_path):
     (tmp_path / "d.csv").write_text("Title\n" + re.sub(r"0.125", "12o", text))
     with pytest.raises(InputError, match="'x' looks numeric, but line 5 holds '12o'"):
-        LDA.from_formula("y ~ x", DataFile(str(tmp_path / "d.csv")).read())
+        file = DataFile(str(tmp_path / "d.csv"))
+        LDA.from_formula("y ~ x", file.with_numbers(file.read(), ["x"]))
+
+
+def test_a_footnote_is_a_dropped_row_and_a_stray_point_is_an_error(tmp_path):
+    (tmp_path / "d.csv").write_text(EUROPEAN + "Source: the survey\n")
+    file = DataFile(str(tmp_path / "d.csv"))
+    assert LDA.from_formula("y ~ x", file.with_numbers(file.read(), ["x"])).fit().n_dropped == 1
+    (tmp_path / "d.csv").write_text(EUROPEAN.replace(";20;", ";2.000;"))
+    with pytest.raises(InputError, match=r"'2\.000' at line 3.*--thousands"):
+        file.with_numbers(file.read(), ["z"])
 
 
 def test_other_formats(tmp_path):
