@@ -30,8 +30,8 @@ def extra(n, p, k):
     _ = LDA(y, x).fit().params
     used, allowed = tracemalloc.get_traced_memory()[1], 0.1 * x.nbytes + 16 * n
     return (
-        f"{n:,} x {p}: {used / 1e6:.0f} MB extra, {used / allowed:.2f} of (10% of X + 16 "
-        "bytes a row)"
+        f"{n:,} x {p}: {used / 1e6:.0f} MB extra, {used / allowed:.2f} of (10% of X + 16 bytes a "
+        "row)"
     )
 
 

@@ -22,8 +22,8 @@ def r(code, folder=None):
 def r_table(expression, setup="", folder=None):
     """A data frame or matrix from R, in full precision."""
     show = (
-        f"write.csv(format(as.data.frame({expression}), digits = 17, trim = TRUE), "
-        "row.names = FALSE)"
+        f"write.csv(format(as.data.frame({expression}), digits = 17, trim = TRUE), row.names = "
+        "FALSE)"
     )
     text = r(f"invisible(capture.output({{{setup}}}))\n{show}", folder)
     return pd.read_csv(io.StringIO(text))

@@ -158,10 +158,8 @@ def test_causes_in_formulas_weights_and_edits(data, saved):
     ],
 )
 def test_a_saved_r_model_agrees(data, saved, kind, formula, tmp_path):
-    path, res = (
-        saved(f"{kind.__name__.lower()}({formula}, d)"),
-        kind.from_formula(formula, data).fit(),
-    )
+    path = saved(f"{kind.__name__.lower()}({formula}, d)")
+    res = kind.from_formula(formula, data).fit()
     assert parity.audit(res, r_model=path).verdict == "PASS"
     res.save(tmp_path / "model.json")
     loaded = ldastats.load(tmp_path / "model.json")
@@ -215,10 +213,11 @@ def test_what_cannot_be_read_from_r(saved, tmp_path):
 
 
 def test_a_recording_guards_the_model(data, tmp_path):
-    path, fit = (
-        tmp_path / "reference.json",
-        lambda formula, **o: LDA.from_formula(formula, data).fit(**o),
-    )
+    path = tmp_path / "reference.json"
+
+    def fit(formula, **options):
+        return LDA.from_formula(formula, data).fit(**options)
+
     assert parity.record(fit("y ~ x1 + f"), path).verdict == "PASS"
     parity.assert_matches(fit("y ~ x1 + f"), path)
     for other in (

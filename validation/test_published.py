@@ -65,19 +65,15 @@ def test_sas_discrim_on_the_exercise_data(read):
 
 
 def test_sas_discrim_qda_on_iris(iris):
-    sas, res = (
-        FIGURES["sas_discrim_iris_qda"],
-        QDA.from_formula("Species ~ .", iris, prior="equal").fit(),
-    )
+    sas = FIGURES["sas_discrim_iris_qda"]
+    res = QDA.from_formula("Species ~ .", iris, prior="equal").fit()
     as_printed([res.confusion().prior_weighted_error], sas["qda_error_total"])
     as_printed([res.loo().confusion().prior_weighted_error], sas["qda_loo_error_total"])
 
 
 def test_sas_stepdisc_on_the_fish(read):
-    sas, found = (
-        FIGURES["sas_stepdisc_fish"],
-        LDA.from_formula("Species ~ .", read("sas_fish")).stepwise(),
-    )
+    sas = FIGURES["sas_stepdisc_fish"]
+    found = LDA.from_formula("Species ~ .", read("sas_fish")).stepwise()
     assert found.selected == ["Height", "Length2", "Length3", "Width", "Weight", "Length1"]
     as_printed(found.history[["partial R2", "F", "Wilks", "ASCC"]], sas["summary"])
     for step in (2, 3, 4):
@@ -101,10 +97,8 @@ def test_stata_candisc_on_the_job_data(read):
 
 
 def test_islr_on_the_default_data(read):
-    book, res = (
-        FIGURES["islr_tables_4_4_4_5_default"],
-        LDA.from_formula("default ~ balance + student", read("default")).fit(),
-    )
+    book = FIGURES["islr_tables_4_4_4_5_default"]
+    res = LDA.from_formula("default ~ balance + student", read("default")).fit()
     as_printed(res.pred_table().T, book["confusion_threshold_0_5"])
     as_printed(res.confusion(threshold=0.2).table.T, book["confusion_threshold_0_2"])
 

@@ -1,6 +1,4 @@
-"""Coverage of the intervals, and the bias of the prediction rules. `pytest -s` prints the
-figures.
-"""
+"""Coverage of intervals, and bias of prediction rules. `pytest -s` prints the figures."""
 
 import numpy as np
 import pytest

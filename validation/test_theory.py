@@ -83,10 +83,8 @@ def test_the_perceptron_keeps_to_its_bound(seed):
     y, x, normal = separated(seed)
     rows = np.column_stack([np.ones(len(x)), x])
     rows *= (np.where(y, 1, -1) / np.linalg.norm(rows, axis=1))[:, None]
-    start, separator = (
-        np.random.default_rng(seed + 99).standard_normal(4) * 3,
-        normal / (rows @ normal).min(),
-    )
+    start = np.random.default_rng(seed + 99).standard_normal(4) * 3
+    separator = normal / (rows @ normal).min()
     res = Perceptron(y, x).fit(start=start)
     beta, updates = start.copy(), 0
     while (rows @ beta <= 0).any():

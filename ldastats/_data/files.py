@@ -36,9 +36,7 @@ _SAMPLE_LINES = 500
 
 @dataclass
 class DataFile:
-    """A file, or "-" for standard input. An option left as None is worked out or has its
-    default.
-    """
+    """A file, or "-" for standard input. An option left as None is worked out, or defaults."""
 
     path: str
     filetype: str | None = None
@@ -108,8 +106,8 @@ class DataFile:
     def _wrong_encoding(self) -> InputError:
         return InputError(
             f"{self.name} is not {self.encoding or 'UTF-8'} text. Name its encoding, such as "
-            "--encoding cp1252 "
-            "(Windows) or --encoding utf-16 (Excel's Unicode text), or its kind with --filetype."
+            "--encoding cp1252 (Windows) or --encoding utf-16 (Excel's Unicode text), or its kind "
+            "with --filetype."
         )
 
     def read(self) -> pd.DataFrame:
@@ -148,8 +146,8 @@ class DataFile:
             if decimal == "," and len(pointed := pd.to_numeric(dirty, errors="coerce").dropna()):
                 raise InputError(
                     f"Column {name!r} holds {dirty[pointed.index[0]]!r} at line "
-                    f"{pointed.index[0]}, "
-                    "though the file's decimal mark is a comma. Correct it, or set --thousands ."
+                    f"{pointed.index[0]}, though the file's decimal mark is a comma. Correct it, "
+                    "or set --thousands ."
                 )
             if len(dirty) <= numbers.count():
                 restored[name] = numbers.astype(object).mask(numbers.isna(), column).infer_objects()

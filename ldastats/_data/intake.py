@@ -163,8 +163,8 @@ def _incomplete(holes: dict[str, Array], index: pd.Index, missing: str) -> Array
     for what, hole in holes.items():
         if missing != "drop" and hole.any():
             raise InputError(
-                f"{what} is missing at {name_row(index, int(hole.argmax()))}"
-                f" ({plural(hole.sum(), 'row')} in all). Fill it in, or drop such rows with "
+                f"{what} is missing at {name_row(index, int(hole.argmax()))} "
+                f"({plural(hole.sum(), 'row')} in all). Fill it in, or drop such rows with "
                 'missing="drop".'
             )
         incomplete |= hole

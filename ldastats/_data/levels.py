@@ -95,9 +95,9 @@ class Factor:
         if len(unseen):
             found = [self.levels.labels[code] for code in np.unique(self.codes[unseen])]
             raise InputError(
-                f"{self.levels.name!r} has {listing(found)}, first at {name_row(index, unseen[0])}"
-                f", but the model's {kind} are {listing(labels)}. Correct or drop those rows, or "
-                "refit with them."
+                f"{self.levels.name!r} has {listing(found)}, first at "
+                f"{name_row(index, unseen[0])}, but the model's {kind} are {listing(labels)}. "
+                "Correct or drop those rows, or refit with them."
             )
         return codes
 
@@ -140,8 +140,7 @@ def lookalikes(levels: Levels) -> list[str]:
         return []
     message = (
         f"In {levels.name!r}, {listing(alike)} differ only in case or spaces, or in marks as "
-        "slight, and are kept apart. "
-        "If they are the same, spell them the same."
+        "slight, and are kept apart. If they are the same, spell them the same."
     )
     return [warn(message, DataWarning)]
 
@@ -154,9 +153,9 @@ def check_class_limit(levels: Levels) -> None:
 def _not_classes(levels: Levels) -> InputError:
     return InputError(
         f"The response {levels.name!r} has {len(levels.labels):,} distinct values in "
-        f"{levels.counts.sum():,.0f} rows (the limit is {MAX_CLASSES:,} classes, with several "
-        "rows each). It looks continuous, or like an id column: use the column of class labels, "
-        "or cut it into classes."
+        f"{levels.counts.sum():,.0f} rows (the limit is {MAX_CLASSES:,} classes, with several rows "
+        "each). It looks continuous, or like an id column: use the column of class labels, or cut "
+        "it into classes."
     )
 
 
@@ -167,8 +166,7 @@ def check_classes(levels: Levels, weighted: bool) -> list[str]:
     if k < 2:
         raise InputError(
             f"The response {levels.name!r} has only one class, {listing(used.labels)}. "
-            "Discriminant "
-            "analysis needs rows of at least two classes."
+            "Discriminant analysis needs rows of at least two classes."
         )
     check_class_limit(used)
     fractional = not used.declared and any(isinstance(label, float) for label in used.labels)
@@ -222,8 +220,8 @@ def predictor_values(column: pd.Series, name: str) -> Factor | pd.Series:
         return column
     if column.dtype.kind in "cmM":
         raise InputError(
-            f"Column {name!r} holds {column.dtype} values: turn it into real numbers, such as "
-            "days since a start, or leave it out."
+            f"Column {name!r} holds {column.dtype} values: turn it into real numbers, such as days "
+            "since a start, or leave it out."
         )
     if isinstance(column.dtype, pd.CategoricalDtype):
         return factorize(column, name)
@@ -247,8 +245,8 @@ def _not_numbers(column: pd.Series, name: str) -> InputError:
         )
     return InputError(
         f"Column {name!r} looks numeric, but {name_row(column.index, dirty[0])} holds "
-        f"{column.iloc[dirty[0]]!r}, which is not a number ({len(dirty):,} such cells). Correct "
-        "or empty those cells, or declare the column categorical."
+        f"{column.iloc[dirty[0]]!r}, which is not a number ({len(dirty):,} such cells). Correct or "
+        "empty those cells, or declare the column categorical."
     )
 
 

@@ -205,9 +205,7 @@ class Summary:
         return out.getvalue()
 
     def as_json(self) -> str:
-        """The header's facts, each table's `index`, `columns` and unrounded `data`, and the
-        notes.
-        """
+        """The header's facts, the notes, and each table's `index`, `columns` and `data`."""
         tables = {table.title: table.frame.to_dict("split") for table in self._tables}
         record = {"title": self.title, "facts": self._facts, "tables": tables, "notes": self.notes}
         return json.dumps(json_ready(record), allow_nan=False, default=str)

@@ -30,8 +30,8 @@ _EXAMPLES = {
     "fit": (
         "fit --example iris",
         "fit data.csv --response Class --predictors Area Extent --prior equal --save model.json",
-        "fit survey.sav --formula 'JOB ~ OUTDOOR + log(SOCIAL)' --full --format latex "
-        "--out tables.tex",
+        "fit survey.sav --formula 'JOB ~ OUTDOOR + log(SOCIAL)' --full --format latex --out "
+        "tables.tex",
         "fit book.xlsx --sheet Data --response Type --exclude id --model qda --shrinkage 0.1",
     ),
     "predict": (

@@ -38,8 +38,8 @@ def _refuse_overwriting(*paths: str | None) -> None:
     for at, file in enumerate(files):
         if file in files[:at]:
             raise InputError(
-                f"{file.name} is named twice, and would be overwritten: choose another name "
-                "for the output."
+                f"{file.name} is named twice, and would be overwritten: choose another name for "
+                "the output."
             )
 
 

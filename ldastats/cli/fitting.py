@@ -66,8 +66,8 @@ def _plan(args: Namespace, frame: pd.DataFrame) -> Plan:
         return parse(args.formula, columns, {}, reserved)
     if response is None:
         raise InputError(
-            f"Name the column of classes with --response, one of {listing(columns, 12)}; or "
-            "give --formula."
+            f"Name the column of classes with --response, one of {listing(columns, 12)}; or give "
+            "--formula."
         )
     need_columns([response], frame)
     if response in (args.predictors or ()):
@@ -84,9 +84,7 @@ def _plan(args: Namespace, frame: pd.DataFrame) -> Plan:
 
 
 def _counters(frame: pd.DataFrame, plan: Plan) -> list[str]:
-    """Warn of a numeric id: it would pass for a predictor, and a good one if the rows are
-    sorted.
-    """
+    """Warn of a numeric id: in sorted rows it would pass for a good predictor."""
     numeric = frame.head(1000)[list(inputs_of(plan.variables))].select_dtypes("number")
     counters = numeric.columns[(numeric.diff() == 1).mean() > 0.8]
     if not len(counters):

@@ -117,8 +117,9 @@ def _changes(
         slack = 1 - c * rowdot(u, u) / divisor
         if len(lone := np.flatnonzero(~(slack > least_slack(fit.whitener)))):
             raise UnavailableError(
-                f"The jackknife is undefined: without {name_row(part.index, rows.start + lone[0])}"
-                ", a class or a predictor's whole variation is gone. Remove that row, or use "
+                "The jackknife is undefined: without "
+                f"{name_row(part.index, rows.start + lone[0])}, a class or a predictor's whole "
+                "variation is gone. Remove that row, or use "
                 'cov_type="nonrobust".'
             )
         # Work with the changes themselves: differencing refits would lose log10(n) digits.

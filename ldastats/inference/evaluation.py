@@ -152,9 +152,7 @@ class Evaluation:
         return self._mean_loss(2) / (2 if len(self.classes) == 2 else 1)
 
     def _evidence(self, positive: Any) -> tuple[Array, Array, Array]:
-        """For each scored row: the evidence for one class, and its weight in and out of that
-        class.
-        """
+        """For each scored row: the evidence for one class, and its weight in and out of it."""
         if positive is None and len(self.classes) > 2:
             raise InputError("With more than two classes, name the one to set against the rest.")
         at = 1 if positive is None else class_position(positive, list(self.classes), "positive")

@@ -1,7 +1,8 @@
 """Each model with its results. Labels are added to the solvers' arrays here."""
 
 from ldastats.models.comparison import compare
-from ldastats.models.lda import LDA, LDAResults
+from ldastats.models.lda import LDA
+from ldastats.models.lda_results import LDAResults
 from ldastats.models.least_squares import LeastSquaresClassifier, LeastSquaresResults
 from ldastats.models.logit import MultinomialLogit, MultinomialLogitResults
 from ldastats.models.perceptron import Perceptron, PerceptronResults

@@ -103,8 +103,8 @@ def _leave_out(
         )
     if len(targets) > most_refits:
         raise UnavailableError(
-            f"Leave-one-out needs {len(targets):,} refits here, so is not shown: call "
-            "loo() or kfold()."
+            f"Leave-one-out needs {len(targets):,} refits here, so is not shown: call loo() or "
+            "kfold()."
         )
     others = without_each(x, codes, part.k, part.weights, by_class, targets)
     for row, moments in zip(targets, others, strict=True):

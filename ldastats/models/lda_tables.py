@@ -263,8 +263,7 @@ class LDATables(GaussianResults):
             elif tests.loc["skewness", "p"] < _DOUBTFUL:
                 notes.append(
                     "The residuals are skewed (Mardia's skewness, p < 0.001): consider "
-                    "transforming "
-                    "predictors, or MultinomialLogit."
+                    "transforming predictors, or MultinomialLogit."
                 )
         except UnavailableError as error:
             notes.append(str(error))
@@ -272,9 +271,8 @@ class LDATables(GaussianResults):
             cases = self.casewise
             wrong, far = cases["misclassified"], cases["outlier"]
             caption = (
-                f"{far.sum():,} outlying (p < 0.05/n) and {wrong.sum():,} misclassified "
-                "rows; outliers "
-                "lead, then the misclassified, then the most distant."
+                f"{far.sum():,} outlying (p < 0.05/n) and {wrong.sum():,} misclassified rows; "
+                "outliers lead, then the misclassified, then the most distant."
             )
             rank = 4 * far + 2 * wrong + cases["D2"].rank(pct=True)
             formats = {"p": "p"} | dict.fromkeys(cases.columns[6:], ".4f")

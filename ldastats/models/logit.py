@@ -85,8 +85,8 @@ class MultinomialLogit(Classifier):
             covariance = Dense(np.pad(inverse, [(1, 0), (0, 0)] * 2))
         else:
             message = (
-                f"Newton's method had not converged after {len(found.path) - 1} steps: "
-                "raise maxiter."
+                f"Newton's method had not converged after {len(found.path) - 1} steps: raise "
+                "maxiter."
             )
             notes.append(warn(message, ConvergenceWarning))
         beta = np.vstack([np.zeros(q), found.beta])
@@ -111,7 +111,7 @@ class MultinomialLogit(Classifier):
         ]
         more = f" and {len(pairs) - _PAIRS_NAMED} more pairs" if len(pairs) > _PAIRS_NAMED else ""
         return (
-            f"No maximum-likelihood estimate exists: the predictors separate class "
+            "No maximum-likelihood estimate exists: the predictors separate class "
             f"{', '.join(pairs[:_PAIRS_NAMED])}{more}. The coefficients shown are a point on the "
             "way to infinity. Use LDA, or fewer predictors."
         )
@@ -188,8 +188,8 @@ class MultinomialLogitResults(LogOddsResults):
         if self.converged:
             return None
         return (
-            "There are no standard errors or p-values, since no maximum of the "
-            "likelihood was found."
+            "There are no standard errors or p-values, since no maximum of the likelihood was "
+            "found."
         )
 
     def _uncertainty(self) -> Uncertainty:

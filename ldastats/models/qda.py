@@ -112,8 +112,8 @@ class QDA(Classifier):
             whitener, n = fit.whiteners[k], self._schema.counts[k]
             if n <= varying.sum():
                 why = (
-                    f"it has {plural(n, 'row')}, and needs more than the "
-                    f"{varying.sum():,} predictors"
+                    f"it has {plural(n, 'row')}, and needs more than the {varying.sum():,} "
+                    "predictors"
                 )
             elif (flat := whitener.constant & varying).any():
                 why = f"column {listing(self._names[flat])} is constant within it"
@@ -123,8 +123,8 @@ class QDA(Classifier):
                 "pooling=0.5 with shrinkage" if shrunk or n <= 1 else "shrinkage=0.1 or pooling=0.5"
             )
             raise SingularClass(
-                f"The covariance of class {listing(self.classes[[k]])} is singular: {why}. "
-                f"Use {remedy}, fewer predictors, or LDA."
+                f"The covariance of class {listing(self.classes[[k]])} is singular: {why}. Use "
+                f"{remedy}, fewer predictors, or LDA."
             )
 
     def _shrinkage(self, moments: Moments, shrinkage: Any) -> Array:
@@ -133,10 +133,8 @@ class QDA(Classifier):
         inverse_sd = reciprocal(deviations(moments.within, moments.n, moments.magnitude))
         compute = partial(gaussian.standard_fourth_powers, moments, inverse_sd)
         fourths = self._source.total('shrinkage="auto"', compute)
-        p, parts = (
-            int(np.count_nonzero(inverse_sd)),
-            zip(moments.roots, moments.counts, fourths, strict=True),
-        )
+        p = int(np.count_nonzero(inverse_sd))
+        parts = zip(moments.roots, moments.counts, fourths, strict=True)
         return np.array([ledoit_wolf(root * inverse_sd, n, fourth, p) for root, n, fourth in parts])
 
     def _robust(self, options: dict[str, Any]) -> tuple[Moments, Array]:

@@ -23,9 +23,9 @@ def check_within(moments: Moments, names: pd.Index, lenient: bool = False) -> li
     flat = deviations(moments.within, moments.n, moments.magnitude) == 0
     separating = flat & (np.ptp(moments.centred, axis=0) > 8 * EPS * moments.magnitude)
     fault = (
-        f"Column {listing(names[separating])} separates the classes: it is constant within "
-        "each and differs between them, so its coefficient would be infinite. It probably "
-        "encodes the class."
+        f"Column {listing(names[separating])} separates the classes: it is constant within each "
+        "and differs between them, so its coefficient would be infinite. It probably encodes the "
+        "class."
     )
     if separating.any() and (flat.all() or not lenient):
         raise InputError(f"{fault} Remove it, or classify by it directly.")

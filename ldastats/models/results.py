@@ -319,10 +319,8 @@ class Results:
             raise InputError(f"folds={folds} is more than the {len(rows.codes)} rows: use fewer.")
         if len(lone := self.classes[self._schema.counts < 2]):
             raise UnavailableError(f"k-fold validation needs two rows of class {listing(lone)}.")
-        dealt, scores = (
-            stratified_folds(rows.codes, folds, seed),
-            np.empty((len(rows.codes), rows.k)),
-        )
+        dealt = stratified_folds(rows.codes, folds, seed)
+        scores = np.empty((len(rows.codes), rows.k))
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for fold in range(folds):

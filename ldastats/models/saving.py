@@ -1,5 +1,8 @@
-"""Saved models. The format is the fields of the dataclasses in `_TYPES`: changing one needs a new
-version, and a migration here from each older one."""
+"""Saved models.
+
+The format is the fields of the dataclasses in `_TYPES`: changing one needs a new version, and a
+migration here from each older one.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,13 +22,13 @@ from ldastats._data.formula import check_safe, needed_context
 from ldastats._data.sample import Schema, Source
 from ldastats.exceptions import InputError
 from ldastats.inference.covariance import Dense
-from ldastats.models import lda, least_squares, logit, perceptron, qda
+from ldastats.models import lda, lda_results, least_squares, logit, perceptron, qda
 from ldastats.models.model import Classifier
 from ldastats.models.results import Results
 
 _KIND, _VERSION = "ldastats model", 1
 _MODELS: dict[str, tuple[type[Classifier], type[Results], type]] = {
-    "LDA": (lda.LDA, lda.LDAResults, lda.LinearEstimate),
+    "LDA": (lda.LDA, lda_results.LDAResults, lda_results.LinearEstimate),
     "QDA": (qda.QDA, qda.QDAResults, qda.QuadraticEstimate),
     "LeastSquaresClassifier": (
         least_squares.LeastSquaresClassifier,

@@ -49,10 +49,8 @@ class Stepwise:
         full = self._full
         keep = sorted(full._names.get_loc(name) for name in self.selected)
         design = full._schema.design.select(keep)
-        schema, prior = (
-            replace(full._schema, design=design),
-            full._prior if full._prior_given else None,
-        )
+        schema = replace(full._schema, design=design)
+        prior = full._prior if full._prior_given else None
         model = type(full)._of(schema, full._source.select(design, keep), prior)
         model._selected = True
         return model

@@ -116,10 +116,8 @@ class Case:
 def _generate(name: str) -> pd.DataFrame:
     """NumPy promises never to change this generator; rounding hides the platform's last bits."""
     sizes, p = _GENERATED[name]
-    rng, codes = (
-        np.random.RandomState(list(_GENERATED).index(name)),
-        np.repeat(np.arange(len(sizes)), sizes),
-    )
+    rng = np.random.RandomState(list(_GENERATED).index(name))
+    codes = np.repeat(np.arange(len(sizes)), sizes)
     n = len(codes)
     noise = rng.standard_t(3, (n, p)) if name == "heavy_tails" else rng.standard_normal((n, p))
     x = (noise + rng.standard_normal((len(sizes), p))[codes]) @ (
@@ -136,10 +134,8 @@ def _generate(name: str) -> pd.DataFrame:
         )
         frame["flag"], frame["code"] = draw[2] == 1, 10 * draw[3]
         frame["size"] = (rng.gamma(3, size=n) + codes).round(3)
-        frame["gappy"], frame["gappy_f"] = (
-            frame["x1"].mask(rng.rand(n) < 0.1),
-            frame["f"].mask(rng.rand(n) < 0.1),
-        )
+        frame["gappy"] = frame["x1"].mask(rng.rand(n) < 0.1)
+        frame["gappy_f"] = frame["f"].mask(rng.rand(n) < 0.1)
     return frame.assign(y=np.array(list("abcde"))[codes])
 
 

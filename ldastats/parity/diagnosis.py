@@ -215,10 +215,9 @@ def diagnose(
         ]
     elif set(a.columns) != set(b.columns):
         text = (
-            f"{who} has columns {listing(b.columns.difference(a.columns)) or 'missing'} "
-            "in place of "
-            f"{listing(a.columns.difference(b.columns)) or 'none'}: another reference level, other "
-            "contrasts, or other terms."
+            f"{who} has columns {listing(b.columns.difference(a.columns)) or 'missing'} in place "
+            f"of {listing(a.columns.difference(b.columns)) or 'none'}: another reference level, "
+            "other contrasts, or other terms."
         )
         recode = None
         if job and design is not None and job.rows is None:
@@ -245,8 +244,8 @@ def diagnose(
             said = (
                 f"{'ldastats' if engine is in_python else 'MASS'} was rerun with "
                 f"{'this one change' if len(trial) == 1 else 'these changes together'}. All "
-                f"{len(checks)} "
-                f"quantities then agree; the largest error left is {worst_error(checks):.1e}."
+                f"{len(checks)} quantities then agree; the largest error left is "
+                f"{worst_error(checks):.1e}."
             )
             return [
                 {"cause": c.name, "text": c.text, "confirmed": True, "rerun": said} for c in trial

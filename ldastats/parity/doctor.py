@@ -42,10 +42,8 @@ def _installed(package: str) -> str | None:
 
 def remedy(r: tuple[int, ...], rpy2: str | None, error: str) -> list[str]:
     """The commands that mend a failed start, given the versions found and the error."""
-    pip, conda = (
-        f"{shlex.quote(sys.executable)} -m pip install",
-        Path(sys.prefix, "conda-meta").is_dir(),
-    )
+    pip = f"{shlex.quote(sys.executable)} -m pip install"
+    conda = Path(sys.prefix, "conda-meta").is_dir()
     # Later releases of rpy2-rinterface call functions that R gained in 4.5.
     older = "rpy2 'rpy2-rinterface<3.6.6'"
     if not r:

@@ -198,9 +198,7 @@ def labelled(found: dict[str, Any], classes: Sequence[str], names: Sequence[str]
 
 
 def with_log_odds(answers: Answers) -> Answers:
-    """MASS gives no log-odds, so they come from its posteriors, where those have not
-    underflowed.
-    """
+    """MASS gives no log-odds, so they come from those of its posteriors that did not underflow."""
     if "posterior" not in answers:
         return answers
     posterior = answers["posterior"]

@@ -1,4 +1,4 @@
-"""Saved MASS models: reading one into Python, and having R score rows with it."""
+"""Reading a saved MASS model into Python."""
 
 import os
 import re
@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from formulaic.transforms.contrasts import HelmertContrasts, SumContrasts
 
 from ldastats._core.linear import LinearFit
@@ -18,19 +17,16 @@ from ldastats._core.quadratic import QuadraticFit
 from ldastats._core.rows import Array
 from ldastats._core.whiten import Whitener
 from ldastats._data.design import Design, expand
-from ldastats._data.expressions import Variable, missing_columns
+from ldastats._data.expressions import Variable
 from ldastats._data.formula import check_safe, inputs_of
-from ldastats._data.frames import is_number, numbers
-from ldastats._data.levels import factorize
 from ldastats._data.sample import Schema, Source
 from ldastats._data.storage import PathLike
 from ldastats.exceptions import InputError, UnavailableError, check_choice, listing
 from ldastats.models import LDA, QDA, LDAResults, QDAResults
-from ldastats.models.lda import LinearEstimate
+from ldastats.models.lda_results import LinearEstimate
 from ldastats.models.qda import QuadraticEstimate
-from ldastats.parity.in_r import Reference, labelled, poly_coding, poly_suffixes
+from ldastats.parity.in_r import poly_coding, poly_suffixes
 from ldastats.parity.session import SESSION, RRefused, RUnavailable, explain
-from ldastats.parity.subject import Subject
 
 _OPERATORS = {op: op for op in ["+", "-", "*", "/", ">", ">=", "<", "<=", "==", "!=", "&", "|"]} | {
     "^": "**",
@@ -78,9 +74,7 @@ class Saved:
         return ("FALSE", "TRUE") if self.parts["kinds"][v] == "logical" else self.parts["levels"][v]
 
     def coding(self, v: int) -> tuple[Array, list[str]]:
-        """A factor's contrasts and R's suffixes. MASS does not save them, but its names show
-        them.
-        """
+        """A factor's contrasts and R's suffixes, told from the column names and the means."""
         name, levels = self.parts["variables"][v], self.levels(v) or ()
         k, text = len(levels), f":{':'.join(self.names)}:"
         named = [j for j in range(k) if f":{name}{levels[j]}:" in text]
@@ -136,9 +130,7 @@ class Saved:
 
 
 def _code(tree: dict[str, Any], inputs: list[str]) -> str:
-    """An R expression in the language of our formulas. Adds the columns that it reads to
-    `inputs`.
-    """
+    """An R expression in the language of our formulas. Adds its columns to `inputs`."""
     if "column" in tree:
         if (name := tree["column"][0]) in ("T", "F", "pi"):
             return {"T": "True", "F": "False", "pi": "np.pi"}[name]
@@ -200,9 +192,8 @@ def _design(saved: Saved) -> tuple[Design, Variable]:
         re.sub(r"[][]", "", name) for name in names
     ]:
         raise InputError(
-            f"The R model's columns, {listing(names)}, cannot be rebuilt from its "
-            "formula. Refit it "
-            "on the matrix from model.matrix(), and pass that matrix's columns to predict."
+            f"The R model's columns, {listing(names)}, cannot be rebuilt from its formula. Refit "
+            "it on the matrix from model.matrix(), and pass that matrix's columns to predict."
         )
     logical = {v for v, at in enumerate(used) if parts["kinds"][at] == "logical"}
     variables = [
@@ -270,96 +261,3 @@ def read_r_model(path: PathLike, *, contrasts: Mapping[str, str] | None = None) 
     return QDAResults(
         QDA._of(schema, source, parts["prior"]), options | {"pooling": 0.0}, quadratic, [note]
     )
-
-
-def _r_name(name: str) -> str:
-    """A name as `read.csv` would have mended it, for matching across the two languages."""
-    return re.sub(r"[^\w.]", ".", name.strip("`")).removeprefix("X") or "X"
-
-
-def _find(wanted: tuple[str, ...], ours: Any) -> dict[str, str]:
-    """Our name for each of R's that we have."""
-    known = {_r_name(name): name for name in ours} | {name: name for name in ours}
-    return {name: known[key] for name in wanted for key in (_r_name(name), name) if key in known}
-
-
-def _by_values(
-    wanted: tuple[str, ...], values: Array, found: dict[str, str], ours: pd.DataFrame
-) -> list[str]:
-    """The languages name dummies and transforms differently, so those are known by their values."""
-    names: list[str] = []
-    for name, column in zip(wanted, values.T, strict=True):
-        spare = (mine for mine in ours if mine not in (*found.values(), *names))
-        same = (mine for mine in spare if np.allclose(ours[mine], column, 1e-9, 1e-12))
-        names.append(found.get(name) or next(same, name))
-    return names
-
-
-def _column(values: pd.Series, logical: bool) -> Any:
-    if is_number(values.dtype) and not (logical and values.dtype.kind == "b"):
-        return numbers(values)
-    factor = factorize(values, "")
-    levels = tuple(
-        str(label).upper() if isinstance(label, bool) else str(label)
-        for label in factor.levels.labels
-    )
-    return {"codes": factor.codes + 1.0, "levels": levels, "logical": logical}
-
-
-def score_in_r(
-    saved: Saved, subject: Subject, timeout: float
-) -> tuple[Reference, pd.DataFrame | None]:
-    """The saved model's parameters and its own predictions in our labels, and R's design matrix."""
-    parts, ours, frame, matrix = saved.parts, subject.design.names, subject.frame, subject.matrix
-    mine = subject.answers["prior"].index
-    classes = [
-        c.title() if c in ("TRUE", "FALSE") and c not in mine else c for c in parts["classes"]
-    ]
-    found, code = (
-        _find(saved.names, ours),
-        [f"# the saved model: {parts['call'][0]}", "fit <- readRDS(path)"],
-    )
-    by_position = (
-        "formula" not in parts
-        and len(saved.names) == len(ours)
-        and (parts["names"] is None or not subject.design.named or not found)
-    )
-    if by_position:
-        found = dict(zip(saved.names, ours, strict=True))
-    if frame is None or matrix is None:
-        problem = "There are no rows to score: pass exog=."
-        names = _by_values(
-            saved.names, parts["means"], found, subject.answers["means"].reindex(classes)
-        )
-        return Reference(labelled(parts, classes, names), problem=problem, code=tuple(code)), None
-    available = pd.DataFrame(matrix, frame.index, ours).assign(
-        **{n: c.array for n, c in frame.items()}
-    )
-    wanted = parts.get("inputs", saved.names)
-    sources = found if by_position else _find(wanted, available.columns)
-    if absent := [name for name in wanted if name not in sources]:
-        raise InputError(
-            f"The R model needs other columns. {missing_columns(absent, list(available.columns))}"
-        )
-    x = columns = contrasts = None
-    if "formula" in parts:
-        kinds = {
-            name.strip("`"): kind
-            for name, kind in zip(parts["variables"], parts["kinds"], strict=True)
-        }
-        columns = {
-            name: _column(available[sources[name]], kinds.get(name) == "logical") for name in wanted
-        }
-        contrasts = {parts["variables"][v]: saved.coding(v)[0] for v in saved.factors()}
-    else:
-        x = available[[sources[name] for name in wanted]].to_numpy(float)
-    rule = dict(subject.rule)
-    if "prior" in rule and set(classes) == set(mine):
-        rule["prior"] = rule["prior"][mine.get_indexer(classes)]
-    scored, warnings = SESSION.call(
-        "score", timeout, path=saved.path, x=x, columns=columns, contrasts=contrasts, rule=rule
-    )
-    names = _by_values(saved.names, scored["x"], found, pd.DataFrame(matrix, columns=ours))
-    answers = labelled(parts | scored, classes, names)
-    reference = Reference(answers, warnings=tuple(warnings), code=(*code, "predict(fit, rows)"))
-    return reference, pd.DataFrame(scored["x"], columns=names)

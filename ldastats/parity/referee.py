@@ -56,10 +56,8 @@ def _estimate(job: Job, x: Any, member: Any) -> tuple[Any, Any]:
         inflate = 1 + mp.mpf(whitener.shape[1]) / nu
         if settled:
             break
-        previous, trust = (
-            trust,
-            1 / (1 + (_times(x - means[own], whitener) ** 2).sum(axis=1) / inflate / nu),
-        )
+        previous = trust
+        trust = 1 / (1 + (_times(x - means[own], whitener) ** 2).sum(axis=1) / inflate / nu)
         settled = np.abs(trust - previous).max() < 0.01
     return means, factor * (inflate * (mp.mpf(nu) / (nu - 2) if job.model == "lda" else 1)) ** 0.5
 
@@ -150,10 +148,8 @@ def referee(job: Job, budget: float) -> Answers:
     }
     if job.model == "lda":
         axes = axis_names(len(value["svd"]))
-        answers["scaling"], answers["svd"] = (
-            table(value["scaling"], names, axes),
-            table(value["svd"], axes),
-        )
+        answers["scaling"] = table(value["scaling"], names, axes)
+        answers["svd"] = table(value["svd"], axes)
         answers["params"] = coefficients(value["params"], names, classes)
         answers["scores"] = table(value["scores"], None, axes[: value["scores"].shape[1]])
     else:

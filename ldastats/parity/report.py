@@ -25,15 +25,15 @@ from ldastats.parity.tolerances import QUANTITIES, WIDENING
 
 _CLAIMS = {
     "suite": (
-        "This installation computes correctly: it agrees with MASS and with 50-digit arithmetic "
-        "on the built-in cases."
+        "This installation computes correctly: it agrees with MASS and with 50-digit arithmetic on "
+        "the built-in cases."
     ),
     "refit": (
         "Refitting the same rows in MASS gives the same model: parameters and predictions agree."
     ),
     "r_model": (
-        "The Python model scores as the saved R model does: parameters, posteriors and "
-        "decisions agree."
+        "The Python model scores as the saved R model does: parameters, posteriors and decisions "
+        "agree."
     ),
 }
 _NOT_COMPARED = (
@@ -116,14 +116,10 @@ def assemble(
     overrides: Mapping[str, float] | None,
     extra: Mapping[str, Any],
 ) -> "Report":
-    """Reach the verdict. `source` is "suite", "recorded suite", "refit", "recording" or
-    "r_model".
-    """
-    suite, recorded, cases = (
-        source.endswith("suite"),
-        source.startswith("record"),
-        json_ready(cases),
-    )
+    """Reach the verdict. `source`: "suite", "recorded suite", "refit", "recording", "r_model"."""
+    suite = source.endswith("suite")
+    recorded = source.startswith("record")
+    cases = json_ready(cases)
     checks = [(case, check) for case in cases for check in case["checks"]]
     totals = Counter(check["status"] for _, check in checks)
     missed = [control["control"] for control in controls if not control["caught"]]

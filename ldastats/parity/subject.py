@@ -140,9 +140,7 @@ def divisor_text(model: str, method: str) -> str:
 
 
 def of_results(res: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> Subject:
-    """An ldastats fit. `exog` gives rows to score, and with classes, a rowless model's training
-    rows.
-    """
+    """An ldastats fit. `exog` is rows to score; with classes, a rowless model's training rows."""
     schema, design, rule = res._schema, res._schema.design, _rule(res, **predict)
     model = "lda" if isinstance(res, LDAResults) else "qda"
     own, new = None, None

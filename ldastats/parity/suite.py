@@ -89,10 +89,8 @@ def rewrite_recording(path: PathLike = RECORDING, progress: Progress | None = No
         if progress:
             progress(number, len(CASES), case.name)
         subject = case.subject()
-        references[case.name], columns[case.name] = (
-            live_reference(case, subject),
-            subject.data["columns"],
-        )
+        references[case.name] = live_reference(case, subject)
+        columns[case.name] = subject.data["columns"]
     text = recordings.dumps(recordings.Recording(versions, references, columns, {}))
     with replacing(path) as scratch:
         scratch.write_bytes(gzip.compress(text.encode(), mtime=0))

@@ -52,10 +52,8 @@ def coefficients(
     ax = canvas(ax, (7, float(np.clip(1.4 + len(terms) * (0.2 + 0.07 * len(shown)), 2.5, 11))))
     handles = []
     for at, j in enumerate(shown):
-        k, y = (
-            res.classes.get_loc(params.columns[j]),
-            np.arange(len(terms)) + 0.8 * ((at + 0.5) / len(shown) - 0.5),
-        )
+        k = res.classes.get_loc(params.columns[j])
+        y = np.arange(len(terms)) + 0.8 * ((at + 0.5) / len(shown) - 0.5)
         handles.append(
             ax.errorbar(
                 values[terms, j],
@@ -90,10 +88,8 @@ def confusion(source: Results | Evaluation | Confusion, *, ax: Axes | None = Non
     """A heat map of a confusion table, shaded by the share of each actual class."""
     found = source if isinstance(source, Confusion) else source.confusion()
     counts, labels = found.table.to_numpy(), [text(label, 16) for label in found.table.index]
-    shares, ax = (
-        counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300),
-        canvas(ax, (6.6, 5.2)),
-    )
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+    ax = canvas(ax, (6.6, 5.2))
     image = ax.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
     ax.figure.colorbar(image, ax=ax, label="Share of the actual class")
     size = min(11, 340 / len(labels) / max(len(f"{counts.max():.0f}"), 2.5))
@@ -148,11 +144,9 @@ def calibration(source: Results | Evaluation, *, bins: int = 10, ax: Axes | None
     handles = []
     for k in shown:
         table = found.calibration(found.classes[k], bins=bins)
-        x, y, size = (
-            table["posterior"],
-            table["observed"],
-            np.sqrt(table["count"] / table["count"].max()),
-        )
+        x = table["posterior"]
+        y = table["observed"]
+        size = np.sqrt(table["count"] / table["count"].max())
         ax.scatter(x, y, 8 + 70 * size, colour(k), marker=marker(k))
         handles += ax.plot(
             x,

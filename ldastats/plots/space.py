@@ -104,10 +104,8 @@ def scores(
     points, centroids, titles = _on_axes(res, rows, axes)
     ax, labels = canvas(ax), [text(label) for label in res.classes]
     if len(axes) == 1:
-        edges, handles = (
-            np.histogram_bin_edges(points, int(np.clip(np.sqrt(len(points)) * 1.5, 12, 80))),
-            [],
-        )
+        edges = np.histogram_bin_edges(points, int(np.clip(np.sqrt(len(points)) * 1.5, 12, 80)))
+        handles = []
         for k, centroid in enumerate(centroids[:, 0]):
             own = rows.codes == k
             counts = np.histogram(points[own, 0], edges, weights=rows.frequencies[own])[0]
@@ -224,8 +222,8 @@ def _plane(
         or not all(name in inputs and is_number(frame[name].dtype) for name in pair)
     ):
         raise InputError(
-            f"Regions need two numeric predictors among {listing(inputs)}; with factors, "
-            "fit by formula."
+            f"Regions need two numeric predictors among {listing(inputs)}; with factors, fit by "
+            "formula."
         )
     others = frame[inputs].drop(columns=pair)
     typical = {

@@ -79,10 +79,8 @@ def test_save_and_predict_from_standard_input(run, monkeypatch):
     assert run("fit d.csv --formula y~x1+f --save m.json --out s.html")[:2] == (0, "")
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"id;f;x1\n7;u;0,5\n8;w;\n")))
     status, out, err = run("predict m.json - --keep id")
-    table, expected = (
-        pd.read_csv(io.StringIO(out)),
-        LDA.from_formula("y ~ x1 + f", data).fit().predict({"x1": 0.5, "f": "u"}),
-    )
+    table = pd.read_csv(io.StringIO(out))
+    expected = LDA.from_formula("y ~ x1 + f", data).fit().predict({"x1": 0.5, "f": "u"})
     close(table.iloc[:1, 2:], expected)
     assert (
         table["predicted"][0] == "'" + expected.idxmax(axis=1)[0] and table.iloc[1, 1:].isna().all()

@@ -126,11 +126,9 @@ def test_the_wald_test_does_not_depend_on_units():
 def test_prediction_intervals(cov_type):
     y, x = gaussian(p=2)
     res = LDA(y, x).fit(cov_type=cov_type)
-    theta, cov, frame = (
-        res.params.T.to_numpy().ravel(),
-        res.cov_params().to_numpy(),
-        res.get_prediction(x[:3]).summary_frame(),
-    )
+    theta = res.params.T.to_numpy().ravel()
+    cov = res.cov_params().to_numpy()
+    frame = res.get_prediction(x[:3]).summary_frame()
     for at, row in enumerate(sm.add_constant(x[:3]).to_numpy()):
         design = np.kron(np.eye(2), row)
         p = softmax(np.append(0, design @ theta))

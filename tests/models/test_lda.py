@@ -81,10 +81,8 @@ def test_weights_are_repeated_rows():
     weights = np.arange(len(y)) % 4
     copies = np.repeat(np.arange(len(y)), weights)
     for options in ({}, {"method": "mle"}, {"cov_type": "jackknife"}):
-        a, b = (
-            LDA(y, x, freq_weights=weights).fit(**options),
-            LDA(y[copies], x.loc[copies]).fit(**options),
-        )
+        a = LDA(y, x, freq_weights=weights).fit(**options)
+        b = LDA(y[copies], x.loc[copies]).fit(**options)
         for name in ("params", "bse", "scaling", "box_m", "normality_tests"):
             close(getattr(a, name), getattr(b, name))
         close(a.loo().confusion().table, b.loo().confusion().table)
@@ -123,10 +121,8 @@ def test_shrinkage_against_scikit_learn_and_in_any_units(p):
     counts, means, cov = textbook(y, x)
     residuals = x - x.groupby(y).transform("mean")
     amount = ledoit_wolf_shrinkage(residuals / residuals.std(ddof=0), assume_centered=True)
-    shrunk, res = (
-        (1 - amount) * cov + amount * np.diag(np.diag(cov)),
-        LDA(y, x).fit(shrinkage="auto"),
-    )
+    shrunk = (1 - amount) * cov + amount * np.diag(np.diag(cov))
+    res = LDA(y, x).fit(shrinkage="auto")
     close(res.shrinkage, amount)
     close(res.pooled_cov, shrunk)
     close(res.predict(), gaussian_posteriors(x, means, [shrunk] * 3, counts))
@@ -169,10 +165,8 @@ def test_a_missing_value_loses_only_its_row_and_inf_is_an_error(which):
 
 def test_log_posteriors_do_not_saturate(res):
     far = res.means.iloc[:1] * [1, 30, 1, 1]
-    logs, functions = (
-        res.predict(far, "log_posterior").to_numpy()[0],
-        res.classification_functions.to_numpy(),
-    )
+    logs = res.predict(far, "log_posterior").to_numpy()[0]
+    functions = res.classification_functions.to_numpy()
     scores = functions[0] + far.to_numpy()[0] @ functions[1:]
     assert logs[1] < -1000
     close(logs, scores - scores[0])

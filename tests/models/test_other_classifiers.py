@@ -33,10 +33,8 @@ def test_least_squares_is_a_regression_with_no_posteriors():
 @pytest.mark.parametrize("sizes", [(50, 70), (60, 50, 70, 40)])
 def test_the_logit_equals_statsmodels(sizes):
     y, x = gaussian(sizes, 3, apart=0.5)
-    res, theirs = (
-        MultinomialLogit(y, x).fit(),
-        sm.MNLogit(y.map(ord), sm.add_constant(x)).fit(disp=False, tol=1e-12),
-    )
+    res = MultinomialLogit(y, x).fit()
+    theirs = sm.MNLogit(y.map(ord), sm.add_constant(x)).fit(disp=False, tol=1e-12)
     for name in ("params", "bse", "pvalues", "llf", "llr", "aic", "bic", "prsquared", "df_resid"):
         close(getattr(res, name), getattr(theirs, name), 1e-8)  # MNLogit's null model is iterative
     close(res.cov_params(), theirs.cov_params(), 1e-9)
@@ -50,10 +48,8 @@ def test_the_logit_equals_statsmodels(sizes):
 def test_the_logit_takes_weights():
     y, x = gaussian(apart=0.4)
     weights = np.arange(len(y)) % 3 + 1
-    a, b = (
-        MultinomialLogit(y, x, freq_weights=weights).fit(),
-        MultinomialLogit(y.repeat(weights), x.loc[x.index.repeat(weights)]).fit(),
-    )
+    a = MultinomialLogit(y, x, freq_weights=weights).fit()
+    b = MultinomialLogit(y.repeat(weights), x.loc[x.index.repeat(weights)]).fit()
     close(a.log_odds("b", "c"), b.log_odds("b", "c"), 1e-9)
 
 

@@ -121,10 +121,8 @@ def test_every_element_counts_and_alignment_hides_nothing(res):
 def test_tied_axes_are_compared_as_a_subspace():
     corners = 3 * np.array([[np.cos(a), np.sin(a)] for a in np.arange(3) * 2 * np.pi / 3])
     x = (corners[:, None] + np.vstack([np.eye(2), -np.eye(2)])).reshape(-1, 2)
-    true, turn = (
-        answers_of(LDA(np.repeat([0, 1, 2], 4), x).fit(), None, {}, False),
-        [[0.6, 0.8], [-0.8, 0.6]],
-    )
+    true = answers_of(LDA(np.repeat([0, 1, 2], 4), x).fit(), None, {}, False)
+    turn = [[0.6, 0.8], [-0.8, 0.6]]
     turned = {
         name: (true[name] @ np.array(turn)).set_axis(["LD1", "LD2"], axis=1)
         for name in ("scaling", "scores")

@@ -84,10 +84,8 @@ def test_latex_compiles_with_awkward_names(awkward, tmp_path):
 def test_large_and_long_named_summaries_stay_legible(sizes, p, most_lines):
     y, x = gaussian(sizes, p)
     if p == 5:
-        y, x = (
-            "a very long class label that goes on and on " + y,
-            x.add_prefix("a very long predictor's name " * 3),
-        )
+        y = "a very long class label that goes on and on " + y
+        x = x.add_prefix("a very long predictor's name " * 3)
     with quiet():
         summary = LDA(y, x).fit().summary()
     lines = summary.as_text().splitlines()
