@@ -8,7 +8,7 @@ import pytest
 from matplotlib.contour import ContourSet
 
 from ldastats import LDA, QDA, LeastSquaresClassifier, plots
-from ldastats.exceptions import UnavailableError
+from ldastats.exceptions import InputError, UnavailableError
 from tests.support import close, gaussian, with_factors
 
 
@@ -75,3 +75,28 @@ def test_two_classes_and_other_models():
     ):
         with pytest.raises(UnavailableError):
             draw(other)
+
+
+def test_curves_of_several_models_share_axes(ax):
+    y, x = gaussian((30, 30))
+    fits = {"LDA": LDA(y, x).fit(), "QDA": QDA(y, x).fit()}
+    for name, fit in fits.items():
+        plots.roc(fit, label=name, ax=ax)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [
+        f"{name}: b (AUC {fit.evaluate().auc:.3f})" for name, fit in fits.items()
+    ]
+
+
+def test_standardised_slopes_do_not_depend_on_units():
+    y, x = gaussian()
+    drawn = [
+        plots.coefficients(LDA(y, rows).fit(), standardized=True).axes[0].collections[0]
+        for rows in (x, x * [1, 1e3, 1e-3, 5])
+    ]
+    close(drawn[0].get_segments(), drawn[1].get_segments())
+
+
+def test_a_model_that_is_not_fitted_is_refused():
+    for name in plots.__all__:
+        with pytest.raises(InputError, match=r"\.fit\(\)"):
+            getattr(plots, name)(LDA(*gaussian()))

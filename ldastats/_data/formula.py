@@ -20,7 +20,7 @@ from ldastats._data.expressions import (
     missing_columns,
     unsafe_part,
 )
-from ldastats.exceptions import InputError
+from ldastats.exceptions import DataWarning, InputError, warn
 
 _TOKEN = re.compile(
     r"""Q\((?P<q>'[^']*'|"[^"]*")\) | (?P<text>'[^']*'|"[^"]*") | `(?P<quoted>[^`]*)`
@@ -69,10 +69,10 @@ def parse(
     rest = [f"_c{at}" for at in range(len(columns)) if at not in taken]
     terms: list[tuple[str, ...]]
     if right.strip() == "_rest_":  # formulaic takes minutes over thousands of terms
-        responses, terms = _terms(left, formula), [("1",), *((name,) for name in rest)]
+        responses, terms = _terms(left, formula, columns), [("1",), *((name,) for name in rest)]
     else:
         right = right.replace("_rest_", f"({' + '.join(rest)})")
-        responses, terms = _terms(left, formula), _terms(right, formula)
+        responses, terms = _terms(left, formula, columns), _terms(right, formula, columns)
     responses = [term for term in responses if term != ("1",)]
     if len(responses) != 1 or len(responses[0]) != 1:
         raise InputError(f"The formula {formula!r} must have one column of classes before the ~.")
@@ -80,13 +80,31 @@ def parse(
         raise InputError(
             f"The formula {formula!r} has the response among its predictors: remove it."
         )
-    notes = () if ("1",) in terms else ("The formula's removal of the intercept has no effect.",)
+    notes: tuple[str, ...] = (
+        () if ("1",) in terms else ("The formula's removal of the intercept has no effect.",)
+    )
+    notes += _idle_powers(right, columns)
     terms = [term for term in terms if term != ("1",)]
     codes = {code: at for at, code in enumerate(dict.fromkeys(c for t in terms for c in t))}
     *variables, response = (_variable(code, columns) for code in (*codes, responses[0][0]))
     ordered = sorted((tuple(sorted(codes[code] for code in term)) for term in terms), key=len)
     needed = needed_context([*variables, response], context)
     return Plan(tuple(variables), tuple(ordered), response, formula, needed, notes)
+
+
+def _inside(before: str) -> bool:
+    """Whether what follows this text is within brackets."""
+    return before.count("(") + before.count("{") > before.count(")") + before.count("}")
+
+
+def _idle_powers(side: str, columns: Sequence[str]) -> tuple[str, ...]:
+    """Warn of `x^2`, which is only `x`."""
+    found = re.finditer(r"\b_c(\d+)\s*\*\*\s*(\d+)", side)
+    powers = [f"{columns[int(m[1])]}^{m[2]}" for m in found if not _inside(side[: m.start()])]
+    return tuple(
+        warn(f"As in R, the formula's {power} is no power: write I({power}).", DataWarning)
+        for power in powers
+    )
 
 
 def _hide_names(formula: str, places: Mapping[str, int], context: Mapping[str, Any]) -> str:
@@ -112,9 +130,7 @@ def _hide_names(formula: str, places: Mapping[str, int], context: Mapping[str, A
         owner, dot, attribute = name.rpartition(".")
         if owner in places and owner not in ("np", "contr"):
             return column(owner) + dot + attribute + after
-        before = formula[: token.start()]
-        inside = before.count("(") + before.count("{") > before.count(")") + before.count("}")
-        if not after and not inside:
+        if not after and not _inside(formula[: token.start()]):
             return column(name)
         value = None if after or name in NAMESPACE else context.get(name)
         if isinstance(value, numbers.Real | str | list | tuple):
@@ -127,12 +143,12 @@ def _hide_names(formula: str, places: Mapping[str, int], context: Mapping[str, A
     return _TOKEN.sub(swap, formula)
 
 
-def _terms(side: str, formula: str) -> list[tuple[str, ...]]:
+def _terms(side: str, formula: str, columns: Sequence[str]) -> list[tuple[str, ...]]:
     try:
         parsed: Any = Formula(side, _ordering="none")
         return [tuple(factor.expr for factor in term.factors) for term in parsed]
     except (FormulaicError, SyntaxError, AttributeError) as error:
-        reason = PLACEHOLDER.sub("column", str(error).splitlines()[0])
+        reason = PLACEHOLDER.sub(lambda found: columns[int(found[1])], str(error).splitlines()[0])
         raise InputError(
             f"The formula {formula!r} cannot be read: {reason} Put a name that has spaces or "
             "symbols in `backticks`."

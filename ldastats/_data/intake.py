@@ -82,6 +82,9 @@ def subset_rows(data: Any, weights: Any, subset: Any) -> tuple[Any, Any]:
     """The rows and weights that a mask or a list of index labels picks."""
     if is_lazy(data):
         raise InputError("subset needs rows in memory: filter the Dask DataFrame instead.")
+    values = np.asarray(subset)
+    if values.size > 2 and values.dtype.kind in "iuf" and np.isin(values, (0, 1)).all():
+        raise InputError("subset holds 0s and 1s, which would be index labels: pass subset == 1.")
     if weights is not None and not isinstance(weights, pd.Series):
         weights = as_series(weights, "freq_weights")
         _align(data, data, {"freq_weights": (None, weights)})
@@ -92,6 +95,12 @@ def subset_rows(data: Any, weights: Any, subset: Any) -> tuple[Any, Any]:
         raise InputError(
             f"subset must be a mask of the rows, or their index labels: {error}"
         ) from None
+
+
+def column_of(data: Any, name: str) -> Any:
+    if name not in data.columns:
+        raise missing_columns([name], list(map(str, data.columns)))
+    return data[name]
 
 
 def _weights(series: pd.Series, index: pd.Index) -> Array:
@@ -248,6 +257,8 @@ def describe(
         notes.append(f"{plural(dropped, 'row')} dropped for missing values.")
     if weightless:
         notes.append(f"{plural(weightless, 'row')} with weight 0 left out.")
+    if weights == "whole":
+        notes.append("Each row counts as often as its frequency weight.")
     if weights == "fractional":
         message = (
             "freq_weights are not whole numbers. They count as frequencies, so their sum is the "
@@ -343,6 +354,8 @@ def prepare(
 def labelled(schema: Schema, endog: Any, exog: Any, weights: Any = None) -> Sample:
     """New rows with known classes, encoded as the training rows were."""
     design = schema.design
+    if isinstance(weights, str):
+        weights = column_of(as_frame(exog), weights).to_numpy()
     if endog is None:  # the response is among the columns
         plan = Plan(
             design.variables or Plan.of_columns(design.names).variables, (), schema.response

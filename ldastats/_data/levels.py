@@ -130,19 +130,24 @@ def _distinct(column: pd.Series) -> tuple[Array, list[Any]]:
     return codes, [plain(label) for label in found.tolist()]
 
 
-def lookalikes(levels: Levels) -> list[str]:
-    """Warn of labels that differ only in case, spaces, Unicode form or a final full stop."""
+def doubtful_labels(levels: Levels) -> list[str]:
+    """Warn of blank labels, and of those alike but for case, spaces, Unicode form or a stop."""
     texts = (unicodedata.normalize("NFKC", str(label)).casefold() for label in levels.labels)
     keys = ["".join(filter(str.isprintable, "".join(text.split()))).rstrip(".") for text in texts]
     tally = Counter(keys)
     alike = [label for label, key in zip(levels.labels, keys, strict=True) if tally[key] > 1]
-    if not alike:
-        return []
-    message = (
-        f"In {levels.name!r}, {listing(alike)} differ only in case or spaces, or in marks as "
-        "slight, and are kept apart. If they are the same, spell them the same."
-    )
-    return [warn(message, DataWarning)]
+    messages = []
+    if alike:
+        messages.append(
+            f"In {levels.name!r}, {listing(alike)} differ only in case or spaces, or in marks as "
+            "slight, and are kept apart. If they are the same, spell them the same."
+        )
+    if blank := [label for label, key in zip(levels.labels, keys, strict=True) if not key]:
+        messages.append(
+            f"In {levels.name!r}, {listing(blank)} is kept as a label. If it marks a missing "
+            "value, replace it with None."
+        )
+    return [warn(message, DataWarning) for message in messages]
 
 
 def check_class_limit(levels: Levels) -> None:
@@ -172,7 +177,15 @@ def check_classes(levels: Levels, weighted: bool) -> list[str]:
     fractional = not used.declared and any(isinstance(label, float) for label in used.labels)
     if (k > 20 and fractional) or (not weighted and k > n / 2 and (k > 20 or k == n > 4)):
         raise _not_classes(used)
-    notes = lookalikes(used)
+    notes = doubtful_labels(used)
+    measured = not used.declared and all(isinstance(label, int) for label in used.labels)
+    if measured and k > 20 and used.counts.min() < min(5, used.counts.max() / 3):
+        message = (
+            f"The response {levels.name!r} has {k:,} different numbers, some of them rare, and "
+            "each became a class. If it is a measurement, cut it into classes; if not, declare it "
+            "categorical."
+        )
+        notes.append(warn(message, DataWarning))
     if k < len(levels.labels):
         empty = [label for label in levels.labels if label not in used.labels]
         notes.append(warn(f"Classes with no rows are left out: {listing(empty)}.", DataWarning))
@@ -204,7 +217,7 @@ def check_levels(levels: Levels) -> list[str]:
     k, n = len(levels.labels), levels.counts.sum()
     if not levels.declared and (k == n > 5 or k > max(20, n / 4)):
         raise _not_levels(levels)
-    notes = lookalikes(levels)
+    notes = doubtful_labels(levels)
     if not levels.declared and k > _MANY_LEVELS:
         message = (
             f"Text column {levels.name!r} became {k - 1:,} dummies. Leave it out if it is an id or "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats._data.levels import locate
-from ldastats.exceptions import InputError, check_choice, listing
+from ldastats.exceptions import InputError, listing
 
 _ROUNDING = 1e-4  # 0.3333 three times is plainly meant to be thirds
 
@@ -25,7 +25,11 @@ def resolve_prior(prior: Any, classes: Sequence[Any], counts: Array) -> Array:
     if prior is None:
         return counts / counts.sum()
     if isinstance(prior, str):
-        check_choice("prior", prior, ["equal"])
+        if prior != "equal":
+            raise InputError(
+                f'prior={prior!r} is not a choice: use "equal" or a number for each class, or '
+                "leave it out for the class shares."
+            )
         return np.full(len(classes), 1 / len(classes))
     if isinstance(prior, Mapping | pd.Series):
         given = {class_position(label, classes, "prior"): value for label, value in prior.items()}

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -14,9 +15,11 @@ import pandas as pd
 
 from ldastats._render.escape import csv_cell, json_ready, latex
 from ldastats._render.table import Abbreviations, Grid, Table, lay_out, printable, width
+from ldastats.exceptions import InputError, listing
 
 _NARROW, _WIDE, _GAP = 78, 100, 4
 _LATEX_ROOM, _LATEX_ROWS = 86, 40
+_NUMBER = re.compile(r"-?[0-9]+\.[0-9]+(e[-+][0-9]+)?")
 _CSS = """
 .ldastats{font:14px/1.4 system-ui,sans-serif}
 .ldastats .set{display:flex;flex-wrap:wrap;gap:0 2.5em;overflow-x:auto}
@@ -24,6 +27,7 @@ _CSS = """
  font-variant-numeric:tabular-nums}
 .ldastats caption{text-align:left;font-weight:600;padding-bottom:.2em;white-space:nowrap}
 .ldastats th,.ldastats td{padding:.15em .7em;text-align:right}
+.ldastats td{white-space:nowrap}
 .ldastats thead th{border-bottom:1px solid #888}
 .ldastats tbody th,.ldastats thead th:first-child{text-align:left;font-weight:400}
 .ldastats p,.ldastats li{max-width:52em;font-size:90%;margin:.1em 0}
@@ -93,7 +97,15 @@ class Summary:
         frames = {table.title: table.frame.copy() for table in self._tables}
         return header | frames if self._facts else frames
 
-    def extend(self, other: "Summary") -> None:
+    def only(self, *titles: str) -> "Summary":
+        """Just these tables, without the header and the notes."""
+        tables = {table.title: table for table in self._tables}
+        for title in titles:
+            if title not in tables:
+                raise InputError(f"There is no table {title!r}: use one of {listing(tables, 40)}.")
+        return Summary("", {}, [tables[title] for title in titles], [])
+
+    def _extend(self, other: "Summary") -> None:
         """Add another summary's tables and notes to this one."""
         self._tables += other._tables
         self.notes += [note for note in other.notes if note not in self.notes]
@@ -106,20 +118,19 @@ class Summary:
         half = (len(facts) + 1) // 2
         return [(*a, *b) for a, b in zip_longest(facts[:half], facts[half:], fillvalue=("", ""))]
 
-    def _groups(self, shorten: Abbreviations | None, wrap: bool = False) -> list[list[Grid]]:
+    def _groups(self, shorten: Abbreviations | None, room: int = _WIDE) -> list[list[Grid]]:
         groups: list[list[Grid]] = []
         for table in self._tables:
             if not (table.beside and groups):
                 groups.append([])
-            groups[-1].append(
-                lay_out(table, shorten, 44).wrapped() if wrap else lay_out(table, shorten)
-            )
+            grid = lay_out(table, shorten)
+            groups[-1].append(grid.wrapped().narrowed(room, shorten) if shorten else grid)
         return groups
 
     def as_text(self) -> str:
         """Plain text, 78 columns wide, or up to 100 where that keeps a table whole."""
         shorten = Abbreviations()
-        header, groups = self._header(shorten), self._groups(shorten, wrap=True)
+        header, groups = self._header(shorten), self._groups(shorten)
         needs = [sum(_need(grid) + _GAP for grid in group) - _GAP for group in groups]
         needs += [min(_natural(grid), _WIDE) for group in groups for grid in group]
         room = max([_NARROW, *(need for need in needs if need <= _WIDE)])
@@ -140,7 +151,7 @@ class Summary:
         if shorten.numbers:
             lines += ["", "Names in full:"]
             lines += [line for name in shorten.legend() for line in _wrap(name, room, "    ")]
-        return "\n".join(line.rstrip() for line in lines)
+        return "\n".join(line.rstrip() for line in lines).lstrip("\n")
 
     @staticmethod
     def _text_group(group: list[Grid], room: int) -> Iterator[str]:
@@ -176,18 +187,21 @@ class Summary:
     def as_latex(self) -> str:
         """A LaTeX fragment that needs no package. Wide and long tables are split to fit a page."""
         shorten = Abbreviations()
-        header = [" & ".join(map(latex, row)) + r" \\" for row in self._header(shorten)]
-        parts = [_latex_block(printable(self.title), "lrlr", header, "")]
-        for grid in (grid for group in self._groups(shorten) for grid in group):
+        header = list(map(_latex_row, self._header(shorten)))
+        parts = [_latex_block(printable(self.title), "lrlr", header, "")] if self.title else []
+        for grid in (grid for group in self._groups(shorten, _LATEX_ROOM) for grid in group):
             for panel in grid.panels(_LATEX_ROOM):
-                head, *body = (" & ".join(map(latex, row)) + r" \\" for row in panel.rows)
+                lines = list(map(_latex_row, panel.rows))
+                head, body = lines[: panel.depth], lines[panel.depth :]
                 columns = "l" + "r" * (len(panel.rows[0]) - 1)
                 for at in range(0, max(len(body), 1), _LATEX_ROWS):
-                    rows = [head, r"\hline", *body[at : at + _LATEX_ROWS]]
+                    rows = [*head, r"\hline", *body[at : at + _LATEX_ROWS]]
                     caption = panel.caption * (at + _LATEX_ROWS >= len(body))
                     parts.append(_latex_block(panel.title * (at == 0), columns, rows, caption))
         notes = [f"[{number}] {printable(note)}" for number, note in enumerate(self.notes, 1)]
-        parts += [rf"\noindent{{\small {latex(n)}\par}}" for n in (*notes, *shorten.legend())]
+        parts += [
+            rf"\noindent{{\small\raggedright {latex(n)}\par}}" for n in (*notes, *shorten.legend())
+        ]
         return "\n\n".join(parts) + "\n"
 
     def as_csv(self) -> str:
@@ -226,6 +240,11 @@ def _html(grid: Grid) -> str:
         f"<div><table><caption>{escape(grid.title)}</caption><thead><tr>{headings}</tr></thead>"
         f"<tbody>\n{rows}</tbody></table>{caption}</div>"
     )
+
+
+def _latex_row(cells: Sequence[str]) -> str:
+    signed = (c.replace("-", "$-$") if _NUMBER.fullmatch(c) else latex(c) for c in cells)
+    return " & ".join(signed) + r" \\"
 
 
 def _latex_block(title: str, columns: str, rows: list[str], caption: str) -> str:

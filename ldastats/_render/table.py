@@ -4,6 +4,7 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -55,21 +56,32 @@ class Grid:
     def widths(self) -> list[int]:
         return [max(map(width, column)) for column in zip(*self.rows, strict=True)]
 
-    def panels(self, room: int) -> Iterator["Grid"]:
-        """Split into runs of columns that fit `room`, each repeating the labels."""
+    def narrowed(self, room: int, shorten: "Abbreviations") -> "Grid":
+        """With long row labels shortened, the more so if the grid then fits `room` whole."""
+        spare = room - sum(size + 2 for size in self.widths()[1:])
+        most = min(spare, 44) if spare >= 20 else 28
+        return replace(self, rows=[[shorten(row[0], most), *row[1:]] for row in self.rows])
+
+    def _breaks(self, room: int) -> list[int]:
         label, *widths = self.widths()
-        start, used = 0, label
-        for at, size in enumerate([*widths, room]):
-            if (at > start and used + 2 + size > room) or not widths:
-                rows = [[row[0], *row[start + 1 : at + 1]] for row in self.rows]
-                yield Grid(
-                    "" if start else self.title,
-                    rows,
-                    self.caption * (at == len(widths)),
-                    self.depth,
-                )
-                start, used = at, label
+        breaks, used = [0], label
+        for at, size in enumerate(widths):
+            if at > breaks[-1] and used + 2 + size > room:
+                breaks, used = [*breaks, at], label
             used += 2 + size
+        return [*breaks, len(widths)]
+
+    def panels(self, room: int) -> Iterator["Grid"]:
+        """Split into the fewest and most even runs of columns that fit `room`."""
+        breaks = self._breaks(room)
+        while (
+            len(breaks) > 2 and room and len(even := self._breaks(room := room - 1)) == len(breaks)
+        ):
+            breaks = even
+        for start, stop in pairwise(breaks):
+            rows = [[row[0], *row[start + 1 : stop + 1]] for row in self.rows]
+            title = self.title + " (continued)" * bool(start)
+            yield Grid(title, rows, self.caption * (stop == breaks[-1]), self.depth)
 
 
 def width(text: str) -> int:
@@ -136,7 +148,7 @@ def format_column(column: pd.Series, spec: str | None, decimals: int) -> list[st
     return [cell(value) for value in values]
 
 
-def lay_out(table: Table, shorten: Abbreviations | None = None, heading: int = 24) -> Grid:
+def lay_out(table: Table, shorten: Abbreviations | None = None) -> Grid:
     """Format the rows and columns to be displayed, and say in the caption what is not."""
     frame, captions = table.frame, [table.caption]
     if len(frame) > table.most_rows:
@@ -153,10 +165,10 @@ def lay_out(table: Table, shorten: Abbreviations | None = None, heading: int = 2
 
     decimals = _decimals(frame.loc[:, [name not in table.formats for name in frame.columns]])
     corner = " / ".join(str(name) for name in frame.index.names if name is not None)
-    columns = [[label(table.corner or corner, 36), *(label(value, 44) for value in frame.index)]]
+    columns = [[printable(value) for value in (table.corner or corner, *frame.index)]]
     for name, column in frame.items():
         cells = format_column(column, table.formats.get(name), decimals)
         cells = cells if column.dtype.kind in "iuf" else [label(cell, 28) for cell in cells]
-        columns.append([label(table.headings.get(name, name), heading), *cells])
+        columns.append([label(table.headings.get(name, name), 44), *cells])
     rows = [list(row) for row in zip(*columns, strict=True)]
     return Grid(printable(table.title), rows, " ".join(filter(None, captions)))

@@ -112,10 +112,12 @@ class Confusion:
         }
         return [f"Not counted: {plural(n, 'row')} that {why}." for why, n in counts.items() if n]
 
-    def as_table(self, beside: bool = False) -> Table:
+    def _as_table(self, alpha: float = 0.05, beside: bool = False) -> Table:
         """The counts for a summary, with the headline rates as their caption."""
-        lower, upper = self.accuracy_interval()
-        rates = f"Accuracy {self.accuracy:.4f} (95% CI {lower:.4f} to {upper:.4f})"
+        lower, upper = self.accuracy_interval(alpha)
+        rates = (
+            f"Accuracy {self.accuracy:.4f} ({100 * (1 - alpha):g}% CI {lower:.4f} to {upper:.4f})"
+        )
         if not np.isnan(self.prior_weighted_error):
             rates += f", prior-weighted error {self.prior_weighted_error:.4f}"
         caption = [f"{rates}, kappa {self.kappa:z.4f}.", self._rule.description, *self._left_out()]
@@ -131,7 +133,7 @@ class Confusion:
         if self._rule.abstain is not None:
             rates["abstained"] = self.abstained.to_numpy()
         by_class = Table("Rates by class", rates, {"count": "count", "abstained": "count"})
-        return Summary("Classification Results", facts, [self.as_table(), by_class], [])
+        return Summary("Classification Results", facts, [self._as_table(), by_class], [])
 
     def __repr__(self) -> str:
         return self.summary().as_text()

@@ -73,7 +73,7 @@ def make_rule(classes: Sequence[Any], costs: Any, threshold: Any, abstain: float
         check_fraction("threshold", threshold)
         handicap = np.zeros(2)
         handicap[class_position(label, classes, "threshold")] = np.log(1 / threshold - 1)
-        said.append(f"{label} where its posterior is above {threshold:g}.")
+        said.append(f"Class {label} is chosen where its posterior is above {threshold:g}.")
     if abstain is not None:
         check_fraction("abstain", abstain, ends=True)
         said.append(f"No class where the largest posterior is below {abstain:g}.")

@@ -216,7 +216,7 @@ class Evaluation:
             facts["AUC"] = rates["AUC"].mean(skipna=False)
         if not self._scores_only:
             facts |= {"Log loss": self.log_loss, "Brier score": self.brier}
-        tables = [confusion.as_table(), Table("Rates by class", rates, {"count": "count"})]
+        tables = [confusion._as_table(), Table("Rates by class", rates, {"count": "count"})]
         return Summary(f"{self.title} Evaluation", facts, tables, [])
 
     def __repr__(self) -> str:

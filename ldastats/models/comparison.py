@@ -17,6 +17,7 @@ def compare(
     endog: Any = None,
     exog: Any = None,
     *,
+    freq_weights: Any = None,
     folds: int | None = 10,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -26,7 +27,7 @@ def compare(
     ----------
     results : sequence or mapping of results
         A mapping gives the rows their names.
-    endog, exog : optional
+    endog, exog, freq_weights : optional
         Test rows. `exog` alone must hold the response.
     folds, seed : int
         Validation is stratified k-fold, with the same folds for every model; None leaves it out.
@@ -51,13 +52,10 @@ def compare(
 
     def error(name: str, fit: Results, column: str) -> float:
         if column == "test":
-            return fit.confusion(endog, exog).error
+            return fit.confusion(endog, exog, freq_weights=freq_weights).error
         try:
-            return (
-                (fit if column == "training" else fit.kfold(folds or 0, seed=seed))
-                .confusion()
-                .error
-            )
+            rows = fit if column == "training" else fit.kfold(folds or 0, seed=seed)
+            return rows.confusion().error
         except UnavailableError as reason:
             warn(f"{name} has no {column} error. {reason}", InferenceWarning)
             return np.nan
@@ -65,11 +63,11 @@ def compare(
     wanted = {
         "training": True,
         "validation": folds is not None,
-        "test": not (exog is None and endog is None),
+        "test": any(given is not None for given in (endog, exog, freq_weights)),
     }
     columns = [column for column, shown in wanted.items() if shown]
     rows = [list(map(partial(error, *pair), columns)) for pair in zip(names, fits, strict=True)]
-    return pd.DataFrame(rows, pd.Index(names, name="model"), columns)
+    return pd.DataFrame(rows, pd.Index(names, name="model"), pd.Index(columns, name="error rate"))
 
 
 def _numbered(fits: Sequence[Results]) -> list[str]:

@@ -63,11 +63,22 @@ def fit_options(
     return options | {"shrinkage": shrinkage or None}
 
 
-def robust_rows(model: Classifier, method: str) -> Sample:
+def robust_rows(model: Classifier, method: str, notes: list[str]) -> Sample:
     rows = model._source.sample(f'method="{method}"')
     if method == "mve" and not model._schema.whole_weights:
         raise InputError('method="mve" draws rows, so freq_weights must be whole numbers.')
-    return rows.expanded() if method == "mve" else rows
+    if method != "mve":
+        return rows
+    x = (rows := rows.expanded()).x[:]
+    tied = (x == np.quantile(x, 0.5, axis=0, method="lower")).mean(axis=0)
+    if len(few := model._names[(tied >= 0.5) & (tied < 1)]):
+        message = (
+            f"Column {listing(few)} has one value in half the rows, as a dummy does. "
+            'method="mve" may take the other rows for outliers and overrate the column: '
+            'prefer method="t".'
+        )
+        notes.append(warn(message, DataWarning))
+    return rows
 
 
 def standard_fourth_powers(moments: Moments, inverse_sd: Array, part: Sample) -> Array:
@@ -214,7 +225,8 @@ class GaussianResults(Results):
         extra = "".join(
             f", {key}={self._options[key]:g}" for key in ("nu", "seed") if key in self._options
         )
-        priors = "given" if self.model._prior_given else "class shares"
+        given = "given" if np.ptp(self._prior) else "equal"
+        priors = given if self.model._prior_given else "class shares"
         return {"Method": self.method + extra, "Priors": priors}
 
     def _class_tables(self, **extra: Array) -> list[Table]:
@@ -243,5 +255,5 @@ TEST_FORMATS = {
     **dict.fromkeys(("df", "df1", "df2"), "count"),
     **dict.fromkeys(("p", "chi2 p"), "p"),
     **dict.fromkeys(("F", "chi2", "statistic"), ".2f"),
-    "Wilks": ".4g",
+    "Wilks": "#.4g",
 }

@@ -90,7 +90,7 @@ class LDA(Classifier):
         notes, k = self._start_notes(), len(self.classes)
         moments = self._source.moments()
         notes += check_within(moments, self._names, self._lenient)
-        moments, divisor = self._statistics(moments, options)
+        moments, divisor = self._statistics(moments, options, notes)
         amount = self._shrinkage(moments, shrinkage)
         fit = linear.solve(
             moments, divisor, k if method == "mle" else k - 1, self._prior, tol, amount
@@ -123,12 +123,14 @@ class LDA(Classifier):
             results._uncertainty()
         return results
 
-    def _statistics(self, moments: Moments, options: dict[str, Any]) -> tuple[Moments, float]:
+    def _statistics(
+        self, moments: Moments, options: dict[str, Any], notes: list[str]
+    ) -> tuple[Moments, float]:
         """The statistics and the divisor that make MASS's S for each method."""
         n, k, method = moments.n, len(self.classes), options["method"]
         if method not in gaussian.ROBUST:
             return moments, n if method == "mle" else n - k
-        rows = gaussian.robust_rows(self, method)
+        rows = gaussian.robust_rows(self, method, notes)
         x = rows.x[:]
         if method == "t":
             nu = options["nu"]

@@ -255,7 +255,6 @@ class LDAResults(LDATables, LogOddsResults):
                 Table("Discriminant coefficients", self.scaling, most_rows=most, rank=weight)
             )
             tables.append(Table("Proportion of trace", trace, {"proportion": ".4f"}, beside=True))
-        tables += self._log_odds_tables(notes)
         notes += self._doubts()
         return tables
 

@@ -273,7 +273,7 @@ class LDATables(GaussianResults):
             caption = (
                 f"{far.sum():,} outlying (p < 0.05/n) and {wrong.sum():,} misclassified rows; "
                 "outliers lead, then the misclassified, then the most distant."
-            )
+            ) + " Weights are not counted here." * (self._source.weights is not None)
             rank = 4 * far + 2 * wrong + cases["D2"].rank(pct=True)
             formats = {"p": "p"} | dict.fromkeys(cases.columns[6:], ".4f")
             frame = cases.drop(columns="misclassified")

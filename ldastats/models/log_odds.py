@@ -280,7 +280,7 @@ class LogOddsResults(Results):
             )
         return equations
 
-    def _log_odds_tables(self, notes: list[str]) -> list[Table]:
+    def _log_odds_tables(self, notes: list[str], alpha: float) -> list[Table]:
         """A table for each class, or one matrix if there are many classes or no standard errors."""
         params, title = self.params, f"Log-odds against {self.baseline}"
         if reason := self._no_inference:
@@ -291,7 +291,7 @@ class LogOddsResults(Results):
             return [Table(title, params, caption=caption, most_rows=20)]
         tables, bse = [], self.bse
         for label in params.columns:
-            frame = self._table(params[label].to_numpy(), bse[label].to_numpy(), 0.05)
+            frame = self._table(params[label].to_numpy(), bse[label].to_numpy(), alpha)
             statistic, p = frame.columns[2:4]
             rank = np.append(np.inf, frame[statistic].abs().fillna(0)[1:])
             tables.append(
@@ -300,7 +300,7 @@ class LogOddsResults(Results):
                     frame,
                     {statistic: ".3f", p: "p"},
                     rank=rank if rank[1:].any() else None,
-                    headings={"lower": "[0.025", "upper": "0.975]"},
+                    headings={"lower": f"[{alpha / 2:g}", "upper": f"{1 - alpha / 2:g}]"},
                 )
             )
         return tables

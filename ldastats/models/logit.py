@@ -14,7 +14,6 @@ from ldastats._core.rows import Array
 from ldastats._core.separation import Separation, separate
 from ldastats._core.whiten import Whitener
 from ldastats._data.priors import class_position
-from ldastats._render.table import Table
 from ldastats.exceptions import ConvergenceWarning, SeparationWarning, check_whole, warn
 from ldastats.inference.covariance import Dense
 from ldastats.models.log_odds import LogOddsResults, Uncertainty, estimable
@@ -207,6 +206,3 @@ class MultinomialLogitResults(LogOddsResults):
         if self.converged:
             facts |= {"Pseudo R-squ.": self.prsquared, "LLR p-value": self.llr_pvalue}
         return facts
-
-    def _tables(self, notes: list[str]) -> list[Table]:
-        return self._log_odds_tables(notes)

@@ -13,7 +13,6 @@ from statsmodels.base.model import Model
 from ldastats._core.rows import Array
 from ldastats._data import chunks as chunked
 from ldastats._data import intake
-from ldastats._data.expressions import missing_columns
 from ldastats._data.formula import Plan, parse
 from ldastats._data.frames import as_frame, is_lazy
 from ldastats._data.levels import as_index
@@ -38,6 +37,12 @@ class Classifier(Model):
         freq_weights: Any = None,
         missing: str = "raise",
     ) -> None:
+        if isinstance(endog, str):
+            name = type(self).__name__
+            raise InputError(
+                f"endog is the text {endog!r}: pass the column of classes itself, or for a formula "
+                f"use {name}.from_formula(formula, data)."
+            )
         self._adopt(*self._read(endog, exog, freq_weights, missing, None), prior)
 
     @classmethod
@@ -98,22 +103,23 @@ class Classifier(Model):
         prior, missing
             As in the constructor, but rows with missing values are dropped by default, as in R.
         freq_weights : array-like or str, optional
-            The weights, or the name of their column, which ``.`` then leaves out.
+            The weights, or the name of their column. ``.`` leaves that column out.
         context : mapping, optional
             The formula's functions and constants. The default is the caller's variables.
         """
         if context is None:
             caller = sys._getframe(1)
             context = ChainMap(dict(caller.f_locals), caller.f_globals)
+        named = isinstance(freq_weights, str)
+        weights_name = freq_weights if named else getattr(freq_weights, "name", None)
         if not is_lazy(data):
             if not isinstance(data, pd.DataFrame) and isinstance(freq_weights, pd.Series):
                 freq_weights = freq_weights.to_numpy()
             data = as_frame(data, "data")
-        columns, reserved = list(map(str, data.columns)), []
-        if isinstance(freq_weights, str):
-            if freq_weights not in columns:
-                raise missing_columns([freq_weights], columns)
-            reserved, freq_weights = [freq_weights], data[freq_weights]
+        if named:
+            freq_weights = intake.column_of(data, freq_weights)
+        columns = list(map(str, data.columns))
+        reserved = [name for name in columns if name == weights_name]
         plan = parse(formula, columns, context, reserved)
         if subset is not None:
             data, freq_weights = intake.subset_rows(data, freq_weights, subset)

@@ -98,7 +98,7 @@ class QDA(Classifier):
         fit = quadratic.solve(moments, divisors, tol, pooling, amounts)
         self._check_regular(fit, moments, bool(amounts.any()))
         if method in gaussian.ROBUST:
-            moments, divisors = self._robust(options)
+            moments, divisors = self._robust(options, notes)
             fit = quadratic.solve(moments, divisors, tol, 0, amounts)
             self._check_regular(fit, moments, False)
         notes += rank_notes(fit.whiteners[0], self._names, False, "within classes")
@@ -137,8 +137,8 @@ class QDA(Classifier):
         parts = zip(moments.roots, moments.counts, fourths, strict=True)
         return np.array([ledoit_wolf(root * inverse_sd, n, fourth, p) for root, n, fourth in parts])
 
-    def _robust(self, options: dict[str, Any]) -> tuple[Moments, Array]:
-        rows, tol = gaussian.robust_rows(self, options["method"]), options["tol"]
+    def _robust(self, options: dict[str, Any], notes: list[str]) -> tuple[Moments, Array]:
+        rows, tol = gaussian.robust_rows(self, options["method"], notes), options["tol"]
         rng, parts = np.random.default_rng(options.get("seed")), []
         for k in range(rows.k):
             at = np.flatnonzero(rows.codes == k)

@@ -25,6 +25,7 @@ from ldastats.exceptions import (
     LDAStatsError,
     UnavailableError,
     check_choice,
+    check_fraction,
     check_whole,
     listing,
     warn,
@@ -240,6 +241,7 @@ class Results:
             return intake.labelled(self._schema, endog, exog, weights)
         from ldastats._data.partitions import Partitions, split
 
+        weights = intake.column_of(exog, weights) if isinstance(weights, str) else weights
         return Partitions(self._schema, None, split(endog, exog, weights))
 
     def evaluate(
@@ -342,7 +344,10 @@ class Results:
 
     def _tables(self, notes: list[str]) -> list[Table]:
         """The model's own tables; may add to `notes`."""
-        raise NotImplementedError
+        return []
+
+    def _log_odds_tables(self, notes: list[str], alpha: float) -> list[Table]:
+        return []
 
     def _more_tables(self, notes: list[str]) -> list[Table]:
         """What `full=True` adds."""
@@ -351,11 +356,13 @@ class Results:
     def _confusions(self) -> list[Callable[[], Confusion]]:
         return [self.confusion]
 
-    def summary(self, *, full: bool = False) -> Summary:
+    def summary(self, *, full: bool = False, alpha: float = 0.05) -> Summary:
         """The tables of the fit, as text, HTML, LaTeX, CSV or DataFrames.
 
         `full` adds rates by class and, for LDA and QDA, the tests and tables of SAS and SPSS.
+        Intervals have level 1 - `alpha`.
         """
+        check_fraction("alpha", alpha)
         notes = list(self._notes)
         facts = {
             "Dep. Variable": self._schema.response.name,
@@ -364,14 +371,14 @@ class Results:
             "No. Predictors": len(self._names),
             **self._facts(),
         }
-        tables, confusions = self._tables(notes), []
+        tables, confusions = self._tables(notes) + self._log_odds_tables(notes, alpha), []
         for confusion in self._confusions():
             try:
                 confusions.append(confusion())
             except UnavailableError as error:
                 notes.append(str(error))
                 break
-        tables += [each.as_table(beside=at > 0) for at, each in enumerate(confusions)]
+        tables += [each._as_table(alpha, beside=at > 0) for at, each in enumerate(confusions)]
         if full:
             formats = {"count": "count"}
             tables += [Table(f"{each._title} rates", each.rates, formats) for each in confusions]

@@ -66,8 +66,8 @@ class Stepwise:
 
 def stepwise(model: Classifier, direction: str, enter: float, stay: float) -> Stepwise:
     check_choice("direction", direction, ("forward", "backward", "both"))
-    check_fraction("enter", enter, ends=True)
-    check_fraction("stay", stay, ends=True)
+    check_fraction("enter, a p-value,", enter, ends=True)
+    check_fraction("stay, a p-value,", stay, ends=True)
     if direction == "both" and enter > stay:
         raise InputError(
             f"enter={enter} is above stay={stay}, so selection would cycle: raise stay."

@@ -3,17 +3,19 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
+from ldastats._core.whiten import deviations
 from ldastats._data.priors import class_position
-from ldastats.exceptions import UnavailableError
+from ldastats.exceptions import InputError, UnavailableError
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation
 from ldastats.models import LDAResults, Results
 from ldastats.models.log_odds import LogOddsResults
-from ldastats.plots.style import canvas, colour, finish, line, marker, text
+from ldastats.plots.style import canvas, colour, finish, line, marker, need, text
 
 _GUIDE: dict[str, Any] = {"color": "0.55", "lw": 0.8, "zorder": 0}
 
@@ -22,72 +24,65 @@ def coefficients(
     res: Results,
     *,
     classes: Any = None,
+    standardized: bool = False,
     alpha: float = 0.05,
     most: int = 15,
     ax: Axes | None = None,
 ) -> Figure:
     """Log-odds slopes against the baseline with intervals, for the `most` clearest predictors.
 
-    Slopes are in the predictors' own units. `classes` lists those to show; the default is all.
+    Slopes are for one unit of each predictor or, if `standardized`, for one within-class standard
+    deviation. `classes` lists those to show; the default is all.
     """
+    need(res, Results)
     if not isinstance(res, LogOddsResults):
         raise UnavailableError("Only LDA and MultinomialLogit have log-odds coefficients to plot.")
-    params = res.params.iloc[1:]
-    tested = not res._no_inference
-    lower = (
-        res.conf_int(alpha)["lower"].to_numpy().reshape(params.shape[1], -1).T[1:]
-        if tested
-        else params
-    )
-    values, margins = params.to_numpy(), np.nan_to_num(params.to_numpy() - np.asarray(lower))
-    shown = (
-        range(params.shape[1])
-        if classes is None
-        else [class_position(c, list(params), "classes") for c in classes]
-    )
-    clarity = np.abs(values / np.where(margins > 0, margins, np.inf if tested else 1))[
-        :, shown
-    ].max(axis=1)
-    terms = np.sort(np.argsort(-clarity)[:most])
+    params, tested = res.params.iloc[1:], not res._no_inference
+    values, margins = params.to_numpy(), np.zeros(params.shape)
+    if tested:
+        lower = res.conf_int(alpha)["lower"].to_numpy().reshape(params.shape[1], -1).T[1:]
+        margins = np.nan_to_num(values - lower)
+    if standardized:
+        moments = res._estimate.moments if isinstance(res, LDAResults) else res._source.moments()
+        sd = deviations(moments.within, moments.n - len(res.classes), moments.magnitude)[:, None]
+        values, margins = values * sd, margins * sd
+    labels = list(params if classes is None else classes)
+    shown = [class_position(label, list(params), "classes") for label in labels]
+    clarity = np.abs(values / np.where(margins > 0, margins, np.inf if tested else 1))
+    terms = np.sort(np.argsort(-clarity[:, shown].max(axis=1))[:most])
     ax = canvas(ax, (7, float(np.clip(1.4 + len(terms) * (0.2 + 0.07 * len(shown)), 2.5, 11))))
     handles = []
     for at, j in enumerate(shown):
         k = res.classes.get_loc(params.columns[j])
         y = np.arange(len(terms)) + 0.8 * ((at + 0.5) / len(shown) - 0.5)
-        handles.append(
-            ax.errorbar(
-                values[terms, j],
-                y,
-                xerr=margins[terms, j],
-                fmt=marker(k),
-                color=colour(k),
-                ms=4,
-                lw=1.2,
-            )
-        )
+        style: dict[str, Any] = {"fmt": marker(k), "color": colour(k), "ms": 4, "lw": 1.2}
+        handles.append(ax.errorbar(values[terms, j], y, xerr=margins[terms, j], **style))
     for edge in range(1, len(terms), 2):
         ax.axhspan(edge - 0.5, edge + 0.5, color="0.95", zorder=-1)
     ax.axvline(0, **_GUIDE)
     ax.set_yticks(range(len(terms)), [text(name) for name in params.index[terms]])
     ax.set_ylim(len(terms) - 0.5, -0.5)
-    title = f"Log-odds against {text(res.baseline)}" + (
-        f", {1 - alpha:.0%} intervals" if tested else "; no valid intervals"
-    )
+    title = f"Log-odds against class {text(res.baseline)}"
+    title += f", {1 - alpha:.0%} intervals" if tested else "; no valid intervals"
     title += f" ({most} of {len(params):,} predictors)" * (len(params) > most)
-    return finish(
-        ax,
-        title,
-        "Change in log-odds for one unit",
-        "",
-        handles,
-        [text(params.columns[j]) for j in shown],
-    )
+    step = f"Change in log-odds for one {'within-class sd' if standardized else 'unit'}"
+    return finish(ax, title, step, "", handles, list(map(text, labels)), res._schema.response.name)
 
 
-def confusion(source: Results | Evaluation | Confusion, *, ax: Axes | None = None) -> Figure:
+def confusion(
+    source: Results | Evaluation | Confusion | pd.DataFrame, *, ax: Axes | None = None
+) -> Figure:
     """A heat map of a confusion table, shaded by the share of each actual class."""
-    found = source if isinstance(source, Confusion) else source.confusion()
-    counts, labels = found.table.to_numpy(), [text(label, 16) for label in found.table.index]
+    need(source, Results, Evaluation, Confusion, pd.DataFrame)
+    found = source.confusion() if isinstance(source, Results | Evaluation) else source
+    table, title = (
+        (found.table, f"{found._title} confusion")
+        if isinstance(found, Confusion)
+        else (found, "Confusion")
+    )
+    if not table.index.equals(table.columns):
+        raise InputError("A confusion table has the same classes in its rows and its columns.")
+    counts, labels = table.to_numpy(), [text(label, 16) for label in table.index]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     ax = canvas(ax, (6.6, 5.2))
     image = ax.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
@@ -109,59 +104,69 @@ def confusion(source: Results | Evaluation | Confusion, *, ax: Axes | None = Non
         range(len(labels)), labels, rotation=40 * slanted, ha="right" if slanted else "center"
     )
     ax.set_yticks(range(len(labels)), labels)
-    return finish(
-        ax, f"{found._title} confusion: accuracy {found.accuracy:.3f}", "Predicted", "Actual"
-    )
+    accuracy = np.trace(counts) / (counts.sum() or np.nan)
+    return finish(ax, f"{title}: accuracy {accuracy:.3f}", "Predicted", "Actual")
 
 
-def _curves(source: Results | Evaluation, ax: Axes | None) -> tuple[Evaluation, range, Axes]:
-    """The evaluation, the classes that get a curve, and square axes with their diagonal."""
-    found, ax = source if isinstance(source, Evaluation) else source.evaluate(), canvas(ax)
-    ax.plot([0, 1], [0, 1], **_GUIDE)
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    return found, range(len(found.classes) == 2, len(found.classes)), ax
+class _Curves:
+    """Square axes with a curve for each class, which add to any curves already there."""
+
+    def __init__(self, source: Results | Evaluation, label: str | None, ax: Axes | None) -> None:
+        need(source, Results, Evaluation)
+        self.found = source if isinstance(source, Evaluation) else source.evaluate()
+        self.ax, self.prefix = canvas(ax), "" if label is None else f"{text(label)}: "
+        self.ax.plot([0, 1], [0, 1], **_GUIDE)
+        self.ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        legend = self.ax.get_legend()
+        self.handles = list(legend.legend_handles) if legend else []
+        self.labels = [entry.get_text() for entry in legend.get_texts()] if legend else []
+        shown = list(enumerate(self.found.classes))[len(self.found.classes) == 2 :]
+        self.classes = [(k + len(self.handles), name) for k, name in shown]
+
+    def add(self, k: int, x: Any, y: Any, label: str, **style: Any) -> None:
+        self.handles += self.ax.plot(x, y, color=colour(k), ls=line(k), **style)
+        self.labels.append(self.prefix + label)
+
+    def finish(self, kind: str, x: str, y: str) -> Figure:
+        title = f"{self.found.title} {kind}"
+        title = title if self.ax.get_title("left") in ("", title) else kind[0].upper() + kind[1:]
+        return finish(self.ax, title, x, y, self.handles, self.labels)
 
 
-def roc(source: Results | Evaluation, *, ax: Axes | None = None) -> Figure:
-    """ROC curves of each class against the rest. Pass `res.loo()` and the like for other rows."""
-    found, shown, ax = _curves(source, ax)
-    handles, labels = [], []
-    for k in shown:
-        curve = found.roc(found.classes[k])
+def roc(
+    source: Results | Evaluation, *, label: str | None = None, ax: Axes | None = None
+) -> Figure:
+    """ROC curves of each class against the rest. Pass `res.loo()` and the like for other rows.
+
+    To compare models, draw each on the same `ax` with its own `label`.
+    """
+    curves = _Curves(source, label, ax)
+    for k, name in curves.classes:
+        curve = curves.found.roc(name)
         x, y = curve["fpr"].to_numpy(), curve["tpr"].to_numpy()
         kept = np.flatnonzero(np.diff(np.floor((x + y) * 1000), prepend=-1, append=np.inf))
         kept = np.unique(np.clip(np.append(kept - 1, kept), 0, len(x) - 1))
-        handles += ax.plot(x[kept], y[kept], color=colour(k), ls=line(k))
-        labels.append(f"{text(found.classes[k], 18)} (AUC {np.trapezoid(y, x):.3f})")
-    return finish(
-        ax, f"{found.title} ROC", "False positive rate", "True positive rate", handles, labels
-    )
+        curves.add(k, x[kept], y[kept], f"{text(name, 24)} (AUC {np.trapezoid(y, x):.3f})")
+    return curves.finish("ROC", "False positive rate", "True positive rate")
 
 
-def calibration(source: Results | Evaluation, *, bins: int = 10, ax: Axes | None = None) -> Figure:
+def calibration(
+    source: Results | Evaluation,
+    *,
+    bins: int = 10,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
     """The observed share of a class against its mean posterior; a larger mark has more rows."""
-    found, shown, ax = _curves(source, ax)
-    handles = []
-    for k in shown:
-        table = found.calibration(found.classes[k], bins=bins)
-        x = table["posterior"]
-        y = table["observed"]
+    curves = _Curves(source, label, ax)
+    alpha = 1 if len(curves.classes) < 6 else 0.6
+    for k, name in curves.classes:
+        table = curves.found.calibration(name, bins=bins)
+        x, y = table["posterior"], table["observed"]
         size = np.sqrt(table["count"] / table["count"].max())
-        ax.scatter(x, y, 8 + 70 * size, colour(k), marker=marker(k))
-        handles += ax.plot(
-            x,
-            y,
-            color=colour(k),
-            ls=line(k),
-            lw=1,
-            marker=marker(k),
-            ms=3,
-            alpha=1 if len(shown) < 6 else 0.6,
-        )
-    labels = [text(found.classes[k]) for k in shown]
-    return finish(
-        ax, f"{found.title} calibration", "Mean posterior", "Observed share", handles, labels
-    )
+        curves.ax.scatter(x, y, 8 + 70 * size, colour(k), marker=marker(k))
+        curves.add(k, x, y, text(name), lw=1, marker=marker(k), ms=3, alpha=alpha)
+    return curves.finish("calibration", "Mean posterior", "Observed share")
 
 
 def qq(res: Results, *, ax: Axes | None = None) -> Figure:
@@ -169,6 +174,7 @@ def qq(res: Results, *, ax: Axes | None = None) -> Figure:
 
     Normal residuals with one covariance lie on the line; outliers and heavy tails rise above it.
     """
+    need(res, Results)
     if not isinstance(res, LDAResults):
         raise UnavailableError("The Q-Q plot checks the residuals of an LDA: fit one.")
     rows, squared = res._distances()

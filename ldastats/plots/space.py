@@ -20,7 +20,17 @@ from ldastats._data.sample import Sample
 from ldastats.exceptions import InputError, UnavailableError, check_fraction, listing
 from ldastats.models import LDAResults, Results
 from ldastats.models.results import score_rows
-from ldastats.plots.style import canvas, colour, finish, line, marker, text, thinned
+from ldastats.plots.style import (
+    canvas,
+    class_key,
+    colour,
+    finish,
+    line,
+    marker,
+    need,
+    text,
+    thinned,
+)
 
 _HALO = [withStroke(linewidth=2.5, foreground="white")]
 _GRID = 300
@@ -40,6 +50,7 @@ def _on_axes(res: Results, rows: Sample, axes: Sequence[int]) -> tuple[Array, Ar
 
 
 def _rows(res: Results, endog: Any, exog: Any) -> Sample:
+    need(res, Results)
     return res._labelled(endog, exog, None).sample("A plot")
 
 
@@ -67,7 +78,7 @@ def _centroids(ax: Axes, centroids: Array, classes: pd.Index) -> None:
             point[0], point[1], s=70, c=colour(k), marker=marker(k), edgecolors="black", zorder=4
         )
         ax.annotate(
-            text(classes[k], 16),
+            text(classes[k], 24),
             point,
             (6, 6),
             textcoords="offset points",
@@ -102,7 +113,7 @@ def scores(
     if len(axes) not in (1, 2):
         raise InputError("axes must be one or two axis numbers, such as (1, 2).")
     points, centroids, titles = _on_axes(res, rows, axes)
-    ax, labels = canvas(ax), [text(label) for label in res.classes]
+    ax, whose = canvas(ax), "centroids" if exog is None else "training centroids"
     if len(axes) == 1:
         edges = np.histogram_bin_edges(points, int(np.clip(np.sqrt(len(points)) * 1.5, 12, 80)))
         handles = []
@@ -117,11 +128,11 @@ def scores(
             )
         return finish(
             ax,
-            "Discriminant scores, with centroids",
+            f"Discriminant scores, with {whose}",
             titles[0],
             "Density within the class",
             handles,
-            labels,
+            *class_key(res),
         )
     marks, remark = _scatter(ax, points, rows, 0.65 if rows.k < 7 else 0.4)
     angles = np.linspace(0, 2 * np.pi, 100)
@@ -134,11 +145,11 @@ def scores(
     _centroids(ax, centroids, res.classes)
     return finish(
         ax,
-        f"Scores, centroids and {level:.0%} ellipses{remark}",
+        f"Scores, {whose} and {level:.0%} ellipses{remark}",
         titles[0],
         titles[1],
         marks,
-        labels,
+        *class_key(res),
     )
 
 
@@ -186,11 +197,14 @@ def biplot(
             arrowprops=leader,
             **side,
         )
-    ax.update_datalim(np.array(placed) * [1.35, 1.1])
+    lengths = np.array([len(text(res._names[j], 20)) for j in shown])
+    ends = np.array(placed) * [1, 1.1]
+    ends[:, 0] += np.copysign(0.04 * reach.max() * lengths, ends[:, 0])
+    ax.update_datalim(ends)
     ax.set_aspect("equal", "datalim")
     which = f"the {most} largest" if len(arrows) > most else "the"
     title = f"Scores and {which} standardised coefficients{remark}"
-    return finish(ax, title, titles[0], titles[1], handles, [text(label) for label in res.classes])
+    return finish(ax, title, titles[0], titles[1], handles, *class_key(res))
 
 
 def _plane(
@@ -199,6 +213,8 @@ def _plane(
     """The rows in a plane, the class scores of its points, its axes' titles and a remark."""
     design, score = res._schema.design, res._scorer(res._prior, None, "plug-in")
     inputs = list(design.inputs)
+    if len(inputs) < 2:
+        raise UnavailableError("Regions need two predictors, and the model has one: use scores().")
     if predictors is None and len(inputs) != 2:
         if not isinstance(res, LDAResults) or len(res.svd) < 2:
             raise UnavailableError(
@@ -216,14 +232,12 @@ def _plane(
     if frame is None or len(frame) != len(rows.codes):
         frame = pd.DataFrame(rows.x[:], columns=design.names)
     pair = inputs if predictors is None else list(predictors)
-    if (
-        len(set(pair)) != 2
-        or not set(inputs) <= set(frame)
-        or not all(name in inputs and is_number(frame[name].dtype) for name in pair)
-    ):
+    if not set(inputs) <= set(frame):
+        raise UnavailableError("Regions over factors need the raw columns: fit by formula.")
+    numeric = [name for name in inputs if is_number(frame[name].dtype)]
+    if len(pair) != 2 or len(set(pair) & set(numeric)) != 2:
         raise InputError(
-            f"Regions need two numeric predictors among {listing(inputs)}; with factors, fit by "
-            "formula."
+            f"Regions need two numeric predictors; this model's are {listing(numeric) or 'none'}."
         )
     others = frame[inputs].drop(columns=pair)
     typical = {
@@ -276,10 +290,5 @@ def regions(
             ax, np.array([points[rows.codes == k].mean(axis=0) for k in range(rows.k)]), res.classes
         )
     return finish(
-        ax,
-        f"Decision regions{where}{remark}",
-        titles[0],
-        titles[1],
-        handles,
-        [text(label) for label in res.classes],
+        ax, f"Decision regions{where}{remark}", titles[0], titles[1], handles, *class_key(res)
     )

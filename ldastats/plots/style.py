@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ldastats._core.rows import Array
+from ldastats.exceptions import InputError
+from ldastats.models import Results
 
-# Okabe and Ito's colours. Their count is prime to the markers', so 77 classes differ in one or
-# both.
+# Okabe and Ito's colours. Their count is prime to those of the markers and the lines.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#333333")
 _MARKERS = "os^Dv<>PXph"
-_LINES = ("-", "--", ":")
+_LINES = ("-", "--", "-.", ":")
 _MOST_POINTS = 3000
 _MOST_ENTRIES = 30
 
@@ -27,7 +28,7 @@ def marker(k: int) -> str:
 
 
 def line(k: int) -> str:
-    return _LINES[k // len(_COLOURS) % len(_LINES)]
+    return _LINES[k % len(_LINES)]
 
 
 def text(label: Any, most: int = 28) -> str:
@@ -47,24 +48,42 @@ def canvas(ax: Axes | None, size: tuple[float, float] = (7, 4.8)) -> Axes:
 
 
 def finish(
-    ax: Axes, title: str, x: str, y: str, handles: Sequence[Any] = (), labels: Sequence[str] = ()
+    ax: Axes,
+    title: str,
+    x: str,
+    y: str,
+    handles: Sequence[Any] = (),
+    labels: Sequence[str] = (),
+    key: str = "",
 ) -> Figure:
-    """Label the axes, and set the legend outside them, where it hides no data."""
+    """Label the axes. The legend goes outside them if the figure's layout makes room for it."""
     ax.set(xlabel=x, ylabel=y)
     ax.set_title(title, loc="left", fontsize="medium")
+    figure: Any = ax.figure.figure
     if 0 < len(handles) <= _MOST_ENTRIES:
-        columns = 1 + (len(handles) > 15)
-        ax.legend(
-            handles,
-            labels,
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            frameon=False,
-            fontsize="small",
-            ncols=columns,
+        outside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+        place: Any = outside if figure.get_layout_engine() else {"loc": "best"}
+        style: Any = {
+            "fontsize": "small",
+            "title_fontsize": "small",
+            "ncols": 1 + (len(handles) > 15),
+        }
+        ax.legend(handles, labels, title=text(key), **place, **style)
+    return figure  # type: ignore[no-any-return]
+
+
+def class_key(res: Results) -> tuple[list[str], str]:
+    """A legend's labels and title."""
+    return [text(label) for label in res.classes], res._schema.response.name
+
+
+def need(source: Any, *kinds: type) -> None:
+    if not isinstance(source, kinds):
+        raise InputError(
+            f"This plot is not for a {type(source).__name__}: pass the results of one .fit()"
+            + ", or an evaluation such as .loo()" * (len(kinds) > 1)
+            + "."
         )
-    figure: Any = ax.figure
-    return figure.figure  # type: ignore[no-any-return]
 
 
 def thinned(codes: Array, k: int) -> tuple[list[Array], str]:

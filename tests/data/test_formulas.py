@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from ldastats import LDA
-from ldastats.exceptions import InputError
+from ldastats.exceptions import DataWarning, InputError
 from tests.support import close, textbook_params, with_factors
 
 DATA = with_factors()
@@ -97,3 +97,27 @@ def test_new_rows_outside_the_formula_are_errors():
         res.predict(pd.DataFrame({"size": [1, -1], "f": "u"}))
     with pytest.raises(InputError, match="levels are 'u', 'v', 'w'"):
         res.predict({"size": 1, "f": "x"})
+
+
+def test_what_a_formula_user_may_not_mean():
+    data = with_factors()
+    with pytest.raises(InputError, match="subset == 1"):
+        LDA.from_formula("y ~ x1", data, subset=data["flag"].astype(int))
+    with pytest.raises(InputError, match="from_formula"):
+        LDA("y ~ x1", data)
+    with pytest.warns(DataWarning, match=r"I\(x1\^2\)"):
+        LDA.from_formula("y ~ x1^2", data)
+    with pytest.warns(DataWarning, match="kept as a label"):
+        LDA.from_formula("y ~ f", data.replace({"f": {"u": " "}}))
+    with pytest.warns(DataWarning, match="If it is a measurement"):
+        LDA.from_formula("n ~ x1", data.assign(n=(data["size"] * 5).astype(int)))
+    with pytest.warns(DataWarning, match="one value in half the rows"):
+        LDA.from_formula("y ~ x1 + x2 + I(x3 > 0.5)", data).fit(method="mve")
+
+
+def test_a_column_of_weights_is_no_predictor_and_weights_new_rows():
+    data = with_factors()[["y", "x1", "x2"]].assign(w=lambda d: d.index % 3 + 1)
+    res = LDA.from_formula("y ~ .", data, freq_weights=data["w"]).fit()
+    assert list(res.scaling.index) == ["x1", "x2"]
+    repeated = data.loc[data.index.repeat(data["w"])]
+    close(res.confusion(exog=data, freq_weights="w").table, res.confusion(exog=repeated).table)

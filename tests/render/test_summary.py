@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from ldastats import LDA
+from ldastats.exceptions import InputError
 from tests.support import close, gaussian, quiet
 
 NAMES = ["<b>a&b</b>", r"50% \of_{x}^2 ~#$", '=1+1,"q"', "[α] é セ|\n2"]  # noqa: RUF001
@@ -91,3 +92,12 @@ def test_large_and_long_named_summaries_stay_legible(sizes, p, most_lines):
     lines = summary.as_text().splitlines()
     assert max(map(len, lines)) <= 100 and len(lines) < most_lines
     assert np.shape(summary.frames["Class means"]) == (p, len(sizes))
+
+
+def test_one_table_at_another_level(res):
+    title = "Log-odds of virginica against setosa"
+    table = res.summary(alpha=0.1).only(title)
+    assert list(table.frames) == [title] and "Class means" not in table.as_latex()
+    close(table.frames[title].iloc[:, -2:], res.conf_int(0.1).loc["virginica"])
+    with pytest.raises(InputError, match="Class means"):
+        res.summary().only("Means")
