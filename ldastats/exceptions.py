@@ -80,7 +80,8 @@ def plural(count: float, noun: str) -> str:
 def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
     """Refuse a value that is not one of an option's choices."""
     if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{option}={value!r} is not a choice here: use one of {listing(choices)}.")
+        options = listing(choices, 20)
+        raise InputError(f"{option}={value!r} is not a choice here: use one of {options}.")
 
 
 def check_fraction(option: str, value: object, *, ends: bool = False) -> None:

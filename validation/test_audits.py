@@ -52,6 +52,7 @@ def causes(report):
         ("y ~ .", True),
         ("y ~ x1:f + rank:flag + center(size)", True),
         ("y ~ relevel(f, 'w') + np.exp(x1 / 3) + I(-x2)", True),
+        ("y ~ poly(x1, 2) + scale(x2) + poly(x3, 2)", True),
         ("y ~ C(f, Sum) + x1", False),
         ("y ~ bs(size, df=4)", False),
     ],
@@ -155,6 +156,8 @@ def test_causes_in_formulas_weights_and_edits(data, saved):
         (LDA, "y ~ x1 * f + rank + flag"),
         (LDA, "y ~ poly(x1, 2) + log(size) + I(x2^2)"),
         (QDA, "y ~ x2 + f"),
+        (LDA, "y ~ . - f - size"),
+        (LDA, "y ~ factor(flag) + x1"),
     ],
 )
 def test_a_saved_r_model_agrees(data, saved, kind, formula, tmp_path):
@@ -180,6 +183,8 @@ def test_a_saved_r_model_agrees(data, saved, kind, formula, tmp_path):
         'options(contrasts = c("contr.sum", "contr.poly")); lda(y ~ f + x1, d)',
         'options(contrasts = c("contr.helmert", "contr.poly")); lda(y ~ f * x1, d)',
         'options(contrasts = c("contr.SAS", "contr.poly")); lda(y ~ f + x1, d)',
+        "lda(y ~ . - f - size, d)",
+        "lda(y ~ poly(x1, 2, raw = T) + I(x2 * pi), d)",
     ],
 )
 def test_a_model_read_from_r_predicts_as_r_does(data, saved, code, tmp_path):
@@ -203,6 +208,8 @@ def test_what_cannot_be_read_from_r(saved, tmp_path):
         ("lm(x1 ~ x2, d)", "class lm"),
         ("lda(x, d$y, CV = TRUE)", "keeps no model"),
         ("lda(y ~ splines::ns(x1, 3), d)", "not a known transform"),
+        ("lda(y ~ poly(x1, x2, degree = 2), d)", "not a known transform"),
+        ("contrasts(d$f) <- cbind(c(1, 0, -3), c(0.3, 2, 0)); lda(y ~ f, d)", "of its own"),
         ("d$g <- factor(d$flag); contrasts(d$g) <- contr.sum(2); lda(y ~ g + x1, d)", "contrasts="),
     ]:
         with pytest.raises(InputError, match=message):
@@ -210,6 +217,75 @@ def test_what_cannot_be_read_from_r(saved, tmp_path):
     (tmp_path / "fit.rds").write_text("y,x\n")
     with pytest.raises(InputError, match="not a whole"):
         parity.read_r_model(tmp_path / "fit.rds")
+
+
+def test_contrasts_that_r_was_told_are_disclosed_and_checked(data, saved):
+    path = saved("contrasts(d$f) <- unname(contr.sum(3)); lda(y ~ f + x1, d)")
+    res = LDA.from_formula("y ~ C(f, Sum) + x1", data).fit()
+    for given in (None, {"f": "contr.sum"}):
+        report = parity.audit(res, r_model=path, contrasts=given)
+        assert report.verdict == "PASS" and "contr.sum" in report.record["attention"][0]
+    for given, message in [({"f": "contr.helmert"}, "rule that out"), ({"g": "contr.sum"}, "'f'")]:
+        with pytest.raises(InputError, match=message):
+            parity.audit(res, r_model=path, contrasts=given)
+
+
+def test_transforms_see_rows_dropped_for_another_column(data, saved):
+    data.loc[[3, 9], "x1"] = np.nan
+    formula = "y ~ x1 + scale(x2) + poly(x3, 2)"
+    path = saved(f"d$x1[c(4, 10)] <- NA; lda({formula}, d)")
+    assert parity.audit(LDA.from_formula(formula, data).fit(), r_model=path).verdict == "PASS"
+    weighted = LDA.from_formula(formula, data, freq_weights=data.index % 3 + 1).fit()
+    assert parity.audit(weighted).verdict == "PASS"
+
+
+def test_r_spells_names_and_labels_its_own_way(data, saved):
+    data = data.assign(T=data["x2"], dose=(data.index % 3 + 1) * 100_000, y=data["y"] == "a")
+    setup = 'd$T <- d$x2; d$dose <- factor((0:134 %% 3 + 1) * 1e5); d$y <- d$y == "a"'
+    path = saved(f"{setup}; lda(y ~ T + dose, d)")
+    res = LDA.from_formula("y ~ T + factor(dose)", data).fit()
+    assert parity.audit(res, r_model=path).verdict == "PASS"
+    read = parity.read_r_model(path)
+    close(read.predict(data), res.predict(data), 1e-9)
+    close(read.confusion(exog=data).table, res.confusion().table)
+    path = saved("lda(model.matrix(~ f + flag + x1, d)[, -1], d$y == 'a')")
+    res = LDA.from_formula("y ~ f + flag + x1", data).fit()
+    assert parity.audit(res, r_model=path).verdict == "PASS"
+    unnamed = parity.read_r_model(saved("lda(unname(x), d$y == 'a')"))
+    x = data.iloc[:, :3].add_prefix("mine ")
+    close(unnamed.predict(x), LDA(data["y"], x).fit().predict(), 1e-9)
+
+
+def test_other_terms_and_methods_are_named(data, saved):
+    res = LDA.from_formula("y ~ x1 + x2", data).fit()
+    report = parity.audit(res, r_model=saved("lda(y ~ x1 + x2 + x3, d)"))
+    assert causes(report) == {("coding", False)} and "R model has 'x3':" in str(report)
+    path = saved('lda(y ~ x1 + x2, d, method = "t", nu = 3)')
+    assert causes(parity.audit(res, r_model=path)) == {("method", False)}
+    path = saved("lda(y ~ x1 + x2, d)")
+    assert causes(parity.audit(res.model.fit(method="t"), r_model=path)) == {("method", True)}
+    assert causes(parity.audit(res.model.fit(shrinkage=0.3), r_model=path)) == {
+        ("shrinkage", False)
+    }
+
+
+def test_a_report_says_which_rows_were_scored(data, saved):
+    res = LDA.from_formula("y ~ x1 + x2", data).fit()
+    for options in ({}, {"r_model": saved("lda(y ~ x1 + x2, d)")}):
+        empty = parity.audit(res, exog=data[:0], **options)
+        assert empty.verdict == "INCOMPLETE" and "no rows" in str(empty)
+    text = parity.audit(res, exog=data[:7], dimen=1).as_markdown()
+    assert "Rows given to score: 7; SHA-256" in text and "audit(model, exog=X, dimen=1)" in text
+
+
+def test_a_pass_does_not_hide_that_mass_is_wrong(tmp_path):
+    far = cases.load("far_class")
+    res = LDA.from_formula("y ~ .", far).fit()
+    report = parity.audit(res)
+    assert report.verdict == "PASS" and "except where MASS" in report.record["claim"]
+    far.to_csv(tmp_path / "far.csv", index=False)
+    r('saveRDS(lda(y ~ ., read.csv("far.csv")), "far.rds")', tmp_path)
+    assert causes(parity.audit(res, r_model=tmp_path / "far.rds")) == {("axes", False)}
 
 
 def test_a_recording_guards_the_model(data, tmp_path):

@@ -10,7 +10,7 @@ import pandas as pd
 from ldastats._core.moments import take
 from ldastats._core.rows import Array, Rows, blocks
 from ldastats._data.design import Design, lay_out, shape_of, values_of
-from ldastats._data.expressions import Variable, check_rowwise, evaluate, missing_columns
+from ldastats._data.expressions import Variable, as_matrix, check_rowwise, evaluate, missing_columns
 from ldastats._data.formula import Plan, inputs_of
 from ldastats._data.frames import (
     all_numbers,
@@ -289,6 +289,22 @@ def no_rows(dropped: int, empty: Sequence[str] = ()) -> InputError:
     return InputError(f"There are no rows to fit{reason}. Check the data and any filter on them.")
 
 
+def _learn_transforms(plan: Plan, data: pd.DataFrame, weights: Any) -> None:
+    """As in R, `scale(x)` learns from every row that has x, even one dropped for another column."""
+    if weights is not None:
+        data = data[_weights(as_series(weights, "freq_weights"), data.index) > 0]
+    for variable in plan.variables:
+        if any(variable.state.values()):
+            variable.state.clear()
+            rows = data[list(variable.inputs)].dropna().infer_objects()
+            value = evaluate(variable, rows, plan.context)
+            if not isinstance(value, Factor) and not np.isfinite(as_matrix(value)).all():
+                raise InputError(
+                    f"The formula's {variable.name} is not finite: correct {listing(rows)}, also "
+                    "in the rows that are dropped for a missing value."
+                )
+
+
 def prepare(
     endog: Any, exog: Any, weights: Any, missing: str, plan: Plan | None = None
 ) -> tuple[Schema, Sample]:
@@ -309,6 +325,9 @@ def prepare(
     else:
         planned, unchanged = plan or Plan.of_columns(list(frame.columns)), False
         values = values_of(planned, frame)
+        if len(batch.dropped) and any(any(v.state.values()) for v in planned.variables):
+            _learn_transforms(planned, as_frame(exog), weights)
+            values = values_of(planned, frame)
         shapes = [shape_of(value) for value in values]
         shapes = [shape.used() if isinstance(shape, Levels) else shape for shape in shapes]
         factors = [shape for shape in shapes if isinstance(shape, Levels)]

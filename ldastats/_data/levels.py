@@ -35,8 +35,20 @@ def locate(labels: Iterable[Any], among: Sequence[Any]) -> Array:
     """Where each label stands in `among`, or -1. Labels match by value, or else as text."""
     places = {label: at for at, label in enumerate(among)}
     places |= {str(label): at for at, label in enumerate(among)}
-    found = (places.get(label, places.get(str(label), -1)) for label in map(plain, labels))
-    return np.fromiter(found, dtype=np.intp)
+    labels = list(map(plain, labels))
+    found = np.fromiter((places.get(v, places.get(str(v), -1)) for v in labels), dtype=np.intp)
+    if (found < 0).any():
+        values = {as_value(text): at for at, text in enumerate(among) if isinstance(text, str)}
+        found[found < 0] = [values.get(labels[at], -1) for at in np.flatnonzero(found < 0)]
+    return found
+
+
+def as_value(text: str) -> Any:
+    """The number or truth value that R writes as this text, such as '1e+05' or 'TRUE'."""
+    try:
+        return float(text)
+    except ValueError:
+        return {"true": True, "false": False}.get(text.lower(), text)
 
 
 def _sort(labels: Iterable[Any], name: str) -> tuple[Any, ...]:

@@ -4,6 +4,7 @@ import sys
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -122,7 +123,9 @@ class Classifier(Model):
         reserved = [name for name in columns if name == weights_name]
         plan = parse(formula, columns, context, reserved)
         if subset is not None:
-            data, freq_weights = intake.subset_rows(data, freq_weights, subset)
+            whole, (data, freq_weights) = data, intake.subset_rows(data, freq_weights, subset)
+            note = f"The subset has {len(data):,} of {len(whole):,} rows."
+            plan = replace(plan, notes=(*plan.notes, note))
         return cls._of(*cls._read(None, data, freq_weights, missing, plan), prior)
 
     @classmethod

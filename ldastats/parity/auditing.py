@@ -1,5 +1,6 @@
 """Auditing a user's model against R: live, against their saved R model, or against a recording."""
 
+import numbers
 import os
 import warnings
 from collections.abc import Mapping
@@ -40,25 +41,48 @@ def _r_settings(subject: Subject) -> dict[str, str]:
 
 
 def _against_saved(
-    subject: Subject, saved: Saved, timeout: float
-) -> tuple[Reference, dict[str, str], Any]:
-    model = "lda" if "svd" in saved.parts else "qda"
-    if model != subject.model:
-        raise InputError(
-            f"The R model is a {model} and the Python one a {subject.model}: compare like with "
-            "like."
-        )
-    given = "method" in saved.parts or "method" not in saved.parts["call"][0]
-    method = saved.parts.get("method", ["moment" if given else "not recorded"])[0]
-    settings = {"Model": f"MASS::{model}", "Method": method, "Divisor": divisor_text(model, method)}
-    settings |= {"Priors": "given" if "prior" in saved.parts["call"][0] else "class shares"}
-    settings |= {
-        "Ties": "random within 1e-5",
-        "File": Path(saved.path).name,
-        "File's SHA-256": saved.sha256,
-    }
-    reference, design = score_in_r(saved, subject, timeout)
-    return reference, settings, design
+    subject: Subject, path: PathLike, contrasts: Mapping[str, str] | None, **options: Any
+) -> Report:
+    settings, design, cautions = {"File": Path(path).name}, None, []
+    try:
+        saved = Saved.read(path, contrasts, options["timeout"])
+        model = "lda" if "svd" in saved.parts else "qda"
+        if model != subject.model:
+            raise InputError(
+                f"The R model is a {model} and the Python one a {subject.model}: compare like "
+                "with like."
+            )
+        settings |= {
+            "File's SHA-256": saved.sha256,
+            "Model": f"MASS::{model}",
+            "Method": saved.method,
+            "Divisor": divisor_text(model, saved.method),
+            "Priors": "given" if "prior" in saved.parts["call"][0] else "class shares",
+            "Ties": "random within 1e-5",
+        }
+        if unusual := saved.unusual_contrasts():
+            settings["Contrasts"] = unusual
+            cautions.append(
+                f"MASS does not save contrasts. For this audit R was told to use: {unusual}. "
+                "predict() in R gives these answers only with the same contrasts in force."
+            )
+        reference, design = score_in_r(saved, subject, options["timeout"])
+    except UnavailableError as error:
+        reference = Reference(problem=explain(error))
+    subject = replace(subject, notes=(), cautions=tuple(cautions))
+    return audit_report(
+        subject, "r_model", reference, settings, _versions(), design=design, **options
+    )
+
+
+def _arguments(endog: Any, exog: Any, **given: Any) -> str:
+    """The options of an audit that are not its defaults, as the report's line to rerun it."""
+    defaults = audit.__kwdefaults__ or {}
+    for key in ("r_model", "recording"):
+        given[key] = given[key] and Path(given[key]).name
+    words = ["endog=y"] * (endog is not None) + ["exog=X"] * (exog is not None)
+    words += [f"{key}={value!r}" for key, value in given.items() if value != defaults[key]]
+    return "".join(f", {word}" for word in words)
 
 
 def _changed_data(subject: Subject, recorded: Mapping[str, str]) -> list[str]:
@@ -123,7 +147,7 @@ def audit(
     ----------
     model : results of LDA or QDA, or a fitted scikit-learn LDA or QDA
     endog, exog : optional
-        The training data of a model that holds none. For one that does, other rows to score.
+        The training data of a model that holds none. For one that does, test rows to score.
     r_model : path, optional
         A saved ``.rds`` model, from someone you trust, to compare with in place of a refit.
     recording : path, optional
@@ -141,6 +165,8 @@ def audit(
     """
     if r_model is not None and recording is not None:
         raise InputError("r_model and recording are two references: give one of them.")
+    if not (isinstance(timeout, numbers.Real) and timeout > 0):
+        raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
     if contrasts and r_model is None:
         raise InputError("contrasts describe an r_model: pass that too, or leave them out.")
     with warnings.catch_warnings(action="ignore"):
@@ -149,6 +175,18 @@ def audit(
         )
     limits(1, tolerances)
     options: dict[str, Any] = {"tolerances": tolerances, "rows": include_rows, "timeout": timeout}
+    options["arguments"] = _arguments(
+        endog,
+        exog,
+        r_model=r_model,
+        recording=recording,
+        prior=subject.rule["prior"].tolist() if "prior" in subject.rule else None,
+        dimen=dimen,
+        method=method,
+        contrasts=contrasts and dict(contrasts),
+        tolerances=tolerances and dict(tolerances),
+        include_rows=include_rows,
+    )
     if recording is not None:
         if (subject.rule != {"method": "plug-in"} and subject.rule) or (
             subject.job and subject.job.rows is not None
@@ -162,23 +200,7 @@ def audit(
         return audit_report(
             subject, "refit", ask_r(subject, timeout), _r_settings(subject), _versions(), **options
         )
-    try:
-        reference, settings, design = _against_saved(
-            subject, Saved.read(r_model, contrasts, timeout), timeout
-        )
-    except UnavailableError as error:
-        reference = Reference(problem=explain(error))
-        settings = {"File": Path(r_model).name}
-        design = None
-    return audit_report(
-        replace(subject, notes=()),
-        "r_model",
-        reference,
-        settings,
-        _versions(),
-        design=design,
-        **options,
-    )
+    return _against_saved(subject, r_model, contrasts, **options)
 
 
 def _plain_subject(model: Any, endog: Any, exog: Any) -> Subject:

@@ -137,6 +137,8 @@ def _check(name: str, ours: Answers, theirs: Answers, sd: pd.Series, limit: floa
     frame = theirs[name]
     if problem := _label_problem(ours[name], frame):
         return Check(name, FAIL, limit, error=np.inf, note=problem)
+    if isinstance(frame.index, pd.RangeIndex) and not len(frame):
+        return Check(name, NOT_RUN, limit, note="There are no rows to score: exog is empty.")
     if name.endswith("class"):
         return _decisions(name, ours, theirs)
     a = ours[name].reindex(index=frame.index, columns=frame.columns).to_numpy(float)
@@ -184,4 +186,4 @@ def failures(checks: Mapping[str, Check]) -> list[Check]:
 
 def worst_error(checks: Mapping[str, Check]) -> float:
     """The largest error among the numeric quantities."""
-    return max((c.error for c in checks.values() if c.limit), default=0.0)
+    return max((c.error for c in checks.values() if c.limit and c.status != NOT_RUN), default=0.0)

@@ -65,13 +65,12 @@ def _estimators(base: Answers, other: Answers, who: str, job: Job | None) -> Ite
         seen = bool(a and b and np.isclose(abs(np.log(a / b)), np.log(n / (n - k)) / 2, 1e-3, 0))
     if job is None and seen:
         method = "moment" if b > a else "mle"
-    if method != "moment":
-        yield Cause(
-            "divisor",
-            f'{who} uses the unbiased divisor (n - K; n_k - 1 for QDA), method="moment".',
-            _with_method("moment"),
-            seen,
-        )
+    if method in ("t", "mve"):
+        text = f'{who} was fitted plainly, with method="moment", not "{method}".'
+        yield Cause("method", text, _with_method("moment"), False)
+    elif method != "moment":
+        text = f'{who} uses the unbiased divisor (n - K; n_k - 1 for QDA), method="moment".'
+        yield Cause("divisor", text, _with_method("moment"), seen)
     if method != "mle":
         text = (
             f"{who} divides the scatter by n, not by n - K (n_k - 1 for QDA), as "
@@ -161,14 +160,14 @@ def _data(
                 if len(index) == len(job.codes)
                 else ""
             )
-            text += f"{which}. Rows may have been dropped for a missing value in another column."
+            text += f"{which}. Look for a subset, or a missing value in another column."
             yield Cause(
                 "rows",
                 text,
                 lambda job: replace(job, x=job.x[kept], codes=job.codes[kept], rows=job.scored),
             )
         else:
-            yield Cause("rows", f"{text}. Check which rows each side dropped for missing values.")
+            yield Cause("rows", f"{text}. Look for a subset, or rows dropped for missing values.")
     elif not (agree := _close(a, b, unit).all(axis=0)).all():
         ratio = np.where(
             agree, 1, np.abs(b).sum(axis=0) / np.maximum(np.abs(a).sum(axis=0), 1e-300)
@@ -179,7 +178,10 @@ def _data(
             text += f". {who} has it in other units, multiplied by {factors}."
             yield Cause("units", text, lambda job: replace(job, x=job.x * ratio, rows=job.scored))
         else:
-            yield Cause("data", f"{text}: the class means disagree. Look for rounding or an edit.")
+            text += ": the class means disagree. Look for rounding or an edit."
+            if any("scale(" in name or "poly(" in name for name in ours.columns[~agree]):
+                text += " R computes scale() and poly() before it takes a subset."
+            yield Cause("data", text)
     mine, theirs = base["prior"].to_numpy()[:, 0], other["prior"].loc[ours.index].to_numpy()[:, 0]
     shares = other["counts"] / other["counts"].sum() if "counts" in other else other["prior"]
     if not np.allclose(mine, theirs, 0, 1e-12) and (
@@ -214,17 +216,22 @@ def diagnose(
             Cause("classes", f"{who} has classes {listing(b.index)}, not {listing(a.index)}.")
         ]
     elif set(a.columns) != set(b.columns):
-        text = (
-            f"{who} has columns {listing(b.columns.difference(a.columns)) or 'missing'} in place "
-            f"of {listing(a.columns.difference(b.columns)) or 'none'}: another reference level, "
-            "other contrasts, or other terms."
-        )
+        sides = {"has": b.columns.difference(a.columns), "lacks": a.columns.difference(b.columns)}
+        said = " and ".join(f"{verb} {listing(only)}" for verb, only in sides.items() if len(only))
+        text = f"{who} {said}: other terms, other contrasts, or another reference level."
         recode = None
         if job and design is not None and job.rows is None:
             recode = lambda job: replace(job, x=design.to_numpy(), names=tuple(design.columns))  # noqa: E731
         suspects = [Cause("coding", text, recode)]
     else:
         suspects = list(_data(base, other, who, job, sd, index))
+    if not suspects and "svd" in base and "svd" in other and len(base["svd"]) != len(other["svd"]):
+        text = (
+            f"The number of axes of {who[0].lower()}{who[1:]} is {len(other['svd'])}, not "
+            f"{len(base['svd'])}. MASS drops an axis whose singular value is below tol times the "
+            "first, and its posteriors then ignore it."
+        )
+        suspects = [Cause("axes", text)]
     estimators = list(_estimators(base, other, who, job))
     changes = [cause for cause in suspects if cause.change]
     trials = [[cause] for cause in (*changes, *estimators)] + [changes] * (len(changes) > 1)

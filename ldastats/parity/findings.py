@@ -49,7 +49,7 @@ def _causes(
 
     if "Shrinkage" in subject.settings:
         text = (
-            f"The Python model uses shrinkage ({subject.settings['Shrinkage']}), and MASS has none."
+            f"The Python model is regularised ({subject.settings['Shrinkage']}), and MASS is not."
         )
         return [
             {
@@ -79,6 +79,18 @@ def _causes(
         lambda rerun: compare(ours, rerun, sd, bounds),
         run,
     )
+
+
+def _with_robust(causes: list[dict[str, Any]], ours: str, theirs: str) -> list[dict[str, Any]]:
+    """A robust fit moves the means, so failing a confirmed cause it is likelier than an edit."""
+    if causes[0]["confirmed"] or not {ours, theirs} & {"t", "mve"}:
+        return causes
+    text = (
+        f"The method is {ours} in Python and {theirs} in R. A robust fit depends on its nu, or on "
+        "subsets drawn at random."
+    )
+    others = [cause for cause in causes if cause["cause"] not in ("data", "unknown")]
+    return [causes[0] | {"cause": "method", "text": text}, *others]
 
 
 def _pictures(res: Any) -> list[dict[str, str]]:
@@ -121,8 +133,9 @@ def audit_report(
     excused: tuple[str, ...] = (),
     timeout: float = TIMEOUT,
     illustrate: bool = True,
+    arguments: str = "",
 ) -> Report:
-    """`source` is "refit", "r_model" or "recording"."""
+    """`source` is "refit", "r_model" or "recording"; `arguments` are those of the audit."""
     bounds = limits(subject.condition, tolerances)
     disputed = {
         c.quantity
@@ -154,11 +167,13 @@ def audit_report(
         causes = [
             {"cause": "data", "text": text, "confirmed": True, "rerun": "Their SHA-256 differs."}
         ]
-        judgement.checks["counts"] = Check(
-            "counts", FAIL, 0, error=float("inf"), note="These are not the recorded data."
-        )
+        if judgement.status != FAIL:
+            note = "They are not counts of the recorded rows."
+            judgement.checks["counts"] = Check("counts", FAIL, 0, error=float("inf"), note=note)
     elif judgement.status == FAIL:
         causes = _causes(subject, reference, bounds, source == "refit", design, timeout)
+        if source != "refit":
+            causes = _with_robust(causes, subject.settings["Method"], settings.get("Method", ""))
         causes = (
             causes if rows else [c | {"text": c["text"].partition(": it lacks")[0]} for c in causes]
         )
@@ -179,14 +194,9 @@ def audit_report(
                 "summary": subject.results.summary().as_text(),
                 "pictures": _pictures(subject.results) if rows else [],
             }
-    argument = {
-        "refit": "",
-        "r_model": f", r_model={settings.get('File')!r}",
-        "recording": ", recording=path",
-    }[source] + ", endog=y, exog=X" * (subject.results is None)
     extra |= {
         "rows_included": rows,
-        "rerun": f"ldastats.parity.audit(model{argument}).save(folder)",
+        "rerun": f"ldastats.parity.audit(model{arguments}).save(folder)",
     }
     return assemble(
         source, [case], controls(subject, reference, bounds), versions, tolerances, extra

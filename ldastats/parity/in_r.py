@@ -126,18 +126,13 @@ def r_design(design: Design, response: Variable, rows: Sample) -> tuple[RDesign 
         return None, "R was given the numeric predictors" + (
             ", with factors coded in Python." if design.variables else "."
         )
-    raw, said = rows.raw, "R built its own design matrix from the raw columns"
+    raw = rows.raw
     kept = raw.notna().all(axis=1).to_numpy()
     if kept.sum() != len(rows.codes):
         return (
             None,
             "R could not build its own design matrix, as rows were dropped for their weights.",
         )
-    if not kept.all() and (
-        rows.weights is not None or any(any(v.state.values()) for v in design.variables)
-    ):
-        raw, kept = raw[kept], kept[kept]
-        said += ", given the complete rows only"
     codes = np.where(raw[list(response.inputs)].isna().any(axis=1), np.nan, 1)
     codes[kept] = rows.codes + 1.0
     columns: dict[str, Any] = {}
@@ -159,12 +154,15 @@ def r_design(design: Design, response: Variable, rows: Sample) -> tuple[RDesign 
         frozenset(f"v{v + 1}_{suffixes[v][full][j]}" for v, j, full in column): name
         for name, column in zip(design.names, design.columns, strict=True)
     }
-    legend = tuple(
-        f"# v{v + 1}_ is {variable.name!r}" for v, variable in enumerate(design.variables)
-    )
-    return RDesign(
-        {"columns": columns, "variables": trees, "terms": terms}, codes, names, legend
-    ), said + "."
+    meanings = {f"c{at + 1}": f"column {name!r}" for at, name in enumerate(raw.columns)}
+    meanings |= {
+        f"f{v + 1}": f"{variable.name!r}, with its levels numbered"
+        for v, variable in enumerate(design.variables)
+    }
+    legend = tuple(f"# {name} is {meanings[name]}" for name in columns)
+    payload = {"columns": columns, "variables": trees, "terms": terms}
+    said = "R built its own design matrix from the raw columns."
+    return RDesign(payload, codes, names, legend), said
 
 
 def labelled(found: dict[str, Any], classes: Sequence[str], names: Sequence[str]) -> Answers:

@@ -237,6 +237,7 @@ def case_record(
         "widening": widening(subject.condition),
         "alignments": alignments,
         "notes": list(subject.notes),
+        "cautions": list(subject.cautions),
         "decisions": _decisions(subject, theirs, rows),
         "problem": reference.problem,
         "r_warnings": list(reference.warnings),

@@ -49,6 +49,15 @@ as_column <- function(column) {
   factor(values, levels = column$levels, ordered = isTRUE(column$ordered))
 }
 
+# A variable, from the rows where its own columns are present: poly() refuses any others.
+compute <- function(variable, columns) {
+  used <- lapply(columns[all.vars(variable)], as_column)
+  whole <- do.call(complete.cases, used)
+  value <- eval(variable, lapply(used, `[`, whole), asNamespace("stats"))
+  at <- match(seq_along(whole), which(whole))
+  if (is.matrix(value)) value[at, , drop = FALSE] else value[at]
+}
+
 # What a fit holds. Both models' covariances are given in a form free of arbitrary signs.
 parameters <- function(fit) {
   found <- list(classes = rownames(fit$means), names = colnames(fit$means), nobs = fit$N,
@@ -82,8 +91,7 @@ refit <- function(model, labels, codes, x, design, weights, prior, options, seed
     variables <- lapply(design$variables, to_call)
     steps <- paste(names(variables), "<-", vapply(variables, deparse1, ""))
     data <- data.frame(y = y)
-    for (v in names(variables))
-      data[[v]] <- eval(variables[[v]], lapply(design$columns, as_column), asNamespace("stats"))
+    for (v in names(variables)) data[[v]] <- compute(variables[[v]], design$columns)
     formula <- reformulate(design$terms, "y")
     rows <- na.omit(data)
     x <- model.matrix(formula, rows)[, -1, drop = FALSE]
@@ -96,7 +104,7 @@ refit <- function(model, labels, codes, x, design, weights, prior, options, seed
     first <- match(first, copies)
     x <- x[copies, , drop = FALSE]
     y <- y[copies]
-    if (!is.null(design)) data <- data[copies, ]
+    if (!is.null(design)) data <- rows[copies, ]
   }
   fitter <- call("::", quote(MASS), as.name(model))
   request <- as.call(c(fitter, inputs, if (!is.null(prior)) alist(prior = prior), options))
@@ -150,7 +158,7 @@ describe <- function(path) {
   if (is.null(fit$terms)) return(found)
   about <- attributes(fit$terms)
   c(found, list(
-    formula = deparse1(formula(fit$terms)), inputs = all.vars(delete.response(fit$terms)),
+    formula = deparse1(formula(fit$terms)),
     variables = rownames(about$factors), kinds = unname(about$dataClasses),
     trees = lapply(as.list(about$predvars)[-1], to_tree), factors = about$factors,
     intercept = about$intercept,
@@ -164,7 +172,13 @@ score <- function(path, x, columns, contrasts, rule) {
     colnames(x) <- colnames(fit$means)
     return(c(predictions(fit, x, rule), list(x = x)))
   }
-  rows <- data.frame(lapply(columns, as_column), check.names = FALSE)
+  rows <- data.frame(lapply(columns, as_column), .unused = 0, check.names = FALSE)
+  # After `y ~ . - id`, R still asks for id, though no coefficient uses it.
+  for (v in setdiff(which(rowSums(attr(fit$terms, "factors")) == 0), 1)) {
+    fit$xlevels[[names(attr(fit$terms, "dataClasses"))[v]]] <- NULL
+    attr(fit$terms, "predvars")[[v + 1]] <- quote(.unused)
+    attr(fit$terms, "dataClasses")[v] <- "numeric"
+  }
   if (length(contrasts)) fit$contrasts <- setNames(contrasts, gsub("^`|`$", "", names(contrasts)))
   terms <- delete.response(fit$terms)
   x <- model.matrix(terms, model.frame(terms, rows, xlev = fit$xlevels), fit$contrasts)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from formulaic.transforms.contrasts import HelmertContrasts, SumContrasts
@@ -34,7 +34,16 @@ _OPERATORS = {op: op for op in ["+", "-", "*", "/", ">", ">=", "<", "<=", "==", 
     "%/%": "//",
 }
 _NAMES = {"as.factor": "factor", "as.ordered": "ordered", "ceiling": "ceil", "(": "I"}
+_PI, _FLAGS = {"pi": "np.pi"}, {"T": "True", "F": "False"}
 _NUMBERED = {"contr.sum": SumContrasts, "contr.helmert": HelmertContrasts}
+
+
+class Coding(NamedTuple):
+    """A factor's contrasts, R's suffixes for their columns, and their name if not R's default."""
+
+    matrix: Array
+    suffixes: list[str]
+    unusual: str
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,21 @@ class Saved:
                 f"{os.fspath(path)} is not a saved MASS lda or qda model: {error}. Write one with "
                 "saveRDS(fit, file)."
             ) from None
-        return cls(os.path.abspath(path), parts, contrasts or {})
+        if parts["names"] == tuple(str(j + 1) for j in range(parts["means"].shape[1])):
+            parts["names"] = None  # MASS numbers the columns of a matrix that has no names
+        saved = cls(os.path.abspath(path), parts, contrasts or {})
+        factors = [parts["variables"][v].strip("`") for v in saved.factors()]
+        if unknown := [name for name in saved.contrasts if name not in factors]:
+            raise InputError(
+                f"contrasts names {listing(unknown)}, and the R model's factors are "
+                f"{listing(factors) or 'none'}."
+            )
+        return saved
+
+    @property
+    def method(self) -> str:
+        unknown = "not recorded" if "method" in self.parts["call"][0] else "moment"
+        return str(self.parts.get("method", [unknown])[0])
 
     @property
     def sha256(self) -> str:
@@ -73,42 +96,57 @@ class Saved:
     def levels(self, v: int) -> tuple[str, ...] | None:
         return ("FALSE", "TRUE") if self.parts["kinds"][v] == "logical" else self.parts["levels"][v]
 
-    def coding(self, v: int) -> tuple[Array, list[str]]:
-        """A factor's contrasts and R's suffixes, told from the column names and the means."""
+    def coding(self, v: int) -> Coding:
+        """A factor's contrasts, told from the column names and the means."""
         name, levels = self.parts["variables"][v], self.levels(v) or ()
         k, text = len(levels), f":{':'.join(self.names)}:"
         named = [j for j in range(k) if f":{name}{levels[j]}:" in text]
-        if f":{name}.L:" in text or (len(named) == k and self.parts["kinds"][v] == "ordered"):
-            return poly_coding(k), poly_suffixes(k - 1)
-        chosen = self.contrasts.get(name.strip("`"))
-        if (
-            chosen is None
-            and len(named) >= k - 1
-            and named != [j for j in range(k - 1) if levels[j] == str(j + 1)]
-        ):
-            named = named[1 - k :]
-            return np.eye(k)[:, named], [levels[j] for j in named]
+        ordered, chosen = self.parts["kinds"][v] == "ordered", self.contrasts.get(name.strip("`"))
+        numbered = [j for j in range(k - 1) if levels[j] == str(j + 1)]
+        if chosen is not None:
+            return self._numbered(name, k, chosen)
+        if f":{name}.L:" in text or (len(named) == k and ordered):
+            return Coding(poly_coding(k), poly_suffixes(k - 1), "contr.poly" * (not ordered))
+        if len(named) < k - 1 or named == numbered:
+            return self._numbered(name, k, None)
+        named = named[1 - k :]
+        base = next(j for j in range(k) if j not in named)
+        unusual = f"contr.treatment against {levels[base]!r}" * bool(base or ordered)
+        return Coding(np.eye(k)[:, named], [levels[j] for j in named], unusual)
+
+    def _numbered(self, name: str, k: int, chosen: str | None) -> Coding:
+        """Contrasts whose columns R numbers, which their names therefore do not tell apart."""
         codings = {
             key: np.asarray(kind().get_coding_matrix(list(range(k))), float)
             for key, kind in _NUMBERED.items()
         }
         codings["contr.SAS"] = np.eye(k)[:, :-1]
         suffixes = [str(j + 1) for j in range(k - 1)]
-        if chosen is None:
-            possible = [
-                key
-                for key, coding in codings.items()
-                if self._could_be(coding, [name + s for s in suffixes])
-            ]
-            if len(possible) != 1:
+        columns = [name + suffix for suffix in suffixes]
+        possible = [key for key, coding in codings.items() if self._could_be(coding, columns)]
+        checkable = set(columns) <= set(self.names) and self.method in ("moment", "mle")
+        remedy = "Refit in R on the matrix from model.matrix(), and use that matrix's columns."
+        if chosen is not None:
+            check_choice("contrasts", chosen, list(codings))
+            parts = {part for column in self.names for part in column.split(":")}
+            if not set(columns) <= parts or (checkable and chosen not in possible):
                 raise InputError(
-                    f"MASS does not save contrasts, and those of {name} cannot be told from the "
-                    "model. Pass "
-                    f'contrasts={{"{name}": "contr.sum"}}, or "contr.helmert" or "contr.SAS".'
+                    f"The R model was not fitted with {chosen} for {name}: its columns or their "
+                    "means rule that out. Leave it out of contrasts."
                 )
-            chosen = possible[0]
-        check_choice("contrasts", chosen, list(codings))
-        return codings[chosen], suffixes
+            return Coding(codings[chosen], suffixes, f"{chosen} (as given)")
+        if checkable and not possible:
+            raise InputError(f"{name} has contrasts of its own, which MASS does not save. {remedy}")
+        if len(possible) != 1:
+            raise InputError(
+                f"MASS does not save contrasts, and those of {name} cannot be told from the model. "
+                f'Pass contrasts={{"{name}": "contr.sum"}}, or "contr.helmert" or "contr.SAS".'
+            )
+        return Coding(codings[possible[0]], suffixes, f"{possible[0]} (told from the means)")
+
+    def unusual_contrasts(self) -> str:
+        found = {self.parts["variables"][v]: self.coding(v).unusual for v in self.factors()}
+        return "; ".join(f"{kind} for {name}" for name, kind in found.items() if kind)
 
     def _could_be(self, coding: Array, names: list[str]) -> bool:
         """Whether the class means imply a whole number of rows at each level under this coding."""
@@ -128,12 +166,22 @@ class Saved:
             if self.levels(v) and self.parts["factors"][v].any()
         ]
 
+    def inputs(self) -> list[str]:
+        """The columns that a formula's predictors are computed from."""
+        found: list[str] = []
+        for v in np.flatnonzero(self.parts["factors"].any(axis=1)):
+            _code(self.parts["trees"][v], found)
+        return found
 
-def _code(tree: dict[str, Any], inputs: list[str]) -> str:
-    """An R expression in the language of our formulas. Adds its columns to `inputs`."""
+
+def _code(tree: dict[str, Any], inputs: list[str], constants: Mapping[str, str] = {}) -> str:
+    """An R expression in the language of our formulas. Adds its columns to `inputs`.
+
+    R saves no sign of whether T, F or pi is a column: where it stands decides, by `constants`.
+    """
     if "column" in tree:
-        if (name := tree["column"][0]) in ("T", "F", "pi"):
-            return {"T": "True", "F": "False", "pi": "np.pi"}[name]
+        if (name := tree["column"][0]) in constants:
+            return constants[name]
         inputs += [name] * (name not in inputs)
         return f"_c{inputs.index(name)}"
     if "call" not in tree:
@@ -142,12 +190,18 @@ def _code(tree: dict[str, Any], inputs: list[str]) -> str:
             return (
                 f"list({', '.join(f'{key}={_code(item, inputs)}' for key, item in value.items())})"
             )
+        if isinstance(value, list):
+            return f"[{', '.join(_code(item, inputs) for item in value)}]"
         kind = {"logical": bool, "character": str}.get(
             tree["kind"][0], lambda v: int(v) if v.is_integer() else float(v)
         )
         items = [kind(item) for item in np.ravel(value)] if value is not None else [None]
         return repr(items[0] if len(items) == 1 else items)
-    name, args = tree["call"][0], [_code(arg, inputs) for arg in tree["args"]]
+    name = tree["call"][0]
+    args = [
+        _code(arg, inputs, _PI | _FLAGS if at and name not in _OPERATORS else _PI)
+        for at, arg in enumerate(tree["args"])
+    ]
     if name in _OPERATORS:
         return f"({f' {_OPERATORS[name]} '.join(args) if len(args) == 2 else name + args[0]})"
     if name == "log" and len(args) == 2:
@@ -166,7 +220,7 @@ def _variable(saved: Saved, v: int) -> Variable:
     if v and saved.parts["factors"][v].any():
         check_safe([variable], "Compute that column in both languages, and refit in R with it.")
     if (levels := saved.levels(v)) and v in saved.factors():
-        coding, suffixes = saved.coding(v)
+        coding, suffixes, _ = saved.coding(v)
         return replace(variable, levels=levels, coding=coding, suffixes=tuple(suffixes))
     width = int(saved.parts["kinds"][v].partition("nmatrix.")[2] or 1)
     return replace(

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
-from ldastats._data.expressions import missing_columns
 from ldastats._data.frames import is_number, numbers
-from ldastats._data.levels import factorize
-from ldastats.exceptions import InputError
+from ldastats._data.levels import as_value, factorize, locate
+from ldastats.exceptions import listing
 from ldastats.parity.in_r import Reference, labelled
 from ldastats.parity.r_model import Saved
 from ldastats.parity.session import SESSION
@@ -18,13 +17,16 @@ from ldastats.parity.subject import Subject
 
 
 def _r_name(name: str) -> str:
-    """A name as `read.csv` would have mended it, for matching across the two languages."""
+    """A name as `read.csv` or `model.matrix` would write it, to match across the languages."""
+    name = re.sub(r"\[(?:T\.)?(True|False)\]", lambda found: found[1].upper(), name)
+    name = re.sub(r"\[(?:T\.)?([^]]*)\](?=:|$)", r"\1", name)
     return re.sub(r"[^\w.]", ".", name.strip("`")).removeprefix("X") or "X"
 
 
 def _find(wanted: tuple[str, ...], ours: Any) -> dict[str, str]:
     """Our name for each of R's that we have."""
-    known = {_r_name(name): name for name in ours} | {name: name for name in ours}
+    known = {re.sub(r"[^\w.]", ".", name).removeprefix("X"): name for name in ours}
+    known |= {_r_name(name): name for name in ours} | {name: name for name in ours}
     return {name: known[key] for name in wanted for key in (_r_name(name), name) if key in known}
 
 
@@ -40,15 +42,19 @@ def _by_values(
     return names
 
 
-def _column(values: pd.Series, logical: bool) -> Any:
-    if is_number(values.dtype) and not (logical and values.dtype.kind == "b"):
+def _column(values: pd.Series, kind: str | None, levels: tuple[str, ...] | None) -> Any:
+    """A column as the type that the R model had, with R's spelling of its levels."""
+    if kind is None and values.dtype.kind == "b":  # inside a call, such as factor(flag)
+        kind, levels = "logical", ("FALSE", "TRUE")
+    if levels is None and is_number(values.dtype):
         return numbers(values)
     factor = factorize(values, "")
-    levels = tuple(
-        str(label).upper() if isinstance(label, bool) else str(label)
-        for label in factor.levels.labels
+    labels = factor.levels.labels
+    spelled = tuple(
+        levels[at] if levels and at >= 0 else str(label)
+        for label, at in zip(labels, locate(labels, levels or ()), strict=True)
     )
-    return {"codes": factor.codes + 1.0, "levels": levels, "logical": logical}
+    return {"codes": factor.codes + 1.0, "levels": spelled, "logical": kind == "logical"}
 
 
 def score_in_r(
@@ -57,13 +63,10 @@ def score_in_r(
     """The saved model's parameters and its own predictions in our labels, and R's design matrix."""
     parts, ours, frame, matrix = saved.parts, subject.design.names, subject.frame, subject.matrix
     mine = subject.answers["prior"].index
-    classes = [
-        c.title() if c in ("TRUE", "FALSE") and c not in mine else c for c in parts["classes"]
-    ]
-    found, code = (
-        _find(saved.names, ours),
-        [f"# the saved model: {parts['call'][0]}", "fit <- readRDS(path)"],
-    )
+    spellings = {as_value(label): label for label in mine}
+    classes = [c if c in mine else spellings.get(as_value(c), c) for c in parts["classes"]]
+    found = _find(saved.names, ours)
+    code = [f"# the saved model: {parts['call'][0]}", "fit <- readRDS(path)"]
     by_position = (
         "formula" not in parts
         and len(saved.names) == len(ours)
@@ -71,31 +74,37 @@ def score_in_r(
     )
     if by_position:
         found = dict(zip(saved.names, ours, strict=True))
-    if frame is None or matrix is None:
-        problem = "There are no rows to score: pass exog=."
-        names = _by_values(
-            saved.names, parts["means"], found, subject.answers["means"].reindex(classes)
-        )
+
+    def parameters_only(problem: str) -> tuple[Reference, None]:
+        means = subject.answers["means"].reindex(classes)
+        names = _by_values(saved.names, parts["means"], found, means)
         return Reference(labelled(parts, classes, names), problem=problem, code=tuple(code)), None
+
+    if frame is None or matrix is None:
+        return parameters_only("There are no rows to score: pass exog=.")
     available = pd.DataFrame(matrix, frame.index, ours).assign(
         **{n: c.array for n, c in frame.items()}
     )
-    wanted = parts.get("inputs", saved.names)
+    wanted = tuple(saved.inputs()) if "formula" in parts else saved.names
     sources = found if by_position else _find(wanted, available.columns)
     if absent := [name for name in wanted if name not in sources]:
-        raise InputError(
-            f"The R model needs other columns. {missing_columns(absent, list(available.columns))}"
+        return parameters_only(
+            f"R scored no rows: its model needs column {listing(absent)}, and the Python model has "
+            f"{listing(subject.design.inputs)}."
         )
     x = columns = contrasts = None
     if "formula" in parts:
-        kinds = {
-            name.strip("`"): kind
-            for name, kind in zip(parts["variables"], parts["kinds"], strict=True)
+        types = {
+            name.strip("`"): (parts["kinds"][v], saved.levels(v))
+            for v, name in enumerate(parts["variables"])
         }
         columns = {
-            name: _column(available[sources[name]], kinds.get(name) == "logical") for name in wanted
+            name: _column(available[sources[name]], *types.get(name, (None, None)))
+            for name in wanted
         }
-        contrasts = {parts["variables"][v]: saved.coding(v)[0] for v in saved.factors()}
+        contrasts = {parts["variables"][v]: saved.coding(v).matrix for v in saved.factors()}
+        if unusual := saved.unusual_contrasts():
+            code.append(f"fit$contrasts <- contrasts # {unusual!r}")
     else:
         x = available[[sources[name] for name in wanted]].to_numpy(float)
     rule = dict(subject.rule)

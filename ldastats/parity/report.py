@@ -74,6 +74,8 @@ def _attention(cases: list[dict[str, Any]], suite: bool) -> list[str]:
         )
     )
     for case in cases:
+        skipped = (c["note"] for c in case["checks"] if c["status"] == NOT_RUN)
+        items += dict.fromkeys(() if case["problem"] else skipped)
         prefix = f"{case['name']}. " * suite
         items += [
             f"{'Cause' if c['confirmed'] else 'Likely cause'}: {c['text']} {c['rerun']}"
@@ -87,10 +89,13 @@ def _attention(cases: list[dict[str, Any]], suite: bool) -> list[str]:
             if c["status"] == LIMITATION
         ]
         if limited and not suite:
+            changed = case["decisions"]["changed"]
             items.append(
                 f"MASS is wrong here on {', '.join(limited)}; Python's values were confirmed "
                 "independently."
+                + (f" R differs from Python in {plural(changed, 'decision')}." if changed else "")
             )
+        items += case["cautions"]
     return items
 
 
@@ -128,7 +133,7 @@ def assemble(
     measured = [
         (float(c["error"]), c["quantity"], case["name"], c["limit"])
         for case, c in checks
-        if c["limit"] and c["status"] in (PASS, FAIL)
+        if c["limit"] and c["values"] and c["status"] in (PASS, FAIL)
     ]
     worst = (
         dict(zip(("error", "quantity", "case", "limit"), max(measured), strict=True))
@@ -160,6 +165,9 @@ def assemble(
         name for name in QUANTITIES if any(c["quantity"] == name and c["values"] for _, c in checks)
     ]
     shown = {c["quantity"] for _, c in checks}
+    claim = _CLAIMS["suite" if suite else "r_model" if source == "r_model" else "refit"]
+    if totals[LIMITATION] and not suite:
+        claim = claim.removesuffix(".") + ", except where MASS is shown to be wrong."
     record = {
         "format": "ldastats report",
         "version": 1,
@@ -170,7 +178,7 @@ def assemble(
             f"{verdict}: {f'ldastats {__version__}' if suite else cases[0]['name']} against "
             f"{'the saved model in ' * (source == 'r_model')}{against}"
         ),
-        "claim": _CLAIMS["suite" if suite else "r_model" if source == "r_model" else "refit"],
+        "claim": claim,
         "totals": {status: totals[status] for status in (PASS, FAIL, LIMITATION, NOT_RUN)},
         "values_compared": sum(check["values"] for _, check in checks),
         "worst": worst,
@@ -264,9 +272,9 @@ class Report:
         totals = ", ".join(f"{count:,} {status}" for status, count in r["totals"].items() if count)
         lines = [r["headline"], f"Checks: {totals}."]
         if r["worst"]:
-            lines[-1] += (
-                f" Largest error: {_number(r['worst']['error'])} ({r['worst']['quantity']})."
-            )
+            aside = ", limitations aside" * bool(r["totals"][LIMITATION])
+            error = _number(r["worst"]["error"])
+            lines[-1] += f" Largest error{aside}: {error} ({r['worst']['quantity']})."
         if r["changed_decisions"] is not None:
             lines[-1] += f" Changed decisions: {r['changed_decisions']:,}."
         return "\n".join([*lines, *(f"- {item}" for item in r["attention"][:20])])

@@ -57,6 +57,7 @@ class Subject:
     actual: Array | None = None
     data: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
     results: Any = None
 
 
@@ -79,6 +80,15 @@ def _digest(column: pd.Series) -> str:
     return sha256("\0".join(decided(column).iloc[:, 0]).encode()).hexdigest()
 
 
+def _combined(columns: dict[str, str]) -> str:
+    return sha256(repr(sorted(columns.items())).encode()).hexdigest()
+
+
+def _scored(frame: pd.DataFrame) -> dict[str, Any]:
+    digest = _combined({str(name): _digest(column) for name, column in frame.items()})
+    return {"scored": f"{len(frame):,}; SHA-256 {digest}"}
+
+
 def _describe(schema: Schema, rows: Sample, job: Job) -> dict[str, Any]:
     """The data's fingerprints and shape. Raw columns are hashed, since `log` varies by platform."""
     design = schema.design
@@ -97,7 +107,7 @@ def _describe(schema: Schema, rows: Sample, job: Job) -> dict[str, Any]:
         if v.levels is not None
     }
     return {
-        "sha256": sha256(repr(sorted(columns.items())).encode()).hexdigest(),
+        "sha256": _combined(columns),
         "columns": columns,
         "read": len(job.codes) + len(rows.dropped),
         "dropped": len(rows.dropped),
@@ -143,19 +153,22 @@ def of_results(res: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> Su
     """An ldastats fit. `exog` is rows to score; with classes, a rowless model's training rows."""
     schema, design, rule = res._schema, res._schema.design, _rule(res, **predict)
     model = "lda" if isinstance(res, LDAResults) else "qda"
-    own, new = None, None
-    if exog is not None and (
-        endog is not None or set(schema.response.inputs) <= set(as_frame(exog).columns)
-    ):
-        new = intake.labelled(replace(schema, missing="raise"), endog, exog)
+    own = new = frame = matrix = None
+    data = {}
     with suppress(UnavailableError):
         own = res._source.sample("An audit")
-    rows = own or new
-    frame = matrix = None
     if exog is not None:
         frame = design.frame(exog)
         intake.refuse_missing(frame)
-        matrix = design.matrix(frame)[:]
+        matrix, data = design.matrix(frame)[:], _scored(frame)
+        if endog is not None or set(schema.response.inputs) <= set(as_frame(exog).columns):
+            new = intake.labelled(replace(schema, missing="drop"), endog, exog)
+            if len(new.dropped):
+                raise InputError(
+                    f"The class is missing at index {listing(new.dropped)}: drop such rows first."
+                )
+    elif endog is not None:
+        raise InputError("endog needs its rows: pass exog too.")
     elif own is not None:
         matrix = own.x[:]
         whole = own.raw is not None and len(complete := own.raw.dropna()) == len(matrix)
@@ -186,7 +199,10 @@ def of_results(res: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> Su
         "Missing rows": {"drop": "dropped", "raise": "refused"}[schema.missing],
         "Ties": "first class",
     }
-    actual = new if exog is not None else own
+    if res._regularised:
+        given = (key for key in ("shrinkage", "pooling") if res._options.get(key))
+        settings["Shrinkage"] = ", ".join(f"{key}={res._options[key]}" for key in given)
+    rows, actual = own or new, new if exog is not None else own
     subject = Subject(
         f"ldastats {model.upper()} of {schema.response.name}",
         model,
@@ -199,6 +215,7 @@ def of_results(res: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> Su
         frame=frame,
         matrix=matrix,
         actual=None if actual is None else actual.codes,
+        data=data,
         results=res,
     )
     if rows is None or res.method == "imported":
@@ -237,7 +254,7 @@ def of_results(res: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> Su
         job=job,
         obstacle=_obstacle(res, job),
         r_design=sent,
-        data=_describe(schema, rows, job),
+        data=_describe(schema, rows, job) | data,
         notes=tuple(notes),
     )
 
@@ -302,6 +319,7 @@ def of_sklearn(estimator: Any, endog: Any, exog: Any) -> Subject:
         settings,
         frame=frame,
         matrix=x,
+        data=_scored(frame),
     )
     if endog is None:
         return replace(subject, obstacle="R needs the training classes to refit: pass endog=.")
@@ -333,8 +351,8 @@ def subject_of(model: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> 
         return of_results(model, endog, exog, loo, **predict)
     if not all(hasattr(model, name) for name in ("means_", "priors_", "decision_function")):
         raise InputError(
-            f"MASS has no counterpart of this {type(model).__name__}: audit a fitted LDA or QDA, "
-            "from ldastats or scikit-learn."
+            f"This {type(model).__name__} is not fitted, or MASS has no counterpart of it: audit "
+            "what .fit() returns for an LDA or QDA, from ldastats or scikit-learn."
         )
     if predict["prior"] is not None or predict["dimen"] or predict["method"] != "plug-in":
         raise InputError("scikit-learn's predict has no prior, dimen or method: leave them out.")

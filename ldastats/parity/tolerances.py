@@ -71,7 +71,7 @@ def limits(condition: float, overrides: Mapping[str, float] | None = None) -> di
         check_choice("tolerances", name, [key for key, q in QUANTITIES.items() if q.limit])
         if not isinstance(value, numbers.Real) or not 0 <= float(value) < 1:
             raise InputError(
-                f"The tolerance of {name} must be a number from 0 to 1, not {value!r}."
+                f"The tolerance of {name} must be at least 0 and below 1, not {value!r}."
             )
     factor = widening(condition)
     usual = {name: q.limit * (factor if q.limit == 1e-9 else 1) for name, q in QUANTITIES.items()}
