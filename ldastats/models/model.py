@@ -3,8 +3,8 @@
 import sys
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np

@@ -80,8 +80,8 @@ def score_in_r(
         names = _by_values(saved.names, parts["means"], found, means)
         return Reference(labelled(parts, classes, names), problem=problem, code=tuple(code)), None
 
-    if frame is None or matrix is None:
-        return parameters_only("There are no rows to score: pass exog=.")
+    if frame is None or matrix is None or not len(frame):
+        return parameters_only("There are no rows to score: pass some as exog=.")
     available = pd.DataFrame(matrix, frame.index, ours).assign(
         **{n: c.array for n, c in frame.items()}
     )

@@ -49,11 +49,12 @@ def test_awkward_names_and_other_containers():
             assert list(res.params.index) == ["const", "a.b", "mass (kg)"]
 
 
-def test_missing_rows_go_before_stateful_transforms():
+def test_a_transform_learns_from_the_rows_that_have_its_column():
     data = DATA.copy()
     data.loc[3, "x1"], data.loc[8, "f"], data.loc[9, "x3"] = np.nan, None, np.nan
     res = LDA.from_formula("y ~ center(x1) + f", data).fit()
-    close(res.params, LDA.from_formula("y ~ center(x1) + f", DATA.drop([3, 8])).fit().params)
+    centred = data.assign(x1=data["x1"] - data["x1"].mean()).drop([3, 8])
+    close(res.params, LDA.from_formula("y ~ x1 + f", centred).fit().params)
     assert list(data.index[res.predict(data, "class").isna()]) == [3, 8]
     assert "2 rows that had missing values" in res.confusion(exog=data).summary().as_html()
 
