@@ -1,14 +1,17 @@
 """The multinomial logit by Newton-Raphson, with the first class as the baseline."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy.special import log_softmax
 
-from ldastats._core.rows import EPS, Array, blocks
+from ldastats._core.rows import EPS, Array, blocks, in_threads
 
 _DECREMENT = 1e-14  # about twice the log-likelihood still to be gained
 _HALVINGS = 40
+_THREADED_COEFFICIENTS = 1000
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,23 @@ def _derivatives(z: Array, codes: Array, weights: Array, logp: Array) -> tuple[A
     p = np.exp(logp[1:])
     rest = -np.expm1(logp[1:])  # 1 - p, accurate where p is near 1
     errors = np.where(codes == np.arange(1, m + 1)[:, None], rest, -p) * weights
-    information, own = np.zeros((m * q, m * q)), np.zeros((m * q, q))
-    for rows in blocks(len(z), m * q):
-        block = z[rows].T * np.sqrt(weights[rows])
-        stacked = (p[:, None, rows] * block).reshape(m * q, -1)
-        information -= stacked @ stacked.T
-        own += ((p[:, rows] * rest[:, rows])[:, None] * block).reshape(m * q, -1) @ block.T
-    for at in range(0, m * q, q):
-        information[at : at + q, at : at + q] = own[at : at + q]
+
+    def work(run: Iterator[slice]) -> Array:
+        total, own = np.zeros((m * q, m * q)), np.zeros((m * q, q))
+        for rows in run:
+            block = np.multiply(z[rows].T, np.sqrt(weights[rows]), order="C")
+            stacked = (p[:, None, rows] * block).reshape(m * q, -1)
+            total -= stacked @ stacked.T
+            stacked.reshape(m, q, -1)[...] *= rest[:, None, rows]
+            own += stacked @ block.T
+        for at in range(0, m * q, q):
+            total[at : at + q, at : at + q] = own[at : at + q]
+        return total
+
+    # Each thread holds a whole information matrix, so a large one is left to BLAS's own threads.
+    small = m * q <= _THREADED_COEFFICIENTS
+    parts = in_threads(work, len(z), m * q) if small else [work(blocks(len(z), m * q))]
+    information = reduce(np.add, parts)
     return (errors @ z).ravel(), information
 
 
