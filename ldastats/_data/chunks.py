@@ -4,9 +4,10 @@ Each part gives every level that it holds a dummy of its own. A level that first
 then only a column of zeros in the earlier parts, and contrasts are applied once, at the end.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -120,6 +121,7 @@ class Tally:
     dropped: int = 0
     weightless: int = 0
     weights: str | None = None
+    gaps: Counter[str] = field(default_factory=Counter)
 
     def merge(self, other: "Tally") -> "Tally":
         a, b = self.statistics, other.statistics
@@ -129,6 +131,7 @@ class Tally:
             self.dropped + other.dropped,
             self.weightless + other.weightless,
             "fractional" if "fractional" in kinds else self.weights or other.weights,
+            self.gaps + other.gaps,
         )
 
 
@@ -136,7 +139,8 @@ def tally(chunk: Chunk, missing: str, by_class: bool, plan: Plan | None = None) 
     """Summarise one (endog, exog) or (endog, exog, freq_weights)."""
     endog, exog, weights = (*chunk, None)[:3]
     batch = intake.gather(endog, exog, weights, missing, plan, scan=plan is None)
-    counts = Tally(None, len(batch.dropped), batch.weightless, intake.weight_kind(batch.weights))
+    kind = intake.weight_kind(batch.weights)
+    counts = Tally(None, len(batch.dropped), batch.weightless, kind, batch.gaps)
     frame, used = batch.frame, batch.response.levels.used()
     if not len(frame):
         return counts
@@ -225,6 +229,7 @@ def finish(total: Tally, missing: str) -> tuple[Schema, Moments]:
         factors,
         missing=missing,
         dropped=total.dropped,
+        gaps=total.gaps,
         weightless=total.weightless,
         weights=total.weights,
     )

@@ -2,8 +2,9 @@
 
 import csv
 import io
+import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -13,8 +14,10 @@ from typing import Any
 import pandas as pd
 
 from ldastats._data import delimited
+from ldastats._data.cells import MISSING, as_numbers, each_text, label_values, without_marks
 from ldastats._data.delimited import Header
-from ldastats.exceptions import InputError, LDAStatsError, listing, plural
+from ldastats._data.levels import as_value
+from ldastats.exceptions import DataWarning, InputError, LDAStatsError, listing, plural, warn
 
 _KINDS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "excel"),
@@ -23,20 +26,26 @@ _KINDS = {
     **dict.fromkeys((".sas7bdat", ".xpt"), "sas"),
     ".dta": "stata",
 }
-# Not pandas' whole list: "None" is a common label.
-_MISSING = ("", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 _APPLIES = {
     **dict.fromkeys(("sep", "decimal", "thousands"), ("text",)),
-    **dict.fromkeys(("skip", "na"), ("text", "excel")),
+    "skip": ("text", "excel"),
     "encoding": ("text", "sas"),
     "sheet": ("excel",),
 }
 _SAMPLE_LINES = 500
 
 
+class LateText(Exception):
+    """Labels that earlier parts gave as numbers have turned out to be text: read them again."""
+
+
 @dataclass
 class DataFile:
-    """A file, or "-" for standard input. An option left as None is worked out, or defaults."""
+    """A file, or "-" for standard input. An option left as None is worked out, or defaults.
+
+    `labels` names the columns to read as they are spelt, each with any marks of a missing value
+    that are labels there, such as "NA" for North America.
+    """
 
     path: str
     filetype: str | None = None
@@ -47,7 +56,9 @@ class DataFile:
     thousands: str | None = None
     skip: int | None = None
     na: Sequence[str] | None = None
+    labels: Mapping[str, Collection[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    _spellings: dict[str, set[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.kind = self.filetype or _KINDS.get(Path(self.path).suffix.lower(), "text")
@@ -75,9 +86,9 @@ class DataFile:
     def size(self) -> int:
         return Path(self.path).stat().st_size if self._piped is None else len(self._piped)
 
-    def _note(self, text: str) -> None:
+    def _note(self, text: str, doubt: bool = False) -> None:
         if text not in self.notes:
-            self.notes.append(text)
+            self.notes.append(warn(text, DataWarning) if doubt else text)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -126,10 +137,33 @@ class DataFile:
                 for frame in (
                     self._parquet(rows) if self.kind == "parquet" else [self._statistical()]
                 ):
-                    yield frame.rename(columns=str).set_axis(
+                    yield self._unmarked(frame.rename(columns=str)).set_axis(
                         pd.RangeIndex(start, start + len(frame), name="row")
                     )
                     start += len(frame)
+
+    def _unmarked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Make the marks of --na missing, whether a cell holds one as text or as a number."""
+        marks = [*(self.na or ()), *map(as_value, self.na or ())]
+        if not marks:
+            return frame
+        frame = frame.mask(frame.isin(marks))
+        for name in frame.select_dtypes("category"):
+            frame[name] = frame[name].cat.remove_unused_categories()
+        return frame.infer_objects()
+
+    def with_labels(self, frame: pd.DataFrame, names: Iterable[str], alike: bool) -> pd.DataFrame:
+        """Give labels read as text their values. `alike` holds every part to the same reading."""
+        decimal, typed = self.decimal or ".", {}
+        for name in names if self.kind == "text" else ():
+            seen = self._spellings.setdefault(name, set()) if alike else set()
+            had_values = label_values(seen, decimal)
+            seen.update(frame[name].dropna().unique())
+            if values := label_values(seen, decimal):
+                typed[name] = frame[name].map(values).convert_dtypes()
+            elif had_values:
+                raise LateText
+        return frame.assign(**typed)
 
     def with_numbers(self, frame: pd.DataFrame, predictors: Iterable[str]) -> pd.DataFrame:
         """One dirty cell leaves a whole column as text: give it back its numbers.
@@ -141,7 +175,7 @@ class DataFile:
             column = frame[name]
             if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
                 continue
-            numbers = _each_text(column, partial(_as_numbers, decimal=decimal))
+            numbers = each_text(column, partial(as_numbers, decimal=decimal))
             dirty = column[numbers.isna() & column.notna()]
             if decimal == "," and len(pointed := pd.to_numeric(dirty, errors="coerce").dropna()):
                 raise InputError(
@@ -182,6 +216,8 @@ class DataFile:
             or delimited.decimal_mark(cells[found.row + 1 :], found.row + 2)
         )
         self.decimal = decimal
+        spelt = [at for at, name in enumerate(found.names) if name in self.labels]
+        marks = [*MISSING, *(self.na or ())]
         read = pd.read_csv(
             self._source(),
             sep=sep,
@@ -191,7 +227,8 @@ class DataFile:
             thousands=self.thousands,
             skipinitialspace=padded,
             keep_default_na=False,
-            na_values=[*_MISSING, *(self.na or ())],
+            na_values={at: marks for at in range(len(found.names)) if at not in spelt},
+            dtype=dict.fromkeys(spelt, str),
             low_memory=False,
             chunksize=rows,
             **common,
@@ -202,7 +239,22 @@ class DataFile:
                     f"Line {found.row + 2} of {self.name} has more cells than the header: mend it, "
                     "or set --sep or --skip."
                 )
+            self._check_quotes(frame, found, sep)
             yield self._tidy(frame, found, "line", padded)
+
+    def _check_quotes(self, frame: pd.DataFrame, found: Header, sep: str) -> None:
+        """A quote that opens on one line and closes on another makes a cell of the rows between."""
+        pattern = sep if sep == delimited.SPACES else re.escape(sep)
+        for _, column in frame.select_dtypes(exclude=["number", "bool"]).items():
+            for cell in (v for v in column.unique() if isinstance(v, str) and "\n" in v):
+                lost = cell.count("\n")
+                if len(re.findall(pattern, cell)) >= (lost - 0.5) * (len(found.names) - 1) > 0:
+                    line = column.eq(cell).idxmax() + found.row + 2
+                    self._note(
+                        f"A quote mark on line {line} makes one cell of the next "
+                        f"{plural(lost, 'line')} too. If those are rows, remove it.",
+                        doubt=True,
+                    )
 
     def _excel(self) -> pd.DataFrame:
         sheets = pd.read_excel(
@@ -221,10 +273,7 @@ class DataFile:
             cells.head(_SAMPLE_LINES + (self.skip or 0)).map(str).to_numpy().tolist(), self.skip
         )
         body = cells.iloc[found.row + 1 :].reset_index(drop=True)
-        body = body.mask(
-            body.isin([*_MISSING, *(self.na or ())]) | body.map(str).isin(self.na or ())
-        )
-        return self._tidy(body.infer_objects(), found, "row", False)
+        return self._tidy(self._unmarked(body).infer_objects(), found, "row", False)
 
     def _tidy(self, frame: pd.DataFrame, found: Header, unit: str, padded: bool) -> pd.DataFrame:
         """Name the columns and number the rows, leaving out only what holds no data."""
@@ -234,7 +283,7 @@ class DataFile:
         columns = {}
         for at, (name, (_, column)) in enumerate(zip(found.names, frame.items(), strict=True)):
             if column.dtype.kind == "O":
-                column = _each_text(column, partial(_blanks_missing, padded=padded))
+                column = each_text(column, partial(self._with_gaps, name=name, padded=padded))
             if (
                 name
                 or not (at == 0 or column.isna().all())
@@ -246,6 +295,15 @@ class DataFile:
         frame = pd.DataFrame(columns, frame.index)
         empty = frame.isna().all(axis=1)
         return frame[~empty].infer_objects() if empty.any() else frame
+
+    def _with_gaps(self, texts: pd.Series, name: str, padded: bool) -> pd.Series:
+        marks = {*MISSING} - {*self.labels.get(name, ())}
+        if name in self.labels:
+            for mark in sorted(filter(str.isalpha, marks & {*texts} - {*(self.na or ())})):
+                self._note(f"In {name!r}, {mark!r} was read as missing; fit --not-na keeps it.")
+            if self.na:  # -999 also stands for -999.0
+                texts = texts.mask(texts.map(as_value).isin([*map(as_value, self.na)]))
+        return without_marks(texts, {*marks, *(self.na or ())}, padded)
 
     def _parquet(self, rows: int | None) -> Iterator[pd.DataFrame]:
         if rows is None:
@@ -278,23 +336,3 @@ class DataFile:
             elif column.dtype.kind == "O":
                 frame[name] = column.mask(column == "")
         return frame
-
-
-def _each_text(column: pd.Series, change: Callable[[pd.Series], pd.Series]) -> pd.Series:
-    """Change each distinct text once; other cells stay as they are."""
-    codes, found = pd.factorize(column)
-    cells = pd.Series(found, dtype=object)
-    text = cells.map(lambda cell: isinstance(cell, str)).astype(bool)
-    if text.any():
-        cells[text] = change(cells[text]).astype(object)
-    return pd.Series(cells.reindex(codes).to_numpy(), column.index).infer_objects()
-
-
-def _as_numbers(texts: pd.Series, decimal: str) -> pd.Series:
-    swapped = texts.str.strip().str.translate(str.maketrans({decimal: ".", ".": decimal}))
-    return pd.to_numeric(swapped, errors="coerce")
-
-
-def _blanks_missing(texts: pd.Series, padded: bool) -> pd.Series:
-    bare = texts.str.strip()
-    return (bare if padded else texts).mask(bare.isin(_MISSING))

@@ -1,5 +1,6 @@
 """Checking what the user handed over: alignment, missing rows, weights and finite values."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -40,12 +41,17 @@ _SQUARABLE = 1e140
 
 @dataclass(frozen=True)
 class Batch:
-    """Aligned, complete rows. `numeric` holds the matrix and its fingerprint if already known."""
+    """Aligned, complete rows.
+
+    `gaps` counts each column's missing values. `numeric` holds the matrix and its fingerprint if
+    they are already known.
+    """
 
     response: Factor
     frame: pd.DataFrame
     weights: Array | None
     dropped: pd.Index
+    gaps: Counter[str]
     weightless: int
     numeric: tuple[Rows, Array] | None = None
 
@@ -148,8 +154,8 @@ def gather(
         x = numeric_rows(frame)
         numeric = x, fingerprint(x)
     if numeric is None or not np.isfinite(numeric[1]).all():
-        gaps = frame.isna()
-        holes |= {f"Column {name!r}": gaps[name].to_numpy() for name in frame.columns[gaps.any()]}
+        lost = frame.isna()
+        holes |= {f"Column {name!r}": lost[name].to_numpy() for name in frame.columns[lost.any()]}
     incomplete = _incomplete(holes, frame.index, missing)
     weightless = np.zeros(len(frame), bool) if mass is None else (mass == 0) & ~incomplete
     dropped, keep = frame.index[np.flatnonzero(incomplete)], ~(incomplete | weightless)
@@ -164,7 +170,8 @@ def gather(
         _incomplete(
             {f"The response {plan.response.name}": response.codes < 0}, frame.index, "raise"
         )
-    return Batch(response, frame, mass, dropped, int(weightless.sum()), numeric)
+    gaps = Counter({what: int(hole.sum()) for what, hole in holes.items() if len(dropped)})
+    return Batch(response, frame, mass, dropped, gaps, int(weightless.sum()), numeric)
 
 
 def _incomplete(holes: dict[str, Array], index: pd.Index, missing: str) -> Array:
@@ -239,11 +246,20 @@ def describe(
     *,
     missing: str,
     dropped: int,
+    gaps: Counter[str],
     weightless: int,
     weights: str | None,
 ) -> Schema:
     """Check the classes and the design, and note whatever was left out or is doubtful."""
-    notes = [*check_classes(response, weights is not None), *(plan.notes if plan else ())]
+    notes = []
+    if dropped > response.counts.sum():  # first, since too few rows may be refused below
+        what, count = gaps.most_common(1)[0]
+        message = (
+            f"Most rows are dropped, and {response.counts.sum():,.0f} remain. {what} is missing in "
+            f"{count:,}: fill it in, or leave it out."
+        )
+        notes.append(warn(message, DataWarning))
+    notes += [*check_classes(response, weights is not None), *(plan.notes if plan else ())]
     notes += [note for levels in factors for note in check_levels(levels)]
     if not design.names:
         raise no_predictors()
@@ -348,6 +364,7 @@ def prepare(
         factors,
         missing=missing,
         dropped=len(batch.dropped),
+        gaps=batch.gaps,
         weightless=batch.weightless,
         weights=weight_kind(batch.weights),
     )

@@ -1,5 +1,6 @@
 """Categories: the classes of the response, and the levels of a categorical predictor."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ from ldastats._data.frames import is_number, name_row
 from ldastats.exceptions import DataWarning, InputError, listing, warn
 
 _MANY_LEVELS = 50
+_DATE = r"\s*\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T]\d.*)?"
 _NUMBER = (
     r"\s*[-+\u2212(]?[$€£¥]?\s*[.,]?\d[\d.,'\u2019\s\u00a0\u202f]*(?:[eE][-+]?\d+)?[%€$£)]?\s*"
 )
@@ -146,6 +148,7 @@ def doubtful_labels(levels: Levels) -> list[str]:
     """Warn of blank labels, and of those alike but for case, spaces, Unicode form or a stop."""
     texts = (unicodedata.normalize("NFKC", str(label)).casefold() for label in levels.labels)
     keys = ["".join(filter(str.isprintable, "".join(text.split()))).rstrip(".") for text in texts]
+    keys = [str(as_value(key)) for key in keys]  # '01' is like '1'
     tally = Counter(keys)
     alike = [label for label, key in zip(levels.labels, keys, strict=True) if tally[key] > 1]
     messages = []
@@ -230,13 +233,21 @@ def check_levels(levels: Levels) -> list[str]:
     if not levels.declared and (k == n > 5 or k > max(20, n / 4)):
         raise _not_levels(levels)
     notes = doubtful_labels(levels)
-    if not levels.declared and k > _MANY_LEVELS:
-        message = (
-            f"Text column {levels.name!r} became {k - 1:,} dummies. Leave it out if it is an id or "
-            "a date; declare it categorical if this is meant."
-        )
-        notes.append(warn(message, DataWarning))
-    return notes
+    if levels.declared:
+        return notes
+    texts = [label for label in levels.labels if isinstance(label, str)]
+    words = [text for text in texts if not re.fullmatch(_NUMBER, text)]
+    if k > _MANY_LEVELS or sum(bool(re.fullmatch(_DATE, text)) for text in texts) > max(k / 2, 2):
+        advice = "Leave it out if it is an id or a date"
+    elif len(texts) - len(words) > k / 2:
+        advice = f"It holds numbers but for {listing(words)}: correct that if it is a measurement"
+    else:
+        return notes
+    message = (
+        f"Text column {levels.name!r} became {k - 1:,} dummies. {advice}; declare it categorical "
+        "if this is meant."
+    )
+    return [*notes, warn(message, DataWarning)]
 
 
 def predictor_values(column: pd.Series, name: str) -> Factor | pd.Series:
@@ -257,11 +268,11 @@ def predictor_values(column: pd.Series, name: str) -> Factor | pd.Series:
     numeric = pd.Series(map(str, found), dtype=object).str.fullmatch(_NUMBER).to_numpy(bool)
     # By rows for a few dirty cells; by values for a column that is mostly one mark, such as "n/a".
     if numeric[codes].mean() >= 0.5 or numeric.sum() > max(5, len(found) / 2):
-        raise _not_numbers(column, name)
+        raise _not_numbers(column, name, ", or declare the column categorical")
     return factorize(column, name)
 
 
-def _not_numbers(column: pd.Series, name: str) -> InputError:
+def _not_numbers(column: pd.Series, name: str, otherwise: str = "") -> InputError:
     dirty = np.flatnonzero(pd.to_numeric(column, errors="coerce").isna() & column.notna())
     if not len(dirty):
         return InputError(
@@ -271,7 +282,7 @@ def _not_numbers(column: pd.Series, name: str) -> InputError:
     return InputError(
         f"Column {name!r} looks numeric, but {name_row(column.index, dirty[0])} holds "
         f"{column.iloc[dirty[0]]!r}, which is not a number ({len(dirty):,} such cells). Correct or "
-        "empty those cells, or declare the column categorical."
+        f"empty those cells{otherwise}."
     )
 
 

@@ -22,7 +22,10 @@ _PROBE = np.random.default_rng(0).uniform(1, 2, 8192)
 
 @dataclass(frozen=True)
 class Schema:
-    """What a model knows of its data without the rows. `counts` include frequency weights."""
+    """What a model knows of its data without the rows.
+
+    `counts` include frequency weights. `marks` stood for a missing value in the data's file.
+    """
 
     response: Variable
     classes: tuple[Any, ...]
@@ -32,6 +35,7 @@ class Schema:
     dropped: int = 0
     whole_weights: bool = True
     notes: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()
 
 
 class Source:

@@ -58,7 +58,7 @@ def markdown(text: Any) -> str:
 def csv_cell(value: Any) -> Any:
     """Stop a spreadsheet from running text as a formula. Numbers pass unchanged."""
     if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
-        return value if re.fullmatch(r"[-+]\d+(\.\d+)?", value) else "'" + value
+        return value if re.fullmatch(r"[-+]\d*[.,]?\d+([eE][-+]?\d+)?", value) else "'" + value
     return value
 
 

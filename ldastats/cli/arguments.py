@@ -54,6 +54,8 @@ _HINTS = {
         "Correct those cells, mark them missing with --na, set --decimal, --thousands or --skip, "
         "or declare the column with --categorical."
     ),
+    "Correct or empty those cells.": "Correct those cells, or mark them missing with --na.",
+    "fill it in, or leave it out.": "fill it in, or leave it out with --exclude.",
     "declare it categorical": "declare it with --categorical",
     "trusted=True": "--trusted",
     "freq_weights": "--weights",
@@ -111,7 +113,7 @@ def _file_options(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="TEXT",
-        help="more marks of a missing value, such as ? or -999",
+        help="more marks of a missing value, such as ? or -999; a saved model remembers them",
     )
 
 
@@ -131,6 +133,13 @@ def _model_options(parser: argparse.ArgumentParser, models: tuple[str, ...]) -> 
     add("--exclude", **many, help="columns to leave out, such as ids")
     add("--formula", metavar="F", help="in place of --response: 'y ~ x1 + log(x2)'")
     add("--categorical", **many, help="columns whose values are levels")
+    add(
+        "--not-na",
+        nargs="+",
+        action="extend",
+        metavar="TEXT",
+        help="a label, such as NA, in the response or a --categorical column",
+    )
     add("--weights", metavar="COL", help="frequency weights")
     add(
         "--missing",

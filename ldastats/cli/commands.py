@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 import pandas as pd
 
+from ldastats._data.cells import MISSING
 from ldastats._data.storage import replacing
 from ldastats._render.escape import csv_cell
 from ldastats._render.summary import Summary
@@ -65,7 +66,6 @@ def fit(args: Namespace) -> int:
 
 
 def _scored(res: Any, frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
-    fitting.need_columns(args.keep, frame)
     rule = {"prior": fitting.parse_prior(args.prior), "dimen": args.dimen, "method": args.method}
     costs = args.cost and {(a, b): fitting.number(cost, "--cost") for a, b, cost in args.cost}
     decision = {"costs": costs, "threshold": args.threshold, "abstain": args.abstain}
@@ -82,13 +82,25 @@ def _scored(res: Any, frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
 
 def predict(args: Namespace) -> int:
     _refuse_overwriting(args.saved, args.file, args.out)
-    res, file = load(args.saved, trusted=args.trusted), fitting.data_file(args)
+    res = load(args.saved, trusted=args.trusted)
+    design, args.na = res._schema.design, [*res._schema.marks, *(args.na or ())]
+    copied = [name for name in dict.fromkeys(args.keep or ()) if name not in design.inputs]
+    texts = {
+        v.name: v.levels
+        for v in design.variables
+        if v.inputs == (v.name,) and v.levels and isinstance(v.levels[0], str)
+    }
+    as_written = MISSING[1:] if args.format == "csv" else ()
+    file = fitting.data_file(args, dict.fromkeys(copied, as_written) | texts)
     rows = fitting.part_rows(file) if file.kind in ("text", "parquet") else None
     done = unscored = 0
     with progress() as show, _output(args.out) as out:
         for at, frame in enumerate(file.parts(rows)):
-            need = [name for name in res._schema.design.numeric_inputs if name in frame.columns]
+            fitting.need_columns(args.keep, frame)
+            need = [name for name in design.numeric_inputs if name in frame.columns]
             frame = file.with_numbers(frame, need)
+            if args.format == "json":
+                frame = file.with_labels(frame, copied, alike=False)
             table = _scored(res, frame, args)
             if args.format == "csv":
                 text = table.select_dtypes(exclude=["number", "bool", "boolean"]).columns
@@ -102,7 +114,7 @@ def predict(args: Namespace) -> int:
                     + table.to_json(orient="records", double_precision=15, date_format="iso")[1:-1]
                 )
             done += len(frame)
-            unscored += res._schema.design.frame(frame).isna().any(axis=1).sum()
+            unscored += design.frame(frame).isna().any(axis=1).sum()
             show(f"Scored {done:,} rows")
         if not done:
             raise InputError(f"{file.name} has no rows to score.")

@@ -3,6 +3,7 @@
 import inspect
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 
 from ldastats import datasets, models
 from ldastats._data.expressions import Variable, missing_columns
-from ldastats._data.files import DataFile
+from ldastats._data.files import DataFile, LateText
 from ldastats._data.formula import Plan, inputs_of, parse
 from ldastats.cli.arguments import FILE_OPTIONS, FIT_OPTIONS, MODELS
 from ldastats.exceptions import DataWarning, InputError, listing, warn
@@ -20,8 +21,9 @@ _LARGE_BYTES = 200_000_000
 _PART_CELLS = 2_000_000
 
 
-def data_file(args: Namespace) -> DataFile:
-    return DataFile(args.file, **{name: getattr(args, name) for name in FILE_OPTIONS})
+def data_file(args: Namespace, labels: dict[str, Any]) -> DataFile:
+    options = {name: getattr(args, name) for name in FILE_OPTIONS}
+    return DataFile(args.file, labels=labels, **options)
 
 
 def part_rows(file: DataFile) -> int:
@@ -96,6 +98,14 @@ def _counters(frame: pd.DataFrame, plan: Plan) -> list[str]:
     return [warn(message, DataWarning)]
 
 
+def _lone_rows(res: Any) -> list[str]:
+    """Warn of a class with one row: in a file it is usually a slip, or a row of totals."""
+    if not len(lone := res.classes[res.counts == 1]):
+        return []
+    message = f"Class {listing(lone)} has only one row: remove it if it is a total or a misprint."
+    return [warn(message, DataWarning)]
+
+
 def _fit_options(args: Namespace, kind: Any) -> dict[str, Any]:
     options = {
         name: value for name in FIT_OPTIONS if (value := getattr(args, name, None)) is not None
@@ -137,11 +147,14 @@ def _streamed_rows(args: Namespace, file: DataFile) -> int:
 def fitted(args: Namespace, show: Callable[[str], None]) -> tuple[Any, Any]:
     """The results, and the stepwise selection if one was asked for."""
     kind, prior = getattr(models, MODELS[args.model]), parse_prior(args.prior)
-    options, file = _fit_options(args, kind), None if args.example else data_file(args)
-    if file is None and (
-        unused := [name for name in FILE_OPTIONS if getattr(args, name) is not None]
-    ):
-        raise InputError(f"--{unused[0]} is for a file, not for --example: leave it out.")
+    options = _fit_options(args, kind)
+    response = args.response or (args.formula or "").partition("~")[0].strip(" `")
+    labels = dict.fromkeys(filter(None, [response, *(args.categorical or ())]), args.not_na or ())
+    file = None if args.example else data_file(args, labels)
+    given = [name for name in (*FILE_OPTIONS, "not_na") if getattr(args, name) is not None]
+    if file is None and given:
+        flag = given[0].replace("_", "-")
+        raise InputError(f"--{flag} is for a file, not for --example: leave it out.")
     rows = _streamed_rows(args, file) if file else 0
     show("Reading")
     first = (
@@ -157,6 +170,8 @@ def fitted(args: Namespace, show: Callable[[str], None]) -> tuple[Any, Any]:
     )
 
     def chunk(frame: pd.DataFrame) -> tuple[Any, ...]:
+        if file is not None:
+            frame = file.with_labels(frame, filter(frame.columns.__contains__, labels), alike=True)
         frame = frame.astype(dict.fromkeys(args.categorical or (), "category"))
         if file is not None:
             frame = file.with_numbers(frame, {*inputs_of(plan.variables), args.weights} - {None})
@@ -170,11 +185,14 @@ def fitted(args: Namespace, show: Callable[[str], None]) -> tuple[Any, Any]:
             yield chunk(frame)
 
     show("Fitting")
-    if rows:
-        model = kind._from_parts(parts, plan, prior, args.missing)
-    else:
-        model = kind._of(*kind._read(*chunk(first), args.missing, plan), prior)
+    model = None if rows else kind._of(*kind._read(*chunk(first), args.missing, plan), prior)
+    while model is None:
+        with suppress(LateText):
+            model = kind._from_parts(parts, plan, prior, args.missing)
     selection = model.stepwise(args.stepwise) if getattr(args, "stepwise", None) else None
     res = (selection.model if selection else model).fit(**options)
-    res._notes += [*notes, *(file.notes if file else ())]
+    res._notes += [*notes, *_lone_rows(res), *(file.notes if file else ())]
+    if args.na:
+        res._schema = replace(res._schema, marks=tuple(args.na))
+        res._notes.append(f"Read {listing(args.na)} as missing.")
     return res, selection

@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ import pytest
 import ldastats
 from ldastats import LDA
 from ldastats.cli import main
+from ldastats.exceptions import DataWarning
 from tests.support import close, textbook_params, with_factors
 
 
@@ -148,3 +150,94 @@ def test_real_files_traps_are_named(run, reference):
         for name in ("data/raisin.csv", "files/raisin_semicolon_decimal_comma.csv")
     ]
     assert fits[0] == fits[1]
+
+
+def write(classes, header="x,z,y", edit=lambda lines: lines):
+    """A small file whose classes come in runs of 12 rows."""
+    x = with_factors()[["x1", "x2"]].round(3).to_numpy()
+    labels = [label for label in classes for _ in range(12)]
+    lines = [f"{a},{b},{label}" for (a, b), label in zip(x, labels, strict=False)]
+    Path("e.csv").write_text("\n".join([header, *edit(lines), ""]))
+
+
+@pytest.mark.parametrize("stream", ["", "--chunk-rows 5"])
+@pytest.mark.parametrize(
+    ("spelt", "classes", "warned"),
+    [
+        (["10", "2", "2.0"], [2, 10], False),
+        (["0.5", "1.50"], [0.5, 1.5], False),
+        (["+1", "-1"], [-1, 1], False),
+        (["TRUE", "FALSE"], [False, True], False),
+        (["01", "02"], ["01", "02"], False),
+        (["1", "2", "x"], ["1", "2", "x"], False),
+        (["TRUE", "FALSE", "maybe"], ["FALSE", "TRUE", "maybe"], False),
+        (["1", "2", "01"], ["01", "1", "2"], True),
+        (["1.1", "1.2", "1.10"], ["1.1", "1.10", "1.2"], True),
+    ],
+)
+def test_labels_become_numbers_only_if_nothing_is_lost(run, stream, spelt, classes, warned):
+    write(spelt)
+    status, _, err = run(f"fit e.csv --response y --save m.json {stream}")
+    assert status == 0 and ("kept apart" in err) == warned
+    assert list(map(repr, ldastats.load("m.json").classes.tolist())) == list(map(repr, classes))
+
+
+def test_na_can_be_a_label(run):
+    write(["NA", "EU", "AS"])
+    assert "'NA' was read as missing" in run("fit e.csv --response y")[1]
+    assert run("fit e.csv --response y --not-na NA --save m.json")[0] == 0
+    assert ldastats.load("m.json").counts.to_dict() == {"AS": 12, "EU": 12, "NA": 12}
+
+
+def test_predict_reads_as_the_fit_did_and_copies_cells_as_they_are(run):
+    data = with_factors()[["y", "x1", "f"]]
+    data["f"] = data["f"].astype(str).map({"u": "NA", "v": "1.1", "w": "1.10"})
+    data["id"] = [f"{at:04}" for at in range(len(data))]
+    data.loc[data.index[0], "x1"] = -999
+    data.to_csv("e.csv", index=False)
+    data.to_parquet("e.parquet")
+    run("fit e.csv --response y --exclude id --categorical f --not-na NA --na -999 --save m.json")
+    with pytest.warns(DataWarning, match="kept apart"):
+        expected = LDA.from_formula("y ~ x1 + factor(f)", data[1:]).fit().predict()
+    for name in ("e.csv", "e.parquet"):
+        out = run(f"predict m.json {name} --keep id")[1]
+        table = pd.read_csv(io.StringIO(out), dtype={"id": str})
+        assert table["id"].tolist() == data["id"].tolist() and table.iloc[0, 1:].isna().all()
+        close(table.iloc[1:, 2:], expected)
+
+
+@pytest.mark.parametrize(
+    ("header", "edit", "message"),
+    [
+        ("x,z,y", lambda rows: [*rows, "9,9,Total"], "'Total' has only one row"),
+        (
+            "x,z,y",
+            lambda rows: [rows[0], '1,2,"a', *rows[1:4], '3,4,a"', *rows[4:]],
+            "line 3 makes one cell of the next 4 lines",
+        ),
+        (
+            "x,z,y,remark",
+            lambda rows: [row + ("," if at % 12 else ",odd") for at, row in enumerate(rows)],
+            "2 remain. Column 'remark' is missing in 22",
+        ),
+        (
+            "x,z,y,lead",
+            lambda rows: [f"{r},{'<LOD' if at % 6 else at / 10}" for at, r in enumerate(rows)],
+            "'lead' became 4 dummies. It holds numbers but for '<LOD'",
+        ),
+        (
+            "x,z,y,day",
+            lambda rows: [f"{row},2024-05-0{at % 4 + 1}" for at, row in enumerate(rows)],
+            "'day' became 3 dummies",
+        ),
+    ],
+)
+@pytest.mark.parametrize("stream", ["", "--chunk-rows 24"])
+def test_what_is_probably_a_mistake_gets_a_warning(run, header, edit, message, stream):
+    write("ab", header, edit)
+    assert message in run(f"fit e.csv --response y {stream}")[2]
+
+
+def test_a_remark_over_two_lines_is_no_mistake(run):
+    write("ab", "x,z,y,remark", lambda rows: [f'{row},"dry,\nsweet"' for row in rows])
+    assert run("fit e.csv --response y --exclude remark")[::2] == (0, "")
