@@ -2,14 +2,15 @@
 
     python benchmarks/speed.py [--without-r]
 
-Each time is the best of several runs. MASS is timed inside R, without the transfer of the data.
+Each time is the median of seven runs. MASS is timed once inside R, without the data's transfer.
 """
 
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+from time import sleep
+from timeit import timeit
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from statsmodels.api import MNLogit, add_constant
 
 from ldastats import LDA, MultinomialLogit
 
+ROUNDS = 7
 SHAPES = [(1_000_000, 10, 2), (1_000_000, 50, 5), (100_000, 500, 10)]
 IN_R = """
 a <- commandArgs(TRUE); n <- as.integer(a[2]); p <- as.integer(a[3])
@@ -32,13 +34,18 @@ def data(n, p, k):
     return y, rng.standard_normal((n, p)) + rng.standard_normal((k, p))[y] / np.sqrt(p)
 
 
-def best(work, seconds=3.0):
-    times = []
-    while len(times) < 2 or (sum(times) < seconds and len(times) < 30):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def timed(work):
+    sleep(0.3)  # BLAS threads spin for a while after a call, and would slow the next one
+    return timeit(work, number=1)
+
+
+def medians(*works):
+    """The median time of each. They take turns, so that a busy spell slows them alike."""
+    return np.median([[timed(work) for work in works] for _ in range(ROUNDS)], axis=0)
+
+
+def ratio(first, second):
+    return np.divide(*medians(first, second))
 
 
 def mass(y, x):
@@ -56,19 +63,24 @@ def measure(n, p, k):
     frame = pd.DataFrame(x, columns=[f"v{j}" for j in range(p)])
     labels = pd.Series(pd.Categorical.from_codes(y, [f"class {g}" for g in range(k)]))
     ours, theirs = LDA(y, x).fit(), LinearDiscriminantAnalysis(solver="lsqr").fit(x, y)
-    fit, (r_fit, r_loo) = best(lambda: LDA(y, x).fit().params), mass(y, x)
+
+    def fit():
+        return LDA(y, x).fit().params
+
+    seconds, loo_seconds = medians(fit, lambda: LDA(y, x).fit().loo().posterior)
+    r_fit, r_loo = mass(y, x)
     return {
-        "fit, seconds": fit,
-        "fit / bare X'X": fit / best(lambda: x.T @ x),
-        "scikit-learn default / fit": best(lambda: LinearDiscriminantAnalysis().fit(x, y)) / fit,
-        "scikit-learn lsqr / fit": best(lambda: theirs.fit(x, y)) / fit,
-        "MASS / fit": r_fit / fit,
-        "MASS CV=TRUE / fit and loo": r_loo / best(lambda: LDA(y, x).fit().loo().posterior),
-        "DataFrame fit / array fit": best(lambda: LDA(labels, frame).fit().params) / fit,
-        "predict / predict_proba": best(lambda: ours.predict(x))
-        / best(lambda: theirs.predict_proba(x)),
-        "fit / fit of a tenth of the rows": fit
-        / best(lambda: LDA(y[: n // 10], x[: n // 10]).fit().params),
+        "fit, seconds": seconds,
+        "fit / bare X'X": ratio(fit, lambda: x.T @ x),
+        "scikit-learn default / fit": ratio(lambda: LinearDiscriminantAnalysis().fit(x, y), fit),
+        "scikit-learn lsqr / fit": ratio(lambda: theirs.fit(x, y), fit),
+        "MASS / fit": r_fit / seconds,
+        "MASS CV=TRUE / fit and loo": r_loo / loo_seconds,
+        "DataFrame fit / array fit": ratio(lambda: LDA(labels, frame).fit().params, fit),
+        "predict / predict_proba": ratio(lambda: ours.predict(x), lambda: theirs.predict_proba(x)),
+        "fit / fit of a tenth of the rows": ratio(
+            fit, lambda: LDA(y[: n // 10], x[: n // 10]).fit().params
+        ),
     }
 
 
@@ -76,9 +88,11 @@ def main():
     table = pd.DataFrame({f"{n:,} x {p}, K={k}": measure(n, p, k) for n, p, k in SHAPES})
     print(table.to_string(float_format="{:.3g}".format))
     y, x = data(100_000, 20, 5)
-    ours = best(lambda: MultinomialLogit(y, x).fit().bse)
-    theirs = best(lambda: MNLogit(y, add_constant(x)).fit(disp=False).bse)
-    print(f"MNLogit / MultinomialLogit on 100,000 x 20, K=5: {theirs / ours:.3g}")
+    logit = ratio(
+        lambda: MNLogit(y, add_constant(x)).fit(disp=False).bse,
+        lambda: MultinomialLogit(y, x).fit().bse,
+    )
+    print(f"MNLogit / MultinomialLogit on 100,000 x 20, K=5: {logit:.3g}")
 
 
 if __name__ == "__main__":
