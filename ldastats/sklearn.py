@@ -13,12 +13,13 @@ from sklearn.base import (
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ldastats._core.rows import Array
+from ldastats._core.linear import log_prior
+from ldastats._core.rows import Array, rowdot
 from ldastats._data import chunks
-from ldastats._data.sample import Source
-from ldastats.exceptions import InputError, RankWarning, check_choice, listing, warn
+from ldastats._data.sample import WITHOUT_ROWS, Source
+from ldastats.exceptions import InputError, RankWarning, check_choice, check_whole, listing, warn
 from ldastats.models import LDA, QDA
-from ldastats.models.gaussian import ORDINARY
+from ldastats.models.gaussian import ORDINARY, ROBUST, fit_options
 from ldastats.models.qda import SingularClass
 
 __all__ = ["LDAClassifier", "QDAClassifier"]
@@ -74,9 +75,10 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         `classes` is optional. A class in it that has no rows yet has posterior 0.
         """
-        first = not hasattr(self, "classes_")
-        if self.get_params()["method"] in ("t", "mve") or self.get_params()["shrinkage"] == "auto":
+        first, settings = not hasattr(self, "classes_"), self.get_params()
+        if settings["method"] in ROBUST or settings["shrinkage"] == "auto":
             raise InputError('Robust methods and shrinkage="auto" need every row at once: use fit.')
+        fit_options(*map(settings.get, ("method", "tol", "nu", "seed", "shrinkage")))
         part = self._checked(X, y, sample_weight, first)
         seen = np.unique(part[0].to_numpy())
         if classes is not None and len(unknown := np.setdiff1d(seen, classes)):
@@ -105,9 +107,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self._results is None:  # solved only when needed: early parts may hold one class
             assert self._tally is not None
             schema, moments = chunks.finish(self._tally, "raise")
-            source = Source(
-                "partial_fit keeps none. Pass rows to confusion(), or use fit.", moments
-            )
+            source = Source(f"partial_fit keeps none. {WITHOUT_ROWS}", moments)
             self._results = self._finish(self._model._of(schema, source, self.prior))
         return self._results
 
@@ -116,9 +116,9 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         x = validate_data(self, X, reset=False, dtype=np.float64)
         return res.predict(x, which, **options).to_numpy(copy=True)  # type: ignore[no-any-return]
 
-    def _by_class(self, X: Any, which: str, absent: float) -> Array:
-        values, fitted = self._predict(X, which), self.results_.classes
-        at = fitted.get_indexer(self.classes_.tolist())
+    def _spread(self, values: Array, absent: float) -> Array:
+        """The fitted classes' columns as those of `classes_`."""
+        at = self.results_.classes.get_indexer(self.classes_.tolist())
         return np.where(at < 0, absent, values[:, at])
 
     def predict(self, X: Any) -> Array:
@@ -126,13 +126,13 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return labels.astype(self.classes_.dtype)
 
     def predict_proba(self, X: Any) -> Array:
-        return self._by_class(X, "posterior", 0)
+        return self._spread(self._predict(X, "posterior"), 0)
 
     def predict_log_proba(self, X: Any) -> Array:
-        return self._by_class(X, "log_posterior", -np.inf)
+        return self._spread(self._predict(X, "log_posterior"), -np.inf)
 
     def decision_function(self, X: Any) -> Array:
-        """Log posteriors; for two classes, the log-odds of the second."""
+        """For two classes the log-odds of the second, and else a score for each class."""
         logs = self.predict_log_proba(X)
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
@@ -140,7 +140,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):  # type: ignore[misc]
     """`ldastats.LDA` as a classifier, and as a transformer to its first `n_components` axes.
 
-    The other parameters are those of `LDA` and `LDA.fit`. `results_` holds the full results.
+    The other parameters are as in `LDA` and `LDA.fit`. `results_` holds the full results.
     A column that alone separates the classes is left out with a warning, unless
     ``degenerate="raise"``.
 
@@ -171,6 +171,24 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimato
         self.prior, self.method, self.tol, self.shrinkage = prior, method, tol, shrinkage
         self.nu, self.seed, self.n_components = nu, seed, n_components
 
+    def _finish(self, model: Any) -> Any:
+        results = super()._finish(model)
+        if self.n_components is not None:
+            check_whole("n_components", self.n_components, 1)
+            if self.n_components > (axes := len(results.svd)):
+                raise InputError(
+                    f"n_components={self.n_components} is more than the model's {axes} axes: "
+                    "use fewer."
+                )
+        return results
+
+    def decision_function(self, X: Any) -> Array:
+        """``X @ coef_.T + intercept_``, without its loss of digits far from zero."""
+        if len(self.results_.classes) == 2:
+            return super().decision_function(X)
+        centroids, constants = self._centred()
+        return self._spread(self._predict(X, "scores") @ centroids.T + constants, -np.inf)
+
     def transform(self, X: Any) -> Array:
         """The discriminant scores."""
         return self._predict(X, "scores", dimen=self.n_components)
@@ -188,10 +206,23 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimato
     def intercept_(self) -> Array:
         return self._linear()[0]  # type: ignore[no-any-return]
 
+    @property
+    def explained_variance_ratio_(self) -> Array:
+        return np.array(self.results_.proportion_of_trace)[: self.n_components]
+
+    def _centred(self) -> tuple[Array, Array]:
+        """The class means on the axes, and each class's score at the axes' origin."""
+        fit, prior = self.results_._estimate.fit, self.results_._prior
+        centroids = (fit.centred - prior @ fit.centred) @ fit.scaling
+        return centroids, log_prior(prior) - rowdot(centroids, centroids) / 2
+
     def _linear(self) -> Array:
         res = self.results_
-        two = len(res.classes) == 2
-        return (res.params if two else res.classification_functions).to_numpy(copy=True)  # type: ignore[no-any-return]
+        if len(res.classes) == 2:
+            return np.array(res.params)
+        centroids, constants = self._centred()
+        slopes = np.array(res.scaling) @ centroids.T
+        return np.vstack([constants - np.array(res.prior @ res.means) @ slopes, slopes])
 
 
 class QDAClassifier(_Estimator):

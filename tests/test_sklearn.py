@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -72,3 +73,21 @@ def test_degenerate_data_warn_or_raise():
     for estimator, data in ((QDAClassifier, x), (LDAClassifier, leaky)):
         with pytest.raises(InputError):
             estimator(degenerate="raise").fit(data, y)
+
+
+@pytest.mark.parametrize("sizes", [(30, 50), (20, 35, 50)])
+def test_the_linear_form_is_scikit_learns(sizes):
+    y, x = gaussian(sizes)
+    ours, theirs = LDAClassifier(method="mle").fit(x, y), LinearDiscriminantAnalysis().fit(x, y)
+    linear = x.to_numpy() @ ours.coef_.T + ours.intercept_
+    close(ours.decision_function(x), linear.squeeze())
+    close(ours.decision_function(x), theirs.decision_function(x))
+    close(ours.explained_variance_ratio_, theirs.explained_variance_ratio_)
+
+
+def test_bad_parameters_are_refused_at_once():
+    y, x = gaussian()
+    with pytest.raises(InputError, match="n_components=5"):
+        LDAClassifier(n_components=5).fit(x, y)
+    with pytest.raises(InputError, match="shrinkage must be"):
+        LDAClassifier(shrinkage=2).partial_fit(x, y)

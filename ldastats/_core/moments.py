@@ -64,6 +64,13 @@ class Moments:
         """A factor of the scatter about the grand mean."""
         return triangle(self.within, self.between)
 
+    def agrees_with(self, other: "Moments") -> bool:
+        """Whether counts, means and standard deviations differ by no more than rounding could."""
+        ours, theirs = (np.linalg.norm(m.within, axis=0) / np.sqrt(self.n) for m in (self, other))
+        gaps = np.vstack([(self.shift - other.shift) + (self.offset - other.offset), ours - theirs])
+        slack = 1e-9 * ours + 1e-13 * self.magnitude + 1e-12 * np.ptp(self.centred, axis=0)
+        return np.allclose(self.counts, other.counts, 1e-11, 0) and bool((abs(gaps) <= slack).all())
+
     def pooled(self) -> "Moments":
         return replace(self, roots=(self.within,))
 

@@ -18,11 +18,11 @@ from ldastats._core.limits import check_dense
 from ldastats._core.moments import Moments, accumulate
 from ldastats._data import intake
 from ldastats._data.design import Design, Shape, lay_out, shape_of, values_of
-from ldastats._data.expressions import check_rowwise
+from ldastats._data.expressions import is_rowwise
 from ldastats._data.formula import Plan
 from ldastats._data.frames import has_names
 from ldastats._data.levels import Levels, check_class_limit, check_level_limit, locate
-from ldastats._data.sample import Sample, Schema, Source, fingerprint
+from ldastats._data.sample import Reread, Sample, Schema, fingerprint
 from ldastats.exceptions import InputError, LDAStatsError, UnavailableError, listing
 
 T = TypeVar("T")
@@ -173,23 +173,28 @@ def tally(chunk: Chunk, missing: str, by_class: bool, plan: Plan | None = None) 
 
 
 def _check_streamable(plan: Plan, shapes: Iterable[Shape], frame: Any) -> None:
-    for variable, shape in zip(plan.variables, shapes, strict=True):
+    for shape in shapes:
         if isinstance(shape, Levels):
             check_level_limit(shape)
-        if any(variable.state.values()):
+    for variable in filter(None, (*plan.variables, plan.response)):
+        if any(variable.state.values()) or not is_rowwise(variable, frame, plan.context):
             raise UnavailableError(
                 f"The formula's {variable.name} needs every row at once, and these data come in "
                 "parts. Compute that column first, or fit in memory."
             )
-        check_rowwise(variable, frame, plan.context)
 
 
 def read_once(chunks: Iterable[Chunk], missing: str, by_class: bool, plan: Plan | None) -> Tally:
-    total = Tally()
+    total, weighted = Tally(), set()
     for number, chunk in enumerate(chunks, 1):
         if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
             raise InputError(
                 f"Chunk {number} is a {type(chunk).__name__}: make each an (endog, exog) pair."
+            )
+        weighted.add(len(chunk) == 3 and chunk[2] is not None)
+        if len(weighted) > 1:
+            raise InputError(
+                f"Only one of chunks 1 and {number} has freq_weights: give them to all, or to none."
             )
         try:
             total = total.merge(tally(tuple(chunk), missing, by_class, plan))
@@ -204,7 +209,7 @@ def finish(total: Tally, missing: str) -> tuple[Schema, Moments]:
     if found is None:
         raise intake.no_rows(total.dropped)
     plan, moments = found.plan, found.moments
-    shapes = [shape.used() if isinstance(shape, Levels) else shape for shape in found.shapes]
+    shapes = [shape.settled() if isinstance(shape, Levels) else shape for shape in found.shapes]
     factors = [shape for shape in shapes if isinstance(shape, Levels)]
     if factors or plan.formula:
         design = lay_out(plan, shapes, found.named)
@@ -236,15 +241,13 @@ def finish(total: Tally, missing: str) -> tuple[Schema, Moments]:
     return schema, moments
 
 
-class Rereadable(Source):
+class Rereadable(Reread):
     """Chunks that can be produced again, such as those of a file."""
-
-    has_rows = True
 
     def __init__(self, schema: Schema, moments: Moments, chunks: Callable[[], Iterable[Chunk]]):
         super().__init__("these data are read in parts. Fit in memory for it.", moments)
         self.schema, self.chunks = schema, chunks
 
-    def reduce(self, purpose: str, compute: Callable[[Sample], T], merge: Callable[[T, T], T]) -> T:
+    def _pass(self, compute: Callable[[Sample], T], merge: Callable[[T, T], T]) -> T:
         parts = (intake.labelled(self.schema, *chunk) for chunk in self.chunks())
         return reduce(merge, map(compute, parts))

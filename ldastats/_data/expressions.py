@@ -35,6 +35,7 @@ class Variable:
 
     Fitting adds what prediction must reuse: the transforms' `state`, a factor's `levels` and
     their `coding` (levels x columns), and the `suffixes` that name the variable's columns.
+    Only a response, such as a median split, may be other than `rowwise`.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Variable:
     levels: tuple[Any, ...] | None = None
     coding: Array | None = None
     suffixes: tuple[str, ...] = ("",)
+    rowwise: bool = True
 
 
 def _categorical(
@@ -53,7 +55,8 @@ def _categorical(
     if levels is not None:
         codes = factor.known(list(levels), pd.RangeIndex(len(factor.codes)), "levels")
         counts = np.bincount(codes, minlength=len(levels))
-        factor = Factor(codes, replace(factor.levels, labels=tuple(levels), counts=counts))
+        named = replace(factor.levels, labels=tuple(levels), counts=counts, pinned=False)
+        factor = Factor(codes, named)
     ordered = factor.levels.ordered if ordered is None else ordered
     return replace(
         factor, levels=replace(factor.levels, declared=True, ordered=ordered, contrast=contrasts)
@@ -64,7 +67,8 @@ def _relevel(x: Any, ref: Any) -> Factor:
     labels = list(_categorical(x).levels.labels)
     at = locate([ref], labels)[0]
     # New rows need not hold the reference level.
-    return _categorical(x, levels=[labels.pop(at) if at >= 0 else ref, *labels])
+    factor = _categorical(x, levels=[labels.pop(at) if at >= 0 else ref, *labels])
+    return replace(factor, levels=replace(factor.levels, pinned=True))
 
 
 @stateful_transform
@@ -125,24 +129,44 @@ def evaluate(variable: Variable, frame: pd.DataFrame, context: Mapping[str, Any]
     return pd.Series(value.array if isinstance(value, pd.Series) else value, index=frame.index)
 
 
-def check_rowwise(variable: Variable, frame: pd.DataFrame, context: Mapping[str, Any]) -> None:
-    """Refuse an expression like `x - x.mean()`, which new rows would silently redefine."""
+def is_rowwise(variable: Variable, frame: pd.DataFrame, context: Mapping[str, Any]) -> bool:
+    """Whether a row alone has the value that it has among the others, unlike `x - x.mean()`."""
     if variable.code is None or unsafe_part(variable.code) is None:
-        return
+        return True
 
-    def last(rows: pd.DataFrame) -> Any:
+    def values(rows: pd.DataFrame) -> Array:
         value = evaluate(variable, rows, context)
         if isinstance(value, Factor):
-            return np.array([value.levels.labels[value.codes[-1]]])
-        return np.atleast_1d(np.asarray(value)[-1])
+            return np.array([*value.levels.labels, None], dtype=object)[value.codes]
+        return np.asarray(value)
 
-    whole, alone = last(frame), last(frame.iloc[-1:])
-    floats = whole.dtype.kind == alone.dtype.kind == "f"
-    if not (np.allclose(whole, alone, 1e-9, 0, True) if floats else np.array_equal(whole, alone)):
-        raise InputError(
-            f"The formula's {variable.name} depends on the other rows, so it would mean something "
-            "else for new data. Use center(), scale() or poly(), or compute the column first."
-        )
+    whole = values(frame)
+    lead = pd.factorize(whole if whole.ndim == 1 else whole[:, 0])[0]
+    # Rows with different values, since any one of them may agree by chance.
+    for at in {0, int(np.argmax(lead != lead[0])), int(lead.argmax()), len(frame) - 1}:
+        try:
+            alone = values(frame.iloc[[at]])
+        except InputError:  # such as the quantiles of one row
+            return False
+        if whole.dtype.kind == alone.dtype.kind == "f":
+            if not np.allclose(whole[[at]], alone, 1e-9, 0, equal_nan=True):
+                return False
+        elif not pd.isna(alone).all() and not np.array_equal(whole[[at]], alone):
+            return False
+    return True
+
+
+def depends_on_rows(variable: Variable, remedy: str) -> InputError:
+    return InputError(
+        f"The formula's {variable.name} depends on the other rows, so it would mean something "
+        f"else for other data. {remedy}"
+    )
+
+
+def check_rowwise(variable: Variable, frame: pd.DataFrame, context: Mapping[str, Any]) -> None:
+    if not is_rowwise(variable, frame, context):
+        remedy = "Use center(), scale() or poly(), or compute the column first."
+        raise depends_on_rows(variable, remedy)
 
 
 def as_matrix(value: Any) -> Array:

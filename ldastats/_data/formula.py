@@ -132,7 +132,7 @@ def _hide_names(formula: str, places: Mapping[str, int], context: Mapping[str, A
             return column(owner) + dot + attribute + after
         if not after and not _inside(formula[: token.start()]):
             return column(name)
-        value = None if after or name in NAMESPACE else context.get(name)
+        value = None if after else context.get(name)
         if isinstance(value, numbers.Real | str | list | tuple):
             return f"({np.array(value, dtype=object).tolist()!r})"
         root = name.partition(".")[0]
@@ -177,6 +177,16 @@ def needed_context(variables: Sequence[Variable], context: Mapping[str, Any]) ->
             "the caller. Check the spelling, pass it in context=, or compute that column first."
         )
     return {name: context[name] for name in names if name in context}
+
+
+def overruled(plan: Plan, context: Mapping[str, Any]) -> tuple[str, ...]:
+    """Warn of functions in `context` that the formula calls by a known transform's name."""
+    called = re.findall(r"(?<![\w.])(\w+)\s*\(", plan.formula or "")
+    return tuple(
+        warn(f"The formula's {name} is the built-in one: rename that in context.", DataWarning)
+        for name in dict.fromkeys(called)
+        if name in NAMESPACE and context.get(name, NAMESPACE[name]) is not NAMESPACE[name]
+    )
 
 
 def check_safe(variables: Sequence[Variable], remedy: str) -> None:

@@ -1,6 +1,6 @@
 """Bringing arrays, lists, pandas and Polars data into pandas, and pandas back to numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -78,6 +78,8 @@ def as_frame(data: Any, what: str = "exog") -> pd.DataFrame:
         frame = pd.DataFrame([data] if all(map(np.isscalar, data.values())) else dict(data))
     elif isinstance(data, pd.DataFrame | pd.Series):
         frame = pd.DataFrame(data)
+    elif isinstance(data, Iterator):
+        raise InputError(f"{what} is an iterator: make it a table, or use from_chunks for parts.")
     elif isinstance(data, list) and data and isinstance(data[0], Mapping):
         frame, named = pd.DataFrame(data), True
     else:

@@ -11,7 +11,15 @@ import pandas as pd
 from ldastats._core.moments import take
 from ldastats._core.rows import Array, Rows, blocks
 from ldastats._data.design import Design, lay_out, shape_of, values_of
-from ldastats._data.expressions import Variable, as_matrix, check_rowwise, evaluate, missing_columns
+from ldastats._data.expressions import (
+    Variable,
+    as_matrix,
+    check_rowwise,
+    depends_on_rows,
+    evaluate,
+    is_rowwise,
+    missing_columns,
+)
 from ldastats._data.formula import Plan, inputs_of
 from ldastats._data.frames import (
     all_numbers,
@@ -345,7 +353,7 @@ def prepare(
             _learn_transforms(planned, as_frame(exog), weights)
             values = values_of(planned, frame)
         shapes = [shape_of(value) for value in values]
-        shapes = [shape.used() if isinstance(shape, Levels) else shape for shape in shapes]
+        shapes = [shape.settled() if isinstance(shape, Levels) else shape for shape in shapes]
         factors = [shape for shape in shapes if isinstance(shape, Levels)]
         for levels in factors:
             check_level_limit(levels)
@@ -353,6 +361,8 @@ def prepare(
             check_rowwise(variable, frame, planned.context)
         design = lay_out(planned, shapes, named)
         design = design if plan else replace(design, layout=tuple(layout))
+    if plan and plan.response and not is_rowwise(plan.response, frame, plan.context):
+        plan = replace(plan, response=replace(plan.response, rowwise=False))
     used = batch.response.levels.used()
     codes = batch.response.recode(used.labels)
     counts = used.counts if batch.weights is None else np.bincount(codes, batch.weights)
@@ -393,6 +403,8 @@ def labelled(schema: Schema, endog: Any, exog: Any, weights: Any = None) -> Samp
     if isinstance(weights, str):
         weights = column_of(as_frame(exog), weights).to_numpy()
     if endog is None:  # the response is among the columns
+        if not schema.response.rowwise:
+            raise depends_on_rows(schema.response, "Pass the classes of the new rows as endog.")
         plan = Plan(
             design.variables or Plan.of_columns(design.names).variables, (), schema.response
         )

@@ -66,7 +66,10 @@ def _sort(labels: Iterable[Any], name: str) -> tuple[Any, ...]:
 
 @dataclass(frozen=True)
 class Levels:
-    """Labels in order, with their row counts. `declared` means the user called it categorical."""
+    """Labels in order, with their row counts.
+
+    `declared` means the user called it categorical, and `pinned` that they chose the first label.
+    """
 
     name: str
     labels: tuple[Any, ...]
@@ -74,11 +77,14 @@ class Levels:
     declared: bool = False
     ordered: bool = False
     contrast: Any = None
+    pinned: bool = False
 
     def merge(self, other: "Levels") -> "Levels":
         labels = self.labels
         if labels != other.labels:
-            labels = _sort({*self.labels, *other.labels}, self.name)
+            head = (self if self.counts[:1].any() else other).labels[: int(self.pinned)]
+            rest = {*self.labels[len(head) :], *other.labels[len(head) :]}
+            labels = (*head, *_sort(rest, self.name))
         counts = np.zeros(len(labels))
         for part in (self, other):
             counts[locate(part.labels, labels)] += part.counts
@@ -87,6 +93,15 @@ class Levels:
     def used(self) -> "Levels":
         labels = tuple(label for label, n in zip(self.labels, self.counts, strict=True) if n)
         return replace(self, labels=labels, counts=self.counts[self.counts > 0])
+
+    def settled(self) -> "Levels":
+        """The levels in use once every training row is counted."""
+        if self.pinned and not self.counts[0]:
+            raise InputError(
+                f"In {self.name}, no row has the level {listing(self.labels[:1])}: choose one of "
+                f"{listing(self.used().labels)}."
+            )
+        return self.used()
 
 
 @dataclass(frozen=True)
@@ -148,7 +163,7 @@ def doubtful_labels(levels: Levels) -> list[str]:
     """Warn of blank labels, and of those alike but for case, spaces, Unicode form or a stop."""
     texts = (unicodedata.normalize("NFKC", str(label)).casefold() for label in levels.labels)
     keys = ["".join(filter(str.isprintable, "".join(text.split()))).rstrip(".") for text in texts]
-    keys = [str(as_value(key)) for key in keys]  # '01' is like '1'
+    keys = [key if len(key) > 15 else str(as_value(key)) for key in keys]  # '01' is like '1'
     tally = Counter(keys)
     alike = [label for label, key in zip(levels.labels, keys, strict=True) if tally[key] > 1]
     messages = []
@@ -181,7 +196,7 @@ def _not_classes(levels: Levels) -> InputError:
 
 def check_classes(levels: Levels, weighted: bool) -> list[str]:
     """Refuse a response that cannot be classes; return notes on what is doubtful."""
-    used = levels.used()
+    used = levels.settled()
     k, n = len(used.labels), used.counts.sum()
     if k < 2:
         raise InputError(

@@ -16,7 +16,7 @@ from ldastats._data import chunks, intake
 from ldastats._data.design import Design
 from ldastats._data.formula import Plan
 from ldastats._data.frames import as_frame, is_lazy
-from ldastats._data.sample import Sample, Schema, Source
+from ldastats._data.sample import Reread, Sample, Schema
 from ldastats.exceptions import InputError
 
 T = TypeVar("T")
@@ -96,10 +96,8 @@ def _on_chunk(schema: Schema, compute: Callable[[Sample], T], chunk: chunks.Chun
     return compute(intake.labelled(schema, *chunk))
 
 
-class Partitions(Source):
+class Partitions(Reread):
     """Training rows that stay in Dask."""
-
-    has_rows = True
 
     def __init__(self, schema: Schema, moments: Moments | None, parts: list[chunks.Chunk]) -> None:
         super().__init__("these data are in Dask. Fit on .compute(), or a sample, for it.", moments)
@@ -109,7 +107,7 @@ class Partitions(Source):
         task = dask.delayed(partial(_on_chunk, self.schema, compute))
         return [task(part) for part in self.parts]
 
-    def reduce(self, purpose: str, compute: Callable[[Sample], T], merge: Callable[[T, T], T]) -> T:
+    def _pass(self, compute: Callable[[Sample], T], merge: Callable[[T, T], T]) -> T:
         return _tree(self._each(compute), merge)
 
     def map(self, purpose: str, compute: Callable[[Sample], Any]) -> Any:

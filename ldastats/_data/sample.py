@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +16,8 @@ from ldastats._data.expressions import Variable
 from ldastats.exceptions import InputError, UnavailableError
 
 T = TypeVar("T")
+
+WITHOUT_ROWS = "Fit in memory for it; predict() and confusion() also take rows."
 
 _MOST_COPIES = 50_000_000
 _PROBE = np.random.default_rng(0).uniform(1, 2, 8192)
@@ -36,6 +39,14 @@ class Schema:
     whole_weights: bool = True
     notes: tuple[str, ...] = ()
     marks: tuple[str, ...] = ()
+
+
+class RowsLost(InputError):
+    """The training rows are no longer those that the model was made from."""
+
+    @classmethod
+    def since(cls, cause: str, remedy: str) -> "RowsLost":
+        return cls(f"This reads the training rows again, and {cause}. {remedy}")
 
 
 class Source:
@@ -86,6 +97,39 @@ class Source:
         return Source(self.reason, moments)
 
 
+def _with_moments(compute: Callable[["Sample"], T], part: "Sample") -> tuple[T, Moments]:
+    return compute(part), part.accumulate(False)
+
+
+def _merge_both(merge: Callable[[T, T], T], a: Any, b: Any) -> tuple[T, Moments]:
+    return merge(a[0], b[0]), a[1].merge(b[1])
+
+
+class Reread(Source):
+    """Rows that each pass reads again, and must find with the statistics that the fit saw."""
+
+    has_rows = True
+
+    def _pass(self, compute: Callable[["Sample"], T], merge: Callable[[T, T], T]) -> T:
+        raise NotImplementedError
+
+    def reduce(
+        self, purpose: str, compute: Callable[["Sample"], T], merge: Callable[[T, T], T]
+    ) -> T:
+        if self.statistics is None:  # new rows, not those of the fit
+            return self._pass(compute, merge)
+        remedy = "Ask for it while the data are as they were, or make the model again."
+        try:
+            result, found = self._pass(partial(_with_moments, compute), partial(_merge_both, merge))
+        except UnavailableError:
+            raise
+        except Exception as error:  # a lost file, a closed cluster, or the user's own task
+            raise RowsLost.since(f"that failed ({error!r})", remedy) from error
+        if not self.statistics.agrees_with(found):
+            raise RowsLost.since("they have changed", remedy)
+        return result
+
+
 @dataclass(frozen=True)
 class Sample(Source):
     """Complete rows in memory. `x` may share the caller's memory; `probe` notices an edit."""
@@ -115,9 +159,8 @@ class Sample(Source):
         if self.probe is not None:
             change = np.abs(fingerprint(self.x) - self.probe)
             if not (change <= 1e-13 * np.abs(self.probe).max(axis=0)).all():
-                raise InputError(
-                    f"{purpose} needs the training rows, and exog has been changed in place since "
-                    "the model was made. Make the model again, from exog.copy()."
+                raise RowsLost.since(
+                    "exog has been changed in place", "Make the model again, from exog.copy()."
                 )
         return self
 

@@ -14,11 +14,11 @@ from statsmodels.base.model import Model
 from ldastats._core.rows import Array
 from ldastats._data import chunks as chunked
 from ldastats._data import intake
-from ldastats._data.formula import Plan, parse
+from ldastats._data.formula import Plan, overruled, parse
 from ldastats._data.frames import as_frame, is_lazy
 from ldastats._data.levels import as_index
 from ldastats._data.priors import resolve_prior
-from ldastats._data.sample import Schema, Source
+from ldastats._data.sample import WITHOUT_ROWS, Schema, Source
 from ldastats.exceptions import DataWarning, InputError, listing, warn
 
 
@@ -108,6 +108,7 @@ class Classifier(Model):
         context : mapping, optional
             The formula's functions and constants. The default is the caller's variables.
         """
+        given = context or {}
         if context is None:
             caller = sys._getframe(1)
             context = ChainMap(dict(caller.f_locals), caller.f_globals)
@@ -122,6 +123,7 @@ class Classifier(Model):
         columns = list(map(str, data.columns))
         reserved = [name for name in columns if name == weights_name]
         plan = parse(formula, columns, context, reserved)
+        plan = replace(plan, notes=plan.notes + overruled(plan, given))
         if subset is not None:
             whole, (data, freq_weights) = data, intake.subset_rows(data, freq_weights, subset)
             note = f"The subset has {len(data):,} of {len(whole):,} rows."
@@ -140,8 +142,7 @@ class Classifier(Model):
         schema, moments = chunked.finish(
             chunked.read_once(chunks, missing, cls._by_class, None), missing
         )
-        reason = "from_chunks keeps none. Pass rows to confusion() or predict(), or fit in memory."
-        return cls._of(schema, Source(reason, moments), prior)
+        return cls._of(schema, Source(f"from_chunks keeps none. {WITHOUT_ROWS}", moments), prior)
 
     @classmethod
     def _from_parts(

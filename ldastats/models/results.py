@@ -16,11 +16,12 @@ from ldastats._data import intake
 from ldastats._data.design import Design
 from ldastats._data.frames import is_lazy, name_row
 from ldastats._data.priors import resolve_prior
-from ldastats._data.sample import Sample, Source
+from ldastats._data.sample import RowsLost, Sample, Source
 from ldastats._data.storage import PathLike
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import (
+    DataWarning,
     InputError,
     LDAStatsError,
     UnavailableError,
@@ -389,8 +390,12 @@ class Results:
         """Write the model as versioned JSON, with no training rows; `ldastats.load` reads it."""
         from ldastats.models.saving import save
 
-        with suppress(UnavailableError):
-            self._keep_totals()
+        try:
+            with suppress(UnavailableError):
+                self._keep_totals()
+        except RowsLost as error:
+            message = f"The model is saved without the summary's tables that need rows. {error}"
+            warn(message, DataWarning)
         save(self, path)
 
     def _keep_totals(self) -> None:

@@ -19,8 +19,8 @@ from ldastats._data import storage
 from ldastats._data.design import Design
 from ldastats._data.expressions import Variable
 from ldastats._data.formula import check_safe, needed_context
-from ldastats._data.sample import Schema, Source
-from ldastats.exceptions import InputError
+from ldastats._data.sample import WITHOUT_ROWS, Schema, Source
+from ldastats.exceptions import DataWarning, InputError, warn
 from ldastats.inference.covariance import Dense
 from ldastats.models import lda, lda_results, least_squares, logit, perceptron, qda
 from ldastats.models.model import Classifier
@@ -76,6 +76,12 @@ def save(res: Results, path: storage.PathLike) -> None:
         "kept": res._kept,
     }
     storage.write_text(path, storage.dumps(_KIND, _VERSION, content))
+    try:
+        check_safe(
+            [*schema.design.variables, schema.response], "It will need trusted=True to load."
+        )
+    except InputError as error:
+        warn(str(error), DataWarning)
 
 
 def load(
@@ -92,7 +98,7 @@ def load(
     context : mapping, optional
         For a trusted file, your own functions that its formula calls.
     """
-    remedy = "Save the model again."
+    remedy = "Save the model again, with its save()."
     content = storage.loads(Path(path).read_bytes(), str(path), _KIND, _VERSION, _TYPES, remedy)
     try:
         model_type, results_type, _ = _MODELS[content["model"]]
@@ -101,7 +107,7 @@ def load(
         if not trusted:
             check_safe(variables, "If you trust the file, load it with trusted=True.")
         design = replace(schema.design, context=needed_context(variables, context or {}))
-        source = Source("a saved model holds none. Pass rows to predict() or confusion().")
+        source = Source(f"a saved model holds none. {WITHOUT_ROWS}")
         model = model_type._of(replace(schema, design=design), source)
         model._prior, model._prior_given = content["prior"], content["prior_given"]
         model._selected = content["selected"]

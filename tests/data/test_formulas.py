@@ -122,3 +122,10 @@ def test_a_column_of_weights_is_no_predictor_and_weights_new_rows():
     assert list(res.scaling.index) == ["x1", "x2"]
     repeated = data.loc[data.index.repeat(data["w"])]
     close(res.confusion(exog=data, freq_weights="w").table, res.confusion(exog=repeated).table)
+
+
+def test_names_shared_with_a_known_transform(iris):
+    res = LDA.from_formula("Species ~ I(Sepal.Length * c)", iris, context={"c": 2.0}).fit()
+    close(res.params, LDA(iris["Species"], 2 * iris["Sepal.Length"]).fit().params)
+    with pytest.warns(DataWarning, match="scale is the built-in one"):
+        LDA.from_formula("Species ~ scale(Sepal.Length)", iris, context={"scale": np.log})

@@ -6,11 +6,12 @@ from pathlib import Path
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from ldastats import LDA, QDA, LeastSquaresClassifier, MultinomialLogit
-from ldastats.exceptions import InputError, UnavailableError
+from ldastats import LDA, QDA, LeastSquaresClassifier, MultinomialLogit, load
+from ldastats.exceptions import DataWarning, InputError, UnavailableError
 from tests.support import close, gaussian, with_factors
 
 
@@ -55,6 +56,57 @@ def test_what_chunks_cannot_do():
             call()
     with pytest.raises(InputError, match=r"In chunk 2: Column 'x4'"):
         LDA.from_chunks([(y, x), (y, x.iloc[:, :3])])
+    with pytest.raises(InputError, match="Only one of chunks 1 and 2 has freq_weights"):
+        LDA.from_chunks([(y, x), (y, x, np.full(75, 2))])
+
+
+def test_a_chosen_first_level_holds_in_parts_that_lack_it(iris):
+    data = iris.assign(Species=iris["Species"].astype(str), f=list("uv") * 60 + list("w") * 30)
+    lazy = dd.from_pandas(data, 7)
+    formula = "relevel(Species, 'virginica') ~ Sepal.Length + relevel(f, 'w')"
+    res, whole = (LDA.from_formula(formula, d, prior=[0.8, 0.1, 0.1]).fit() for d in (lazy, data))
+    assert res.prior.idxmax() == "virginica" and res.params.index.equals(whole.params.index)
+    close(res.params, whole.params)
+    for rows in (lazy, data):
+        for misspelt in (formula.replace("'w'", "'typo'"), formula.replace("virginica", "typo")):
+            with pytest.raises(InputError, match="no row has the level 'typo'"):
+                LDA.from_formula(misspelt, rows)
+
+
+@pytest.mark.parametrize(
+    "response", ["I(x > x.median())", "I(x < x.mean())", "pd.qcut(x, 3, labels=False)"]
+)
+def test_a_response_that_depends_on_other_rows_is_never_recomputed(iris, response):
+    data = iris.rename(columns={"Petal.Length": "x"})
+    formula, context = f"{response} ~ Sepal.Length", {"pd": pd}
+    res = LDA.from_formula(formula, data, context=context).fit()
+    labels = eval(response, {"I": lambda x: x, "x": data["x"], "pd": pd})
+    close(res.params, LDA(labels, data[["Sepal.Length"]]).fit().params)
+    close(res.confusion(labels, data).table, res.pred_table())
+    with pytest.raises(InputError, match="Pass the classes of the new rows as endog"):
+        res.confusion(exog=data[100:])
+    with pytest.raises(UnavailableError, match="needs every row at once"):
+        LDA.from_formula(formula, dd.from_pandas(data, 3), context=context)
+
+
+@pytest.mark.parametrize("fate", ["relabelled", "rescaled", "deleted"])
+def test_a_file_that_changes_after_the_fit_is_noticed(iris, tmp_path, fate):
+    path = tmp_path / "iris.csv"
+    iris.to_csv(path, index=False)
+    res = LDA.from_formula("Species ~ .", dd.read_csv(path)).fit()
+    if fate == "relabelled":
+        iris.assign(Species=iris["Species"].to_numpy()[::-1]).to_csv(path, index=False)
+    elif fate == "rescaled":
+        path.write_text(path.read_text().replace("5.1,3.5", "5.2,3.5"))
+    else:
+        path.unlink()
+    with pytest.raises(InputError, match="reads the training rows again"):
+        res.confusion()
+    with pytest.warns(DataWarning, match="saved without"):
+        res.save(tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    assert loaded.predict(iris).equals(res.predict(iris))
+    assert "saved model holds none" in " ".join(loaded.summary().notes)
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pytest
 import ldastats
 from ldastats import LDA, QDA, LeastSquaresClassifier, MultinomialLogit, Perceptron
 from ldastats._data import storage
-from ldastats.exceptions import InputError, UnavailableError
+from ldastats.exceptions import DataWarning, InputError, UnavailableError
 from tests.support import close, gaussian_posteriors, quiet, textbook, with_factors
 
 FORMULA = "y ~ poly(x1, 2) + f * scale(x2) + rank + flag + bs(size, df=4) + C(round(x3) > 0, Sum)"
@@ -68,7 +68,8 @@ def test_code_in_a_formula_needs_trust(iris, tmp_path):
         return 2 * x
 
     res = LDA.from_formula("Species ~ double(Sepal.Width)", iris).fit()
-    res.save(tmp_path / "model.json")
+    with pytest.warns(DataWarning, match="need trusted=True"):
+        res.save(tmp_path / "model.json")
     with pytest.raises(InputError, match="trusted=True"):
         ldastats.load(tmp_path / "model.json")
     assert (
