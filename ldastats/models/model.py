@@ -19,7 +19,7 @@ from ldastats._data.frames import as_frame, is_lazy
 from ldastats._data.levels import as_index
 from ldastats._data.priors import resolve_prior
 from ldastats._data.sample import WITHOUT_ROWS, Schema, Source
-from ldastats.exceptions import DataWarning, InputError, listing, warn
+from ldastats.exceptions import DataWarning, InputError, listing, plural, warn
 
 
 class Classifier(Model):
@@ -175,5 +175,5 @@ class Classifier(Model):
     def __repr__(self) -> str:
         return (
             f"<{type(self).__name__} of {self._schema.response.name}: {len(self.classes)} classes, "
-            f"{len(self._names):,} predictors; call .fit()>"
+            f"{plural(len(self._names), 'predictor')}; call .fit()>"
         )

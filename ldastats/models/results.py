@@ -29,6 +29,7 @@ from ldastats.exceptions import (
     check_fraction,
     check_whole,
     listing,
+    plural,
     warn,
 )
 from ldastats.inference import decisions
@@ -405,5 +406,5 @@ class Results:
     def __repr__(self) -> str:
         return (
             f"<{type(self).__name__} of {self._schema.response.name}: {self.nobs:,} rows, "
-            f"{len(self.classes)} classes, {len(self._names):,} predictors; see .summary()>"
+            f"{len(self.classes)} classes, {plural(len(self._names), 'predictor')}; see .summary()>"
         )
