@@ -16,7 +16,7 @@ from scipy import sparse
 
 from ldastats._core.limits import check_dense
 from ldastats._core.moments import Moments, accumulate
-from ldastats._data import intake
+from ldastats._data import assembly, intake
 from ldastats._data.design import Design, Shape, lay_out, shape_of, values_of
 from ldastats._data.expressions import is_rowwise
 from ldastats._data.formula import Plan
@@ -146,7 +146,7 @@ def tally(chunk: Chunk, missing: str, by_class: bool, plan: Plan | None = None) 
         return counts
     check_class_limit(used)
     if not frame.shape[1]:
-        raise intake.no_predictors()
+        raise assembly.no_predictors()
     if plan is None:
         plan = Plan.of_columns(list(frame.columns))
     else:
@@ -207,7 +207,7 @@ def finish(total: Tally, missing: str) -> tuple[Schema, Moments]:
     """Apply contrasts, drop any constant column, and check the whole."""
     found = total.statistics
     if found is None:
-        raise intake.no_rows(total.dropped)
+        raise assembly.no_rows(total.dropped)
     plan, moments = found.plan, found.moments
     shapes = [shape.settled() if isinstance(shape, Levels) else shape for shape in found.shapes]
     factors = [shape for shape in shapes if isinstance(shape, Levels)]
@@ -218,15 +218,15 @@ def finish(total: Tally, missing: str) -> tuple[Schema, Moments]:
         names = tuple(variable.name for variable in plan.variables)
         design = Design(names, names, found.named)
     ones = (moments.shift + moments.offset == 1).all(axis=0) & ~moments.within.any(axis=0)
-    for at in intake.constant_candidates(design.names, found.named):
+    for at in assembly.constant_candidates(design.names, found.named):
         if ones[at] and (found.named or not factors):
             keep = np.delete(np.arange(len(ones)), at)
-            rest, layout = intake.without_constant(design.names, found.named, at)
+            rest, layout = assembly.without_constant(design.names, found.named, at)
             layout = list(design.layout) if found.named else layout
             design = replace(design.select(keep.tolist()), names=tuple(rest), layout=tuple(layout))
             moments = moments.columns(sparse.eye_array(len(ones), format="csc")[:, keep])
             break
-    schema = intake.describe(
+    schema = assembly.describe(
         found.response,
         moments.counts,
         design,
@@ -249,5 +249,5 @@ class Rereadable(Reread):
         self.schema, self.chunks = schema, chunks
 
     def _pass(self, compute: Callable[[Sample], T], merge: Callable[[T, T], T]) -> T:
-        parts = (intake.labelled(self.schema, *chunk) for chunk in self.chunks())
+        parts = (assembly.labelled(self.schema, *chunk) for chunk in self.chunks())
         return reduce(merge, map(compute, parts))

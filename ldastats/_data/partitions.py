@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.moments import Moments
-from ldastats._data import chunks, intake
+from ldastats._data import assembly, chunks
 from ldastats._data.design import Design
 from ldastats._data.formula import Plan
 from ldastats._data.frames import as_frame, is_lazy
@@ -93,7 +93,7 @@ def prepare(
 
 
 def _on_chunk(schema: Schema, compute: Callable[[Sample], T], chunk: chunks.Chunk) -> T:
-    return compute(intake.labelled(schema, *chunk))
+    return compute(assembly.labelled(schema, *chunk))
 
 
 class Partitions(Reread):

@@ -12,8 +12,8 @@ import pandas as pd
 from statsmodels.base.model import Model
 
 from ldastats._core.rows import Array
+from ldastats._data import assembly, intake
 from ldastats._data import chunks as chunked
-from ldastats._data import intake
 from ldastats._data.formula import Plan, overruled, parse
 from ldastats._data.frames import as_frame, is_lazy
 from ldastats._data.levels import as_index
@@ -52,7 +52,7 @@ class Classifier(Model):
     ) -> tuple[Schema, Source]:
         missing = intake.missing_policy(missing)
         if not any(map(is_lazy, (endog, exog, weights))):
-            return intake.prepare(endog, exog, weights, missing, plan)
+            return assembly.prepare(endog, exog, weights, missing, plan)
         from ldastats._data import partitions
 
         parts = partitions.split(endog, exog, weights)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ldastats._core.linear import Scorer
 from ldastats._core.rows import Array, Rows, map_rows
-from ldastats._data import intake
+from ldastats._data import assembly, intake
 from ldastats._data.design import Design
 from ldastats._data.frames import is_lazy, name_row
 from ldastats._data.priors import resolve_prior
@@ -240,7 +240,7 @@ class Results:
                 "endog was given without exog: pass both, or exog= alone if it holds the response."
             )
         if not is_lazy(exog):
-            return intake.labelled(self._schema, endog, exog, weights)
+            return assembly.labelled(self._schema, endog, exog, weights)
         from ldastats._data.partitions import Partitions, split
 
         weights = intake.column_of(exog, weights) if isinstance(weights, str) else weights

@@ -15,7 +15,7 @@ from ldastats._core.moments import Moments, accumulate
 from ldastats._core.robust import ENUMERATED
 from ldastats._core.rows import Array
 from ldastats._core.whiten import deviations, reciprocal
-from ldastats._data import intake
+from ldastats._data import assembly, intake
 from ldastats._data.design import Design
 from ldastats._data.frames import as_frame, is_number, numbers
 from ldastats._data.sample import Sample, Schema
@@ -162,7 +162,7 @@ def of_results(res: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> Su
         intake.refuse_missing(frame)
         matrix, data = design.matrix(frame)[:], _scored(frame)
         if endog is not None or set(schema.response.inputs) <= set(as_frame(exog).columns):
-            new = intake.labelled(replace(schema, missing="drop"), endog, exog)
+            new = assembly.labelled(replace(schema, missing="drop"), endog, exog)
             if len(new.dropped):
                 raise InputError(
                     f"The class is missing at index {listing(new.dropped)}: drop such rows first."
