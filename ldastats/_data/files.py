@@ -55,7 +55,7 @@ class DataFile:
     decimal: str | None = None
     thousands: str | None = None
     skip: int | None = None
-    na: Sequence[str] | None = None
+    na: Sequence[str] = ()
     labels: Mapping[str, Collection[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     _spellings: dict[str, set[str]] = field(default_factory=dict)
@@ -144,7 +144,7 @@ class DataFile:
 
     def _unmarked(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Make the marks of --na missing, whether a cell holds one as text or as a number."""
-        marks = [*(self.na or ()), *map(as_value, self.na or ())]
+        marks = [*self.na, *map(as_value, self.na)]
         if not marks:
             return frame
         frame = frame.mask(frame.isin(marks))
@@ -217,7 +217,7 @@ class DataFile:
         )
         self.decimal = decimal
         spelt = [at for at, name in enumerate(found.names) if name in self.labels]
-        marks = [*MISSING, *(self.na or ())]
+        marks = [*MISSING, *self.na]
         read = pd.read_csv(
             self._source(),
             sep=sep,
@@ -299,11 +299,11 @@ class DataFile:
     def _with_gaps(self, texts: pd.Series, name: str, padded: bool) -> pd.Series:
         marks = {*MISSING} - {*self.labels.get(name, ())}
         if name in self.labels:
-            for mark in sorted(filter(str.isalpha, marks & {*texts} - {*(self.na or ())})):
+            for mark in sorted(filter(str.isalpha, marks & {*texts} - {*self.na})):
                 self._note(f"In {name!r}, {mark!r} was read as missing; fit --not-na keeps it.")
             if self.na:  # -999 also stands for -999.0
                 texts = texts.mask(texts.map(as_value).isin([*map(as_value, self.na)]))
-        return without_marks(texts, {*marks, *(self.na or ())}, padded)
+        return without_marks(texts, {*marks, *self.na}, padded)
 
     def _parquet(self, rows: int | None) -> Iterator[pd.DataFrame]:
         if rows is None:

@@ -22,7 +22,7 @@ _PART_CELLS = 2_000_000
 
 
 def data_file(args: Namespace, labels: dict[str, Any]) -> DataFile:
-    options = {name: getattr(args, name) for name in FILE_OPTIONS}
+    options = {name: value for name in FILE_OPTIONS if (value := getattr(args, name)) is not None}
     return DataFile(args.file, labels=labels, **options)
 
 
