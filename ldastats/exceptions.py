@@ -1,10 +1,12 @@
-"""The errors and warnings of ldastats, and the wording that their messages share."""
+"""The errors and warnings of ldastats. Each carries a `Note`: what is wrong, where, and the remedy.
 
-import numbers
-import os
-import sys
-import warnings
-from collections.abc import Iterable, Sequence
+A note names an option as an `Option`, not as text, so that Python can word it as an argument and
+the command line as a flag.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Self, TypeAlias
 
 __all__ = [
     "ConvergenceWarning",
@@ -13,14 +15,208 @@ __all__ = [
     "InputError",
     "LDAStatsError",
     "LDAStatsWarning",
+    "Note",
+    "Option",
     "RankWarning",
     "SeparationWarning",
     "UnavailableError",
 ]
 
 
-class LDAStatsError(ValueError):
-    """Base of every error that ldastats raises on purpose."""
+@dataclass(frozen=True)
+class Option:
+    """An option that a note names.
+
+    Parameters
+    ----------
+    name : str
+        The name of the argument in Python.
+    value : str, number or bool, optional
+        The value to give it.
+    advice : str, optional
+        For an option that only the command line has, what to tell a user of Python.
+
+    Examples
+    --------
+    >>> str(Option("missing", "drop"))
+    'missing="drop"'
+    >>> str(Option("exclude", advice="leave it out"))
+    'leave it out'
+    """
+
+    name: str
+    value: str | float | bool | None = None
+    advice: str = ""
+
+    def __str__(self) -> str:
+        if self.advice:
+            return self.advice
+        if self.value is None:
+            return self.name
+        if isinstance(self.value, str):
+            return f'{self.name}="{self.value}"'
+        return f"{self.name}={self.value}"
+
+
+Text: TypeAlias = str | tuple[str | Option, ...]
+
+
+def _parts(text: Text) -> tuple[str | Option, ...]:
+    if isinstance(text, Note):
+        return text.parts
+    return (text,) if isinstance(text, str) else text
+
+
+class Note(str):
+    """Something that the reader of a result should know. As text, it is worded for Python.
+
+    Parameters
+    ----------
+    problem : str, or tuple of str and Option
+        What is wrong or doubtful, in whole sentences.
+    remedy : str, or tuple of str and Option, optional
+        What to do about it.
+    column : str, optional
+        The column that it is about, or the first of several.
+    row : label, optional
+        The row that it is about: its index label, or its line in a file.
+    category : type, optional
+        The kind of warning that it deserves. A plain remark has none.
+
+    Examples
+    --------
+    >>> remedy = ("Drop it with ", Option("missing", "drop"), ".")
+    >>> note = Note("Row 3 is empty.", remedy, row=3)
+    >>> print(note)
+    Row 3 is empty. Drop it with missing="drop".
+    >>> note.worded(lambda option: f"--{option.name} {option.value}")
+    'Row 3 is empty. Drop it with --missing drop.'
+    """
+
+    problem_parts: tuple[str | Option, ...]
+    remedy_parts: tuple[str | Option, ...]
+    column: str | None
+    row: Hashable | None
+    category: "type[LDAStatsWarning] | None"
+
+    def __new__(
+        cls,
+        problem: Text,
+        remedy: Text = "",
+        *,
+        column: str | None = None,
+        row: Hashable | None = None,
+        category: "type[LDAStatsWarning] | None" = None,
+    ) -> Self:
+        sentences = ["".join(map(str, _parts(text))) for text in (problem, remedy)]
+        note = super().__new__(cls, " ".join(filter(None, sentences)))
+        note.problem_parts = _parts(problem)
+        note.remedy_parts = _parts(remedy) if remedy else ()
+        note.column = column
+        note.row = row
+        note.category = category
+        return note
+
+    @property
+    def problem(self) -> str:
+        """What is wrong or doubtful, worded for Python."""
+        return "".join(map(str, self.problem_parts))
+
+    @property
+    def remedy(self) -> str:
+        """What to do about it, worded for Python. It may be empty."""
+        return "".join(map(str, self.remedy_parts))
+
+    @property
+    def parts(self) -> tuple[str | Option, ...]:
+        """The problem and then the remedy, as pieces of text and options."""
+        if not self.remedy_parts:
+            return self.problem_parts
+        return (*self.problem_parts, " ", *self.remedy_parts)
+
+    def worded(self, word_option: Callable[[Option], str]) -> str:
+        """Word the note for another interface.
+
+        Parameters
+        ----------
+        word_option : callable
+            Takes an `Option` to the words for it.
+
+        Returns
+        -------
+        str
+            The problem and the remedy.
+
+        Examples
+        --------
+        >>> Note(("Lower ", Option("tol"), ".")).worded(lambda option: "--" + option.name)
+        'Lower --tol.'
+        """
+        words = [word_option(part) if isinstance(part, Option) else part for part in self.parts]
+        return "".join(words)
+
+    def after(self, opening: str) -> "Note":
+        """Put some words before the note, to say where it arose.
+
+        Parameters
+        ----------
+        opening : str
+            The words, without a space at their end.
+
+        Returns
+        -------
+        Note
+            A note with the same remedy, column, row and category.
+
+        Examples
+        --------
+        >>> print(Note("There are no rows.").after("In chunk 2:"))
+        In chunk 2: There are no rows.
+        """
+        return Note(
+            (f"{opening} ", *self.problem_parts),
+            self.remedy_parts,
+            column=self.column,
+            row=self.row,
+            category=self.category,
+        )
+
+
+class _Noted(Exception):
+    """An error or a warning that is made like a `Note`, or from one."""
+
+    def __init__(
+        self,
+        problem: Text = "",
+        remedy: Text = "",
+        *,
+        column: str | None = None,
+        row: Hashable | None = None,
+    ) -> None:
+        if isinstance(problem, Note) and not remedy:
+            self.note = problem
+        else:
+            self.note = Note(problem, remedy, column=column, row=row)
+        super().__init__(self.note)
+
+    @property
+    def column(self) -> str | None:
+        """The column that it is about, if any."""
+        return self.note.column
+
+    @property
+    def row(self) -> Hashable | None:
+        """The row that it is about, if any: its index label, or its line in a file."""
+        return self.note.row
+
+    @property
+    def remedy(self) -> str:
+        """What to do about it."""
+        return self.note.remedy
+
+
+class LDAStatsError(_Noted, ValueError):
+    """Base of every error that ldastats raises on purpose. It has `column`, `row` and `remedy`."""
 
 
 class InputError(LDAStatsError):
@@ -31,8 +227,8 @@ class UnavailableError(LDAStatsError):
     """This model cannot give what was asked for. The message says why."""
 
 
-class LDAStatsWarning(UserWarning):
-    """Base of every warning that ldastats gives."""
+class LDAStatsWarning(_Noted, UserWarning):
+    """Base of every warning that ldastats gives. It has `column`, `row` and `remedy`."""
 
 
 class DataWarning(LDAStatsWarning):
@@ -53,46 +249,3 @@ class InferenceWarning(LDAStatsWarning):
 
 class ConvergenceWarning(LDAStatsWarning):
     """An iteration reached its limit."""
-
-
-def warn(message: str, category: type[Warning]) -> str:
-    """Warn at the caller's own line, and return the message for a summary's notes."""
-    package = os.path.dirname(__file__) + os.sep
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
-    return message
-
-
-def listing(items: Iterable[object], most: int = 8) -> str:
-    """Quote the first few items for a message."""
-    shown = [repr(str(item)) if isinstance(item, str) else str(item) for item in items]
-    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + more
-
-
-def plural(count: float, noun: str) -> str:
-    """Write '1 row' or '2,000 rows'."""
-    return f"{count:,.12g} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
-    """Refuse a value that is not one of an option's choices."""
-    if not isinstance(value, str) or value not in choices:
-        options = listing(choices, 20)
-        raise InputError(f"{option}={value!r} is not a choice here: use one of {options}.")
-
-
-def check_fraction(option: str, value: object, *, ends: bool = False) -> None:
-    """Refuse anything but a number between 0 and 1; `ends` admits 0 and 1 themselves."""
-    number = float(value) if isinstance(value, numbers.Real) else -1
-    if isinstance(value, bool) or not (0 <= number <= 1 if ends else 0 < number < 1):
-        span = "from 0 to 1" if ends else "above 0 and below 1"
-        raise InputError(f"{option} must be a number {span}, not {value!r}.")
-
-
-def check_whole(option: str, value: object, least: int) -> None:
-    """Refuse anything but a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}.")

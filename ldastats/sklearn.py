@@ -13,11 +13,13 @@ from sklearn.base import (
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ldastats._checks import check_choice, check_whole
 from ldastats._core.linear import log_prior
 from ldastats._core.rows import Array, rowdot
 from ldastats._data import chunks
 from ldastats._data.sample import WITHOUT_ROWS, Source
-from ldastats.exceptions import InputError, RankWarning, check_choice, check_whole, listing, warn
+from ldastats._messages import listing, warn
+from ldastats.exceptions import InputError, RankWarning
 from ldastats.models import LDA, QDA
 from ldastats.models.gaussian import ORDINARY, ROBUST, fit_options
 from ldastats.models.qda import SingularClass
@@ -56,7 +58,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         except SingularClass as error:
             if not model._lenient or options["method"] not in ORDINARY:
                 raise
-            note = warn(f"{error} This fit used pooling=0.5 and shrinkage=0.1.", RankWarning)
+            note = warn(RankWarning, f"{error} This fit used pooling=0.5 and shrinkage=0.1.")
         results = model.fit(**options | {"pooling": 0.5, "shrinkage": 0.1})
         results._notes.append(note)
         return results

@@ -10,7 +10,8 @@ from scipy.stats import chi2
 from ldastats._core.moments import Moments, accumulate
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import whiten
-from ldastats.exceptions import ConvergenceWarning, InputError, warn
+from ldastats._messages import warn
+from ldastats.exceptions import ConvergenceWarning, InputError
 
 _T_STOP = 0.01  # MASS's stop, short of convergence; exact agreement needs the same one
 _T_STEPS = 500
@@ -40,7 +41,7 @@ def student(
         if np.abs(trust - previous).max() < _T_STOP:
             break
     else:
-        warn(f'method="t" had not settled after {_T_STEPS} steps; raise nu.', ConvergenceWarning)
+        warn(ConvergenceWarning, f'method="t" had not settled after {_T_STEPS} steps; raise nu.')
     return replace(moments, counts=first.counts), divisor
 
 

@@ -30,7 +30,8 @@ from ldastats._data.frames import (
 from ldastats._data.intake import check_finite, checked_weights, column_of, gather, weight_kind
 from ldastats._data.levels import Factor, Levels, check_classes, check_level_limit, check_levels
 from ldastats._data.sample import Sample, Schema, fingerprint
-from ldastats.exceptions import DataWarning, InputError, listing, plural, warn
+from ldastats._messages import listing, plural, warn
+from ldastats.exceptions import DataWarning, InputError
 
 CONSTANT_NAMES = ("const", "Intercept", "intercept", "(Intercept)")
 _COPIED_CELLS = 65_536
@@ -74,14 +75,14 @@ def describe(
     weights: str | None,
 ) -> Schema:
     """Check the classes and the design, and note whatever was left out or is doubtful."""
-    notes = []
+    notes: list[str] = []
     if dropped > response.counts.sum():  # first, since too few rows may be refused below
         what, count = gaps.most_common(1)[0]
         message = (
             f"Most rows are dropped, and {response.counts.sum():,.0f} remain. {what} is missing in "
             f"{count:,}: fill it in, or leave it out."
         )
-        notes.append(warn(message, DataWarning))
+        notes.append(warn(DataWarning, message))
     notes += [*check_classes(response, weights is not None), *(plan.notes if plan else ())]
     notes += [note for levels in factors for note in check_levels(levels)]
     if not design.names:
@@ -103,7 +104,7 @@ def describe(
             "freq_weights are not whole numbers. They count as frequencies, so their sum is the "
             "sample size; standard errors are not valid for survey or importance weights."
         )
-        notes.append(warn(message, DataWarning))
+        notes.append(warn(DataWarning, message))
     variable = (
         plan.response if plan and plan.response else Variable(response.name, (response.name,))
     )

@@ -23,7 +23,8 @@ from ldastats._data.formula import Plan
 from ldastats._data.frames import has_names
 from ldastats._data.levels import Levels, check_class_limit, check_level_limit, locate
 from ldastats._data.sample import Reread, Sample, Schema, fingerprint
-from ldastats.exceptions import InputError, LDAStatsError, UnavailableError, listing
+from ldastats._messages import listing
+from ldastats.exceptions import InputError, LDAStatsError, UnavailableError
 
 T = TypeVar("T")
 Chunk = tuple[Any, ...]

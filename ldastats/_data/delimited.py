@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ldastats.exceptions import InputError, listing
+from ldastats._messages import listing
+from ldastats.exceptions import InputError
 
 SPACES = r"\s+"
 _DELIMITERS = ("\t", ";", "|", ",", SPACES)  # commas and spaces also occur inside cells

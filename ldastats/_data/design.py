@@ -11,11 +11,13 @@ import pandas as pd
 from formulaic.transforms.contrasts import Contrasts, PolyContrasts, TreatmentContrasts
 
 from ldastats._core.rows import Array, Columns, Rows
-from ldastats._data.expressions import Variable, as_matrix, evaluate, missing_columns
+from ldastats._data.columns import ColumnKind, missing_columns
+from ldastats._data.expressions import Variable, as_matrix, evaluate
 from ldastats._data.formula import Plan, inputs_of
 from ldastats._data.frames import all_numbers, as_frame, has_names, library, numeric_rows
 from ldastats._data.levels import Factor, Levels, as_numbers, factorize, predictor_values
-from ldastats.exceptions import InputError, listing
+from ldastats._messages import listing
+from ldastats.exceptions import InputError
 
 # One factor of a column: a variable, which of its columns, and whether a categorical variable
 # has a dummy for every level rather than contrasts.
@@ -49,6 +51,22 @@ class Design:
             if self.variables
             else self.names
         )
+
+    @property
+    def input_kinds(self) -> dict[str, ColumnKind]:
+        """What each input column held when the model was fitted, where that is known."""
+        kinds: dict[str, ColumnKind] = dict.fromkeys(self.numeric_inputs, "number")
+        for variable in self.variables:
+            if variable.code is None and variable.levels:
+                first = variable.levels[0]
+                kinds[variable.name] = (
+                    "logical"
+                    if isinstance(first, bool)
+                    else "text"
+                    if isinstance(first, str)
+                    else "number"
+                )
+        return kinds
 
     def select(self, keep: Sequence[int]) -> "Design":
         """The design of some predictors alone, which needs only their input columns."""

@@ -17,7 +17,7 @@ from formulaic.utils.stateful_transforms import stateful_eval, stateful_transfor
 from ldastats._core.rows import Array
 from ldastats._data.frames import is_number, numbers
 from ldastats._data.levels import Factor, factorize, locate, predictor_values
-from ldastats.exceptions import InputError, LDAStatsError, listing
+from ldastats.exceptions import InputError, LDAStatsError
 
 PLACEHOLDER = re.compile(r"\b_c(\d+)\b")
 ELEMENTWISE = (
@@ -243,10 +243,3 @@ def free_names(code: str) -> list[str]:
     """Names in `code` that are neither columns nor known transforms."""
     names = (n.id for n in ast.walk(ast.parse(code, mode="eval")) if isinstance(n, ast.Name))
     return [name for name in names if not PLACEHOLDER.fullmatch(name) and name not in NAMESPACE]
-
-
-def missing_columns(absent: Sequence[str], present: Sequence[str]) -> InputError:
-    return InputError(
-        f"The data have no column {listing(absent)}. Check the spelling: the columns are "
-        f"{listing(present, 12)}."
-    )

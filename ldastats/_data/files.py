@@ -17,7 +17,8 @@ from ldastats._data import delimited
 from ldastats._data.cells import MISSING, as_numbers, each_text, label_values, without_marks
 from ldastats._data.delimited import Header
 from ldastats._data.levels import as_value
-from ldastats.exceptions import DataWarning, InputError, LDAStatsError, listing, plural, warn
+from ldastats._messages import listing, plural, warn
+from ldastats.exceptions import DataWarning, InputError, LDAStatsError
 
 _KINDS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "excel"),
@@ -88,7 +89,7 @@ class DataFile:
 
     def _note(self, text: str, doubt: bool = False) -> None:
         if text not in self.notes:
-            self.notes.append(warn(text, DataWarning) if doubt else text)
+            self.notes.append(warn(DataWarning, text) if doubt else text)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

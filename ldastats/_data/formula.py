@@ -12,15 +12,16 @@ import numpy as np
 from formulaic import Formula
 from formulaic.errors import FormulaicError
 
+from ldastats._data.columns import missing_columns
 from ldastats._data.expressions import (
     NAMESPACE,
     PLACEHOLDER,
     Variable,
     free_names,
-    missing_columns,
     unsafe_part,
 )
-from ldastats.exceptions import DataWarning, InputError, warn
+from ldastats._messages import warn
+from ldastats.exceptions import DataWarning, InputError
 
 _TOKEN = re.compile(
     r"""Q\((?P<q>'[^']*'|"[^"]*")\) | (?P<text>'[^']*'|"[^"]*") | `(?P<quoted>[^`]*)`
@@ -43,10 +44,19 @@ class Plan:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def of_columns(cls, names: Sequence[str]) -> "Plan":
+    def of_columns(cls, names: Sequence[str], response: str | None = None) -> "Plan":
         """Every column as a term of its own."""
         variables = tuple(Variable(name, (name,)) for name in names)
-        return cls(variables, tuple((at,) for at in range(len(names))))
+        terms = tuple((at,) for at in range(len(names)))
+        if response is None:
+            return cls(variables, terms)
+        formula = f"{response} ~ {' + '.join(names)}"
+        return cls(variables, terms, Variable(response, (response,)), formula)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that the predictors are computed from."""
+        return inputs_of(self.variables)
 
 
 def inputs_of(variables: Sequence[Variable]) -> tuple[str, ...]:
@@ -102,7 +112,7 @@ def _idle_powers(side: str, columns: Sequence[str]) -> tuple[str, ...]:
     found = re.finditer(r"\b_c(\d+)\s*\*\*\s*(\d+)", side)
     powers = [f"{columns[int(m[1])]}^{m[2]}" for m in found if not _inside(side[: m.start()])]
     return tuple(
-        warn(f"As in R, the formula's {power} is no power: write I({power}).", DataWarning)
+        warn(DataWarning, f"As in R, the formula's {power} is no power: write I({power}).")
         for power in powers
     )
 
@@ -183,7 +193,7 @@ def overruled(plan: Plan, context: Mapping[str, Any]) -> tuple[str, ...]:
     """Warn of functions in `context` that the formula calls by a known transform's name."""
     called = re.findall(r"(?<![\w.])(\w+)\s*\(", plan.formula or "")
     return tuple(
-        warn(f"The formula's {name} is the built-in one: rename that in context.", DataWarning)
+        warn(DataWarning, f"The formula's {name} is the built-in one: rename that in context.")
         for name in dict.fromkeys(called)
         if name in NAMESPACE and context.get(name, NAMESPACE[name]) is not NAMESPACE[name]
     )

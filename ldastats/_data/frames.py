@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from ldastats._core.rows import Columns, Rows
-from ldastats.exceptions import InputError, listing
+from ldastats._messages import listing
+from ldastats.exceptions import InputError
 
 
 def library(data: object) -> str:

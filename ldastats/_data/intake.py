@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ldastats._checks import check_choice
 from ldastats._core.moments import take
 from ldastats._core.rows import Array, Rows, blocks
-from ldastats._data.expressions import evaluate, missing_columns
+from ldastats._data.columns import missing_columns
+from ldastats._data.expressions import evaluate
 from ldastats._data.formula import Plan, inputs_of
 from ldastats._data.frames import (
     all_numbers,
@@ -23,7 +25,8 @@ from ldastats._data.frames import (
 )
 from ldastats._data.levels import Factor, factorize
 from ldastats._data.sample import fingerprint
-from ldastats.exceptions import InputError, check_choice, plural
+from ldastats._messages import plural
+from ldastats.exceptions import InputError
 
 _SQUARABLE = 1e140
 

@@ -14,7 +14,8 @@ from ldastats._core.limits import MAX_CLASSES, MAX_LEVELS
 from ldastats._core.moments import class_counts
 from ldastats._core.rows import Array
 from ldastats._data.frames import is_number, name_row
-from ldastats.exceptions import DataWarning, InputError, listing, warn
+from ldastats._messages import listing, warn
+from ldastats.exceptions import DataWarning, InputError
 
 _MANY_LEVELS = 50
 _DATE = r"\s*\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T]\d.*)?"
@@ -177,7 +178,7 @@ def doubtful_labels(levels: Levels) -> list[str]:
             f"In {levels.name!r}, {listing(blank)} is kept as a label. If it marks a missing "
             "value, replace it with None."
         )
-    return [warn(message, DataWarning) for message in messages]
+    return [warn(DataWarning, message) for message in messages]
 
 
 def check_class_limit(levels: Levels) -> None:
@@ -215,10 +216,10 @@ def check_classes(levels: Levels, weighted: bool) -> list[str]:
             "each became a class. If it is a measurement, cut it into classes; if not, declare it "
             "categorical."
         )
-        notes.append(warn(message, DataWarning))
+        notes.append(warn(DataWarning, message))
     if k < len(levels.labels):
         empty = [label for label in levels.labels if label not in used.labels]
-        notes.append(warn(f"Classes with no rows are left out: {listing(empty)}.", DataWarning))
+        notes.append(warn(DataWarning, f"Classes with no rows are left out: {listing(empty)}."))
     return notes
 
 
@@ -262,7 +263,7 @@ def check_levels(levels: Levels) -> list[str]:
         f"Text column {levels.name!r} became {k - 1:,} dummies. {advice}; declare it categorical "
         "if this is meant."
     )
-    return [*notes, warn(message, DataWarning)]
+    return [*notes, warn(DataWarning, message)]
 
 
 def predictor_values(column: pd.Series, name: str) -> Factor | pd.Series:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats._data.levels import locate
-from ldastats.exceptions import InputError, listing
+from ldastats._messages import listing
+from ldastats.exceptions import InputError
 
 _ROUNDING = 1e-4  # 0.3333 three times is plainly meant to be thirds
 

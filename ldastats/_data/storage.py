@@ -3,40 +3,13 @@
 import dataclasses
 import json
 import math
-import os
-import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ldastats.exceptions import InputError
-
-PathLike = str | os.PathLike[str]
-
-
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A scratch file that takes the place of `path` only if the block succeeds."""
-    target = Path(path).resolve()
-    scratch = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
-    try:
-        yield scratch
-        if target.exists():
-            scratch.chmod(target.stat().st_mode)
-        os.replace(scratch, target)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror or str(error), os.fspath(path)) from None
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def write_text(path: PathLike, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
 
 
 def encode(value: Any) -> Any:

@@ -13,9 +13,10 @@ from typing import Any
 
 import pandas as pd
 
+from ldastats._messages import listing
 from ldastats._render.escape import csv_cell, json_ready, latex
 from ldastats._render.table import Abbreviations, Grid, Table, lay_out, printable, width
-from ldastats.exceptions import InputError, listing
+from ldastats.exceptions import InputError
 
 _NARROW, _WIDE, _GAP = 78, 100, 4
 _LATEX_ROOM, _LATEX_ROWS = 86, 40

@@ -11,13 +11,14 @@ from typing import Any, TextIO
 import pandas as pd
 
 from ldastats._data.cells import MISSING
-from ldastats._data.storage import replacing
+from ldastats._io.writing import replacing
+from ldastats._messages import plural, warn
 from ldastats._render.escape import csv_cell
 from ldastats._render.summary import Summary
 from ldastats.cli import fitting
 from ldastats.cli.arguments import in_flags
 from ldastats.cli.progress import progress
-from ldastats.exceptions import DataWarning, InputError, plural, warn
+from ldastats.exceptions import DataWarning, InputError
 from ldastats.models import load
 
 _STATUS = {"PASS": 0, "FAIL": 1, "INCOMPLETE": 3}
@@ -123,7 +124,7 @@ def predict(args: Namespace) -> int:
         *file.notes,
         *[f"{plural(unscored, 'row')} with a missing value got no prediction."] * bool(unscored),
     ]:
-        warn(note, DataWarning)
+        warn(DataWarning, note)
     return 0
 
 

@@ -11,11 +11,12 @@ from typing import Any
 import pandas as pd
 
 from ldastats import datasets, models
-from ldastats._data.expressions import Variable, missing_columns
+from ldastats._data.columns import missing_columns
 from ldastats._data.files import DataFile, LateText
 from ldastats._data.formula import Plan, inputs_of, parse
+from ldastats._messages import listing, warn
 from ldastats.cli.arguments import FILE_OPTIONS, FIT_OPTIONS, MODELS
-from ldastats.exceptions import DataWarning, InputError, listing, warn
+from ldastats.exceptions import DataWarning, InputError
 
 _LARGE_BYTES = 200_000_000
 _PART_CELLS = 2_000_000
@@ -79,10 +80,7 @@ def _plan(args: Namespace, frame: pd.DataFrame) -> Plan:
         for name in dict.fromkeys(args.predictors or columns)
         if name not in (response, *reserved)
     ]
-    plan = Plan.of_columns(names)
-    return replace(
-        plan, response=Variable(response, (response,)), formula=f"{response} ~ {' + '.join(names)}"
-    )
+    return Plan.of_columns(names, response)
 
 
 def _counters(frame: pd.DataFrame, plan: Plan) -> list[str]:
@@ -95,7 +93,7 @@ def _counters(frame: pd.DataFrame, plan: Plan) -> list[str]:
         f"Column {listing(counters)} counts the rows, like an id, yet is a predictor: leave it out "
         "with --exclude."
     )
-    return [warn(message, DataWarning)]
+    return [warn(DataWarning, message)]
 
 
 def _lone_rows(res: Any) -> list[str]:
@@ -103,7 +101,7 @@ def _lone_rows(res: Any) -> list[str]:
     if not len(lone := res.classes[res.counts == 1]):
         return []
     message = f"Class {listing(lone)} has only one row: remove it if it is a total or a misprint."
-    return [warn(message, DataWarning)]
+    return [warn(DataWarning, message)]
 
 
 def _fit_options(args: Namespace, kind: Any) -> dict[str, Any]:

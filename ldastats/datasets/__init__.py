@@ -13,7 +13,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-from ldastats.exceptions import check_choice
+from ldastats._checks import check_choice
 
 __all__ = ["RESPONSES", "load"]
 

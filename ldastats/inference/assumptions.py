@@ -14,7 +14,8 @@ from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, blocks, rowdot
 from ldastats._core.whiten import whiten
 from ldastats._data.sample import Sample, Source
-from ldastats.exceptions import UnavailableError, listing
+from ldastats._messages import listing
+from ldastats.exceptions import UnavailableError
 
 _SINGULAR = 1e-7
 _SKEWNESS_WORK = 2e10

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
+from ldastats._messages import plural
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import check_fraction, plural
 from ldastats.inference.decisions import ABSTAINED, UNSCORED, Rule
 
 

@@ -12,8 +12,10 @@ from formulaic.utils.constraints import LinearConstraints
 from scipy import stats
 from scipy.special import expit
 
+from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
-from ldastats.exceptions import InputError, check_fraction, listing
+from ldastats._messages import listing
+from ldastats.exceptions import InputError
 
 
 def critical_value(alpha: float, df: float) -> float:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
 from ldastats._data.priors import class_position
-from ldastats.exceptions import InputError, check_fraction, listing
+from ldastats._messages import listing
+from ldastats.exceptions import InputError
 
 ABSTAINED, UNSCORED = -2, -1
 _TIE = 1e-12

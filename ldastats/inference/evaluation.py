@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from ldastats._checks import check_whole
 from ldastats._core.rows import Array, map_rows, rowdot
 from ldastats._data.priors import class_position
 from ldastats._data.sample import Sample, Source
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import InputError, UnavailableError, check_whole
+from ldastats.exceptions import InputError, UnavailableError
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion, count
 from ldastats.inference.contrasts import against_the_rest

@@ -9,7 +9,8 @@ from scipy import linalg
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import deviations, reciprocal
-from ldastats.exceptions import InputError, listing
+from ldastats._messages import listing
+from ldastats.exceptions import InputError
 from ldastats.inference.canonical import f_test
 
 _SINGULAR = 1e-8

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ldastats.exceptions import DataWarning, InferenceWarning, InputError, UnavailableError, warn
+from ldastats._messages import warn
+from ldastats.exceptions import DataWarning, InferenceWarning, InputError, UnavailableError
 from ldastats.models.results import Results
 
 
@@ -45,9 +46,9 @@ def compare(
     names = list(results) if isinstance(results, Mapping) else _numbered(fits)
     if any(fit.counts.to_dict() != fits[0].counts.to_dict() for fit in fits):
         warn(
+            DataWarning,
             "These models were fitted to different rows or classes, so their errors differ for "
             "that reason too.",
-            DataWarning,
         )
 
     def error(name: str, fit: Results, column: str) -> float:
@@ -57,7 +58,7 @@ def compare(
             rows = fit if column == "training" else fit.kfold(folds or 0, seed=seed)
             return rows.confusion().error
         except UnavailableError as reason:
-            warn(f"{name} has no {column} error. {reason}", InferenceWarning)
+            warn(InferenceWarning, f"{name} has no {column} error. {reason}")
             return np.nan
 
     wanted = {

@@ -9,22 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ldastats._checks import check_choice, check_fraction, check_whole
 from ldastats._core.leave_out import LeaveOut, without_each
 from ldastats._core.linear import Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, blocks, map_rows, rowdot
 from ldastats._data.sample import Sample
+from ldastats._messages import listing, warn
 from ldastats._render.table import Table
-from ldastats.exceptions import (
-    DataWarning,
-    InputError,
-    UnavailableError,
-    check_choice,
-    check_fraction,
-    check_whole,
-    listing,
-    warn,
-)
+from ldastats.exceptions import DataWarning, InputError, UnavailableError
 from ldastats.inference import assumptions
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation
@@ -77,7 +70,7 @@ def robust_rows(model: Classifier, method: str, notes: list[str]) -> Sample:
             'method="mve" may take the other rows for outliers and overrate the column: '
             'prefer method="t".'
         )
-        notes.append(warn(message, DataWarning))
+        notes.append(warn(DataWarning, message))
     return rows
 
 
@@ -184,7 +177,7 @@ class GaussianResults(Results):
                 f"Leave-one-out has no prediction for index {listing(rows)}: without the row, its "
                 "class is empty or singular. See .flagged."
             )
-            warn(message, DataWarning)
+            warn(DataWarning, message)
         return result
 
     def _loo_confusion(self) -> Confusion:

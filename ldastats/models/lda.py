@@ -6,18 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ldastats._checks import check_choice
 from ldastats._core import linear, robust
 from ldastats._core.moments import Moments, accumulate
 from ldastats._core.whiten import deviations, ledoit_wolf, reciprocal
 from ldastats._data.priors import class_position
-from ldastats.exceptions import (
-    InferenceWarning,
-    InputError,
-    SeparationWarning,
-    check_choice,
-    listing,
-    warn,
-)
+from ldastats._messages import listing, warn
+from ldastats.exceptions import InferenceWarning, InputError, SeparationWarning
 from ldastats.models import gaussian
 from ldastats.models.lda_results import LDAResults, LinearEstimate
 from ldastats.models.model import Classifier
@@ -106,15 +101,15 @@ class LDA(Classifier):
                 "combination of them is constant within classes and differs between them. LDA "
                 "cannot use it. Check whether they leak the class, or use shrinkage."
             )
-            notes.append(warn(message, SeparationWarning))
+            notes.append(warn(SeparationWarning, message))
         if not len(fit.svd):
             message = (
                 "The class means do not differ: there are no axes, and the posteriors equal the "
                 "priors."
             )
-            notes.append(warn(message, SeparationWarning))
+            notes.append(warn(SeparationWarning, message))
         if self._selected:
-            notes.append(warn(SELECTED, InferenceWarning))
+            notes.append(warn(InferenceWarning, SELECTED))
         estimate = LinearEstimate(moments, divisor, fit, amount, bool(separating.any()))
         results = LDAResults(
             self, options | {"cov_type": cov_type, "baseline": base}, estimate, notes

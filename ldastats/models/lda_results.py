@@ -8,21 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ldastats._checks import check_whole
 from ldastats._core import leave_out, linear
 from ldastats._core.limits import check_dense
 from ldastats._core.linear import LinearFit, Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import Whitener, deviations
+from ldastats._messages import warn
 from ldastats._render.table import Table
-from ldastats.exceptions import (
-    InferenceWarning,
-    InputError,
-    RankWarning,
-    UnavailableError,
-    check_whole,
-    warn,
-)
+from ldastats.exceptions import InferenceWarning, InputError, RankWarning, UnavailableError
 from ldastats.inference import covariance, exact
 from ldastats.inference.evaluation import Evaluation
 from ldastats.models import gaussian
@@ -134,8 +129,8 @@ class LDAResults(LDATables, LogOddsResults):
             raise InputError(f"dimen={dimen} is more than the model's {axes} axes: use fewer.")
         if method == "predictive" and dimen < axes:
             warn(
-                'As in MASS, method="predictive" uses every axis: dimen changes only the scores.',
                 RankWarning,
+                'As in MASS, method="predictive" uses every axis: dimen changes only the scores.',
             )
 
     def _scorer(self, prior: Array, dimen: int | None, method: str) -> Scorer:
@@ -161,11 +156,11 @@ class LDAResults(LDATables, LogOddsResults):
     def _check_validation(self, name: str) -> None:
         super()._check_validation(name)
         if self.model._selected and name != "Leave-one-out":
-            warn(SELECTED, InferenceWarning)
+            warn(InferenceWarning, SELECTED)
 
     def loo(self) -> Evaluation:
         if self.model._selected:
-            warn(SELECTED, InferenceWarning)
+            warn(InferenceWarning, SELECTED)
         return super().loo()
 
     loo.__doc__ = gaussian.GaussianResults.loo.__doc__

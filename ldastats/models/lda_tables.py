@@ -7,13 +7,15 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
+from ldastats._checks import check_choice
 from ldastats._core import linear
 from ldastats._core.linear import LinearFit
 from ldastats._core.rows import Array, map_rows, rowdot
 from ldastats._core.whiten import Whitener
 from ldastats._data.sample import Sample
+from ldastats._messages import warn
 from ldastats._render.table import Table
-from ldastats.exceptions import InferenceWarning, UnavailableError, check_choice, warn
+from ldastats.exceptions import InferenceWarning, UnavailableError
 from ldastats.inference import assumptions
 from ldastats.inference.canonical import Canonical
 from ldastats.models.gaussian import ORDINARY, TEST_FORMATS, GaussianResults
@@ -71,7 +73,7 @@ class LDATables(GaussianResults):
     @property
     def _tests(self) -> Canonical:
         if self._void:
-            warn(self._void, InferenceWarning)
+            warn(InferenceWarning, self._void)
         return self._canonical
 
     @property

@@ -9,13 +9,15 @@ import pandas as pd
 from scipy import stats
 from statsmodels.stats.contrast import ContrastResults
 
+from ldastats._checks import check_choice
 from ldastats._core.limits import check_dense
 from ldastats._core.rows import Array, map_rows
 from ldastats._core.whiten import Whitener
 from ldastats._data.frames import is_lazy
 from ldastats._data.priors import class_position
+from ldastats._messages import warn
 from ldastats._render.table import Table
-from ldastats.exceptions import InferenceWarning, InputError, UnavailableError, check_choice, warn
+from ldastats.exceptions import InferenceWarning, InputError, UnavailableError
 from ldastats.inference import contrasts
 from ldastats.inference.covariance import Covariance
 from ldastats.models.results import Results
@@ -105,7 +107,7 @@ class LogOddsResults(Results):
 
     def _checked(self) -> Uncertainty | None:
         if reason := self._no_inference:
-            warn(reason, InferenceWarning)
+            warn(InferenceWarning, reason)
             return None
         return self._uncertainty()
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ldastats._checks import check_whole
 from ldastats._core.affine import AffineFit, total_whitener, whitened_rows
 from ldastats._core.limits import check_dense
 from ldastats._core.logit import newton
@@ -14,7 +15,8 @@ from ldastats._core.rows import Array
 from ldastats._core.separation import Separation, separate
 from ldastats._core.whiten import Whitener
 from ldastats._data.priors import class_position
-from ldastats.exceptions import ConvergenceWarning, SeparationWarning, check_whole, warn
+from ldastats._messages import warn
+from ldastats.exceptions import ConvergenceWarning, SeparationWarning
 from ldastats.inference.covariance import Dense
 from ldastats.models.log_odds import LogOddsResults, Uncertainty, estimable
 from ldastats.models.model import Classifier
@@ -78,7 +80,7 @@ class MultinomialLogit(Classifier):
         separation = separate(z, rows.codes, k) if found.may_be_separated else None
         covariance = None
         if separation is not None and separation.partly.any():
-            notes.append(warn(self._separation_message(separation), SeparationWarning))
+            notes.append(warn(SeparationWarning, self._separation_message(separation)))
         elif found.converged:
             inverse = np.linalg.inv(found.information).reshape(k - 1, q, k - 1, q)
             covariance = Dense(np.pad(inverse, [(1, 0), (0, 0)] * 2))
@@ -87,7 +89,7 @@ class MultinomialLogit(Classifier):
                 f"Newton's method had not converged after {len(found.path) - 1} steps: raise "
                 "maxiter."
             )
-            notes.append(warn(message, ConvergenceWarning))
+            notes.append(warn(ConvergenceWarning, message))
         beta = np.vstack([np.zeros(q), found.beta])
         estimate = LogitEstimate(
             AffineFit(origin, beta[:, 0].copy(), whitener.back(beta[:, 1:].T)),

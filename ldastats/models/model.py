@@ -19,7 +19,8 @@ from ldastats._data.frames import as_frame, is_lazy
 from ldastats._data.levels import as_index
 from ldastats._data.priors import resolve_prior
 from ldastats._data.sample import WITHOUT_ROWS, Schema, Source
-from ldastats.exceptions import DataWarning, InputError, listing, plural, warn
+from ldastats._messages import listing, plural, warn
+from ldastats.exceptions import DataWarning, InputError
 
 
 class Classifier(Model):
@@ -169,7 +170,7 @@ class Classifier(Model):
         notes = list(self._schema.notes)
         if not self._prior.all():
             never = listing(self.classes[self._prior == 0])
-            notes.append(warn(f"Class {never} has prior 0, so is never predicted.", DataWarning))
+            notes.append(warn(DataWarning, f"Class {never} has prior 0, so is never predicted."))
         return notes
 
     def __repr__(self) -> str:

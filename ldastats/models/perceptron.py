@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ldastats._checks import check_whole
 from ldastats._core.affine import AffineFit, total_whitener, whitened_rows
 from ldastats._core.linear import Scorer
 from ldastats._core.perceptron import signed_rows, train, update_bound
 from ldastats._core.rows import Array
 from ldastats._core.separation import separate
+from ldastats._messages import listing, warn
 from ldastats._render.table import Table
-from ldastats.exceptions import ConvergenceWarning, InputError, check_whole, listing, warn
+from ldastats.exceptions import ConvergenceWarning, InputError
 from ldastats.models.model import Classifier
 from ldastats.models.results import Results
 
@@ -72,7 +74,7 @@ class Perceptron(Classifier):
             message = (
                 f"{why} It stopped after {updates:,} updates, with the best coefficients seen."
             )
-            notes.append(warn(message, ConvergenceWarning))
+            notes.append(warn(ConvergenceWarning, message))
         bound = np.inf if separator is None else update_bound(rows, first, separator)
         both = np.column_stack([np.zeros(len(beta)), beta])
         affine = AffineFit(np.zeros(len(beta) - 1), both[0], both[1:])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ldastats._checks import check_fraction
 from ldastats._core import leave_out, quadratic, robust
 from ldastats._core.limits import check_dense
 from ldastats._core.linear import Scorer
@@ -15,8 +16,9 @@ from ldastats._core.moments import Moments, side_by_side, take
 from ldastats._core.quadratic import QuadraticFit
 from ldastats._core.rows import Array
 from ldastats._core.whiten import deviations, ledoit_wolf, reciprocal, whiten
+from ldastats._messages import listing, plural
 from ldastats._render.table import Table
-from ldastats.exceptions import InputError, UnavailableError, check_fraction, listing, plural
+from ldastats.exceptions import InputError, UnavailableError
 from ldastats.inference import assumptions
 from ldastats.models import gaussian
 from ldastats.models.model import Classifier

@@ -6,7 +6,8 @@ import pandas as pd
 from ldastats._core.moments import Moments
 from ldastats._core.rows import EPS
 from ldastats._core.whiten import AnyWhitener, deviations
-from ldastats.exceptions import InputError, RankWarning, SeparationWarning, listing, warn
+from ldastats._messages import listing, warn
+from ldastats.exceptions import InputError, RankWarning, SeparationWarning
 
 
 def check_within(moments: Moments, names: pd.Index, lenient: bool = False) -> list[str]:
@@ -31,7 +32,7 @@ def check_within(moments: Moments, names: pd.Index, lenient: bool = False) -> li
         raise InputError(f"{fault} Remove it, or classify by it directly.")
     if flat.all():
         raise _all_constant(names)
-    return [warn(f"{fault} It is left out.", SeparationWarning)] if separating.any() else []
+    return [warn(SeparationWarning, f"{fault} It is left out.")] if separating.any() else []
 
 
 def rank_notes(
@@ -55,7 +56,7 @@ def rank_notes(
             "determined. Remove one of them"
             + (", or lower tol if they differ slightly." if remedy else ".")
         )
-    return [warn(message.strip(), RankWarning) for message in messages]
+    return [warn(RankWarning, message.strip()) for message in messages]
 
 
 def total_rank_notes(whitener: AnyWhitener, moments: Moments, names: pd.Index) -> list[str]:

@@ -1,6 +1,5 @@
 """What every fitted model shares: prediction, confusion tables, validation, summary and saving."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from ldastats._checks import check_choice, check_fraction, check_whole
 from ldastats._core.linear import Scorer
 from ldastats._core.rows import Array, Rows, map_rows
 from ldastats._data import assembly, intake
@@ -17,21 +17,11 @@ from ldastats._data.design import Design
 from ldastats._data.frames import is_lazy, name_row
 from ldastats._data.priors import resolve_prior
 from ldastats._data.sample import RowsLost, Sample, Source
-from ldastats._data.storage import PathLike
+from ldastats._io.writing import PathLike
+from ldastats._messages import announce, collected_warnings, listing, plural, warn
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import (
-    DataWarning,
-    InputError,
-    LDAStatsError,
-    UnavailableError,
-    check_choice,
-    check_fraction,
-    check_whole,
-    listing,
-    plural,
-    warn,
-)
+from ldastats.exceptions import DataWarning, InputError, LDAStatsError, UnavailableError
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation, no_posteriors, stratified_folds
@@ -325,8 +315,7 @@ class Results:
             raise UnavailableError(f"k-fold validation needs two rows of class {listing(lone)}.")
         dealt = stratified_folds(rows.codes, folds, seed)
         scores = np.empty((len(rows.codes), rows.k))
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+        with collected_warnings() as caught:
             for fold in range(folds):
                 try:
                     fit = self._refit(rows.rows(np.flatnonzero(dealt != fold)))
@@ -335,9 +324,8 @@ class Results:
                 held = np.flatnonzero(dealt == fold)
                 score = fit._scorer(self._prior, None, "plug-in")
                 scores[held] = score_rows(score, rows.k, rows.rows(held))
-        new = (w for w in caught if str(w.message) not in self._notes)
-        for category, message in {w.category: w.message for w in new}.items():
-            warn(f"In a fold: {message}", category)
+        new = {note.category: note for note in caught if note not in self._notes}
+        announce(note.after("In a fold:") for note in new.values())
         return self._evaluation(f"{folds}-fold", rows, lambda part: scores, self._prior)
 
     def _facts(self) -> dict[str, Any]:
@@ -396,7 +384,7 @@ class Results:
                 self._keep_totals()
         except RowsLost as error:
             message = f"The model is saved without the summary's tables that need rows. {error}"
-            warn(message, DataWarning)
+            warn(DataWarning, message)
         save(self, path)
 
     def _keep_totals(self) -> None:

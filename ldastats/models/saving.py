@@ -20,7 +20,9 @@ from ldastats._data.design import Design
 from ldastats._data.expressions import Variable
 from ldastats._data.formula import check_safe, needed_context
 from ldastats._data.sample import WITHOUT_ROWS, Schema, Source
-from ldastats.exceptions import DataWarning, InputError, warn
+from ldastats._io.writing import PathLike, write_text
+from ldastats._messages import warn
+from ldastats.exceptions import DataWarning, InputError
 from ldastats.inference.covariance import Dense
 from ldastats.models import lda, lda_results, least_squares, logit, perceptron, qda
 from ldastats.models.model import Classifier
@@ -62,7 +64,7 @@ _PARTS = (
 _TYPES = {kind.__name__: kind for kind in (*_PARTS, *(model[2] for model in _MODELS.values()))}
 
 
-def save(res: Results, path: storage.PathLike) -> None:
+def save(res: Results, path: PathLike) -> None:
     model, schema = res.model, res._schema
     content = {
         "model": next(name for name, kinds in _MODELS.items() if isinstance(res, kinds[1])),
@@ -75,18 +77,16 @@ def save(res: Results, path: storage.PathLike) -> None:
         "notes": res._notes,
         "kept": res._kept,
     }
-    storage.write_text(path, storage.dumps(_KIND, _VERSION, content))
+    write_text(path, storage.dumps(_KIND, _VERSION, content))
     try:
         check_safe(
             [*schema.design.variables, schema.response], "It will need trusted=True to load."
         )
     except InputError as error:
-        warn(str(error), DataWarning)
+        warn(DataWarning, str(error))
 
 
-def load(
-    path: storage.PathLike, *, trusted: bool = False, context: Mapping[str, Any] | None = None
-) -> Any:
+def load(path: PathLike, *, trusted: bool = False, context: Mapping[str, Any] | None = None) -> Any:
     """Read a model written by `save`. It predicts bit for bit the same, and prints its summary.
 
     Parameters

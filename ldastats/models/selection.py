@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from ldastats._checks import check_choice, check_fraction
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import InputError, UnavailableError, check_choice, check_fraction
+from ldastats.exceptions import InputError, UnavailableError
 from ldastats.inference.stepwise import select
 from ldastats.models.gaussian import TEST_FORMATS
 from ldastats.models.model import Classifier

@@ -2,13 +2,13 @@
 
 import numbers
 import os
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ldastats._data.storage import PathLike, write_text
+from ldastats._io.writing import PathLike, write_text
+from ldastats._messages import collected_warnings
 from ldastats.exceptions import InputError, UnavailableError
 from ldastats.parity import recording as recordings
 from ldastats.parity.comparison import LIMITATION
@@ -169,7 +169,7 @@ def audit(
         raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
     if contrasts and r_model is None:
         raise InputError("contrasts describe an r_model: pass that too, or leave them out.")
-    with warnings.catch_warnings(action="ignore"):
+    with collected_warnings():
         subject = subject_of(
             model, endog, exog, r_model is None, prior=prior, dimen=dimen, method=method
         )
@@ -204,7 +204,7 @@ def audit(
 
 
 def _plain_subject(model: Any, endog: Any, exog: Any) -> Subject:
-    with warnings.catch_warnings(action="ignore"):
+    with collected_warnings():
         return subject_of(model, endog, exog, True, prior=None, dimen=None, method="plug-in")
 
 

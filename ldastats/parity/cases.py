@@ -1,6 +1,5 @@
 """The built-in cases: real, generated and awkward data, crossed with MASS's options."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats import datasets
+from ldastats._messages import collected_warnings
 from ldastats.models import LDA, QDA
 from ldastats.parity.subject import Subject, of_results
 
@@ -105,7 +105,7 @@ class Case:
             **self.predict,
             "prior": priors[self.predict.get("prior")],
         }
-        with warnings.catch_warnings(action="ignore"):  # many cases are meant to be doubtful
+        with collected_warnings():  # many cases are meant to be doubtful
             kind = LDA if self.model == "lda" else QDA
             model = kind.from_formula(
                 self.formula, frame, prior=priors[self.prior], freq_weights=weights

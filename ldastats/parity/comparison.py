@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
-from ldastats.exceptions import listing
+from ldastats._messages import listing
 from ldastats.parity.job import NO_CLASS, Answers
 from ldastats.parity.tolerances import QUANTITIES, TIE
 

@@ -11,7 +11,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from ldastats._core.rows import Array
-from ldastats.exceptions import LDAStatsError, listing
+from ldastats._messages import listing
+from ldastats.exceptions import LDAStatsError
 from ldastats.parity.comparison import Check, failures, worst_error
 from ldastats.parity.job import Answers, Job, in_python
 

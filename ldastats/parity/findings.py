@@ -2,7 +2,6 @@
 
 import base64
 import io
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from ldastats.exceptions import LDAStatsError, UnavailableError, listing
+from ldastats._messages import collected_warnings, listing
+from ldastats.exceptions import LDAStatsError, UnavailableError
 from ldastats.models import LDAResults
 from ldastats.parity.comparison import FAIL, Check, compare, failures
 from ldastats.parity.diagnosis import diagnose
@@ -189,7 +189,7 @@ def audit_report(
     ]
     extra: dict[str, Any] = {"summary": None, "pictures": []}
     if subject.results is not None and illustrate:
-        with warnings.catch_warnings(action="ignore"):  # the summary's notes carry them
+        with collected_warnings():  # the summary's notes carry them
             extra = {
                 "summary": subject.results.summary().as_text(),
                 "pictures": _pictures(subject.results) if rows else [],

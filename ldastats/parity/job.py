@@ -1,6 +1,5 @@
 """A fit described by plain values, and its answers from ldastats."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
+from ldastats._messages import collected_warnings
 from ldastats.models import LDA, QDA, LDAResults
 
 # Each quantity of `tolerances.QUANTITIES` that one side gave, with text labels. "log_odds" holds
@@ -110,7 +110,7 @@ def answers_of(res: Any, exog: Any, rule: dict[str, Any], loo: bool, rows: bool 
 
 def in_python(job: Job) -> Answers:
     """Rerun a job in ldastats. The original fit has already given any warnings."""
-    with warnings.catch_warnings(action="ignore"):
+    with collected_warnings():
         y = pd.Categorical.from_codes(job.codes, job.classes)
         x = pd.DataFrame(job.x, columns=job.names)
         model = (LDA if job.model == "lda" else QDA)(

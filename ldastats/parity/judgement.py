@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ldastats.exceptions import UnavailableError, listing
+from ldastats._messages import listing
+from ldastats.exceptions import UnavailableError
 from ldastats.parity.comparison import (
     FAIL,
     LIMITATION,

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from formulaic.transforms.contrasts import HelmertContrasts, SumContrasts
 
+from ldastats._checks import check_choice
 from ldastats._core.linear import LinearFit
 from ldastats._core.moments import Moments, triangle
 from ldastats._core.quadratic import QuadraticFit
@@ -20,8 +21,9 @@ from ldastats._data.design import Design, expand
 from ldastats._data.expressions import Variable
 from ldastats._data.formula import check_safe, inputs_of
 from ldastats._data.sample import Schema, Source
-from ldastats._data.storage import PathLike
-from ldastats.exceptions import InputError, UnavailableError, check_choice, listing
+from ldastats._io.writing import PathLike
+from ldastats._messages import listing
+from ldastats.exceptions import InputError, UnavailableError
 from ldastats.models import LDA, QDA, LDAResults, QDAResults
 from ldastats.models.lda_results import LinearEstimate
 from ldastats.models.qda import QuadraticEstimate

@@ -9,7 +9,7 @@ import pandas as pd
 from ldastats._core.rows import Array
 from ldastats._data.frames import is_number, numbers
 from ldastats._data.levels import as_value, factorize, locate
-from ldastats.exceptions import listing
+from ldastats._messages import listing
 from ldastats.parity.in_r import Reference, labelled
 from ldastats.parity.r_model import Saved
 from ldastats.parity.session import SESSION

@@ -17,9 +17,9 @@ import jinja2
 import numpy as np
 
 from ldastats import __version__
-from ldastats._data.storage import PathLike, replacing
+from ldastats._io.writing import PathLike, replacing
+from ldastats._messages import plural
 from ldastats._render.escape import json_ready, markdown
-from ldastats.exceptions import plural
 from ldastats.parity.comparison import FAIL, LIMITATION, NOT_RUN, PASS, digits
 from ldastats.parity.tolerances import QUANTITIES, WIDENING
 

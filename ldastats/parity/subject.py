@@ -1,6 +1,5 @@
 """The Python side of a comparison: a fitted ldastats or scikit-learn model, and its data."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
@@ -19,7 +18,8 @@ from ldastats._data import assembly, intake
 from ldastats._data.design import Design
 from ldastats._data.frames import as_frame, is_number, numbers
 from ldastats._data.sample import Sample, Schema
-from ldastats.exceptions import InputError, UnavailableError, listing
+from ldastats._messages import collected_warnings, listing
+from ldastats.exceptions import InputError, UnavailableError
 from ldastats.models import LDA, LDAResults, QDAResults
 from ldastats.parity.in_r import RDesign, r_design
 from ldastats.parity.job import (
@@ -323,7 +323,7 @@ def of_sklearn(estimator: Any, endog: Any, exog: Any) -> Subject:
     )
     if endog is None:
         return replace(subject, obstacle="R needs the training classes to refit: pass endog=.")
-    with warnings.catch_warnings(action="ignore"):
+    with collected_warnings():
         data = LDA(endog, frame if isinstance(exog, pd.DataFrame) else x)
     rows = data._source.sample("An audit")
     codes = pd.Index(classes).get_indexer(texts(data.classes))[rows.codes]

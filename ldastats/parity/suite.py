@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ldastats._data.storage import PathLike, replacing
+from ldastats._io.writing import PathLike, replacing
 from ldastats.exceptions import UnavailableError
 from ldastats.parity import recording as recordings
 from ldastats.parity.cases import CASES, Case

@@ -4,7 +4,8 @@ import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ldastats.exceptions import InputError, check_choice
+from ldastats._checks import check_choice
+from ldastats.exceptions import InputError
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from scipy import stats
 
+from ldastats._checks import check_fraction
 from ldastats._core.rows import Array, map_rows
 from ldastats._core.whiten import deviations
 from ldastats._data.frames import is_number
 from ldastats._data.sample import Sample
-from ldastats.exceptions import InputError, UnavailableError, check_fraction, listing
+from ldastats._messages import listing
+from ldastats.exceptions import InputError, UnavailableError
 from ldastats.models import LDAResults, Results
 from ldastats.models.results import score_rows
 from ldastats.plots.style import (
