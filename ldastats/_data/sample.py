@@ -13,6 +13,7 @@ from ldastats._core.moments import Moments, accumulate, take
 from ldastats._core.rows import Array, Columns, Rows, Subset, in_threads
 from ldastats._data.design import Design
 from ldastats._data.expressions import Variable
+from ldastats._data.reading import Reading
 from ldastats.exceptions import InputError, UnavailableError
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ _PROBE = np.random.default_rng(0).uniform(1, 2, 8192)
 class Schema:
     """What a model knows of its data without the rows.
 
-    `counts` include frequency weights. `marks` stood for a missing value in the data's file.
+    `counts` include frequency weights. `reading` says how the data's file was read.
     """
 
     response: Variable
@@ -38,7 +39,7 @@ class Schema:
     dropped: int = 0
     whole_weights: bool = True
     notes: tuple[str, ...] = ()
-    marks: tuple[str, ...] = ()
+    reading: Reading = field(default_factory=Reading)
 
 
 class RowsLost(InputError):

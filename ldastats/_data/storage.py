@@ -29,6 +29,8 @@ def encode(value: Any) -> Any:
             "values": values,
         }
     if isinstance(value, Mapping):
+        if "$type" in value:
+            return value
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
             return {key: encode(item) for key, item in value.items()}
         return {"$pairs": [[encode(key), encode(item)] for key, item in value.items()]}

@@ -84,7 +84,7 @@ def _scored(res: Any, frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
 def predict(args: Namespace) -> int:
     _refuse_overwriting(args.saved, args.file, args.out)
     res = load(args.saved, trusted=args.trusted)
-    design, args.na = res._schema.design, [*res._schema.marks, *(args.na or ())]
+    design, args.na = res._schema.design, [*res._schema.reading.marks, *(args.na or ())]
     copied = [name for name in dict.fromkeys(args.keep or ()) if name not in design.inputs]
     texts = {
         v.name: v.levels

@@ -14,6 +14,7 @@ from ldastats import datasets, models
 from ldastats._data.columns import missing_columns
 from ldastats._data.files import DataFile, LateText
 from ldastats._data.formula import Plan, inputs_of, parse
+from ldastats._data.reading import Reading
 from ldastats._messages import listing, warn
 from ldastats.cli.arguments import FILE_OPTIONS, FIT_OPTIONS, MODELS
 from ldastats.exceptions import DataWarning, InputError
@@ -191,6 +192,6 @@ def fitted(args: Namespace, show: Callable[[str], None]) -> tuple[Any, Any]:
     res = (selection.model if selection else model).fit(**options)
     res._notes += [*notes, *_lone_rows(res), *(file.notes if file else ())]
     if args.na:
-        res._schema = replace(res._schema, marks=tuple(args.na))
+        res._schema = replace(res._schema, reading=Reading(tuple(args.na)))
         res._notes.append(f"Read {listing(args.na)} as missing.")
     return res, selection

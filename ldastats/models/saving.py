@@ -19,6 +19,7 @@ from ldastats._data import storage
 from ldastats._data.design import Design
 from ldastats._data.expressions import Variable
 from ldastats._data.formula import check_safe, needed_context
+from ldastats._data.reading import Reading
 from ldastats._data.sample import WITHOUT_ROWS, Schema, Source
 from ldastats._io.writing import PathLike, write_text
 from ldastats._messages import warn
@@ -64,11 +65,19 @@ _PARTS = (
 _TYPES = {kind.__name__: kind for kind in (*_PARTS, *(model[2] for model in _MODELS.values()))}
 
 
+def _schema(reading: Any = None, marks: tuple[str, ...] = (), **fields: Any) -> Schema:
+    return Schema(**fields, reading=Reading.from_record(reading) if reading else Reading(marks))
+
+
+_TYPES["Schema"] = _schema  # type: ignore[assignment]
+
+
 def save(res: Results, path: PathLike) -> None:
     model, schema = res.model, res._schema
     content = {
         "model": next(name for name, kinds in _MODELS.items() if isinstance(res, kinds[1])),
-        "schema": replace(schema, design=replace(schema.design, context={})),
+        "schema": storage.encode(replace(schema, design=replace(schema.design, context={})))
+        | {"reading": schema.reading.to_record()},
         "prior": model._prior,
         "prior_given": model._prior_given,
         "selected": model._selected,
