@@ -28,6 +28,11 @@ def warn(
     return note
 
 
+def warn_of(category: type[LDAStatsWarning], note: Note) -> Note:
+    """Give a warning with the problem, remedy, column and row of a note, and return it."""
+    return warn(category, note.problem_parts, note.remedy_parts, column=note.column, row=note.row)
+
+
 def announce(notes: Iterable[Note]) -> None:
     """Give the warning of each note that deserves one, at the line of the user's own call."""
     listener = _listener.get()

@@ -19,7 +19,7 @@ from ldastats._core.rows import Array, rowdot
 from ldastats._data import chunks
 from ldastats._data.sample import WITHOUT_ROWS, Source
 from ldastats._messages import listing, warn
-from ldastats.exceptions import InputError, RankWarning
+from ldastats.exceptions import InputError, Option, RankWarning
 from ldastats.models import LDA, QDA
 from ldastats.models.gaussian import ORDINARY, ROBUST, fit_options
 from ldastats.models.qda import SingularClass
@@ -40,7 +40,9 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", [f"x{j + 1}" for j in range(x.shape[1])])
         weights = None if sample_weight is None else np.asarray(sample_weight)
         if weights is not None and not weights.any():
-            raise InputError("Every sample_weight is zero: give some row a positive weight.")
+            raise InputError(
+                ("Every ", Option("sample_weight"), " is zero."), "Give some row a positive weight."
+            )
         return (
             pd.Series(labels, name=getattr(y, "name", None)),
             pd.DataFrame(x, columns=names, copy=False),
@@ -58,7 +60,15 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         except SingularClass as error:
             if not model._lenient or options["method"] not in ORDINARY:
                 raise
-            note = warn(RankWarning, f"{error} This fit used pooling=0.5 and shrinkage=0.1.")
+            fallback = (
+                " This fit used ",
+                Option("pooling", 0.5),
+                " and ",
+                Option("shrinkage", 0.1),
+                ".",
+            )
+            problem = (*error.note.problem_parts, *fallback)
+            note = warn(RankWarning, problem, error.note.remedy_parts, column=error.column)
         results = model.fit(**options | {"pooling": 0.5, "shrinkage": 0.1})
         results._notes.append(note)
         return results
@@ -79,13 +89,17 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         first, settings = not hasattr(self, "classes_"), self.get_params()
         if settings["method"] in ROBUST or settings["shrinkage"] == "auto":
-            raise InputError('Robust methods and shrinkage="auto" need every row at once: use fit.')
+            raise InputError(
+                ("Robust methods and ", Option("shrinkage", "auto"), " need every row at once."),
+                "Use fit instead of partial_fit.",
+            )
         fit_options(*map(settings.get, ("method", "tol", "nu", "seed", "shrinkage")))
         part = self._checked(X, y, sample_weight, first)
         seen = np.unique(part[0].to_numpy())
         if classes is not None and len(unknown := np.setdiff1d(seen, classes)):
             raise InputError(
-                f"y has {listing(unknown.tolist())}, which is not in classes: add it there."
+                (f"y has {listing(unknown.tolist())}, which is not in ", Option("classes"), "."),
+                "Add it there.",
             )
         by_class, total = self._model._by_class, chunks.Tally() if first else self._tally
         if total is None:  # continuing from `fit`
@@ -179,8 +193,11 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimato
             check_whole("n_components", self.n_components, 1)
             if self.n_components > (axes := len(results.svd)):
                 raise InputError(
-                    f"n_components={self.n_components} is more than the model's {axes} axes: "
-                    "use fewer."
+                    (
+                        Option("n_components", self.n_components),
+                        f" is more than the model's {axes} axes.",
+                    ),
+                    "Use fewer.",
                 )
         return results
 

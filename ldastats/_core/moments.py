@@ -218,7 +218,9 @@ def _by_cross_product(
     """Shift, offset and factor of tall data: one pass, or two if it is ill-conditioned."""
     offset, gram = _cross_product(x, codes, weights, shift, sizes, None)
     if not np.isfinite(gram).all():
-        raise InputError("A predictor is too large to square, or no longer finite: rescale it.")
+        raise InputError(
+            "A predictor is too large to square, or is no longer finite.", "Rescale it."
+        )
     if ((sizes * offset**2).sum(axis=0) > 4 * np.diag(gram)).any():  # the thin sample misled
         shift = shift + offset
         offset, gram = _cross_product(x, codes, weights, shift, sizes, None)

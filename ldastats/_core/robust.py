@@ -11,7 +11,7 @@ from ldastats._core.moments import Moments, accumulate
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import whiten
 from ldastats._messages import warn
-from ldastats.exceptions import ConvergenceWarning, InputError
+from ldastats.exceptions import ConvergenceWarning, InputError, Option
 
 _T_STOP = 0.01  # MASS's stop, short of convergence; exact agreement needs the same one
 _T_STEPS = 500
@@ -41,7 +41,11 @@ def student(
         if np.abs(trust - previous).max() < _T_STOP:
             break
     else:
-        warn(ConvergenceWarning, f'method="t" had not settled after {_T_STEPS} steps; raise nu.')
+        warn(
+            ConvergenceWarning,
+            ("The fit with ", Option("method", "t"), f" had not settled after {_T_STEPS} steps."),
+            ("Raise ", Option("nu"), "."),
+        )
     return replace(moments, counts=first.counts), divisor
 
 
@@ -58,13 +62,20 @@ def ellipsoid(x: Array, rng: np.random.Generator, tol: float) -> Moments:
     z = standardise(np.arange(n))
     p = z.shape[1]
     if not 0 < p < n - 1:
-        raise InputError(f'method="mve" needs at least {p + 2} rows that vary, and has {n}.')
+        raise InputError(
+            (Option("method", "mve"), f" needs at least {p + 2} rows that vary, and has {n}."),
+            "Give more rows, or use fewer predictors.",
+        )
     h = (n + p + 1) // 2
     z = standardise(_smallest_ellipsoid(z, h, rng))
     if z.shape[1] < p:
         raise InputError(
-            'method="mve" found half the rows on one hyperplane, as with a dummy or a column of '
-            'few values. Remove that column, or use method="t".'
+            (
+                Option("method", "mve"),
+                " found half the rows on one hyperplane, as happens with a dummy or a column of "
+                "few values.",
+            ),
+            ("Remove that column, or use ", Option("method", "t"), "."),
         )
     squared = rowdot(z, z)
     good = squared < np.quantile(squared, h / n) * chi2.ppf(0.975, p) / chi2.ppf(h / n, p)

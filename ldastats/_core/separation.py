@@ -36,7 +36,10 @@ def _constraints(z: Array, codes: Array, k: int, marked: Array) -> sparse.csr_ar
     """For each marked (row, class), the linear function of the direction that is its margin."""
     rows, rivals = np.nonzero(marked)
     q = z.shape[1]
-    columns = np.hstack([group[:, None] * q + np.arange(q) for group in (codes[rows], rivals)])
+    owners = codes[rows].astype(
+        np.intp
+    )  # class codes may be int8, which the product would overflow
+    columns = np.hstack([group[:, None] * q + np.arange(q) for group in (owners, rivals)])
     values = np.hstack([z[rows], -z[rows]])
     starts = np.arange(len(rows) + 1) * 2 * q
     return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape=(len(rows), k * q))
@@ -58,7 +61,10 @@ def _widest(z: Array, codes: Array, wanted: Array, active: Array) -> Array:
             options={"primal_feasibility_tolerance": _SLACK},
         )
         if not solution.success:
-            raise UnavailableError(f"The test for separation failed: {solution.message}")
+            raise UnavailableError(
+                f"The test for separation failed: {solution.message}",
+                "Use fewer predictors, or LDA.",
+            )
         direction = solution.x.reshape(k, -1)
         margins = np.where(active, 0, _margins(z, codes, direction)).ravel()
         broken = np.flatnonzero(margins < -_SLACK)
@@ -67,9 +73,17 @@ def _widest(z: Array, codes: Array, wanted: Array, active: Array) -> Array:
         active.flat[broken[np.argsort(margins[broken])[:_BATCH]]] = True
 
 
-def separate(z: Array, codes: Array, k: int) -> Separation:
-    """Find every separated pair of classes among whitened rows `z`, whose first column is 1."""
+def separate(z: Array, codes: Array, k: int, guess: Array | None = None) -> Separation:
+    """Find every separated pair of classes among whitened rows `z`, whose first column is 1.
+
+    A `guess`, K x columns, that puts every row in its own class is proof enough, and spares
+    linear programs that take minutes with hundreds of coefficients.
+    """
     member = codes[:, None] == np.arange(k)
+    if guess is not None and guess.any():
+        direction = guess / np.abs(guess).max()
+        if (_margins(z, codes, direction)[~member] > _STRICT).all():
+            return Separation(~np.eye(k, dtype=bool), ~np.eye(k, dtype=bool), direction)
     undecided, active = ~member, ~member
     active[np.arange(len(z)) % (active.sum() // _BATCH + 1) > 0] = False
     total = np.zeros((k, z.shape[1]))

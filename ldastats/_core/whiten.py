@@ -6,6 +6,8 @@ import numpy as np
 
 from ldastats._core.rows import EPS, Array
 
+_FACTOR_ROUNDING = 32 * EPS  # for each column, the noise that factorising leaves in a unit sd
+
 
 @dataclass(frozen=True)
 class Whitener:
@@ -84,24 +86,40 @@ def reciprocal(sd: Array) -> Array:
 
 
 def whiten(root: Array, divisor: float, magnitude: Array, tol: float) -> Whitener:
-    """Whiten root'root / divisor, cutting standardised directions whose sd is at most `tol`."""
+    """Whiten root'root / divisor, cutting standardised directions whose sd is at most `tol`.
+
+    However small `tol` is, a direction whose spread is only rounding error is cut too.
+    """
     sd = deviations(root, divisor, magnitude)
     inverse_sd, constant = reciprocal(sd), sd == 0
     standard = root * (inverse_sd / np.sqrt(divisor))
     logdet = 2 * float(np.log(sd[~constant]).sum())
+    tol = max(tol, _FACTOR_ROUNDING * len(sd))
+    rounding = EPS * magnitude * inverse_sd
     if standard.shape[0] == standard.shape[1]:
-        inverse = np.linalg.inv(standard) if np.abs(np.diag(standard)).min() > tol else None
-        if inverse is not None and np.abs(inverse).max() < 1 / tol:
-            margin = float(1 / np.linalg.norm(inverse) / tol)
+        cutoff = max(tol, float(rounding.max()))
+        inverse = np.linalg.inv(standard) if np.abs(np.diag(standard)).min() > cutoff else None
+        if inverse is not None and np.abs(inverse).max() < 1 / cutoff:
+            margin = float(1 / np.linalg.norm(inverse) / cutoff)
             if margin > 1:  # full rank for certain, without the cost of an SVD
                 logdet += 2 * float(np.log(np.abs(np.diag(standard))).sum())
                 return Whitener(inverse_sd[:, None] * inverse, logdet, constant, constant, margin)
     _, values, directions = np.linalg.svd(standard, full_matrices=False)
-    values, basis = values[values > tol], directions[values > tol].T
+    cutoffs = np.maximum(tol, np.sqrt(directions**2 @ rounding**2))
+    kept = values > cutoffs
+    values, basis = values[kept], directions[kept].T
     aliased = (1 - (basis**2).sum(axis=1) > 1e-8) & ~constant
     logdet += 2 * float(np.log(values).sum())
-    margin = float(values.min(initial=1.0) / tol)
+    margin = float((values / cutoffs[kept]).min(initial=1 / tol))
     return Whitener(inverse_sd[:, None] * basis / values, logdet, constant, aliased, margin)
+
+
+def exhausts(whitener: AnyWhitener, df: float) -> bool:
+    """Whether the predictors are more than rows with `df` degrees of freedom can support."""
+    if isinstance(whitener, ShrunkWhitener):
+        return False
+    # Only fractional weights can leave fewer degrees of freedom than the rank.
+    return whitener.rank > df or (whitener.rank == df and bool(whitener.aliased.any()))
 
 
 def shrink(root: Array, divisor: float, sd: Array, amount: float) -> ShrunkWhitener:

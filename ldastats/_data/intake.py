@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._checks import check_choice
+from ldastats._core.limits import check_total_weight
 from ldastats._core.moments import take
 from ldastats._core.rows import Array, Rows, blocks
 from ldastats._data.columns import missing_columns
@@ -111,6 +112,8 @@ def checked_weights(series: pd.Series, index: pd.Index) -> Array:
             f"freq_weights is {weights[bad[0]]:g} at {name_row(index, bad[0])}. A weight says how "
             "often its row occurs: make it finite and not negative."
         )
+    with np.errstate(over="ignore"):
+        check_total_weight(np.nansum(weights))
     return weights
 
 

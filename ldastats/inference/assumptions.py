@@ -10,11 +10,11 @@ from scipy import stats
 
 from ldastats._core.limits import check_dense
 from ldastats._core.linear import LinearFit
-from ldastats._core.moments import Moments
+from ldastats._core.moments import Moments, triangle
 from ldastats._core.rows import Array, blocks, rowdot
 from ldastats._core.whiten import whiten
 from ldastats._data.sample import Sample, Source
-from ldastats._messages import listing
+from ldastats._messages import listing, plural
 from ldastats.exceptions import UnavailableError
 
 _SINGULAR = 1e-7
@@ -39,13 +39,21 @@ def logdets_of(moments: Moments, basis: Array) -> Array:
     return np.array([w.logdet if w and w.rank == rank else np.nan for w in whiteners])
 
 
+def pooled_logdet(moments: Moments, basis: Array, among: Array) -> float:
+    """The log determinant of the covariance of `x @ basis`, pooled over the marked classes."""
+    root = triangle(*(moments.roots[position] for position in np.flatnonzero(among)))
+    df = (moments.counts[among] - 1).sum()
+    return whiten(root @ basis, df, moments.magnitude @ np.abs(basis), _SINGULAR).logdet
+
+
 def box_m(excess: Array, counts: Array, p: int, classes: Sequence[Any]) -> pd.DataFrame:
     """Box's test, from each class's log determinant less the pooled one."""
     if np.isnan(excess).any():
         singular = [label for label, value in zip(classes, excess, strict=True) if np.isnan(value)]
         raise UnavailableError(
-            f"Box's M is undefined, because the covariance of class {listing(singular)} is "
-            f"singular: each class needs more than {p} rows, and variation in every predictor."
+            f"Box's M is undefined for all the classes together, because the covariance of class "
+            f"{listing(singular)} is singular.",
+            f"Each class needs more than {plural(p, 'row')}, and variation in every predictor.",
         )
     df, q = counts - 1, len(counts) - 1
     m = max(-float(df @ excess), 0.0)

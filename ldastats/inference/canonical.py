@@ -10,19 +10,14 @@ from scipy import stats
 from ldastats._core.linear import axes
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
-from ldastats._core.whiten import Whitener, deviations
+from ldastats._core.whiten import Whitener, deviations, exhausts
 
 
 def f_test(statistic: Array | float, df1: Array | float, df2: Array | float) -> dict[str, Array]:
     """The columns of an F test; missing where no degrees of freedom are left."""
     statistic, df1, df2 = np.broadcast_arrays(*map(np.atleast_1d, (statistic, df1, df2)))
-    statistic = np.where(df2 > 0, statistic, np.nan)
-    return {
-        "F": statistic,
-        "df1": df1 + 0.0,
-        "df2": df2 + 0.0,
-        "p": stats.f.sf(statistic, df1, df2),
-    }
+    statistic, df1, df2 = (np.where(df2 > 0, column, np.nan) for column in (statistic, df1, df2))
+    return {"F": statistic, "df1": df1, "df2": df2, "p": stats.f.sf(statistic, df1, df2)}
 
 
 @dataclass(frozen=True)
@@ -38,6 +33,12 @@ class Canonical:
     def _sizes(self) -> tuple[int, int, float]:
         """The rank, and the degrees of freedom between and within classes."""
         return self.whitener.rank, len(self.classes) - 1, self.moments.n - len(self.classes)
+
+    def _valid(self, columns: dict[str, Array]) -> dict[str, Array]:
+        """Columns that rest on the joint distribution; missing if the rows are too few for it."""
+        if not exhausts(self.whitener, self._sizes[2]):
+            return columns
+        return {name: np.full(len(column), np.nan) for name, column in columns.items()}
 
     @cached_property
     def _axes(self) -> tuple[Array, Array]:
@@ -79,8 +80,12 @@ class Canonical:
             "cumulative": roots.cumsum() / roots.sum(),
             "r": r,
             "r2": squared,
-            "adjusted r": np.where(sensible, adjusted, np.nan),
-            "std err": rest / np.sqrt(n - 1),
+            **self._valid(
+                {
+                    "adjusted r": np.where(sensible, adjusted, np.nan),
+                    "std err": rest / np.sqrt(n - 1),
+                }
+            ),
         }
         return pd.DataFrame(columns, self._labels)
 
@@ -97,7 +102,10 @@ class Canonical:
         log_wilks, spent = -np.log1p(roots)[::-1].cumsum()[::-1], np.arange(len(roots))
         chi2, chi2_df = -(df - (p - q + 1) / 2) * log_wilks, (p - spent) * (q - spent)
         bartlett = {"chi2": chi2, "df": chi2_df, "chi2 p": stats.chi2.sf(chi2, chi2_df)}
-        columns = {"Wilks": np.exp(log_wilks), **self._rao(log_wilks, spent), **bartlett}
+        columns = {
+            "Wilks": np.exp(log_wilks),
+            **self._valid(self._rao(log_wilks, spent) | bartlett),
+        }
         return pd.DataFrame(columns, self._labels)
 
     def multivariate_tests(self) -> pd.DataFrame:
@@ -107,8 +115,9 @@ class Canonical:
         unexplained = (1 / (1 + roots)).sum() + (s - len(roots))  # s - Pillai, without cancelling
         trace, roy = roots.sum(), roots.max(initial=0)
         if n > 1:  # McKeon's approximation, as in SAS; it has no meaning below this
-            b = (p + 2 * n) * (q + 2 * n) / (2 * (2 * n + 1) * (n - 1))
-            df2 = 4 + (p * q + 2) / (b - 1)
+            # His B - 1, expanded, because B itself rounds to 1 in a large sample.
+            excess = (p * q + 2 + 2 * n * (p + q + 1)) / (2 * (2 * n + 1) * (n - 1))
+            df2 = 4 + (p * q + 2) / excess
             hotelling = f_test(trace * 2 * n / (df2 - 2) * df2 / (p * q), p * q, df2)
         else:
             hotelling = f_test(trace * 2 * (s * n + 1) / (s**2 * most), p * q, 2 * (s * n + 1))
@@ -120,7 +129,8 @@ class Canonical:
             "Roy's greatest root": (roy, f_test(roy * (df - most + q) / most, most, df - most + q)),
         }
         return pd.concat(
-            pd.DataFrame({"value": value, **test}, [name]) for name, (value, test) in rows.items()
+            pd.DataFrame({"value": value, **self._valid(test)}, [name])
+            for name, (value, test) in rows.items()
         )
 
     def raw(self) -> pd.DataFrame:
@@ -160,7 +170,7 @@ class Canonical:
         total_precision = off_axes + raw**2 @ (1 / (1 + roots))
         columns = {
             "partial R2": explained / precision,
-            **f_test(explained / total_precision * (df - p + 1) / q, q, df - p + 1),
+            **self._valid(f_test(explained / total_precision * (df - p + 1) / q, q, df - p + 1)),
             "tolerance": 1 / (precision * self._sd("within") ** 2),
             "total tolerance": df / (total_precision * (df + q) * self._sd("total") ** 2),
         }
@@ -177,4 +187,4 @@ class Canonical:
         pairs = pd.MultiIndex.from_arrays(
             [self.classes[a], self.classes[b]], names=["class", "other"]
         )
-        return pd.DataFrame({"D2": squared, **f_test(statistic, p, df - p + 1)}, pairs)
+        return pd.DataFrame({"D2": squared, **self._valid(f_test(statistic, p, df - p + 1))}, pairs)

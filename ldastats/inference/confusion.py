@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import stats
 
 from ldastats._checks import check_fraction
+from ldastats._core.limits import check_total_weight
 from ldastats._core.rows import Array
 from ldastats._messages import plural
 from ldastats._render.summary import Summary
@@ -44,6 +45,7 @@ class Confusion:
         rule: Rule,
         dropped: int = 0,
     ) -> None:
+        check_total_weight(counts.sum())
         self._title, self._prior, self._rule, self._dropped = title, prior, rule, dropped
         self._cells = counts[:, :ABSTAINED]
         counts = counts.astype(np.int64) if (counts == np.round(counts)).all() else counts

@@ -40,12 +40,13 @@ def restrictions(
         target = np.broadcast_to(np.ravel(np.asarray(target, dtype=float)), len(matrix))
     except (TypeError, ValueError):
         raise InputError(
-            "A hypothesis must be text, a matrix R, or (R, q) with a q for each row."
+            "The hypothesis cannot be read.",
+            "Give text, a matrix R, or a pair (R, q) with one q for each row of R.",
         ) from None
     if matrix.shape[1:] != (size,):
         raise InputError(
-            f"The hypothesis has {matrix.shape[-1]} columns for {size} coefficients: give one for "
-            "each row of cov_params(), in that order."
+            f"The hypothesis has {matrix.shape[-1]} columns for {size} coefficients.",
+            "Give one column for each row of cov_params(), in that order.",
         )
     return matrix, target
 
@@ -62,8 +63,9 @@ def _parse(text: str, classes: Sequence[Any], terms: Sequence[str]) -> tuple[Arr
             raise KeyError(text)
     except (FormulaicError, KeyError, ValueError, RuntimeError):
         raise InputError(
-            f"The hypothesis {text!r} cannot be read. Write linear equations in terms or "
-            f"class:term, such as '{names[1]} = 0'; the terms are {listing(terms)}."
+            f"The hypothesis {text!r} cannot be read.",
+            f"Write linear equations in terms or class:term, such as '{names[1]} = 0'. "
+            f"The terms are {listing(terms)}.",
         ) from None
     matrix = np.zeros((len(found.constraint_values), len(names)))
     matrix[:, list(present.values())] = found.constraint_matrix

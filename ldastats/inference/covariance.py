@@ -15,7 +15,7 @@ from ldastats._core.linear import LinearFit
 from ldastats._core.rows import Array, blocks, rowdot
 from ldastats._data.frames import name_row
 from ldastats._data.sample import Sample, Source
-from ldastats.exceptions import UnavailableError
+from ldastats.exceptions import Option, UnavailableError
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def jackknife(
     check_dense("The jackknife covariance", k * q)
     sizes = np.full(k, counts.sum()) if estimated_priors else counts
     compute = partial(_changes, fit, counts, divisor, estimated_priors, (sizes - 1) / sizes)
-    totals = source.total('cov_type="jackknife"', compute)
+    totals = source.total("The jackknife", compute)
     sums, gram = totals[:k], totals[k:]
     centre = sums.sum(axis=0, keepdims=True) if estimated_priors else sums
     centre = centre / np.sqrt(sizes[: len(centre), None])
@@ -116,11 +116,12 @@ def _changes(
         c, member = inflation(counts)[codes], np.eye(k)[codes]
         slack = 1 - c * rowdot(u, u) / divisor
         if len(lone := np.flatnonzero(~(slack > least_slack(fit.whitener)))):
+            position = rows.start + lone[0]
             raise UnavailableError(
-                "The jackknife is undefined: without "
-                f"{name_row(part.index, rows.start + lone[0])}, a class or a predictor's whole "
-                "variation is gone. Remove that row, or use "
-                'cov_type="nonrobust".'
+                f"The jackknife is undefined: without {name_row(part.index, position)}, a class "
+                "is empty or a predictor no longer varies.",
+                ("Remove that row, or use ", Option("cov_type", "nonrobust"), "."),
+                row=part.index[position],
             )
         # Work with the changes themselves: differencing refits would lose log10(n) digits.
         moved = -member[:, :, None] * (u / (counts[codes, None] - 1))[:, None]

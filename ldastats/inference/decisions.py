@@ -11,7 +11,7 @@ from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
 from ldastats._data.priors import class_position
 from ldastats._messages import listing
-from ldastats.exceptions import InputError
+from ldastats.exceptions import InputError, Option
 
 ABSTAINED, UNSCORED = -2, -1
 _TIE = 1e-12
@@ -61,13 +61,17 @@ def make_rule(classes: Sequence[Any], costs: Any, threshold: Any, abstain: float
     handicap, said = None, []
     if costs is not None:
         if threshold is not None:
-            raise InputError("costs and threshold each move the boundary: give only one of them.")
+            raise InputError(
+                (Option("costs"), " and ", Option("threshold"), " each move the boundary."),
+                "Give only one of them.",
+            )
         costs = _cost_matrix(costs, classes)
         said.append("Least expected cost.")
     if threshold is not None:
         if len(classes) != 2:
             raise InputError(
-                f"threshold is for two classes, and there are {len(classes)}: use costs."
+                (Option("threshold"), f" is for two classes, and there are {len(classes)}."),
+                ("Use ", Option("costs"), " instead."),
             )
         label = classes[1]
         if isinstance(threshold, Mapping) and len(threshold) == 1:
@@ -86,9 +90,9 @@ def _cost_matrix(costs: Any, classes: Sequence[Any]) -> Array:
     """Rows actual, columns predicted. In a mapping, an error that is not listed costs 1."""
     k = len(classes)
     shape = InputError(
-        "costs must be {(actual, predicted): cost}, {actual: {predicted: cost}}, or a "
-        f"{k} x {k} table of finite numbers whose rows (actual) and columns (predicted) are "
-        f"{listing(classes)}."
+        (Option("costs"), " must give a finite number for pairs of actual and predicted classes."),
+        "Give {(actual, predicted): cost}, {actual: {predicted: cost}}, or a "
+        f"{k} x {k} table whose rows (actual) and columns (predicted) are {listing(classes)}.",
     )
     if isinstance(costs, pd.DataFrame):
         if costs.shape != (k, k) or costs.index.has_duplicates or costs.columns.has_duplicates:

@@ -14,7 +14,7 @@ from ldastats._data.priors import class_position
 from ldastats._data.sample import Sample, Source
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import InputError, UnavailableError
+from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion, count
 from ldastats.inference.contrasts import against_the_rest
@@ -26,8 +26,14 @@ Score = Callable[[Sample], Array]
 
 def no_posteriors(model: str) -> UnavailableError:
     return UnavailableError(
-        f"{model} has no posteriors: its scores are not probabilities. Use "
-        'predict(which="class") or predict(which="scores"), or fit LDA or MultinomialLogit.'
+        f"{model} has no posteriors: its scores are not probabilities.",
+        (
+            "Predict with ",
+            Option("which", "class"),
+            " or ",
+            Option("which", "scores"),
+            ", or fit LDA or MultinomialLogit.",
+        ),
     )
 
 
@@ -155,7 +161,10 @@ class Evaluation:
     def _evidence(self, positive: Any) -> tuple[Array, Array, Array]:
         """For each scored row: the evidence for one class, and its weight in and out of it."""
         if positive is None and len(self.classes) > 2:
-            raise InputError("With more than two classes, name the one to set against the rest.")
+            raise InputError(
+                f"There are {len(self.classes)} classes, and this sets one against the rest.",
+                ("Name that class with ", Option("positive"), "."),
+            )
         at = 1 if positive is None else class_position(positive, list(self.classes), "positive")
         part = self._source.sample("Ranking rows")
         scores = self._score(part)

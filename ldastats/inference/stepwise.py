@@ -10,7 +10,7 @@ from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import deviations, reciprocal
 from ldastats._messages import listing
-from ldastats.exceptions import InputError
+from ldastats.exceptions import InputError, Option
 from ldastats.inference.canonical import f_test
 
 _SINGULAR = 1e-8
@@ -74,8 +74,9 @@ class _Search:
         if dependent.any():
             raise InputError(
                 "Backward selection starts from every predictor, but "
-                f"{listing(self.names[dependent])} "
-                'is constant or collinear with earlier ones. Remove it, or use direction="both".'
+                f"{listing(self.names[dependent])} is constant or collinear with earlier ones.",
+                ("Remove it, or use ", Option("direction", "both"), "."),
+                column=self.names[dependent][0],
             )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ldastats._messages import warn
+from ldastats._messages import warn, warn_of
 from ldastats.exceptions import DataWarning, InferenceWarning, InputError, UnavailableError
 from ldastats.models.results import Results
 
@@ -42,13 +42,14 @@ def compare(
     """
     fits = list(results.values()) if isinstance(results, Mapping) else results
     if not isinstance(fits, Sequence) or not fits or not all(isinstance(f, Results) for f in fits):
-        raise InputError("compare takes a list or dict of fitted models: call .fit() on each.")
+        raise InputError("compare takes a list or dict of fitted models.", "Call .fit() on each.")
     names = list(results) if isinstance(results, Mapping) else _numbered(fits)
     if any(fit.counts.to_dict() != fits[0].counts.to_dict() for fit in fits):
         warn(
             DataWarning,
             "These models were fitted to different rows or classes, so their errors differ for "
             "that reason too.",
+            "Fit them to the same rows.",
         )
 
     def error(name: str, fit: Results, column: str) -> float:
@@ -58,7 +59,7 @@ def compare(
             rows = fit if column == "training" else fit.kfold(folds or 0, seed=seed)
             return rows.confusion().error
         except UnavailableError as reason:
-            warn(InferenceWarning, f"{name} has no {column} error. {reason}")
+            warn_of(InferenceWarning, reason.note.after(f"{name} has no {column} error."))
             return np.nan
 
     wanted = {

@@ -17,7 +17,7 @@ from ldastats._core.rows import Array, blocks, map_rows, rowdot
 from ldastats._data.sample import Sample
 from ldastats._messages import listing, warn
 from ldastats._render.table import Table
-from ldastats.exceptions import DataWarning, InputError, UnavailableError
+from ldastats.exceptions import DataWarning, InputError, Option, UnavailableError
 from ldastats.inference import assumptions
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation
@@ -28,6 +28,7 @@ ORDINARY, ROBUST = ("moment", "mle"), ("t", "mve")  # a model read from R has me
 _RULES = ("plug-in", "predictive", "debiased", "bayes", "unbiased")
 _SUMMARY_WORK = 5e10  # floating-point operations, a few seconds
 _REFIT_OVERHEAD = 2e7
+KFOLD = Option("kfold", advice="kfold()")
 
 
 def fit_options(
@@ -39,11 +40,14 @@ def fit_options(
     options: dict[str, Any] = {"method": method, "tol": float(tol)}
     for name, value, owner in (("nu", nu, "t"), ("seed", seed, "mve")):
         if value is not None and method != owner:
-            raise InputError(f'{name} belongs to method="{owner}": set that, or leave {name} out.')
+            raise InputError(
+                (Option(name), " applies only with ", Option("method", owner), "."),
+                ("Set that method, or leave out ", Option(name), "."),
+            )
     if method == "t":
         options["nu"] = 5 if nu is None else nu
         if not isinstance(options["nu"], numbers.Real) or not 2 < float(options["nu"]) < np.inf:
-            raise InputError(f"nu must be a finite number above 2, not {nu!r}.")
+            raise InputError((Option("nu"), f" must be a finite number above 2, not {nu!r}."))
     if method == "mve":
         options["seed"] = 0 if seed is None else seed
         check_whole("seed", options["seed"], 0)
@@ -52,25 +56,37 @@ def fit_options(
     elif shrinkage is not None:
         check_fraction("shrinkage", shrinkage, ends=True)
     if shrinkage and method in ROBUST:
-        raise InputError(f'shrinkage cannot be combined with method="{method}": choose one.')
+        raise InputError(
+            (Option("shrinkage"), " cannot be combined with ", Option("method", method), "."),
+            "Choose one of them.",
+        )
     return options | {"shrinkage": shrinkage or None}
 
 
 def robust_rows(model: Classifier, method: str, notes: list[str]) -> Sample:
-    rows = model._source.sample(f'method="{method}"')
+    rows = model._source.sample("A robust fit")
     if method == "mve" and not model._schema.whole_weights:
-        raise InputError('method="mve" draws rows, so freq_weights must be whole numbers.')
+        raise InputError(
+            (
+                Option("method", "mve"),
+                " draws rows, so ",
+                Option("freq_weights"),
+                " must be whole numbers.",
+            ),
+            ("Use ", Option("method", "t"), " instead."),
+        )
     if method != "mve":
         return rows
     x = (rows := rows.expanded()).x[:]
     tied = (x == np.quantile(x, 0.5, axis=0, method="lower")).mean(axis=0)
     if len(few := model._names[(tied >= 0.5) & (tied < 1)]):
-        message = (
-            f"Column {listing(few)} has one value in half the rows, as a dummy does. "
-            'method="mve" may take the other rows for outliers and overrate the column: '
-            'prefer method="t".'
+        problem = (
+            f"Column {listing(few)} has one value in half the rows, as a dummy does. ",
+            Option("method", "mve"),
+            " may take the other rows for outliers, and overrate the column.",
         )
-        notes.append(warn(DataWarning, message))
+        remedy = ("Prefer ", Option("method", "t"), ".")
+        notes.append(warn(DataWarning, problem, remedy, column=few[0]))
     return rows
 
 
@@ -103,12 +119,13 @@ def _leave_out(
     targets = targets[counts[codes[targets]] > 1]
     if len(targets) and part.frequencies.sum() < counts.sum():
         raise UnavailableError(
-            "Leave-one-out must refit some rows of this model, which needs all the rows in memory."
+            "Leave-one-out must refit this model for some rows, which needs every row at once.",
+            "Fit the model on data in memory instead of chunks.",
         )
     if len(targets) > most_refits:
         raise UnavailableError(
-            f"Leave-one-out needs {len(targets):,} refits here, so is not shown: call loo() or "
-            "kfold()."
+            f"Leave-one-out is not shown, because it needs {len(targets):,} refits.",
+            ("Use ", KFOLD, " instead, or call loo()."),
         )
     others = without_each(x, codes, part.k, part.weights, by_class, targets)
     for row, moments in zip(targets, others, strict=True):
@@ -142,10 +159,19 @@ class GaussianResults(Results):
         check_choice("method", method, _RULES)
         if method != "plug-in" and self._regularised:
             raise InputError(
-                f'method="{method}" does not hold after shrinkage or pooling: leave it out.'
+                (Option("method", method), " does not hold after shrinkage or pooling."),
+                "Leave it out.",
             )
         if method in ("bayes", "unbiased") and (self.method != "moment" or dimen is not None):
-            raise InputError(f'method="{method}" needs fit(method="moment"), and no dimen.')
+            raise InputError(
+                (
+                    Option("method", method),
+                    " needs a model fitted with ",
+                    Option("method", "moment"),
+                    ", and uses every axis.",
+                ),
+                ("Refit the model that way, and leave out ", Option("dimen"), "."),
+            )
 
     def _closed_form(self) -> LeaveOut | None:
         raise NotImplementedError
@@ -157,7 +183,8 @@ class GaussianResults(Results):
     def _loo(self, most_refits: float) -> Evaluation:
         if self.method in ROBUST:
             raise UnavailableError(
-                f'Leave-one-out has no closed form for method="{self.method}": use kfold().'
+                ("Leave-one-out has no closed form for ", Option("method", self.method), "."),
+                ("Use ", KFOLD, " instead."),
             )
         self._check_validation("Leave-one-out")
         closed = None if self._regularised else self._closed_form()
@@ -173,11 +200,11 @@ class GaussianResults(Results):
         """
         result = self._loo(np.inf)
         if isinstance(self._source, Sample) and len(rows := result.flagged):
-            message = (
+            problem = (
                 f"Leave-one-out has no prediction for index {listing(rows)}: without the row, its "
-                "class is empty or singular. See .flagged."
+                "class is empty or singular."
             )
-            warn(DataWarning, message)
+            warn(DataWarning, problem, "See .flagged.", row=rows[0])
         return result
 
     def _loo_confusion(self) -> Confusion:
@@ -189,12 +216,16 @@ class GaussianResults(Results):
         return [self.confusion, self._loo_confusion]
 
     def _keep_totals(self) -> None:
-        for total in (*self._confusions(), self._logdets):
+        for total in (*self._confusions(), self._logdets, lambda: self.box_m_nonsingular):
             with suppress(UnavailableError):
                 total()
 
     def _logdets(self) -> tuple[Array, float, int]:
         """Each class's log determinant less the pooled one; the pooled one; and the rank."""
+        raise NotImplementedError
+
+    def _pooled_logdet(self, among: Array) -> float:
+        """The log determinant pooled over the marked classes, less that pooled over all."""
         raise NotImplementedError
 
     @property
@@ -213,6 +244,22 @@ class GaussianResults(Results):
         """Box's test that the classes share a covariance, in its chi-square and F forms."""
         excess, _, rank = self._logdets()
         return assumptions.box_m(excess, self._schema.counts, rank, self._schema.classes)
+
+    @property
+    def box_m_nonsingular(self) -> pd.DataFrame:
+        """Box's test among the classes whose covariances are not singular, as SPSS prints it.
+
+        The classes left out are those with no value in `log_determinants`.
+        """
+        excess, _, rank = self._logdets()
+        among = ~np.isnan(excess)
+        if among.all():
+            return self.box_m
+        if among.sum() < 2:
+            raise UnavailableError("Box's M needs two classes whose covariances are not singular.")
+        excess = excess[among] - self._pooled_logdet(among)
+        counts = self._schema.counts[among]
+        return assumptions.box_m(excess, counts, rank, list(self.classes[among]))
 
     def _facts(self) -> dict[str, Any]:
         extra = "".join(
@@ -240,8 +287,19 @@ class GaussianResults(Results):
             tables.append(Table("Log determinants", self.log_determinants, {"count": "count"}))
             tables.append(Table("Box's M test of equal covariances", self.box_m, TEST_FORMATS))
         except UnavailableError as error:
-            notes.append(str(error))
+            notes.append(error.note)
+            with suppress(UnavailableError):  # the note above says why
+                tables.append(self._nonsingular_box_table())
         return tables
+
+    def _nonsingular_box_table(self) -> Table:
+        singular = np.isnan(self._logdets()[0])
+        caption = (
+            f"This tests classes {listing(self.classes[~singular])} only, against their own pooled "
+            f"covariance. Class {listing(self.classes[singular])} is left out."
+        )
+        title = "Box's M test of the non-singular classes"
+        return Table(title, self.box_m_nonsingular, TEST_FORMATS, caption)
 
 
 TEST_FORMATS = {

@@ -9,10 +9,10 @@ import numpy as np
 from ldastats._checks import check_choice
 from ldastats._core import linear, robust
 from ldastats._core.moments import Moments, accumulate
-from ldastats._core.whiten import deviations, ledoit_wolf, reciprocal
+from ldastats._core.whiten import deviations, exhausts, ledoit_wolf, reciprocal
 from ldastats._data.priors import class_position
-from ldastats._messages import listing, warn
-from ldastats.exceptions import InferenceWarning, InputError, SeparationWarning
+from ldastats._messages import listing, warn, warn_of
+from ldastats.exceptions import InferenceWarning, InputError, Option, SeparationWarning
 from ldastats.models import gaussian
 from ldastats.models.lda_results import LDAResults, LinearEstimate
 from ldastats.models.model import Classifier
@@ -66,7 +66,7 @@ class LDA(Classifier):
             freedom, or by the minimum volume ellipsoid with `seed` (0).
         tol : float
             A combination of standardised columns whose within-class sd is below this is cut,
-            with a warning.
+            with a warning. So is one that varies only by rounding, however small this is.
         cov_type : {"nonrobust", "jackknife"}
             Standard errors from normal theory, or valid without it.
         baseline : label, optional
@@ -78,8 +78,8 @@ class LDA(Classifier):
         check_choice("cov_type", cov_type, ("nonrobust", "jackknife"))
         if cov_type == "jackknife" and (shrinkage or method in gaussian.ROBUST):
             raise InputError(
-                "There are no standard errors after shrinkage or robust fitting: leave out "
-                "cov_type."
+                "There are no standard errors after shrinkage or robust fitting.",
+                ("Leave out ", Option("cov_type"), "."),
             )
         base = 0 if baseline is None else class_position(baseline, self._schema.classes, "baseline")
         notes, k = self._start_notes(), len(self.classes)
@@ -91,17 +91,16 @@ class LDA(Classifier):
             moments, divisor, k if method == "mle" else k - 1, self._prior, tol, amount
         )
         separating = linear.separating_columns(moments, divisor, fit, tol)
-        wide = bool(fit.whitener.aliased.any()) and fit.whitener.rank >= moments.n - k
-        notes += rank_notes(
-            fit.whitener, self._names, wide, "within classes", 'Consider shrinkage="auto".'
-        )
+        wide = bool(fit.whitener.aliased.any()) and exhausts(fit.whitener, moments.n - k)
+        notes += rank_notes(fit.whitener, self._names, wide, "within classes", has_tol=True)
         if separating.any() and not wide:
-            message = (
-                f"Columns {listing(self._names[separating])} together separate the classes: a "
-                "combination of them is constant within classes and differs between them. LDA "
-                "cannot use it. Check whether they leak the class, or use shrinkage."
+            columns = self._names[separating]
+            problem = (
+                f"Columns {listing(columns)} together separate the classes: a combination of them "
+                "is constant within classes and differs between them. LDA cannot use it."
             )
-            notes.append(warn(SeparationWarning, message))
+            remedy = ("Check whether they leak the class, or use ", Option("shrinkage"), ".")
+            notes.append(warn(SeparationWarning, problem, remedy, column=columns[0]))
         if not len(fit.svd):
             message = (
                 "The class means do not differ: there are no axes, and the posteriors equal the "
@@ -109,7 +108,7 @@ class LDA(Classifier):
             )
             notes.append(warn(SeparationWarning, message))
         if self._selected:
-            notes.append(warn(InferenceWarning, SELECTED))
+            notes.append(warn_of(InferenceWarning, SELECTED))
         estimate = LinearEstimate(moments, divisor, fit, amount, bool(separating.any()))
         results = LDAResults(
             self, options | {"cov_type": cov_type, "baseline": base}, estimate, notes
@@ -141,7 +140,7 @@ class LDA(Classifier):
             return float(shrinkage or 0)
         inverse_sd = reciprocal(deviations(moments.within, moments.n, moments.magnitude))
         compute = partial(gaussian.standard_fourth_powers, moments, inverse_sd)
-        fourth = self._source.total('shrinkage="auto"', compute).sum()
+        fourth = self._source.total("Automatic shrinkage", compute).sum()
         return ledoit_wolf(
             moments.within * inverse_sd, moments.n, fourth, int(np.count_nonzero(inverse_sd))
         )

@@ -15,9 +15,16 @@ from ldastats._core.linear import LinearFit, Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import Whitener, deviations
-from ldastats._messages import warn
+from ldastats._messages import warn, warn_of
 from ldastats._render.table import Table
-from ldastats.exceptions import InferenceWarning, InputError, RankWarning, UnavailableError
+from ldastats.exceptions import (
+    InferenceWarning,
+    InputError,
+    Note,
+    Option,
+    RankWarning,
+    UnavailableError,
+)
 from ldastats.inference import covariance, exact
 from ldastats.inference.evaluation import Evaluation
 from ldastats.models import gaussian
@@ -54,7 +61,10 @@ class LDAResults(LDATables, LogOddsResults):
 
     def _need_covariance(self, name: str) -> None:
         if self.method == "imported":
-            raise UnavailableError(f"{name} needs the covariance, which MASS does not save: refit.")
+            raise UnavailableError(
+                f"{name} needs the covariance, which MASS does not save.",
+                "Fit the model to its data with ldastats.",
+            )
 
     @property
     def df_resid(self) -> float:
@@ -120,17 +130,29 @@ class LDAResults(LDATables, LogOddsResults):
         super()._check_rule(prior, dimen, method)
         if method == "unbiased" and self._df <= 2:
             raise InputError(
-                'method="unbiased" needs more than K + p + 1 rows: use method="bayes".'
+                (
+                    Option("method", "unbiased"),
+                    " needs more rows than the classes and predictors together, plus one.",
+                ),
+                ("Use ", Option("method", "bayes"), " instead."),
             )
         if dimen is None:
             return
         check_whole("dimen", dimen, 1)
         if dimen > (axes := len(self._axis_names)):
-            raise InputError(f"dimen={dimen} is more than the model's {axes} axes: use fewer.")
+            raise InputError(
+                (Option("dimen", dimen), f" is more than the model's {axes} axes."), "Use fewer."
+            )
         if method == "predictive" and dimen < axes:
             warn(
                 RankWarning,
-                'As in MASS, method="predictive" uses every axis: dimen changes only the scores.',
+                (
+                    "As in MASS, ",
+                    Option("method", "predictive"),
+                    " uses every axis: ",
+                    Option("dimen"),
+                    " changes only the scores.",
+                ),
             )
 
     def _scorer(self, prior: Array, dimen: int | None, method: str) -> Scorer:
@@ -156,11 +178,11 @@ class LDAResults(LDATables, LogOddsResults):
     def _check_validation(self, name: str) -> None:
         super()._check_validation(name)
         if self.model._selected and name != "Leave-one-out":
-            warn(InferenceWarning, SELECTED)
+            warn_of(InferenceWarning, SELECTED)
 
     def loo(self) -> Evaluation:
         if self.model._selected:
-            warn(InferenceWarning, SELECTED)
+            warn_of(InferenceWarning, SELECTED)
         return super().loo()
 
     loo.__doc__ = gaussian.GaussianResults.loo.__doc__
@@ -173,13 +195,21 @@ class LDAResults(LDATables, LogOddsResults):
         return max(self.df_resid - self._estimate.fit.whitener.rank + 1, 1e-9)
 
     @property
-    def _no_inference(self) -> str | None:
+    def _no_inference(self) -> Note | None:
         if self._classical:
             return self._void
         if self.method == "imported":
-            return "There are no standard errors or p-values: MASS does not save the covariance."
-        why = "shrinkage" if self.shrinkage else f'method="{self.method}"'
-        return f"There are no standard errors or p-values: their theory does not hold after {why}."
+            return Note(
+                "There are no standard errors or p-values: MASS does not save the covariance."
+            )
+        why = "shrinkage" if self.shrinkage else Option("method", self.method)
+        return Note(
+            (
+                "There are no standard errors or p-values: their theory does not hold after ",
+                why,
+                ".",
+            )
+        )
 
     def _uncertainty(self) -> Uncertainty:
         found, counts, estimated = self._estimate, self._schema.counts, not self.model._prior_given
@@ -205,7 +235,9 @@ class LDAResults(LDATables, LogOddsResults):
         if (found := self._checked()) is None:
             return lower, upper
         if self._df < 1:
-            raise UnavailableError("Exact intervals need at least K + p rows.")
+            raise UnavailableError(
+                "Exact intervals need as many rows as the classes and predictors together."
+            )
         fit, counts, base = self._estimate.fit, self._schema.counts, self._base
         unit = self.df_resid / self._estimate.divisor  # "mle" back to "moment"
         known = found.known[1:]

@@ -11,11 +11,11 @@ from ldastats._checks import check_choice
 from ldastats._core import linear
 from ldastats._core.linear import LinearFit
 from ldastats._core.rows import Array, map_rows, rowdot
-from ldastats._core.whiten import Whitener
+from ldastats._core.whiten import Whitener, exhausts
 from ldastats._data.sample import Sample
-from ldastats._messages import warn
+from ldastats._messages import warn_of
 from ldastats._render.table import Table
-from ldastats.exceptions import InferenceWarning, UnavailableError
+from ldastats.exceptions import InferenceWarning, Note, Option, UnavailableError
 from ldastats.inference import assumptions
 from ldastats.inference.canonical import Canonical
 from ldastats.models.gaussian import ORDINARY, TEST_FORMATS, GaussianResults
@@ -34,14 +34,13 @@ class LDATables(GaussianResults):
 
     @property
     def _wide(self) -> bool:
-        whitener = self._estimate.fit.whitener
-        return bool(whitener.aliased.any() and whitener.rank >= self.nobs - len(self.classes))
+        return exhausts(self._estimate.fit.whitener, self.nobs - len(self.classes))
 
     @property
-    def _void(self) -> str | None:
+    def _void(self) -> Note | None:
         """Why the tests of an ordinary fit do not hold, if they do not."""
         if self._wide:
-            return (
+            return Note(
                 "There are no standard errors or p-values: the rows are too few for the predictors."
             )
         return SELECTED if self.model._selected else None
@@ -51,8 +50,14 @@ class LDATables(GaussianResults):
         """The fit as `method="moment"` makes it."""
         if not self._classical:
             raise UnavailableError(
-                "Canonical tables and tests describe the ordinary fit: refit without shrinkage, "
-                'with method="moment".'
+                "Canonical tables and tests describe the ordinary fit.",
+                (
+                    "Refit with ",
+                    Option("method", "moment"),
+                    " and without ",
+                    Option("shrinkage"),
+                    ".",
+                ),
             )
         found = self._estimate
         if self.method == "moment":
@@ -73,7 +78,7 @@ class LDATables(GaussianResults):
     @property
     def _tests(self) -> Canonical:
         if self._void:
-            warn(InferenceWarning, self._void)
+            warn_of(InferenceWarning, self._void)
         return self._canonical
 
     @property
@@ -114,7 +119,10 @@ class LDATables(GaussianResults):
     @property
     def univariate_tests(self) -> pd.DataFrame:
         """Each predictor's standard deviations and one-way analysis of variance."""
-        return self._tests.univariate_tests()
+        # A test of one predictor holds however many others there are, unless they were selected.
+        if self.model._selected:
+            warn_of(InferenceWarning, SELECTED)
+        return self._canonical.univariate_tests()
 
     @property
     def removal_tests(self) -> pd.DataFrame:
@@ -133,10 +141,19 @@ class LDATables(GaussianResults):
         )
         return self._keep("logdets", compute), whitener.logdet, whitener.rank
 
+    def _pooled_logdet(self, among: Array) -> float:
+        def compute() -> float:
+            moments = self._source.moments(by_class=True)
+            return assumptions.pooled_logdet(moments, self._whitener.matrix, among)
+
+        return float(self._keep("nonsingular logdet", compute))
+
     def _fourth_powers(self) -> float:
         compute = partial(assumptions.fourth_powers, self._ordinary)
         if self.nobs - len(self.classes) <= self._whitener.rank + 1:
-            raise UnavailableError("There are too few rows for the predictors to test normality.")
+            raise UnavailableError(
+                "Normality cannot be tested: the rows are too few for the predictors."
+            )
         return float(
             self._keep("fourth", lambda: self._source.total("The test of normality", compute))
         )
@@ -189,31 +206,31 @@ class LDATables(GaussianResults):
 
     def _doubts(self) -> list[str]:
         """Advice, where the Gaussian model looks doubtful."""
-        doubts = []
-        robust = self._options["cov_type"] == "jackknife"
-        errors = "" if robust else ', and cov_type="jackknife" for standard errors'
+        doubts: list[str] = []
+        errors: tuple[str | Option, ...] = ()
+        if self._options["cov_type"] != "jackknife":
+            errors = (", and ", Option("cov_type", "jackknife"), " for standard errors")
         with suppress(ValueError):  # summary(full=True) says why a test is undefined
             if self.box_m["p"].min() < _DOUBTFUL:
-                doubts.append(
-                    f"The classes' covariances differ (Box's M, p < 0.001): consider QDA{errors}."
-                )
+                problem = "The classes' covariances differ (Box's M, p < 0.001)."
+                doubts.append(Note(problem, ("Consider QDA", *errors, ".")))
         with suppress(UnavailableError):
             _, z, _, p = assumptions.kurtosis_test(
                 self._fourth_powers(), self._schema.counts, self._whitener.rank
             )
             if p < _DOUBTFUL:
-                tails, rival = ("heavier", 'method="t" or ') if z > 0 else ("lighter", "")
-                doubts.append(
-                    f"The residuals' tails are {tails} than normal (Mardia's kurtosis, p < 0.001): "
-                    f"consider {rival}MultinomialLogit{errors}."
-                )
+                tails = "heavier" if z > 0 else "lighter"
+                rival = (Option("method", "t"), " or ") if z > 0 else ()
+                problem = f"The residuals' tails are {tails} than normal"
+                remedy = ("Consider ", *rival, "MultinomialLogit", *errors, ".")
+                doubts.append(Note(f"{problem} (Mardia's kurtosis, p < 0.001).", remedy))
         return doubts
 
     def _write_up(self, notes: list[str]) -> list[Table]:
         try:
             found = self._canonical
         except UnavailableError as error:
-            notes.append(str(error))
+            notes.append(error.note)
             return []
         frames = {
             "Multivariate tests": found.multivariate_tests(),
@@ -242,8 +259,11 @@ class LDATables(GaussianResults):
         ]
         if self.method == "mle" or not np.allclose(self._prior, self._schema.counts / self.nobs):
             notes.append(
-                "The canonical axes (Can) weight classes by size and divide by n - K, as SAS does. "
-                "The discriminant axes (LD) follow MASS, with this fit's priors and divisor."
+                Note(
+                    "The canonical axes (Can) weight classes by size and divide by n - K, as SAS "
+                    "does. The discriminant axes (LD) follow MASS, with this fit's priors and "
+                    "divisor."
+                )
             )
         tables += [*self._covariance_tables(notes), *self._residual_tables(notes)]
         if self._void:
@@ -260,15 +280,19 @@ class LDATables(GaussianResults):
             tables.append(Table("Mardia's tests of normal residuals", tests, TEST_FORMATS))
             if np.isnan(tests.loc["skewness", "value"]):
                 notes.append(
-                    "Mardia's skewness is left out: it takes too long with so many predictors."
+                    Note(
+                        "Mardia's skewness is left out: it takes too long with so many predictors."
+                    )
                 )
             elif tests.loc["skewness", "p"] < _DOUBTFUL:
                 notes.append(
-                    "The residuals are skewed (Mardia's skewness, p < 0.001): consider "
-                    "transforming predictors, or MultinomialLogit."
+                    Note(
+                        "The residuals are skewed (Mardia's skewness, p < 0.001).",
+                        "Consider transforming predictors, or MultinomialLogit.",
+                    )
                 )
         except UnavailableError as error:
-            notes.append(str(error))
+            notes.append(error.note)
         if isinstance(self._source, Sample):
             cases = self.casewise
             wrong, far = cases["misclassified"], cases["outlier"]

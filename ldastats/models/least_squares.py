@@ -6,6 +6,7 @@ import pandas as pd
 
 from ldastats._core.affine import AffineFit, least_squares, total_whitener
 from ldastats._render.table import Table
+from ldastats.exceptions import Note
 from ldastats.models.model import Classifier
 from ldastats.models.rank import total_rank_notes
 from ldastats.models.results import Results
@@ -54,6 +55,6 @@ class LeastSquaresResults(Results):
 
     def _tables(self, notes: list[str]) -> list[Table]:
         notes.append(
-            "The scores are fitted values, not probabilities: this model has no posteriors."
+            Note("The scores are fitted values, not probabilities: this model has no posteriors.")
         )
         return [Table("Coefficients of the class indicators", self.params)]

@@ -15,9 +15,9 @@ from ldastats._core.rows import Array, map_rows
 from ldastats._core.whiten import Whitener
 from ldastats._data.frames import is_lazy
 from ldastats._data.priors import class_position
-from ldastats._messages import warn
+from ldastats._messages import warn_of
 from ldastats._render.table import Table
-from ldastats.exceptions import InferenceWarning, InputError, UnavailableError
+from ldastats.exceptions import InferenceWarning, InputError, Note, Option, UnavailableError
 from ldastats.inference import contrasts
 from ldastats.inference.covariance import Covariance
 from ldastats.models.results import Results
@@ -82,7 +82,7 @@ class LogOddsResults(Results):
         raise NotImplementedError
 
     @property
-    def _no_inference(self) -> str | None:
+    def _no_inference(self) -> Note | None:
         """Why standard errors would be false, if they would."""
         raise NotImplementedError
 
@@ -107,7 +107,7 @@ class LogOddsResults(Results):
 
     def _checked(self) -> Uncertainty | None:
         if reason := self._no_inference:
-            warn(InferenceWarning, reason)
+            warn_of(InferenceWarning, reason)
             return None
         return self._uncertainty()
 
@@ -142,7 +142,10 @@ class LogOddsResults(Results):
         return pd.DataFrame(2 * stats.t.sf(t.abs(), self._df), t.index, t.columns)
 
     def _exact_limits(self, alpha: float) -> tuple[Array, Array]:
-        raise UnavailableError('Exact intervals need the Gaussian model of LDA: use method="wald".')
+        raise UnavailableError(
+            "Exact intervals need the Gaussian model of LDA.",
+            ("Use ", Option("method", "wald"), "."),
+        )
 
     def conf_int(self, alpha: float = 0.05, *, method: str = "wald") -> pd.DataFrame:
         """Confidence limits, a row for each (class, term).
@@ -203,7 +206,7 @@ class LogOddsResults(Results):
         matrix = matrix.reshape(len(matrix), *params.T.shape)
         used = np.flatnonzero(matrix.any(axis=(0, 1)))
         if not matrix.any(axis=(1, 2)).all():
-            raise InputError("A row of the hypothesis involves no coefficient: remove it.")
+            raise InputError("A row of the hypothesis involves no coefficient.", "Remove it.")
         matrix, inner = matrix[:, :, used].reshape(len(matrix), -1), self._covariance_of(used)
         covariance = matrix @ np.nan_to_num(inner) @ matrix.T
         unknown = (matrix != 0) @ np.isnan(np.diag(inner))
@@ -235,6 +238,7 @@ class LogOddsResults(Results):
         statistic = chi2 if scalar else np.array([[chi2]])
         if self.use_t if use_f is None else use_f:
             df_denom = self._df if self.use_t else self.nobs - self.params.size
+            df_denom = df_denom if df_denom > 0 else np.nan
             return ContrastResults(F=statistic / df, df_num=df, df_denom=df_denom)
         return ContrastResults(
             statistic=statistic, df_denom=df, distribution="chi2", dist_args=(df,)
@@ -243,7 +247,7 @@ class LogOddsResults(Results):
     def get_prediction(self, exog: Any = None) -> contrasts.Prediction:
         """Log-odds and posteriors with standard errors; `.summary_frame()` adds intervals."""
         if is_lazy(exog):
-            raise UnavailableError("get_prediction needs rows in memory: pass exog.compute().")
+            raise UnavailableError("get_prediction needs rows in memory.", "Pass exog.compute().")
         design, base, k = self._schema.design, self._base, len(self.classes)
         x = (
             self._source.sample("get_prediction()").x

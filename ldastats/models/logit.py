@@ -15,8 +15,8 @@ from ldastats._core.rows import Array
 from ldastats._core.separation import Separation, separate
 from ldastats._core.whiten import Whitener
 from ldastats._data.priors import class_position
-from ldastats._messages import warn
-from ldastats.exceptions import ConvergenceWarning, SeparationWarning
+from ldastats._messages import warn, warn_of
+from ldastats.exceptions import ConvergenceWarning, Note, Option, SeparationWarning
 from ldastats.inference.covariance import Dense
 from ldastats.models.log_odds import LogOddsResults, Uncertainty, estimable
 from ldastats.models.model import Classifier
@@ -77,20 +77,17 @@ class MultinomialLogit(Classifier):
         check_dense("The logit's information matrix", k * q, 4)
         z, origin = whitened_rows(rows.x, moments, whitener)
         found = newton(z, rows.codes, k, rows.frequencies, maxiter)
-        separation = separate(z, rows.codes, k) if found.may_be_separated else None
+        beta = np.vstack([np.zeros(q), found.beta])
+        separation = separate(z, rows.codes, k, beta) if found.may_be_separated else None
         covariance = None
         if separation is not None and separation.partly.any():
-            notes.append(warn(SeparationWarning, self._separation_message(separation)))
+            notes.append(warn_of(SeparationWarning, self._separation_note(separation)))
         elif found.converged:
             inverse = np.linalg.inv(found.information).reshape(k - 1, q, k - 1, q)
             covariance = Dense(np.pad(inverse, [(1, 0), (0, 0)] * 2))
         else:
-            message = (
-                f"Newton's method had not converged after {len(found.path) - 1} steps: raise "
-                "maxiter."
-            )
-            notes.append(warn(ConvergenceWarning, message))
-        beta = np.vstack([np.zeros(q), found.beta])
+            problem = f"Newton's method had not converged after {len(found.path) - 1} steps."
+            notes.append(warn(ConvergenceWarning, problem, ("Raise ", Option("maxiter"), ".")))
         estimate = LogitEstimate(
             AffineFit(origin, beta[:, 0].copy(), whitener.back(beta[:, 1:].T)),
             whitener,
@@ -105,16 +102,17 @@ class MultinomialLogit(Classifier):
             self, {"baseline": base, "maxiter": maxiter}, estimate, notes
         )
 
-    def _separation_message(self, separation: Separation) -> str:
+    def _separation_note(self, separation: Separation) -> Note:
         pairs = [
             f"{a!r} from {b!r} ({kind})"
             for a, b, kind in _separated_pairs(separation, self.classes).itertuples(index=False)
         ]
         more = f" and {len(pairs) - _PAIRS_NAMED} more pairs" if len(pairs) > _PAIRS_NAMED else ""
-        return (
+        return Note(
             "No maximum-likelihood estimate exists: the predictors separate class "
             f"{', '.join(pairs[:_PAIRS_NAMED])}{more}. The coefficients shown are a point on the "
-            "way to infinity. Use LDA, or fewer predictors."
+            "way to infinity.",
+            "Use LDA, or fewer predictors.",
         )
 
 
@@ -155,8 +153,13 @@ class MultinomialLogitResults(LogOddsResults):
         return self._estimate.whitener.rank * (len(self.classes) - 1)
 
     @property
+    def _coefficient_count(self) -> int:
+        return self.df_model + len(self.classes) - 1
+
+    @property
     def df_resid(self) -> float:
-        return self.nobs - self.df_model - (len(self.classes) - 1)
+        """The rows less the coefficients, or 0 if the coefficients are more."""
+        return max(self.nobs - self._coefficient_count, 0)
 
     @property
     def llr(self) -> float:
@@ -174,21 +177,21 @@ class MultinomialLogitResults(LogOddsResults):
 
     @property
     def aic(self) -> float:
-        return 2 * (self.nobs - self.df_resid - self.llf)
+        return 2 * (self._coefficient_count - self.llf)
 
     @property
     def bic(self) -> float:
-        return float(np.log(self.nobs) * (self.nobs - self.df_resid) - 2 * self.llf)
+        return float(np.log(self.nobs) * self._coefficient_count - 2 * self.llf)
 
     def _coefficients(self, base: int) -> Array:
         coefficients = self._estimate.affine.coefficients
         return coefficients - coefficients[:, [base]]
 
     @property
-    def _no_inference(self) -> str | None:
+    def _no_inference(self) -> Note | None:
         if self.converged:
             return None
-        return (
+        return Note(
             "There are no standard errors or p-values, since no maximum of the likelihood was "
             "found."
         )

@@ -14,7 +14,7 @@ from ldastats._core.rows import Array
 from ldastats._core.separation import separate
 from ldastats._messages import listing, warn
 from ldastats._render.table import Table
-from ldastats.exceptions import ConvergenceWarning, InputError
+from ldastats.exceptions import ConvergenceWarning, InputError, Note, Option, Text
 from ldastats.models.model import Classifier
 from ldastats.models.results import Results
 
@@ -51,7 +51,8 @@ class Perceptron(Classifier):
         if len(self.classes) != 2:
             raise InputError(
                 f"The perceptron is for two classes, and there are {len(self.classes)} "
-                f"({listing(self.classes)}): keep two, or set one against the rest."
+                f"({listing(self.classes)}).",
+                "Keep two, or set one against the rest.",
             )
         check_whole("max_updates", max_updates, 1)
         sample, first = self._source.sample("Perceptron"), self._start(start)
@@ -64,17 +65,16 @@ class Perceptron(Classifier):
             z, origin = whitened_rows(sample.x, moments, whitener)
             found = separate(z, sample.codes, 2)
             why = "No hyperplane separates the classes, so the perceptron cannot converge."
+            remedy: Text = ""
             if found.completely.any():
                 gap = (found.direction[1] - found.direction[0])[:, None]
                 separator = AffineFit(origin, gap[0], whitener.back(gap[1:])).coefficients[:, 0]
-                why = (
-                    "The classes are separable, but narrowly: standardise exog or raise "
-                    "max_updates."
-                )
-            message = (
-                f"{why} It stopped after {updates:,} updates, with the best coefficients seen."
+                why = "The classes are separable, but narrowly."
+                remedy = ("Standardise the predictors, or raise ", Option("max_updates"), ".")
+            problem = (
+                f"{why} The fit stopped after {updates:,} updates, with the best coefficients seen."
             )
-            notes.append(warn(ConvergenceWarning, message))
+            notes.append(warn(ConvergenceWarning, problem, remedy))
         bound = np.inf if separator is None else update_bound(rows, first, separator)
         both = np.column_stack([np.zeros(len(beta)), beta])
         affine = AffineFit(np.zeros(len(beta) - 1), both[0], both[1:])
@@ -91,7 +91,9 @@ class Perceptron(Classifier):
             np.ravel(np.zeros(len(terms)) if start is None else start), errors="coerce"
         )
         if len(values) != len(terms) or not np.isfinite(values).all():
-            raise InputError(f"start must have a finite number for each of {listing(terms)}.")
+            raise InputError(
+                (Option("start"), f" must have a finite number for each of {listing(terms)}.")
+            )
         return np.array(values, dtype=float)
 
 
@@ -144,5 +146,5 @@ class PerceptronResults(Results):
         }
 
     def _tables(self, notes: list[str]) -> list[Table]:
-        notes.append("The scores are not probabilities: this model has no posteriors.")
+        notes.append(Note("The scores are not probabilities: this model has no posteriors."))
         return [Table(f"Hyperplane: {self.classes[1]} where the score is above 0", self.params)]

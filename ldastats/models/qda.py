@@ -15,10 +15,10 @@ from ldastats._core.linear import Scorer
 from ldastats._core.moments import Moments, side_by_side, take
 from ldastats._core.quadratic import QuadraticFit
 from ldastats._core.rows import Array
-from ldastats._core.whiten import deviations, ledoit_wolf, reciprocal, whiten
+from ldastats._core.whiten import Whitener, deviations, ledoit_wolf, reciprocal, whiten
 from ldastats._messages import listing, plural
 from ldastats._render.table import Table
-from ldastats.exceptions import InputError, UnavailableError
+from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.inference import assumptions
 from ldastats.models import gaussian
 from ldastats.models.model import Classifier
@@ -86,7 +86,13 @@ class QDA(Classifier):
         check_fraction("pooling", pooling, ends=True)
         if pooling and (shrinkage == "auto" or method in gaussian.ROBUST):
             raise InputError(
-                'pooling needs method="moment" or "mle", and a number for any shrinkage.'
+                (
+                    Option("pooling"),
+                    " cannot be combined with a robust method, or with ",
+                    Option("shrinkage", "auto"),
+                    ".",
+                ),
+                ("Use ", Option("method", "moment"), ", and give any shrinkage as a number."),
             )
         check_dense(
             "A covariance for each class",
@@ -112,21 +118,26 @@ class QDA(Classifier):
         varying = deviations(moments.within, moments.n, moments.magnitude) > 0
         for k in _singular(fit, int(varying.sum())):
             whitener, n = fit.whiteners[k], self._schema.counts[k]
+            columns = self._names[:0]
             if n <= varying.sum():
                 why = (
                     f"it has {plural(n, 'row')}, and needs more than the {varying.sum():,} "
                     "predictors"
                 )
             elif (flat := whitener.constant & varying).any():
-                why = f"column {listing(self._names[flat])} is constant within it"
+                columns = self._names[flat]
+                why = f"column {listing(columns)} is constant within it"
             else:
-                why = f"columns {listing(self._names[whitener.aliased])} are collinear within it"
-            remedy = (
-                "pooling=0.5 with shrinkage" if shrunk or n <= 1 else "shrinkage=0.1 or pooling=0.5"
-            )
+                columns = self._names[whitener.aliased]
+                why = f"columns {listing(columns)} are collinear within it"
+            if shrunk or n <= 1:
+                options = (Option("pooling", 0.5), " with ", Option("shrinkage"))
+            else:
+                options = (Option("shrinkage", 0.1), " or ", Option("pooling", 0.5))
             raise SingularClass(
-                f"The covariance of class {listing(self.classes[[k]])} is singular: {why}. Use "
-                f"{remedy}, fewer predictors, or LDA."
+                f"The covariance of class {listing(self.classes[[k]])} is singular: {why}.",
+                ("Use ", *options, ", fewer predictors, or LDA."),
+                column=next(iter(columns), None),
             )
 
     def _shrinkage(self, moments: Moments, shrinkage: Any) -> Array:
@@ -134,7 +145,7 @@ class QDA(Classifier):
             return np.full(len(self.classes), float(shrinkage or 0))
         inverse_sd = reciprocal(deviations(moments.within, moments.n, moments.magnitude))
         compute = partial(gaussian.standard_fourth_powers, moments, inverse_sd)
-        fourths = self._source.total('shrinkage="auto"', compute)
+        fourths = self._source.total("Automatic shrinkage", compute)
         p = int(np.count_nonzero(inverse_sd))
         parts = zip(moments.roots, moments.counts, fourths, strict=True)
         return np.array([ledoit_wolf(root * inverse_sd, n, fourth, p) for root, n, fourth in parts])
@@ -151,7 +162,9 @@ class QDA(Classifier):
             try:
                 good = robust.ellipsoid(x, rng, tol)
             except InputError as error:
-                raise InputError(f"In class {listing(self.classes[[k]])}: {error}") from None
+                raise InputError(
+                    error.note.after(f"In class {listing(self.classes[[k]])}:")
+                ) from None
             parts.append((good, good.n - 1))
         return side_by_side([moments for moments, _ in parts]), np.array([df for _, df in parts])
 
@@ -215,20 +228,26 @@ class QDAResults(gaussian.GaussianResults):
 
     def _check_rule(self, prior: Any, dimen: int | None, method: str) -> None:
         if dimen is not None:
-            raise InputError("QDA has no axes: leave out dimen, or use LDA.")
+            raise InputError("QDA has no axes.", ("Leave out ", Option("dimen"), ", or use LDA."))
         super()._check_rule(prior, dimen, method)
         least = {"unbiased": self.rank + 2, "debiased": len(self.classes)}.get(method, 0)
         if len(small := self.classes[self._schema.counts <= least]):
             raise InputError(
-                f'method="{method}" needs more than {least} rows of class {listing(small)}: use '
-                'method="bayes".'
+                (
+                    Option("method", method),
+                    f" needs more than {least} rows of class {listing(small)}.",
+                ),
+                ("Use ", Option("method", "bayes"), " instead."),
             )
 
     def _scorer(self, prior: Array, dimen: int | None, method: str) -> Scorer:
         return quadratic.scorer(self._estimate.fit, self._schema.counts, prior, method)
 
     def _axes(self, prior: Array, dimen: int | None) -> tuple[Scorer, pd.Index]:
-        raise UnavailableError('QDA has no axes, so no scores: use which="log_posterior", or LDA.')
+        raise UnavailableError(
+            "QDA has no axes, so it has no scores.",
+            ("Use ", Option("which", "log_posterior"), ", or LDA."),
+        )
 
     def _closed_form(self) -> leave_out.LeaveOut | None:
         found = self._estimate
@@ -237,14 +256,22 @@ class QDAResults(gaussian.GaussianResults):
     def _refitter(self) -> Callable[[Moments], Scorer | None]:
         return partial(_refit, self._options, self._prior, self._estimate.shrinkage)
 
-    def _logdets(self) -> tuple[Array, float, int]:
+    def _pooled_whitener(self) -> Whitener:
         if self.method not in gaussian.ORDINARY:
             raise UnavailableError(
-                'Box\'s M describes the ordinary fit: refit with method="moment".'
+                "Box's M describes the ordinary fit.",
+                ("Refit with ", Option("method", "moment"), "."),
             )
         moments = self._estimate.moments
-        pooled = whiten(moments.within, moments.n - len(self.classes), moments.magnitude, 1e-7)
+        return whiten(moments.within, moments.n - len(self.classes), moments.magnitude, 1e-7)
+
+    def _logdets(self) -> tuple[Array, float, int]:
+        moments, pooled = self._estimate.moments, self._pooled_whitener()
         return assumptions.logdets_of(moments, pooled.matrix), pooled.logdet, pooled.rank
+
+    def _pooled_logdet(self, among: Array) -> float:
+        basis = self._pooled_whitener().matrix
+        return assumptions.pooled_logdet(self._estimate.moments, basis, among)
 
     def _facts(self) -> dict[str, Any]:
         pooling, shrinkage = self._options["pooling"], self._options["shrinkage"]

@@ -5,9 +5,9 @@ import pandas as pd
 
 from ldastats._core.moments import Moments
 from ldastats._core.rows import EPS
-from ldastats._core.whiten import AnyWhitener, deviations
+from ldastats._core.whiten import AnyWhitener, deviations, exhausts
 from ldastats._messages import listing, warn
-from ldastats.exceptions import InputError, RankWarning, SeparationWarning
+from ldastats.exceptions import InputError, Option, RankWarning, SeparationWarning
 
 
 def check_within(moments: Moments, names: pd.Index, lenient: bool = False) -> list[str]:
@@ -19,7 +19,12 @@ def check_within(moments: Moments, names: pd.Index, lenient: bool = False) -> li
     if moments.n <= k:
         raise InputError(
             f"There are {moments.n:g} rows in {k} classes, which leaves none to estimate the "
-            "covariance. Give more rows than classes; freq_weights must be counts, not shares."
+            "covariance.",
+            (
+                "Give more rows than classes. Any ",
+                Option("freq_weights"),
+                " must be counts, not shares.",
+            ),
         )
     flat = deviations(moments.within, moments.n, moments.magnitude) == 0
     separating = flat & (np.ptp(moments.centred, axis=0) > 8 * EPS * moments.magnitude)
@@ -29,43 +34,53 @@ def check_within(moments: Moments, names: pd.Index, lenient: bool = False) -> li
         "class."
     )
     if separating.any() and (flat.all() or not lenient):
-        raise InputError(f"{fault} Remove it, or classify by it directly.")
+        raise InputError(
+            fault, "Remove it, or classify by it directly.", column=names[separating][0]
+        )
     if flat.all():
         raise _all_constant(names)
-    return [warn(SeparationWarning, f"{fault} It is left out.")] if separating.any() else []
+    if not separating.any():
+        return []
+    return [warn(SeparationWarning, f"{fault} It is left out.", column=names[separating][0])]
 
 
 def rank_notes(
-    whitener: AnyWhitener, names: pd.Index, wide: bool, where: str, remedy: str = ""
+    whitener: AnyWhitener, names: pd.Index, wide: bool, where: str, has_tol: bool = False
 ) -> list[str]:
-    """Warn of whatever the whitener cut."""
-    messages = []
+    """Warn of whatever the whitener cut. `has_tol` says that `tol` and `shrinkage` can help."""
+    notes: list[str] = []
     if whitener.constant.any():
-        messages.append(
-            f"Column {listing(names[whitener.constant])} is constant, and gets coefficient 0."
-        )
+        constant = names[whitener.constant]
+        problem = f"Column {listing(constant)} is constant, and gets coefficient 0."
+        notes.append(warn(RankWarning, problem, column=constant[0]))
     if wide:
-        messages.append(
+        problem = (
             f"There are more predictors ({len(names):,}) than the rows can support: their "
-            f"covariance has rank {whitener.rank:,}, and the fit uses that subspace alone. {remedy}"
+            f"covariance has rank {whitener.rank:,}, and the fit uses that subspace alone."
         )
+        shrink = ("Consider ", Option("shrinkage", "auto"), ".")
+        notes.append(warn(RankWarning, problem, shrink if has_tol else ""))
     elif whitener.aliased.any():
-        messages.append(
-            f"Columns {listing(names[whitener.aliased])} are collinear {where} (rank "
-            f"{whitener.rank:,} of {len(names):,}), so their separate coefficients are not "
-            "determined. Remove one of them"
-            + (", or lower tol if they differ slightly." if remedy else ".")
+        aliased = names[whitener.aliased]
+        problem = (
+            f"Columns {listing(aliased)} are collinear {where} (rank {whitener.rank:,} of "
+            f"{len(names):,}), so their separate coefficients are not determined."
         )
-    return [warn(RankWarning, message.strip()) for message in messages]
+        lower = ("Remove one of them, or lower ", Option("tol"), " if they differ slightly.")
+        remedy = lower if has_tol else "Remove one of them."
+        notes.append(warn(RankWarning, problem, remedy, column=aliased[0]))
+    return notes
 
 
 def total_rank_notes(whitener: AnyWhitener, moments: Moments, names: pd.Index) -> list[str]:
     """`rank_notes` for the models that regress on the predictors, whatever the class."""
     if not whitener.rank:
         raise _all_constant(names)
-    wide = bool(whitener.aliased.any()) and whitener.rank >= moments.n - 1
+    wide = bool(whitener.aliased.any()) and exhausts(whitener, moments.n - 1)
     return rank_notes(whitener, names, wide, "over all rows")
 
 
 def _all_constant(names: pd.Index) -> InputError:
-    return InputError(f"Every predictor is constant ({listing(names)}): give one that varies.")
+    return InputError(
+        f"Every predictor is constant ({listing(names)}).", "Give one that varies.", column=names[0]
+    )

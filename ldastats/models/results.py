@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._checks import check_choice, check_fraction, check_whole
+from ldastats._core.limits import check_total_weight
 from ldastats._core.linear import Scorer
 from ldastats._core.rows import Array, Rows, map_rows
 from ldastats._data import assembly, intake
@@ -18,10 +19,10 @@ from ldastats._data.frames import is_lazy, name_row
 from ldastats._data.priors import resolve_prior
 from ldastats._data.sample import RowsLost, Sample, Source
 from ldastats._io.writing import PathLike
-from ldastats._messages import announce, collected_warnings, listing, plural, warn
+from ldastats._messages import announce, collected_warnings, listing, plural, warn_of
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import DataWarning, InputError, LDAStatsError, UnavailableError
+from ldastats.exceptions import DataWarning, InputError, LDAStatsError, Option, UnavailableError
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation, no_posteriors, stratified_folds
@@ -42,7 +43,10 @@ def check_scored(unscored: Array, x: Rows, frame: pd.DataFrame, design: Design) 
         at = int(np.argmax(np.where(np.isfinite(values), np.abs(values), np.inf)))
         if np.isfinite(values[at]):
             raise InputError(
-                f"Column {design.names[at]!r} is too large to score at {row}: correct it."
+                f"Column {design.names[at]!r} is too large to score at {row}.",
+                "Correct it.",
+                column=design.names[at],
+                row=frame.index[rows[0]],
             )
         raise intake.not_finite(design.names[at], values[at], row)
 
@@ -93,6 +97,7 @@ class Results:
         self._names, self._prior = model._names, model._prior
         self._base: int = options.get("baseline", 0)
         total = self._schema.counts.sum()
+        check_total_weight(total)
         self.nobs = int(total) if self._schema.whole_weights else float(total)
         self.n_dropped = self._schema.dropped
 
@@ -108,7 +113,7 @@ class Results:
             try:
                 self._kept[name] = compute()
             except UnavailableError as error:
-                self._kept[name] = str(error)
+                self._kept[name] = error.note
         if isinstance(self._kept[name], str):
             raise UnavailableError(self._kept[name])
         return self._kept[name]
@@ -129,7 +134,7 @@ class Results:
         }
         if unused := [name for name, used in given.items() if used]:
             raise InputError(
-                f"{type(self.model).__name__} takes no {listing(unused)}: leave it out."
+                (f"{type(self.model).__name__} takes no ", Option(unused[0]), "."), "Leave it out."
             )
 
     def _resolve(self, prior: Any, dimen: int | None, method: str) -> Array:
@@ -176,7 +181,17 @@ class Results:
         prior, classes, base = self._resolve(prior, dimen, method), self.classes, self._base
         rule = decisions.make_rule(self._schema.classes, costs, threshold, abstain)
         if rule.description and which != "class":
-            raise InputError('costs, threshold and abstain choose a class: add which="class".')
+            raise InputError(
+                (
+                    Option("costs"),
+                    ", ",
+                    Option("threshold"),
+                    " and ",
+                    Option("abstain"),
+                    " apply only where a class is chosen.",
+                ),
+                ("Add ", Option("which", "class"), "."),
+            )
         if rule.description or which not in ("class", "scores"):
             self._need_posteriors()
         score, columns = self._scorer(prior, dimen, method), classes
@@ -223,11 +238,15 @@ class Results:
     def _labelled(self, endog: Any, exog: Any, weights: Any) -> Source:
         if endog is None and exog is None:
             if weights is not None:
-                raise InputError("freq_weights belong to new rows: pass endog and exog too.")
+                raise InputError(
+                    (Option("freq_weights"), " is for new rows, and none were given."),
+                    ("Pass ", Option("endog"), " and ", Option("exog"), " too."),
+                )
             return self._source
         if exog is None:
             raise InputError(
-                "endog was given without exog: pass both, or exog= alone if it holds the response."
+                (Option("endog"), " was given without ", Option("exog"), "."),
+                ("Pass both, or ", Option("exog"), " alone if it holds the response."),
             )
         if not is_lazy(exog):
             return assembly.labelled(self._schema, endog, exog, weights)
@@ -297,7 +316,11 @@ class Results:
     def _check_validation(self, name: str) -> None:
         if not self._schema.whole_weights:
             raise UnavailableError(
-                f"{name} removes whole rows, so freq_weights must be whole numbers."
+                (
+                    f"{name} removes whole rows, so ",
+                    Option("freq_weights"),
+                    " must be whole numbers.",
+                )
             )
 
     def kfold(self, folds: int = 10, *, seed: int = 0) -> Evaluation:
@@ -310,7 +333,10 @@ class Results:
         self._check_validation("k-fold validation")
         rows = self._source.sample("k-fold validation").expanded()
         if folds > len(rows.codes):
-            raise InputError(f"folds={folds} is more than the {len(rows.codes)} rows: use fewer.")
+            raise InputError(
+                (Option("folds", folds), f" is more than the {len(rows.codes)} rows."),
+                "Use fewer folds.",
+            )
         if len(lone := self.classes[self._schema.counts < 2]):
             raise UnavailableError(f"k-fold validation needs two rows of class {listing(lone)}.")
         dealt = stratified_folds(rows.codes, folds, seed)
@@ -320,7 +346,7 @@ class Results:
                 try:
                     fit = self._refit(rows.rows(np.flatnonzero(dealt != fold)))
                 except LDAStatsError as error:
-                    raise UnavailableError(f"Without fold {fold + 1}: {error}") from None
+                    raise UnavailableError(error.note.after(f"Without fold {fold + 1}:")) from None
                 held = np.flatnonzero(dealt == fold)
                 score = fit._scorer(self._prior, None, "plug-in")
                 scores[held] = score_rows(score, rows.k, rows.rows(held))
@@ -366,7 +392,7 @@ class Results:
             try:
                 confusions.append(confusion())
             except UnavailableError as error:
-                notes.append(str(error))
+                notes.append(error.note)
                 break
         tables += [each._as_table(alpha, beside=at > 0) for at, each in enumerate(confusions)]
         if full:
@@ -383,8 +409,8 @@ class Results:
             with suppress(UnavailableError):
                 self._keep_totals()
         except RowsLost as error:
-            message = f"The model is saved without the summary's tables that need rows. {error}"
-            warn(DataWarning, message)
+            problem = "The model is saved without the summary's tables that need rows."
+            warn_of(DataWarning, error.note.after(problem))
         save(self, path)
 
     def _keep_totals(self) -> None:

@@ -8,15 +8,16 @@ import pandas as pd
 from ldastats._checks import check_choice, check_fraction
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import InputError, UnavailableError
+from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.inference.stepwise import select
 from ldastats.models.gaussian import TEST_FORMATS
 from ldastats.models.model import Classifier
 from ldastats.models.rank import check_within
 
-SELECTED = (
+SELECTED = Note(
     "These predictors were chosen stepwise on the same rows. Standard errors, p-values and "
-    "leave-one-out or k-fold error ignore the selection, so are too optimistic: test on new rows."
+    "leave-one-out or k-fold error ignore the selection, so are too optimistic.",
+    "Test on new rows.",
 )
 
 
@@ -45,7 +46,8 @@ class Stepwise:
         """An `LDA` of the selected predictors, with the same rows and priors."""
         if not self.selected:
             raise UnavailableError(
-                "No predictor was selected, so there is no model: raise enter or stay."
+                "No predictor was selected, so there is no model.",
+                ("Raise ", Option("enter"), " or ", Option("stay"), "."),
             )
         full = self._full
         keep = sorted(full._names.get_loc(name) for name in self.selected)
@@ -58,7 +60,7 @@ class Stepwise:
 
     def summary(self) -> Summary:
         table = Table("Steps", self.history, TEST_FORMATS, most_rows=100)
-        notes = [f"Selected: {', '.join(self.selected) or 'none'}.", SELECTED]
+        notes = [Note(f"Selected: {', '.join(self.selected) or 'none'}."), SELECTED]
         return Summary("Stepwise Discriminant Analysis", self._facts, [table], notes)
 
     def __repr__(self) -> str:
@@ -67,11 +69,17 @@ class Stepwise:
 
 def stepwise(model: Classifier, direction: str, enter: float, stay: float) -> Stepwise:
     check_choice("direction", direction, ("forward", "backward", "both"))
-    check_fraction("enter, a p-value,", enter, ends=True)
-    check_fraction("stay, a p-value,", stay, ends=True)
+    check_fraction("enter", enter, ends=True)
+    check_fraction("stay", stay, ends=True)
     if direction == "both" and enter > stay:
         raise InputError(
-            f"enter={enter} is above stay={stay}, so selection would cycle: raise stay."
+            (
+                Option("enter", enter),
+                " is above ",
+                Option("stay", stay),
+                ", so selection would cycle.",
+            ),
+            ("Raise ", Option("stay"), "."),
         )
     moments = model._source.moments()
     check_within(moments, model._names)

@@ -95,7 +95,7 @@ def test_doubtful_assumptions_bring_advice():
     y, x = gaussian((200, 200), 3)
     assert LDA(y, x).fit().summary(full=True).notes == []
     notes = " ".join(LDA(y, x.mul(np.where(y == "a", 3, 1), axis=0)).fit().summary().notes)
-    assert "consider QDA" in notes and "heavier" in notes
+    assert "Consider QDA" in notes and "heavier" in notes
 
 
 def test_stepwise_removes_what_became_redundant():
