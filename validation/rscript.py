@@ -2,7 +2,6 @@
 
 import io
 import subprocess
-from pathlib import Path
 
 import pandas as pd
 
@@ -10,10 +9,15 @@ from ldastats.parity.doctor import r_program
 
 
 def r(code, folder=None):
-    program = Path(r_program()).with_name("Rscript")
+    program = r_program(name="Rscript")
     script = f"options(digits = 17); suppressMessages(library(MASS))\n{code}"
     done = subprocess.run(
-        [program, "-"], input=script, cwd=folder, capture_output=True, text=True, timeout=120
+        [program, "--no-init-file", "-"],
+        input=script,
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        timeout=120,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout

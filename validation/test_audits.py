@@ -315,7 +315,7 @@ def test_a_hang_and_a_crash_are_results(res):
     report = parity.audit(hangs, timeout=1)
     assert report.verdict == "INCOMPLETE" and "no answer in 1 s" in str(report)
     r_versions()
-    threading.Timer(1.5, os.kill, [SESSION._child.pid, signal.SIGSEGV]).start()
+    threading.Timer(1.5, os.kill, [SESSION.pid, signal.SIGSEGV]).start()
     report = parity.audit(hangs, timeout=60)
     assert report.verdict == "INCOMPLETE" and "crashed" in str(report)
     assert parity.audit(res).verdict == "PASS"

@@ -1,94 +1,171 @@
-"""Finding out whether R works from Python, and the command that mends it if not."""
+"""Finding out whether R works from Python, and the commands that mend it if not."""
 
-import os
-import re
-import shlex
-import shutil
-import subprocess
-import sys
+import platform
 from importlib import metadata
-from pathlib import Path
 
 from ldastats.exceptions import UnavailableError
 from ldastats.parity.cases import CASES
+from ldastats.parity.installation import Machine, find_r_home, program_in, r_version
 from ldastats.parity.session import r_versions
+from ldastats.parity.shells import Shell, likely_shells
 from ldastats.parity.suite import run
 
-_CONDA = "conda install -c conda-forge r-base r-mass rpy2"
+_CRAN = "https://cloud.r-project.org"
+# Later releases of rpy2-rinterface call functions that R gained in 4.5.
+_FIRST_R_FOR_CURRENT_RPY2 = (4, 5)
+_RPY2_FOR_OLDER_R = ("rpy2", "rpy2-rinterface<3.6.6")
+_WITHOUT_R = "Everything but live comparison works without R, as does `ldastats parity --recorded`."
 
 
-def r_program() -> str | None:
-    """The R that the child process would use."""
-    home = os.environ.get("R_HOME") or Path(sys.prefix, "lib", "R")
-    found = shutil.which("R", path=Path(home, "bin"))
-    return found if found or "R_HOME" in os.environ else shutil.which("R")
+def r_program(machine: Machine | None = None, name: str = "R") -> str | None:
+    """The program R or Rscript of the installation that the child process would use."""
+    home = find_r_home(machine or Machine())
+    program = program_in(home, name) if home else None
+    return str(program) if program else None
 
 
-def _r_version(program: str) -> tuple[int, ...]:
+def examine(machine: Machine | None = None) -> tuple[bool, list[str]]:
+    """Whether a fit in MASS ran and agreed, and the lines that say what was found."""
+    machine = machine or Machine()
+    program = r_program(machine)
+    version = r_version(program, machine) if program else ()
+    rpy2 = _installed_version("rpy2")
+    lines = [
+        f"Python  {platform.python_version()} at {machine.python}",
+        _r_line(program, version, machine),
+        _rpy2_line(rpy2),
+    ]
     try:
-        said = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=30)
-    except (OSError, subprocess.TimeoutExpired):
-        return ()
-    found = re.search(r"R version (\d+)\.(\d+)\.(\d+)", said.stdout + said.stderr)
-    return tuple(map(int, found.groups())) if found else ()
+        lines.append(f"MASS    {r_versions()['MASS']}")
+    except UnavailableError as error:
+        if version and rpy2:
+            lines.append(f"Start   failed: {error}")
+        return False, [*lines, "", *advice(version, rpy2, str(error), machine), "", _WITHOUT_R]
+    report = run(CASES[:2], recorded=False)
+    if report.verdict != "PASS":
+        return False, [*lines, "", "R starts, but a trial fit did not pass:", str(report)]
+    return True, [*lines, "", "R works from Python: a trial fit of iris agrees with MASS."]
 
 
-def _installed(package: str) -> str | None:
+def advice(r: tuple[int, ...], rpy2: str | None, error: str, machine: Machine) -> list[str]:
+    """The lines that say how to mend a failed start, for each shell that the user may be in."""
+    by_shell = {shell: remedy(r, rpy2, error, machine, shell) for shell in likely_shells(machine)}
+    commands, *others = by_shell.values()
+    lines = ["R does not work from Python."]
+    if not commands:
+        return [*lines, f"Install R from {_CRAN}, and then run `ldastats doctor` again."]
+    if all(other == commands for other in others):
+        lines += ["To mend it, run:", *_indented(commands)]
+    else:
+        for shell, own_commands in by_shell.items():
+            lines += [f"To mend it in {shell.value}, run:", *_indented(own_commands)]
+    return [*lines, "Then run `ldastats doctor` again."]
+
+
+def remedy(
+    r: tuple[int, ...],
+    rpy2: str | None,
+    error: str,
+    machine: Machine | None = None,
+    shell: Shell | None = None,
+) -> list[str]:
+    """The commands that mend a failed start, given the versions found and the error."""
+    machine = machine or Machine()
+    shell = shell or likely_shells(machine)[0]
+    if not r and machine.environment.get("R_HOME"):
+        return [shell.unset("R_HOME")]
+    if not r:
+        commands = _install_r(machine)
+    elif "MASS" in error:  # the error is R's, in any language, and names the package
+        commands = [_install_mass(machine, shell)]
+    else:
+        commands = [_install_rpy2(r, rpy2, machine)]
+    return [shell.command(words) for words in commands]
+
+
+def _install_r(machine: Machine) -> list[list[str]]:
+    """Commands for the machine's package manager, or none if it has none that we know."""
+    if machine.is_conda:
+        return [_conda_install(machine)]
+    if machine.is_windows:
+        return [["winget", "install", "RProject.R"]] if machine.which("winget") else []
+    if machine.is_macos:
+        return [["brew", "install", "r"]] if machine.which("brew") else []
+    if machine.which("apt-get"):
+        apt = ["sudo", "apt-get", "install", "r-base-core", "r-cran-mass"]
+        return [apt, _pip_install(machine, *_RPY2_FOR_OLDER_R)]
+    if machine.which("dnf"):
+        return [["sudo", "dnf", "install", "R"]]
+    return []
+
+
+def _install_mass(machine: Machine, shell: Shell) -> list[str]:
+    """The command that installs MASS for the R that was found."""
+    if _r_is_from_conda(machine):
+        return _conda_install(machine)
+    # R takes either quote, so use the one that the shell does not.
+    quote = "'" if shell.is_windows else '"'
+    # A script cannot ask which mirror to use.
+    code = f"install.packages({quote}MASS{quote}, repos={quote}{_CRAN}{quote})"
+    return [r_program(machine, "Rscript") or "Rscript", "-e", code]
+
+
+def _install_rpy2(r: tuple[int, ...], rpy2: str | None, machine: Machine) -> list[str]:
+    """The command that installs an rpy2 that suits version `r` of R."""
+    if r < _FIRST_R_FOR_CURRENT_RPY2:
+        return _pip_install(machine, *_RPY2_FOR_OLDER_R)
+    if _r_is_from_conda(machine):
+        return _conda_install(machine)
+    if rpy2:  # a cached build may be for an R that has since been replaced
+        return _pip_install(machine, "--force-reinstall", "--no-cache-dir", "rpy2")
+    return _pip_install(machine, "rpy2")
+
+
+def _r_is_from_conda(machine: Machine) -> bool:
+    """Whether the R that was found is in Python's own conda environment."""
+    home = find_r_home(machine)
+    return machine.is_conda and home is not None and home.is_relative_to(machine.prefix)
+
+
+def _conda_install(machine: Machine) -> list[str]:
+    """The command that puts R, MASS and rpy2 in this environment, activated or not."""
+    managers = [name for name in ("conda", "mamba", "micromamba") if machine.which(name)]
+    manager = managers[0] if managers else "conda"
+    packages = ["r-base", "r-mass", "rpy2"]
+    return [manager, "install", "-p", str(machine.prefix), "-c", "conda-forge", *packages]
+
+
+def _pip_install(machine: Machine, *arguments: str) -> list[str]:
+    """The command that installs packages for this very Python."""
+    return [machine.python, "-m", "pip", "install", *arguments]
+
+
+def _installed_version(package: str) -> str | None:
+    """The version of a Python package, if it is installed."""
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
         return None
 
 
-def remedy(r: tuple[int, ...], rpy2: str | None, error: str) -> list[str]:
-    """The commands that mend a failed start, given the versions found and the error."""
-    pip = f"{shlex.quote(sys.executable)} -m pip install"
-    conda = Path(sys.prefix, "conda-meta").is_dir()
-    # Later releases of rpy2-rinterface call functions that R gained in 4.5.
-    older = "rpy2 'rpy2-rinterface<3.6.6'"
-    if not r:
-        if "R_HOME" in os.environ:
-            return ["unset R_HOME    # it names a folder that holds no R"]
-        if conda:
-            return [_CONDA]
-        if shutil.which("apt-get"):
-            return ["sudo apt-get install r-base-core r-cran-mass", f"{pip} {older}"]
-        return [f"{_CONDA}    # or install R from r-project.org, and run this again"]
-    if "MASS" in error:
-        return [_CONDA if conda else "Rscript -e 'install.packages(\"MASS\")'"]
-    if r < (4, 5):
-        return [f"{pip} {older}"]
-    return [_CONDA if conda else f"{pip} rpy2" if not rpy2 else f"{pip} --force-reinstall rpy2"]
+def _r_line(program: str | None, version: tuple[int, ...], machine: Machine) -> str:
+    """The line that says which R was found, or why none was."""
+    if version:
+        return f"R       {'.'.join(map(str, version))} at {program}"
+    if program:
+        return f"R       at {program} does not run"
+    if machine.environment.get("R_HOME"):
+        return f"R       not found: R_HOME is {machine.environment['R_HOME']}, which holds no R"
+    return "R       not found"
 
 
-def examine() -> tuple[bool, list[str]]:
-    """Whether a fit in MASS ran and agreed, and the lines that say what was found."""
-    program, rpy2 = r_program(), _installed("rpy2")
-    r = _r_version(program) if program else ()
-    lines = [
-        f"Python  {sys.version.split()[0]} at {sys.executable}",
-        f"R       {'.'.join(map(str, r))} at {program}" if r else "R       not found",
-        f"rpy2    {rpy2} (rpy2-rinterface {_installed('rpy2-rinterface')})"
-        if rpy2
-        else "rpy2    not installed",
-    ]
-    try:
-        lines.append(f"MASS    {r_versions()['MASS']}")
-    except UnavailableError as error:
-        lines += [f"Start   failed: {error}"] * bool(r and rpy2)
-        commands = [f"    {command}" for command in remedy(r, rpy2, str(error))]
-        without = (
-            "Everything but live comparison works without R, as does `ldastats parity --recorded`."
-        )
-        return False, [
-            *lines,
-            "",
-            "R does not work from Python. To mend it, run:",
-            *commands,
-            "",
-            without,
-        ]
-    report = run(CASES[:2], recorded=False)
-    if report.verdict != "PASS":
-        return False, [*lines, "", "R starts, but a trial fit did not pass:", str(report)]
-    return True, [*lines, "", "R works from Python: a trial fit of iris agrees with MASS."]
+def _rpy2_line(version: str | None) -> str:
+    """The line that says which rpy2 was found."""
+    if version is None:
+        return "rpy2    not installed"
+    return f"rpy2    {version} (rpy2-rinterface {_installed_version('rpy2-rinterface')})"
+
+
+def _indented(commands: list[str]) -> list[str]:
+    """Commands set off from the text around them."""
+    return [f"    {command}" for command in commands]

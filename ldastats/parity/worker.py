@@ -1,86 +1,152 @@
-"""The child process that holds R, and the only importer of rpy2.
+"""The child process that holds R, and the only code that starts it.
 
-It is run as a script. Pickled (function, arguments) come in on standard input, and pickled
-replies go out on standard output.
+It is run as a script, with a folder for its temporary files as its argument. Pickled (function,
+arguments) come in on standard input, and pickled replies go out on standard output.
 """
 
+import contextlib
 import os
 import pickle
+import queue
+import shutil
 import sys
+import tempfile
 import threading
-import time
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, BinaryIO
 
 import numpy as np
 
+_R_FUNCTIONS = Path(__file__).with_name("mass.R")
+# A profile or a saved workspace could change contrasts or mask a function, and so the verdict.
+# .Renviron is still read, because it says where the user's packages are.
+_R_OPTIONS = (
+    "ldastats",
+    "--quiet",
+    "--no-save",
+    "--no-restore",
+    "--no-init-file",
+    "--no-site-file",
+)
 
-def _to_r(ri: Any, value: Any) -> Any:
+
+def _to_r(rinterface: ModuleType, value: object) -> object:
+    """A dict or a list as a list, text or a tuple as a character vector, and numbers as doubles."""
     if value is None:
-        return ri.NULL
+        return rinterface.NULL
     if isinstance(value, dict):
-        names = ri.StrSexpVector(list(value))
-        return ri.baseenv["names<-"](_to_r(ri, list(value.values())), names)
+        items = _to_r(rinterface, list(value.values()))
+        names = rinterface.StrSexpVector(list(value))
+        return rinterface.baseenv["names<-"](items, names)
     if isinstance(value, list):
-        return ri.ListSexpVector([_to_r(ri, item) for item in value])
-    if isinstance(value, str | tuple):
-        return ri.StrSexpVector([value] if isinstance(value, str) else value)
+        return rinterface.ListSexpVector([_to_r(rinterface, item) for item in value])
+    if isinstance(value, str):
+        return rinterface.StrSexpVector([value])
+    if isinstance(value, tuple):
+        return rinterface.StrSexpVector(value)
     if isinstance(value, bool):
-        return ri.BoolSexpVector([value])
+        return rinterface.BoolSexpVector([value])
     array = np.array(value, dtype=float, order="F")
-    vector = ri.FloatSexpVector.from_memoryview(memoryview(array.ravel("F")))
-    return ri.baseenv["matrix"](vector, *array.shape) if array.ndim == 2 else vector
+    vector = rinterface.FloatSexpVector.from_memoryview(array.ravel("F").data)
+    if array.ndim == 2:
+        return rinterface.baseenv["matrix"](vector, *array.shape)
+    return vector
 
 
-def _from_r(ri: Any, value: Any) -> Any:
-    """Always a copy: R's collector may overwrite a view."""
-    if value.typeof == ri.RTYPES.NILSXP:
+def _from_r(rinterface: ModuleType, value: Any) -> Any:
+    """What `plain` in mass.R made, as Python's values. A copy: R's collector overwrites a view."""
+    if value.typeof == rinterface.RTYPES.NILSXP:
         return None
-    if value.typeof == ri.RTYPES.STRSXP:
+    if value.typeof == rinterface.RTYPES.STRSXP:
         return tuple(map(str, value))
-    if value.typeof == ri.RTYPES.REALSXP:
+    if value.typeof == rinterface.RTYPES.REALSXP:
         return np.array(value.memoryview()) if len(value) else np.zeros(0)
-    items = [_from_r(ri, item) for item in value]
-    if value.names is ri.NULL:
+    items = [_from_r(rinterface, item) for item in value]
+    if value.names is rinterface.NULL:
         return items
     named = dict(zip(value.names, items, strict=True))
-    return (
-        named["cells"].reshape(named["dim"].astype(int), order="F") if "cells" in named else named
-    )
+    if "cells" in named:
+        return named["cells"].reshape(named["dim"].astype(int), order="F")
+    return named
 
 
-def _end_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(1)
-    os._exit(1)
-
-
-def main() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """The pipes of requests and replies, moved to where R can neither read nor print into them."""
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # R prints, and must not print into the replies
-    threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
+    os.dup2(2, 1)
+    return requests, replies
 
-    def send(reply: dict[str, Any]) -> None:
-        pickle.dump(reply, replies)
-        replies.flush()
 
-    beside_python = Path(sys.prefix, "lib", "R")
-    if beside_python.is_dir():  # a conda environment that was not activated
-        os.environ.setdefault("R_HOME", str(beside_python))
+def _listen(
+    requests: BinaryIO, pending: queue.SimpleQueue[tuple[str, object]], scratch: Path
+) -> None:
+    """Queue requests until the pipe closes, and then end the process, even if R is busy.
+
+    Every system closes the pipe when the parent ends, however it ends.
+    """
     try:
-        import rpy2.rinterface as ri
+        while True:
+            pending.put(pickle.load(requests))
+    finally:
+        _leave(scratch)
 
-        ri.initr()
-        ri.evalr(Path(__file__).with_name("mass.R").read_text(encoding="utf-8"))
+
+def _leave(scratch: Path) -> None:
+    """Remove the temporary files and end at once, without waiting for R."""
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)
+
+
+def _start_r(scratch: Path) -> ModuleType:
+    """Start an R that owes nothing to the user's settings, and load mass.R into it."""
+    tempfile.tempdir = str(scratch)
+    for variable in ("TMPDIR", "TMP", "TEMP"):
+        os.environ[variable] = str(scratch)
+    # rpy2 first runs Rscript, which does not get our options, to learn R's environment.
+    empty_profile = scratch / "empty.R"
+    empty_profile.touch()
+    for variable in ("R_PROFILE", "R_PROFILE_USER"):
+        os.environ[variable] = str(empty_profile)
+
+    from rpy2 import rinterface
+    from rpy2.rinterface_lib import embedded
+
+    embedded.set_initoptions(_R_OPTIONS)  # type: ignore[arg-type, unused-ignore]
+    # On Windows rpy2 asks R to restore .RData whatever the options, so start where there is none.
+    with contextlib.chdir(scratch):
+        rinterface.initr()
+    rinterface.evalr(_R_FUNCTIONS.read_text(encoding="utf-8"))
+    return rinterface
+
+
+def _send(reply: dict[str, object], replies: BinaryIO) -> None:
+    """Send one reply, at once."""
+    pickle.dump(reply, replies)
+    replies.flush()
+
+
+def main(scratch: Path) -> None:
+    """Start R, say whether that worked, and answer requests until the parent goes."""
+    requests, replies = _take_pipes()
+    pending: queue.SimpleQueue[tuple[str, object]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, pending, scratch), daemon=True).start()
+    try:
+        rinterface = _start_r(scratch)
     except Exception as error:  # rpy2 fails to start in at least five different ways
-        send({"error": (f"{type(error).__name__}: {error}",)})
+        _send({"error": (f"{type(error).__name__}: {error}",)}, replies)
         return
-    send({})
-    while requests.peek(1):
-        function, arguments = pickle.load(requests)
-        send(_from_r(ri, ri.globalenv["answer"](function, _to_r(ri, arguments))))
+    _send({}, replies)
+    while True:
+        function, arguments = pending.get()
+        answer = rinterface.globalenv["answer"](function, _to_r(rinterface, arguments))
+        _send(_from_r(rinterface, answer), replies)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main(Path(sys.argv[1]))
+    finally:  # an ordinary exit would wait for the listening thread's lock on the pipe
+        _leave(Path(sys.argv[1]))
