@@ -2,100 +2,66 @@
 
 import textwrap
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-_MOST_COLUMNS = 40
+from ldastats.exceptions import Note
+
+COLUMN_GAP = 2
+_LONGEST_UNBROKEN_HEADING = 24
+_LONG_LABEL = 44
+_SHORT_LABEL = 28
+_SHORTEST_LABEL = 20
+_ABBREVIATION_MARKS = 8  # room for the dots and the number in brackets
+_SMALLEST_PLAIN = 1e-4
+_LARGEST_PLAIN = 1e10
 
 
 @dataclass(frozen=True)
 class Table:
     """A titled DataFrame and how to show it.
 
-    `formats` maps a column to a format spec, or to "p" for a p-value. A table with `beside` is
-    set next to the one before it where there is room. Only `most_rows` rows are displayed, the
-    first or those that `rank` puts highest; CSV and `.frames` hold them all.
+    Attributes
+    ----------
+    formats : mapping
+        For some columns: a format spec, "p" for a p-value, or "count".
+    beside : bool
+        Set it next to the table before it, where there is room.
+    most_rows, most_columns : int
+        Only so many are displayed. CSV, JSON and `Summary.frames` hold them all.
+    rank : array-like, optional
+        The rows that it puts highest are displayed. The default is the first rows.
+    headings : mapping
+        For some columns, what to display instead of their name.
+    corner : str
+        The heading of the row labels. The default is the name of the index.
+    notes : tuple of Note
+        Whatever qualifies the table's numbers. They go wherever the table goes.
     """
 
     title: str
     frame: pd.DataFrame
-    formats: Mapping[Any, str] = field(default_factory=dict)
+    formats: Mapping[Any, str] = field(default_factory=dict)  # a column's label may be anything
     caption: str = ""
     beside: bool = False
     most_rows: int = 40
-    rank: Any = None
+    rank: ArrayLike | None = None
     headings: Mapping[Any, str] = field(default_factory=dict)
     corner: str = ""
+    # Older pickles lack these two fields, and find the defaults on the class.
+    notes: tuple[Note, ...] = ()
+    most_columns: int = 40
 
-
-@dataclass(frozen=True)
-class Grid:
-    """Cells as text: `depth` heading rows, then rows that each start with their label."""
-
-    title: str
-    rows: list[list[str]]
-    caption: str = ""
-    depth: int = 1
-
-    def wrapped(self, room: int = 14) -> "Grid":
-        """With long headings broken over several heading rows."""
-        corner, *headings = self.rows[0]
-        cells = [
-            [corner],
-            *(textwrap.wrap(h, room, break_long_words=len(h) > 24) for h in headings),
-        ]
-        depth = max(map(len, cells))
-        head = zip(*([""] * (depth - len(cell)) + cell for cell in cells), strict=True)
-        return replace(self, rows=[*map(list, head), *self.rows[1:]], depth=depth)
-
-    def widths(self) -> list[int]:
-        return [max(map(width, column)) for column in zip(*self.rows, strict=True)]
-
-    def narrowed(self, room: int, shorten: "Abbreviations") -> "Grid":
-        """With long row labels shortened, the more so if the grid then fits `room` whole."""
-        spare = room - sum(size + 2 for size in self.widths()[1:])
-        most = min(spare, 44) if spare >= 20 else 28
-        return replace(self, rows=[[shorten(row[0], most), *row[1:]] for row in self.rows])
-
-    def _breaks(self, room: int) -> list[int]:
-        label, *widths = self.widths()
-        breaks, used = [0], label
-        for at, size in enumerate(widths):
-            if at > breaks[-1] and used + 2 + size > room:
-                breaks, used = [*breaks, at], label
-            used += 2 + size
-        return [*breaks, len(widths)]
-
-    def panels(self, room: int) -> Iterator["Grid"]:
-        """Split into the fewest and most even runs of columns that fit `room`."""
-        breaks = self._breaks(room)
-        while (
-            len(breaks) > 2 and room and len(even := self._breaks(room := room - 1)) == len(breaks)
-        ):
-            breaks = even
-        for start, stop in pairwise(breaks):
-            rows = [[row[0], *row[start + 1 : stop + 1]] for row in self.rows]
-            title = self.title + " (continued)" * bool(start)
-            yield Grid(title, rows, self.caption * (stop == breaks[-1]), self.depth)
-
-
-def width(text: str) -> int:
-    """Columns that `text` takes on a terminal."""
-    if text.isascii():
-        return len(text)
-    wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)
-    return len(text) + wide - sum(bool(unicodedata.combining(char)) for char in text)
-
-
-def printable(value: Any) -> str:
-    """A label on one line, with control characters shown as escapes."""
-    text = " / ".join(map(str, value)) if isinstance(value, tuple) else str(value)
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    def whole(self) -> "Table":
+        """The same table, with every row and column displayed."""
+        row_count, column_count = self.frame.shape
+        return replace(self, most_rows=row_count, most_columns=column_count)
 
 
 class Abbreviations:
@@ -108,67 +74,191 @@ class Abbreviations:
         if len(text) <= most:
             return text
         number = self.numbers.setdefault(text, len(self.numbers) + 1)
-        head = (most - 8) * 2 // 3
-        return f"{text[:head]}..{text[head - most + 8 :]} ({number})"
+        kept = most - _ABBREVIATION_MARKS
+        head = kept * 2 // 3
+        tail = kept - head
+        return f"{text[:head]}..{text[-tail:]} ({number})"
 
     def legend(self) -> list[str]:
+        """Each shortened label in full, after its number."""
         return [f"({number}) {text}" for text, number in self.numbers.items()]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells as text: `depth` heading rows, then rows that each start with their label."""
+
+    title: str
+    rows: list[list[str]]
+    caption: str = ""
+    depth: int = 1
+
+    @property
+    def column_count(self) -> int:
+        """The number of columns, with the labels'."""
+        return len(self.rows[0])
+
+    def widths(self) -> list[int]:
+        """The width of the labels, and then of each column."""
+        return [max(map(width, column)) for column in zip(*self.rows, strict=True)]
+
+    def wrapped(self, room: int = 14) -> "Grid":
+        """With long headings broken over several heading rows."""
+        corner, *headings = self.rows[0]
+        columns = [[corner]]
+        for heading in headings:
+            is_long = len(heading) > _LONGEST_UNBROKEN_HEADING
+            columns.append(textwrap.wrap(heading, room, break_long_words=is_long))
+        depth = max(map(len, columns))
+        padded = [[""] * (depth - len(lines)) + lines for lines in columns]
+        heading_rows = [list(row) for row in zip(*padded, strict=True)]
+        return replace(self, rows=heading_rows + self.rows[1:], depth=depth)
+
+    def narrowed(self, room: int, shorten: Abbreviations) -> "Grid":
+        """With long row labels shortened, the more so if the grid then fits `room` whole."""
+        spare = room - sum(size + COLUMN_GAP for size in self.widths()[1:])
+        longest = min(spare, _LONG_LABEL) if spare >= _SHORTEST_LABEL else _SHORT_LABEL
+        rows = [[shorten(label, longest), *cells] for label, *cells in self.rows]
+        return replace(self, rows=rows)
+
+    def panels(self, room: int) -> Iterator["Grid"]:
+        """Split into the fewest and most even runs of columns that fit `room`."""
+        breaks = self._even_breaks(room)
+        for start, stop in pairwise(breaks):
+            rows = [[label, *cells[start:stop]] for label, *cells in self.rows]
+            title = f"{self.title} (continued)" if start else self.title
+            caption = self.caption if stop == breaks[-1] else ""
+            yield Grid(title, rows, caption, self.depth)
+
+    def _even_breaks(self, room: int) -> list[int]:
+        """The breaks for the least room that needs no more panels than `room` does."""
+        widths = self.widths()
+        breaks = _breaks(widths, room)
+        if len(breaks) == 2:
+            return breaks
+        for less_room in reversed(range(room)):
+            narrower = _breaks(widths, less_room)
+            if len(narrower) != len(breaks):
+                break
+            breaks = narrower
+        return breaks
+
+
+def _breaks(widths: list[int], room: int) -> list[int]:
+    """The columns at which panels start, and the last one's end, if each is filled in turn."""
+    label_width, *column_widths = widths
+    breaks = [0]
+    used = label_width
+    for position, size in enumerate(column_widths):
+        if position > breaks[-1] and used + COLUMN_GAP + size > room:
+            breaks.append(position)
+            used = label_width
+        used += COLUMN_GAP + size
+    return [*breaks, len(column_widths)]
+
+
+def width(text: str) -> int:
+    """Columns that `text` takes on a terminal."""
+    if text.isascii():
+        return len(text)
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    combining = sum(bool(unicodedata.combining(character)) for character in text)
+    return len(text) + wide - combining
+
+
+def printable(value: object) -> str:
+    """A label on one line, with control characters shown as escapes."""
+    text = " / ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def _decimals(frame: pd.DataFrame) -> int:
     """From 4 to 6: enough for four significant digits in the largest value of every row."""
-    sizes = frame.select_dtypes("floating").abs().replace(np.inf, 0).max(axis=1)
-    typical = sizes[sizes >= 1e-4]
-    return int(np.clip(3 - np.floor(np.log10(typical.min())), 4, 6)) if len(typical) else 4
+    sizes = frame.select_dtypes("floating").abs().replace(np.inf, 0)
+    largest = sizes.max(axis=1)
+    largest = largest[largest >= _SMALLEST_PLAIN]
+    if largest.empty:
+        return 4
+    exponent = np.floor(np.log10(largest.min()))
+    return int(np.clip(3 - exponent, 4, 6))
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    """Whether a column's type is integer or floating."""
+    return column.dtype.kind in "iuf"
+
+
+def _format_label(value: object) -> str:
+    """A cell that is not a number; empty if it is missing."""
+    is_missing = value is None or value is pd.NA or value != value
+    return "" if is_missing else printable(value)
+
+
+def _format_number(value: float, spec: str | None, decimals: int) -> str:
+    """A number by its spec, or else with `decimals` places unless it is very large or small."""
+    if np.isnan(value):
+        return "."
+    if spec == "p":
+        return "<0.0001" if value < 1e-4 else f"{value:.4f}"
+    if spec is not None:
+        return format(
+            value, "z" + spec
+        )  # "z" shows a negative that rounds to zero without its sign
+    if value == 0 or _SMALLEST_PLAIN <= abs(value) < _LARGEST_PLAIN:
+        return f"{value:z.{decimals}f}"
+    return f"{value:.3e}"
 
 
 def format_column(column: pd.Series, spec: str | None, decimals: int) -> list[str]:
-    if column.dtype.kind not in "iuf":
-        return [
-            "" if value is None or value is pd.NA or value != value else printable(value)
-            for value in column
-        ]
+    """Each cell of a column as text."""
+    if not _holds_numbers(column):
+        return [_format_label(value) for value in column]
     values = column.to_numpy(dtype=float, na_value=np.nan)
-    whole = (np.nan_to_num(values) % 1 == 0).all()
+    if spec == "count":
+        all_whole = (np.nan_to_num(values) % 1 == 0).all()
+        spec = ".0f" if all_whole else ".2f"
+    elif spec is None and column.dtype.kind != "f":
+        spec = ".0f"
+    return [_format_number(value, spec, decimals) for value in values]
 
-    def cell(value: float) -> str:
-        if np.isnan(value):
-            return "."
-        if spec == "p":
-            return "<0.0001" if value < 1e-4 else f"{value:.4f}"
-        if spec == "count":
-            return f"{value:.0f}" if whole else f"{value:.2f}"
-        if spec is not None:
-            return format(value + 0.0, "z" + spec)
-        if column.dtype.kind != "f":
-            return f"{value:.0f}"
-        plain = value == 0 or 1e-4 <= abs(value) < 1e10
-        return f"{value:z.{decimals}f}" if plain else f"{value:.3e}"
 
-    return [cell(value) for value in values]
+def _displayed(table: Table) -> tuple[pd.DataFrame, str]:
+    """The rows and columns to display, and a caption that says what is left out."""
+    frame = table.frame
+    row_count, column_count = frame.shape
+    captions = [table.caption]
+    if row_count > table.most_rows:
+        if table.rank is None:
+            order = np.arange(row_count)
+            which = "first"
+        else:
+            order = np.argsort(-np.asarray(table.rank))
+            which = "leading"
+        frame = frame.iloc[np.sort(order[: table.most_rows])]
+        captions.append(f"The {which} {len(frame)} of {row_count:,} rows; .frames has all.")
+    if column_count > table.most_columns:
+        frame = frame.iloc[:, : table.most_columns]
+        captions.append(f"The first {table.most_columns} of {column_count:,} columns.")
+    return frame, " ".join(filter(None, captions))
 
 
 def lay_out(table: Table, shorten: Abbreviations | None = None) -> Grid:
     """Format the rows and columns to be displayed, and say in the caption what is not."""
-    frame, captions = table.frame, [table.caption]
-    if len(frame) > table.most_rows:
-        order = np.arange(len(frame)) if table.rank is None else np.argsort(-np.asarray(table.rank))
-        frame = frame.iloc[np.sort(order[: table.most_rows])]
-        which = "first" if table.rank is None else "leading"
-        captions.append(f"The {which} {len(frame)} of {len(table.frame):,} rows; .frames has all.")
-    if frame.shape[1] > _MOST_COLUMNS:
-        frame = frame.iloc[:, :_MOST_COLUMNS]
-        captions.append(f"The first {_MOST_COLUMNS} of {table.frame.shape[1]:,} columns.")
 
-    def label(value: Any, most: int) -> str:
+    def label(value: Hashable, most: int) -> str:
         return shorten(printable(value), most) if shorten else printable(value)
 
-    decimals = _decimals(frame.loc[:, [name not in table.formats for name in frame.columns]])
-    corner = " / ".join(str(name) for name in frame.index.names if name is not None)
-    columns = [[printable(value) for value in (table.corner or corner, *frame.index)]]
+    frame, caption = _displayed(table)
+    has_no_format = [name not in table.formats for name in frame.columns]
+    decimals = _decimals(frame.loc[:, has_no_format])
+    index_names = " / ".join(str(name) for name in frame.index.names if name is not None)
+    corner = table.corner or index_names
+    columns = [[printable(value) for value in (corner, *frame.index)]]
     for name, column in frame.items():
         cells = format_column(column, table.formats.get(name), decimals)
-        cells = cells if column.dtype.kind in "iuf" else [label(cell, 28) for cell in cells]
-        columns.append([label(table.headings.get(name, name), 44), *cells])
+        if not _holds_numbers(column):
+            cells = [label(cell, _SHORT_LABEL) for cell in cells]
+        heading = label(table.headings.get(name, name), _LONG_LABEL)
+        columns.append([heading, *cells])
     rows = [list(row) for row in zip(*columns, strict=True)]
-    return Grid(printable(table.title), rows, " ".join(filter(None, captions)))
+    return Grid(printable(table.title), rows, caption)

@@ -52,10 +52,10 @@ def fit(args: Namespace) -> int:
         show("Summarising")
         summary: Summary = res.summary(full=args.full)
         if selection:
-            summary._extend(selection.summary())
+            summary = summary.combined_with(selection.summary())
         if args.kfold is not None:
             show(f"Validating on {args.kfold} folds")
-            summary._extend(res.kfold(args.kfold, seed=args.seed or 0).summary())
+            summary = summary.combined_with(res.kfold(args.kfold, seed=args.seed or 0).summary())
         if args.save:
             res.save(args.save)
     summary.notes = [in_flags(note) for note in summary.notes]

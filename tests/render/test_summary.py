@@ -1,15 +1,19 @@
 import csv
 import io
 import json
+import pickle
 import shutil
 import subprocess
 from html.parser import HTMLParser
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ldastats import LDA
-from ldastats.exceptions import InputError
+from ldastats._render.summary import Summary
+from ldastats._render.table import Table
+from ldastats.exceptions import InputError, Note, Option
 from tests.support import close, gaussian, quiet
 
 NAMES = ["<b>a&b</b>", r"50% \of_{x}^2 ~#$", '=1+1,"q"', "[α] é セ|\n2"]  # noqa: RUF001
@@ -101,3 +105,84 @@ def test_one_table_at_another_level(res):
     close(table.frames[title].iloc[:, -2:], res.conf_int(0.1).loc["virginica"])
     with pytest.raises(InputError, match="Class means"):
         res.summary().only("Means")
+
+
+CAVEAT = Note("These rates are optimistic.", ("Use ", Option("groups"), "."))
+
+
+@pytest.fixture
+def qualified():
+    frame = pd.DataFrame({"rate": [0.25, 0.5]}, ["a", "b"])
+    tables = [
+        Table("Plain", frame),
+        Table("First", frame, notes=(CAVEAT,)),
+        Table("Second", frame, notes=(CAVEAT,)),
+    ]
+    return Summary("Fit", {"Rows": 2}, tables, ["A general note."])
+
+
+@pytest.mark.parametrize("form", ["as_text", "as_html", "as_latex", "as_csv"])
+def test_a_note_goes_with_its_table_and_is_shown_once(qualified, form):
+    assert getattr(qualified, form)().count(CAVEAT) == 1
+    assert getattr(qualified.only("First", "Second"), form)().count(CAVEAT) == 1
+    assert CAVEAT not in getattr(qualified.only("Plain"), form)()
+    form = form.replace("latex", "latex_tabular")
+    assert [getattr(table, form)().count(CAVEAT) for table in qualified.tables] == [0, 0, 1, 1]
+
+
+def test_a_note_goes_with_its_table_as_data(qualified):
+    assert qualified.notes == ["A general note.", CAVEAT]
+    notes = [frame.attrs["notes"] for frame in qualified.frames.values()]
+    assert notes == [(), (), (CAVEAT,), (CAVEAT,)]
+    record = json.loads(qualified.only("First", "Plain").as_json())
+    assert record["notes"] == [CAVEAT]
+    assert record["table_notes"] == {"First": [CAVEAT]}
+    assert pd.DataFrame(**record["tables"]["First"])["rate"].tolist() == [0.25, 0.5]
+
+
+def test_every_note_can_be_worded_as_flags(qualified):
+    summary = qualified.worded(lambda option: f"--{option.name}")
+    expected = "These rates are optimistic. Use --groups."
+    assert summary.notes == ["A general note.", expected]
+    assert summary.only("First").notes == [expected]
+
+
+def test_combining_loses_no_table_and_changes_neither_summary(qualified):
+    before = qualified.as_csv()
+    combined = qualified.combined_with(qualified.only("First"), qualified.only("First"))
+    assert list(combined.frames) == ["Fit", "Plain", "First", "Second", "First (2)", "First (3)"]
+    assert combined.notes == ["A general note.", CAVEAT]
+    assert qualified.as_csv() == before
+
+
+def test_tables_are_the_header_and_then_every_row_of_each():
+    y, x = gaussian((60, 60), 45)
+    res = LDA(y, x).fit()
+    summary = res.summary()
+    assert [table.title for table in summary.tables] == list(summary.frames)
+    header, _, means, *_ = summary.tables
+    assert header.data[0][:2] == ["Dep. Variable:", "y"]
+    assert means[0] == ["", "a", "b"]
+    assert len(means) == 46
+    expected = x.groupby(y).mean().T
+    np.testing.assert_allclose(np.array(means.data)[1:, 1:].astype(float), expected, atol=5e-5)
+    assert "x45" in str(means)
+
+
+def test_tables_keep_text_as_text(awkward):
+    means = awkward.tables[2]
+    assert [row[0] for row in means][1:4] == NAMES[:3]
+    assert "&lt;b&gt;a&amp;b" in means.as_html() and "<b>" not in means.as_html()
+    assert r"50\% \textbackslash{}of" in means.as_latex_tabular()
+    assert "'=1+1" in means.as_csv()
+
+
+def test_a_summary_pickled_before_tables_had_notes_still_prints(res):
+    summary = res.summary()
+    expected = summary.as_text()
+    assert set(vars(summary)) == {"title", "notes", "_facts", "_tables"}
+    for table in vars(summary)["_tables"]:
+        del vars(table)["notes"], vars(table)["most_columns"]
+    older = pickle.loads(pickle.dumps(summary))
+    assert older.as_text() == expected
+    assert older.tables[1].notes == []
