@@ -220,7 +220,7 @@ def finish(total: Tally, missing: str) -> tuple[Schema, Moments]:
         design = Design(names, names, found.named)
     ones = (moments.shift + moments.offset == 1).all(axis=0) & ~moments.within.any(axis=0)
     for at in assembly.constant_candidates(design.names, found.named):
-        if ones[at] and (found.named or not factors):
+        if ones[at] and not plan.formula and (found.named or not factors):
             keep = np.delete(np.arange(len(ones)), at)
             rest, layout = assembly.without_constant(design.names, found.named, at)
             layout = list(design.layout) if found.named else layout

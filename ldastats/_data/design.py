@@ -55,8 +55,10 @@ class Design:
     @property
     def input_kinds(self) -> dict[str, ColumnKind]:
         """What each input column held when the model was fitted, where that is known."""
-        kinds: dict[str, ColumnKind] = dict.fromkeys(self.numeric_inputs, "number")
+        kinds: dict[str, ColumnKind] = {} if self.variables else dict.fromkeys(self.names, "number")
         for variable in self.variables:
+            if variable.code is None:
+                kinds[variable.name] = "number"
             if variable.code is None and variable.levels:
                 first = variable.levels[0]
                 kinds[variable.name] = (

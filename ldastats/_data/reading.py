@@ -1,23 +1,81 @@
 """What a model remembers of how its file was read, so that new rows are read the same way."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
+
+Code: TypeAlias = float | str
 
 
 @dataclass(frozen=True)
 class Reading:
-    """`marks` stood for a missing value."""
+    """How the cells of the training file became values.
+
+    `marks` stood for a missing value. `kept_marks` pairs a column with a usual mark, such as "NA",
+    that was a label there. `value_labels` holds the column, code and label of each SPSS or Stata
+    code that was read as its label. `thousands` is the mark that grouped digits, if any.
+    """
 
     marks: tuple[str, ...] = ()
+    kept_marks: tuple[tuple[str, str], ...] = ()
+    value_labels: tuple[tuple[str, Code, str], ...] = ()
+    thousands: str = ""
 
     def to_record(self) -> dict[str, object]:
         """The fields as a saved model holds them."""
-        return {"marks": list(self.marks)}
+        return {
+            "marks": list(self.marks),
+            "kept_marks": [list(entry) for entry in self.kept_marks],
+            "value_labels": [list(entry) for entry in self.value_labels],
+            "thousands": self.thousands,
+        }
 
     @classmethod
     def from_record(cls, record: Mapping[str, object]) -> "Reading":
         """The inverse of `to_record`. It raises TypeError or ValueError if that is malformed."""
-        marks = record["marks"]
-        if not isinstance(marks, list | tuple) or not all(isinstance(m, str) for m in marks):
-            raise TypeError("marks must be a list of texts")
-        return cls(tuple(marks))
+        if not isinstance(record, Mapping):
+            raise TypeError("the reading must be an object")
+        unknown = set(record) - set(cls().to_record())
+        if unknown:
+            raise ValueError(f"the reading has unknown fields: {sorted(unknown)}")
+        marks = _items(record.get("marks", ()))
+        kept_marks = map(_items, _items(record.get("kept_marks", ())))
+        value_labels = map(_items, _items(record.get("value_labels", ())))
+        return cls(
+            marks=tuple(map(_text, marks)),
+            kept_marks=tuple((_text(column), _text(mark)) for column, mark in kept_marks),
+            value_labels=tuple(
+                (_text(column), _code(code), _text(label)) for column, code, label in value_labels
+            ),
+            thousands=_text(record.get("thousands", "")),
+        )
+
+
+def _items(value: object) -> tuple[object, ...]:
+    """A stored list."""
+    if not isinstance(value, list | tuple):
+        raise TypeError(f"the reading has a {type(value).__name__} where a list belongs")
+    return tuple(value)
+
+
+def _text(value: object) -> str:
+    """A stored text."""
+    if not isinstance(value, str):
+        raise TypeError(f"the reading has a {type(value).__name__} where text belongs")
+    return value
+
+
+def _code(value: object) -> Code:
+    """A stored code: text, or a finite number."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise TypeError(f"the reading has a {type(value).__name__} where a code belongs")
+    try:
+        number = float(value)
+    except OverflowError:
+        number = math.inf
+    if not math.isfinite(number):
+        raise ValueError("the reading has a code that is not finite")
+    return number

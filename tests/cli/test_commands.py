@@ -9,26 +9,8 @@ import pytest
 
 import ldastats
 from ldastats import LDA
-from ldastats.cli import main
 from ldastats.exceptions import DataWarning
 from tests.support import close, textbook_params, with_factors
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    data = with_factors()
-    data.drop(columns="rank").to_csv("d.csv", index=False)
-    data.drop(columns="rank").to_parquet("d.parquet")
-
-    def call(line, *more):
-        try:
-            status = main([*line.split(), *map(str, more)])
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return call
 
 
 def test_help_imports_nothing_slow():

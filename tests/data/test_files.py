@@ -1,6 +1,7 @@
 """A file as people save it gives the clean file's table, or a message naming the cause."""
 
 import gzip
+import json
 import re
 
 import pandas as pd
@@ -8,7 +9,10 @@ import pyreadstat
 import pytest
 
 from ldastats import LDA
-from ldastats._data.files import DataFile
+from ldastats._data.reading import Reading
+from ldastats._io.files.data_file import DataFile
+from ldastats._io.files.source import FileOptions
+from ldastats._io.files.typing_rules import types_for_fitting
 from ldastats.exceptions import InputError
 
 CLEAN = "x,z,y\n1.5,10,a\n-2.25,20,None\n0.125,,a\n3.5,40,None\n"
@@ -20,6 +24,15 @@ def numbered(corner):
     return corner + "".join(
         f'"{at}",' * bool(at) + line for at, line in enumerate(CLEAN.splitlines(True))
     )
+
+
+def read(path, rows=None, **options):
+    """The file's columns as a fit of y on all the others reads them."""
+    file = DataFile(str(path), FileOptions(**options))
+    file.part_rows = rows
+    names = [name for name in file.table.names if name not in file.table.set_aside]
+    roles = {name: "classes" if name == "y" else "predictor" for name in names}
+    return pd.concat(file.parts(types_for_fitting(file, roles).types))
 
 
 def check(frame):
@@ -49,8 +62,8 @@ def check(frame):
 )
 def test_respellings_of_a_text_file(text, tmp_path):
     (tmp_path / "d.csv").write_bytes(text.encode())
-    check(DataFile(str(tmp_path / "d.csv")).read())
-    check(pd.concat(DataFile(str(tmp_path / "d.csv")).parts(2)))
+    check(read(tmp_path / "d.csv"))
+    check(read(tmp_path / "d.csv", rows=2))
 
 
 @pytest.mark.parametrize(
@@ -67,31 +80,31 @@ def test_respellings_of_a_text_file(text, tmp_path):
 def test_an_ambiguous_or_broken_file_names_its_cause(content, message, remedy, tmp_path):
     (tmp_path / "d.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
-        DataFile(str(tmp_path / "d.csv")).read()
+        read(tmp_path / "d.csv")
     if remedy:
-        check(DataFile(str(tmp_path / "d.csv"), **remedy).read())
+        check(read(tmp_path / "d.csv", **remedy))
 
 
+@pytest.mark.parametrize("rows", [None, 1])
 @pytest.mark.parametrize("text", [CLEAN, EUROPEAN])
-def test_a_dirty_cell_is_named_by_its_line(text, tmp_path):
-    (tmp_path / "d.csv").write_text("Title\n" + re.sub(r"0.125", "12o", text))
-    with pytest.raises(InputError, match="'x' looks numeric, but line 5 holds '12o'"):
-        file = DataFile(str(tmp_path / "d.csv"))
-        LDA.from_formula("y ~ x", file.with_numbers(file.read(), ["x"]))
+def test_a_dirty_cell_is_named_by_its_line(text, rows, tmp_path):
+    (tmp_path / "d.csv").write_text("Title\n" + re.sub(r"3[.,]5", "12o", text))
+    with pytest.raises(InputError, match="'x' looks numeric, but line 6 holds '12o'") as caught:
+        read(tmp_path / "d.csv", rows)
+    assert (caught.value.column, caught.value.row) == ("x", 6)
 
 
 def test_a_footnote_is_a_dropped_row_and_a_stray_point_is_an_error(tmp_path):
     (tmp_path / "d.csv").write_text(EUROPEAN + "Source: the survey\n")
-    file = DataFile(str(tmp_path / "d.csv"))
-    assert LDA.from_formula("y ~ x", file.with_numbers(file.read(), ["x"])).fit().n_dropped == 1
+    assert LDA.from_formula("y ~ x", read(tmp_path / "d.csv")).fit().n_dropped == 1
     (tmp_path / "d.csv").write_text(EUROPEAN.replace(";20;", ";2.000;"))
     with pytest.raises(InputError, match=r"'2\.000' at line 3.*--thousands"):
-        file.with_numbers(file.read(), ["z"])
+        read(tmp_path / "d.csv")
 
 
 def test_other_formats(tmp_path):
     (tmp_path / "d.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
-    frame = DataFile(str(tmp_path / "d.csv.gz")).read().reset_index(drop=True)
+    frame = read(tmp_path / "d.csv.gz").reset_index(drop=True)
     frame.to_parquet(tmp_path / "d.parquet")
     frame.to_stata(tmp_path / "d.dta", write_index=False)
     pyreadstat.write_sav(frame.astype({"y": object}), tmp_path / "d.sav")
@@ -99,14 +112,33 @@ def test_other_formats(tmp_path):
         frame.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
         book.sheets["data"]["A1"] = "A title"
     for name in ("d.csv.gz", "d.parquet", "d.dta", "d.sav", "d.xlsx"):
-        check(DataFile(str(tmp_path / name)).read())
+        check(read(tmp_path / name))
         (tmp_path / f"cut.{name}").write_bytes((tmp_path / name).read_bytes()[:40])
         with pytest.raises(InputError, match="cannot be read"):
-            DataFile(str(tmp_path / f"cut.{name}")).read()
+            read(tmp_path / f"cut.{name}")
 
 
-def test_a_measurement_with_a_value_label_is_not_a_factor(tmp_path):
-    frame = pd.DataFrame({"age": [*range(20, 39), 99.0], "y": [0, 1] * 10})
-    pyreadstat.write_sav(frame, tmp_path / "d.sav", variable_value_labels={"age": {99: "refused"}})
-    with pytest.raises(InputError, match="row 20 holds 'refused'"):
-        LDA.from_formula("y ~ age", DataFile(str(tmp_path / "d.sav")).read())
+def test_a_reading_survives_its_record():
+    reading = Reading(("?",), (("g", "NA"),), (("g", 1.0, "low"), ("s", "m", "male")), ".")
+    assert Reading.from_record(json.loads(json.dumps(reading.to_record()))) == reading
+    assert Reading.from_record({"marks": ["?"]}) == Reading(marks=("?",))
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        [],
+        {"marks": "?"},
+        {"marks": [9]},
+        {"kept_marks": [["g"]]},
+        {"kept_marks": ["ab"]},
+        {"value_labels": [["g", None, "low"]]},
+        {"value_labels": [["g", 10**400, "low"]]},
+        {"value_labels": [["g", float("nan"), "low"]]},
+        {"thousands": 1},
+        {"other": 1},
+    ],
+)
+def test_a_malformed_reading_is_refused(record):
+    with pytest.raises((TypeError, ValueError)):
+        Reading.from_record(record)

@@ -1,0 +1,215 @@
+"""A user's file: its columns, a survey of them, and their values once they have types."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ldastats._data.columns import missing_columns
+from ldastats._io.files.cells import Marks, distinct_cells, is_native, spread, without_marks
+from ldastats._io.files.column_types import ColumnType
+from ldastats._io.files.source import FileOptions, Source
+from ldastats._io.files.survey import ColumnSurvey
+from ldastats._io.files.table import Table
+from ldastats._messages import listing
+from ldastats.exceptions import InputError
+
+_LARGE_BYTES = 200_000_000
+_PART_CELLS = 2_000_000
+_FEWEST_PART_ROWS = 1000
+_FIRST_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Some columns over the whole file, and their first rows as they are stored."""
+
+    columns: dict[str, ColumnSurvey]
+    first_rows: pd.DataFrame
+    rows: int
+    complete_rows: int
+
+
+class DataFile:
+    """A file that is read whole, or `part_rows` rows at a time, to the same values."""
+
+    def __init__(self, path: str, options: FileOptions | None = None) -> None:
+        self.source = Source(path, options or FileOptions())
+        with self.source.explained():
+            self.table = _read_table(self.source)
+        self.part_rows: int | None = None
+        self._whole: pd.DataFrame | None = None
+        self._whole_as_text: set[str] = set()
+
+    @property
+    def usual_part_rows(self) -> int | None:
+        """The rows of a part that has a few million cells, or None if the file is read whole."""
+        if not self.table.can_stream or self.source.size <= _LARGE_BYTES:
+            return None
+        return max(_PART_CELLS // max(len(self.table.names), 1), _FEWEST_PART_ROWS)
+
+    def check_columns(self, wanted: Sequence[str]) -> None:
+        """Refuse a name that no column has, or that several have."""
+        occurrences = Counter(self.table.names)
+        absent = [name for name in wanted if not occurrences[name]]
+        repeated = [name for name in dict.fromkeys(wanted) if occurrences[name] > 1]
+        if not absent and not repeated:
+            return
+        advice = self.table.advice_on_layout(absent or wanted)
+        if absent:
+            error = missing_columns(absent, self.table.names)
+            raise type(error)(error.note.problem, advice or error.remedy, column=error.column)
+        raise InputError(
+            f"The header of {self.source.name} has {listing(repeated)} more than once.",
+            advice or "Rename those columns. If that is not the header, use --skip or --no-header.",
+            column=repeated[0],
+        )
+
+    def stored_parts(
+        self, marks: Mapping[str, Marks], as_text: Collection[str]
+    ) -> Iterator[pd.DataFrame]:
+        """The cells of the columns that `marks` names, without the rows that are wholly empty."""
+        names = list(marks)
+        if self.part_rows is not None:
+            yield from self._read(marks, as_text)
+            return
+        if not self._has_read(names, as_text):
+            (self._whole,) = self._read(marks, as_text)
+            self._whole_as_text = set(as_text)
+        assert self._whole is not None
+        yield self._whole[names]
+
+    def _has_read(self, names: list[str], as_text: Collection[str]) -> bool:
+        """Whether the whole file is in memory with these columns, and no spelling was lost."""
+        if self._whole is None or not set(names) <= set(self._whole.columns):
+            return False
+        return not any(is_native(self._whole[name]) for name in set(as_text) - self._whole_as_text)
+
+    def _read(self, marks: Mapping[str, Marks], as_text: Collection[str]) -> Iterator[pd.DataFrame]:
+        """One pass over the file."""
+        names = list(marks)
+        self.check_columns(names)
+        with self.source.explained():
+            for frame in self.table.parts(names, as_text, self.part_rows):
+                if not self.table.is_typed:
+                    frame = self._without_empty_rows(frame, marks)
+                yield frame[names]
+
+    def _without_empty_rows(self, frame: pd.DataFrame, marks: Mapping[str, Marks]) -> pd.DataFrame:
+        """Leave out the rows that hold nothing in any column, used or not."""
+        usual = frozenset(self.table.usual_marks)
+        empty = np.arange(len(frame))
+        for name, column in frame.items():
+            cells = column.iloc[empty] if len(empty) < len(column) else column
+            if is_native(cells):
+                empty = empty[cells.isna().to_numpy()]
+            else:
+                blanks = Marks(usual & (marks[name].texts | {""}) if name in marks else usual)
+                places, distinct = distinct_cells(cells)
+                is_blank = blanks.found_in(distinct, self.table.number_style)
+                empty = empty[spread(is_blank, places, True)]
+            if not len(empty):
+                return frame
+        return frame.drop(index=frame.index[empty])
+
+    def unmarked(self, column: pd.Series, marks: Marks) -> pd.Series:
+        """A stored column with its marks made missing."""
+        try:
+            return without_marks(column, marks, self.table.number_style, self.table.is_padded)
+        except TypeError:
+            raise InputError(
+                f"Column {column.name!r} holds lists or records.",
+                "Leave it out with --exclude.",
+                column=str(column.name),
+            ) from None
+
+    def survey(self, marks: Mapping[str, Marks], labelled: Collection[str]) -> Survey:
+        """Look at every row of these columns. The `labelled` ones are counted as they are spelt."""
+        survey = self._survey(marks, labelled)
+        # A part that held only numbers or truth values has lost their spelling.
+        mixed = [
+            name
+            for name, column in survey.columns.items()
+            if column.kind == "text" and not column.is_counted
+        ]
+        return self._survey(marks, {*labelled, *mixed}) if mixed else survey
+
+    def _survey(self, marks: Mapping[str, Marks], labelled: Collection[str]) -> Survey:
+        """One pass of the survey."""
+        surveys = {name: ColumnSurvey() for name in marks}
+        first_parts = []
+        rows = 0
+        complete_rows = 0
+        for frame in self.stored_parts(marks, labelled):
+            if rows < _FIRST_ROWS and len(frame):
+                first_parts.append(frame.head(_FIRST_ROWS - rows))
+            rows += len(frame)
+            stored = dict(frame.items())
+            columns = {name: self.unmarked(stored[name], marks[name]) for name in marks}
+            complete = _complete_rows(columns.values(), len(frame))
+            complete_rows += int(complete.sum())
+            for name, column in columns.items():
+                has_labels = name in labelled or name in self.table.value_labels
+                surveys[name].add(column, complete, self.table.number_style, has_labels)
+                if name in labelled and not self.table.is_typed:
+                    lost = stored[name][column.isna()].dropna().unique()
+                    surveys[name].marks_seen.update(str(cell).strip() for cell in lost)
+                if isinstance(stored[name].dtype, pd.CategoricalDtype):
+                    surveys[name].categories = stored[name].dtype
+        if not rows:
+            raise self.source.no_rows()
+        return Survey(surveys, pd.concat(first_parts), rows, complete_rows)
+
+    def parts(self, types: Mapping[str, ColumnType]) -> Iterator[pd.DataFrame]:
+        """The values of these columns."""
+        marks = {name: column_type.marks for name, column_type in types.items()}
+        for frame in self.stored_parts(marks, spelt_columns(types)):
+            yield self.typed(frame, types)
+
+    def typed(self, frame: pd.DataFrame, types: Mapping[str, ColumnType]) -> pd.DataFrame:
+        """The values of some columns of a stored part."""
+        columns = {name: self.unmarked(frame[name], types[name].marks) for name in types}
+        complete = _complete_rows(columns.values(), len(frame))
+        values = {
+            name: types[name].read(column, complete, self.table.number_style)
+            for name, column in columns.items()
+        }
+        return pd.DataFrame(values, frame.index, copy=False)
+
+
+def spelt_columns(types: Mapping[str, ColumnType]) -> set[str]:
+    """The columns whose values depend on how their cells are spelt."""
+    return {name for name, column_type in types.items() if column_type.kind in ("label", "value")}
+
+
+def _complete_rows(columns: Iterable[pd.Series], rows: int) -> np.ndarray:
+    """Which rows have no gap in these columns."""
+    complete = np.ones(rows, bool)
+    for column in columns:
+        complete &= ~pd.isna(column.array)
+    return complete
+
+
+def _read_table(source: Source) -> Table:
+    """Hand the file to its reader. Only that one is imported: some are slow, or are extras."""
+    if source.kind == "text":
+        from ldastats._io.files.text import read_text
+
+        return read_text(source)
+    if source.kind == "excel":
+        from ldastats._io.files.excel import read_excel
+
+        return read_excel(source)
+    if source.kind == "parquet":
+        from ldastats._io.files.parquet import ParquetTable
+
+        return ParquetTable(source)
+    if source.kind == "r":
+        from ldastats._io.files.r_frames import RTable
+
+        return RTable(source)
+    from ldastats._io.files.statistical import StatisticalTable
+
+    return StatisticalTable(source)

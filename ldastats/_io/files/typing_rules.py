@@ -1,0 +1,290 @@
+"""The one place that decides what a column holds: from the whole file, or from a fitted model."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ldastats._data.assembly import no_rows
+from ldastats._data.columns import ColumnKind
+from ldastats._data.levels import Levels, check_level_limit, check_levels
+from ldastats._data.reading import Code, Reading
+from ldastats._io.files.cells import (
+    Cell,
+    Marks,
+    NumberStyle,
+    exact_values,
+    looks_numeric,
+    marks_of,
+    spelling,
+    truth_value,
+)
+from ldastats._io.files.column_types import ColumnType
+from ldastats._io.files.data_file import DataFile, Survey
+from ldastats._io.files.survey import ColumnSurvey
+from ldastats._io.files.table import Table
+from ldastats._messages import listing
+from ldastats.exceptions import DataWarning, Note
+
+# What a fit does with a column. It is the response; is declared categorical; is declared numeric;
+# is a predictor as it stands; or is used only inside an expression.
+Role: TypeAlias = Literal["classes", "levels", "numbers", "predictor", "input"]
+
+_FEW_NUMBERS = 5
+_NUMBER_REMEDY = (
+    "Correct such cells, mark them missing with --na, set --decimal, --thousands or --skip, or "
+    "declare the column with --categorical."
+)
+
+
+@dataclass(frozen=True)
+class TrainingTypes:
+    """The types of a fit's columns, what the model must remember, and the survey behind them."""
+
+    types: dict[str, ColumnType]
+    reading: Reading
+    survey: Survey
+
+
+def types_for_fitting(
+    file: DataFile, roles: Mapping[str, Role], na: Sequence[str] = (), not_na: Sequence[str] = ()
+) -> TrainingTypes:
+    """Survey the file, and give each column its type."""
+    table = file.table
+    labelled = [name for name, role in roles.items() if role in ("classes", "levels")]
+    marks = {name: _marks(table, name, na, not_na if name in labelled else ()) for name in roles}
+    survey = file.survey(marks, labelled)
+    if not survey.complete_rows:
+        raise no_rows(survey.rows, [name for name in roles if survey.columns[name].is_empty])
+    types = {}
+    value_labels: list[tuple[str, Code, str]] = []
+    for name, role in roles.items():
+        column = survey.columns[name]
+        types[name] = replace(_decide(table, name, role, column), marks=marks[name])
+        if name in table.value_labels and types[name].kind == "label":
+            labels = _distinct_labels(table.value_labels[name])
+            value_labels += [(name, code, label) for code, label in labels.items()]
+        if name in labelled:
+            for mark in sorted(filter(str.isalpha, column.marks_seen - set(na))):
+                table.note(Note(f"In {name!r}, {mark!r} was read as missing; --not-na keeps it."))
+    if na and survey.complete_rows < survey.rows:
+        table.note(Note(f"Read any {listing(na)} as missing."))
+    elif na:
+        table.note(Note(f"--na changed nothing: no cell of the model's columns is {listing(na)}."))
+    reading = Reading(
+        marks=tuple(na),
+        kept_marks=tuple((name, mark) for name in labelled for mark in not_na),
+        value_labels=tuple(value_labels),
+        thousands=table.number_style.thousands or "",
+    )
+    return TrainingTypes(types, reading, survey)
+
+
+def types_for_scoring(
+    file: DataFile,
+    kinds: Mapping[str, ColumnKind | None],
+    levels: Mapping[str, Sequence[str]],
+    reading: Reading,
+    na: Sequence[str] = (),
+) -> dict[str, ColumnType]:
+    """Give each column the type that it had in the fit. `levels` are the model's text levels."""
+    table = file.table
+    types = {}
+    unknown = {}
+    for name, kind in kinds.items():
+        known = levels.get(name, ())
+        kept = [*known, *(mark for column, mark in reading.kept_marks if column == name)]
+        marks = _marks(table, name, na, kept, reading.marks)
+        if kind is None:
+            unknown[name] = marks
+        elif kind == "text":
+            types[name] = replace(_known_type(table, name, known, reading), marks=marks)
+        else:
+            types[name] = ColumnType(kind, marks, takes_truth_values=True)
+    if unknown:  # an old model may not say, and then the file is read as a fit would read it
+        for name, column in file.survey(unknown, ()).columns.items():
+            types[name] = replace(_decide(table, name, "input", column), marks=unknown[name])
+    return {name: types[name] for name in kinds}
+
+
+def types_for_copying(
+    file: DataFile, names: Sequence[str], as_values: bool
+) -> dict[str, ColumnType]:
+    """Types that lose nothing. With `as_values`, text that can be numbers is numbers."""
+    table = file.table
+    if table.is_typed or not as_values or not names:
+        return {
+            name: ColumnType("value", labels=dict(table.value_labels.get(name, {}).items()))
+            for name in names
+        }
+    marks = _marks(table, "", (), ())
+    cells: dict[str, set[Cell]] = {name: set() for name in names}
+    for frame in file.stored_parts(dict.fromkeys(names, marks), names):
+        for name in names:
+            cells[name].update(file.unmarked(frame[name], marks).dropna().unique().tolist())
+    types = {}
+    for name in names:
+        values = exact_values(cells[name], table.number_style) or {}
+        types[name] = ColumnType("value", marks, values)
+    return types
+
+
+def _marks(
+    table: Table,
+    name: str,
+    given: Collection[str],
+    kept: Collection[str],
+    remembered: Collection[str] = (),
+) -> Marks:
+    """A column's marks. A label names its code too. Only a `given` mark overrules a `kept` one."""
+    labels = table.value_labels.get(name, {})
+    kept_texts = {*kept, *(spelling(code) for code, label in labels.items() if label in kept)}
+    texts = {*table.usual_marks, *remembered} - kept_texts | {*given}
+    texts |= {spelling(code) for code, label in labels.items() if label in texts}
+    return marks_of(frozenset(texts), table.number_style)
+
+
+def _decide(table: Table, name: str, role: Role, column: ColumnSurvey) -> ColumnType:
+    """The type of one column of training data."""
+    if role == "numbers":
+        return ColumnType("number", takes_truth_values=column.kind == "logical")
+    if _is_coded_factor(table, name, role, column):
+        return _coded_type(table.value_labels[name], column)
+    if column.categories is not None:
+        order = pd.CategoricalDtype(list(column.counts), column.categories.ordered)
+        return ColumnType("value", categories=order)
+    if role in ("classes", "levels"):
+        return _label_type(table, name, role, column)
+    if column.kind == "text":
+        return _text_type(table, name, role, column)
+    if column.kind == "other":
+        return ColumnType("value")
+    if column.kind == "number" and table.is_typed and column.is_stored_as_text:
+        remedy = "If they are codes, declare it with --categorical."
+        table.note(Note(f"Column {name!r} is stored as text, and was read as numbers.", remedy))
+    return ColumnType(column.kind)
+
+
+def _is_coded_factor(table: Table, name: str, role: Role, column: ColumnSurvey) -> bool:
+    """Whether to read codes as their labels. A predictor needs a label on every value."""
+    labels = table.value_labels.get(name, {})
+    in_use = [f"{spelling(code)} = {labels[code]}" for code in labels if column.counts.get(code)]
+    if not in_use:
+        return False
+    if role in ("classes", "levels") or column.is_stored_as_text:
+        return True
+    if len(in_use) == len(column.used_cells):
+        problem = f"Column {name!r} has a label for each of its values, so is a factor."
+        table.note(
+            Note(problem, "To use its codes as numbers, name it with --numeric.", column=name)
+        )
+        return True
+    problem = (
+        f"Column {name!r} has labels for only some values ({listing(in_use, 4)}), so is read as "
+        "numbers."
+    )
+    remedy = "Give --na any code that means missing, or confirm this with --numeric."
+    table.note(Note(problem, remedy, column=name, category=DataWarning))
+    return False
+
+
+def _coded_type(value_labels: Mapping[Code, str], column: ColumnSurvey) -> ColumnType:
+    """Labels in the order of their codes. A code that has no label stands for itself."""
+    codes = sorted(cell for cell in column.counts if isinstance(cell, str | int | float))
+    unlabelled = {code: spelling(code) for code in codes if code not in value_labels}
+    labels = _distinct_labels({**value_labels, **unlabelled})
+    order = pd.CategoricalDtype([labels[code] for code in codes])
+    return ColumnType("label", labels=dict(labels.items()), categories=order)
+
+
+def _distinct_labels(labels: Mapping[Code, str]) -> dict[Code, str]:
+    """Keep codes that share a label apart, as 'other (2)' and 'other (3)'."""
+    uses = Counter(labels.values())
+    return {
+        code: label if uses[label] == 1 else f"{label} ({spelling(code)})"
+        for code, label in labels.items()
+    }
+
+
+def _label_type(table: Table, name: str, role: Role, column: ColumnSurvey) -> ColumnType:
+    """Classes or declared levels. Text becomes numbers only if no spelling is lost."""
+    if column.has_too_many_cells:
+        if role == "levels":
+            check_level_limit(_levels(name, column))
+        return ColumnType("value")  # which the model refuses as classes, in its own words
+    cells = column.used_cells
+    labels = None
+    if not column.is_stored_as_text:
+        labels = {cell: cell for cell in column.counts}
+    elif not table.is_typed:
+        labels = exact_values(cells, table.number_style)
+    if labels is None:
+        labels = {cell: spelling(cell) for cell in column.counts}
+    if role == "classes":
+        return ColumnType("value", labels=labels)
+    return ColumnType("value", labels=labels, categories=_in_order(labels.values()))
+
+
+def _text_type(table: Table, name: str, role: Role, column: ColumnSurvey) -> ColumnType:
+    """A predictor that has text. Numbers with a few stray cells never become dummies."""
+    cells = column.used_cells
+    numeric = [cell for cell in cells if looks_numeric(cell)]
+    is_most_rows = sum(column.counts[cell] for cell in numeric) >= sum(column.counts.values()) / 2
+    is_most_values = len(numeric) > max(_FEW_NUMBERS, len(cells) / 2)
+    numbers = ColumnType("number", remedy=_NUMBER_REMEDY)
+    if role == "input":  # the expression may well want text, as I(g == "1") does
+        if is_most_rows and is_most_values:
+            return numbers
+        if is_most_rows:
+            words = [cell for cell in cells if np.isnan(table.number_style.numbers([cell])[0])]
+            problem = f"Column {name!r} holds numbers but for {listing(words)}, so is read as text."
+            remedy = "If it is a measurement, correct those cells or mark them missing with --na."
+            table.note(Note(problem, remedy, column=name, category=DataWarning))
+        return ColumnType("label")
+    if is_most_rows or is_most_values:
+        return numbers
+    # The model takes a categorical on trust, and cannot judge text from one part of it.
+    for note in check_levels(_levels(name, column)):
+        table.note(note if isinstance(note, Note) else Note(note))
+    return ColumnType("label", categories=_in_order(map(spelling, column.counts)))
+
+
+def _levels(name: str, column: ColumnSurvey) -> Levels:
+    """A column's cells as the levels of a predictor."""
+    cells = sorted(column.used_cells, key=spelling)
+    counts = np.array([column.counts[cell] for cell in cells], dtype=float)
+    return Levels(name, tuple(map(spelling, cells)), counts)
+
+
+def _in_order(labels: Iterable[Cell]) -> pd.CategoricalDtype:
+    """Sorted levels."""
+    return pd.CategoricalDtype(pd.Index(list(set(labels)), dtype=object).sort_values())
+
+
+def _known_type(table: Table, name: str, known: Sequence[str], reading: Reading) -> ColumnType:
+    """Text that the model knows, which new data may also give as codes."""
+    remembered = {code: label for column, code, label in reading.value_labels if column == name}
+    codes = {code: label for code, label in remembered.items() if not isinstance(code, str)}
+    labels: dict[Cell, Cell] = {}
+    # A typed file may hold as a number or a truth value what the model has as text, such as '01'.
+    numbers = NumberStyle().numbers(known).tolist()
+    uses = Counter(numbers)
+    for level, number in zip(known, numbers, strict=True):
+        if truth_value(level) is not None:
+            labels[truth_value(level)] = level
+        elif not np.isnan(number) and uses[number] == 1:
+            labels[number] = level
+    labels.update(remembered.items())
+    labels.update((level, level) for level in known)
+    # The file's own labels come last and win, since it may have other codes than the fit's file.
+    own = table.value_labels.get(name, {})
+    for code, label in _distinct_labels(own).items():
+        is_known_by_code = label not in known and spelling(code) in known
+        if own[code] in known:
+            labels[code] = own[code]
+        elif not is_known_by_code:
+            labels[code] = label
+    return ColumnType("label", labels=labels, codes=codes)

@@ -1,0 +1,79 @@
+"""`ldastats predict`."""
+
+from argparse import ArgumentParser, Namespace
+
+from ldastats.cli import flags, output
+from ldastats.cli.commands import Command
+from ldastats.cli.console import progress_line
+
+_FORMATS = ("csv", "tsv", "json")
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    """The flags of `predict`."""
+    parser.add_argument(
+        "saved", metavar="MODEL", help="from ldastats fit --save, or save() in Python"
+    )
+    parser.add_argument("file", metavar="FILE", help="rows to score; - is standard input")
+    parser.add_argument(
+        "--which",
+        choices=("posterior", "log_posterior", "class", "log_odds", "scores"),
+        help="the columns beside the class (default: posterior, or scores)",
+    )
+    flags.add_list(parser, "--keep", "input columns to copy, such as an id")
+    parser.add_argument(
+        "--prior", nargs="+", metavar="P", help="equal, LABEL=P ..., or numbers in class order"
+    )
+    parser.add_argument(
+        "--dimen", type=flags.whole_number, metavar="N", help="use the first N axes"
+    )
+    parser.add_argument(
+        "--method",
+        choices=("plug-in", "predictive", "debiased", "bayes", "unbiased"),
+        default="plug-in",
+    )
+    parser.add_argument(
+        "--cost",
+        nargs=3,
+        action="append",
+        metavar=("ACTUAL", "PREDICTED", "COST"),
+        help="repeat for each error whose cost is not 1",
+    )
+    parser.add_argument(
+        "--threshold", type=float, metavar="P", help="choose the second class above this posterior"
+    )
+    parser.add_argument(
+        "--abstain", type=float, metavar="P", help="give no class below this posterior"
+    )
+    parser.add_argument(
+        "--trusted", action="store_true", help="let the model's formula run code of its own"
+    )
+    parser.add_argument(
+        "--format", choices=_FORMATS, help="default: by --out's extension, else csv"
+    )
+    parser.add_argument("--out", metavar="FILE", help="write here, not to standard output")
+    flags.add_file_flags(parser)
+
+
+def run(args: Namespace) -> int:
+    """Score the file's rows, and write them as they come."""
+    from ldastats.cli.rows import write_rows
+    from ldastats.cli.scoring import scored_parts
+
+    row_format = output.choose_format(args.format, args.out, _FORMATS)
+    output.refuse_overwriting([args.saved, args.file], [args.out])
+    with progress_line(), output.opened(args.out) as file:
+        write_rows(scored_parts(args, keep_values=row_format == "json"), row_format, file)
+    return 0
+
+
+COMMAND = Command(
+    purpose="score rows with a saved model",
+    usage="MODEL FILE [options]",
+    examples=(
+        "predict model.json new.csv --keep id --out scored.csv",
+        "predict model.json - --threshold 0.2 < new.csv",
+    ),
+    add_flags=add_flags,
+    run=run,
+)

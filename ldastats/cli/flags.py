@@ -1,0 +1,166 @@
+"""The flags that several commands share, and the values that their words stand for."""
+
+from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from ldastats.exceptions import InputError
+
+Prior: TypeAlias = str | dict[str, float] | list[float] | None
+
+MODELS = {
+    "lda": "LDA",
+    "qda": "QDA",
+    "logit": "MultinomialLogit",
+    "least-squares": "LeastSquaresClassifier",
+    "perceptron": "Perceptron",
+}
+DATA_USAGE = "(FILE | --example NAME) (--response COL | --formula F)"
+
+
+def whole_number(text: str) -> int:
+    """The type of a flag that counts something."""
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def parse_number(text: str, flag: str) -> float:
+    """A number among a flag's words."""
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{flag} needs a number, not {text!r}.") from None
+
+
+def parse_prior(words: list[str] | None) -> Prior:
+    """The words of --prior as the library's `prior`."""
+    if words is None:
+        return None
+    if words == ["equal"]:
+        return "equal"
+    if len(words) == 1:
+        words = words[0].split(",")
+    if not all("=" in word for word in words):
+        return [parse_number(word, "--prior") for word in words]
+    prior = {}
+    for word in words:
+        label, _, share = word.rpartition("=")
+        prior[label] = parse_number(share, "--prior")
+    return prior
+
+
+def flag_of(name: str) -> str:
+    """The flag whose value argparse stores under this name."""
+    return "--" + name.replace("_", "-")
+
+
+def add_list(group: _ActionsContainer, flag: str, help: str, metavar: str = "COL") -> None:
+    """Add a flag that takes several words, and may be repeated."""
+    group.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=help)
+
+
+def add_data_flags(parser: ArgumentParser) -> None:
+    """The training data, and what each column is for."""
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="delimited text, Excel, Parquet, SPSS, Stata, SAS or R data; - is standard input",
+    )
+    source.add_argument("--example", metavar="NAME", help="iris, wine or breast_cancer")
+    group = parser.add_argument_group("variables")
+    group.add_argument("--response", metavar="COL", help="the column of classes")
+    add_list(group, "--predictors", "default: every other column")
+    add_list(group, "--exclude", "columns to leave out, such as ids")
+    group.add_argument("--formula", metavar="F", help="in place of --response: 'y ~ x1 + log(x2)'")
+    add_list(group, "--categorical", "columns whose values are levels")
+    add_list(group, "--numeric", "columns whose codes are numbers, though they have labels")
+    add_list(
+        group, "--not-na", "a label, such as NA, in the response or a --categorical column", "TEXT"
+    )
+    group.add_argument("--weights", metavar="COL", help="frequency weights")
+    group.add_argument(
+        "--missing",
+        choices=("drop", "raise"),
+        default="drop",
+        help="rows with a missing value (default: dropped and counted)",
+    )
+
+
+def add_model_flags(parser: ArgumentParser, models: Sequence[str]) -> _ActionsContainer:
+    """The model and the options that MASS has too. A command may add more to the group."""
+    group = parser.add_argument_group("model")
+    group.add_argument("--model", choices=models, default="lda", help="default: lda")
+    group.add_argument(
+        "--prior",
+        nargs="+",
+        metavar="P",
+        help="equal, LABEL=P ..., or numbers in class order (default: class shares)",
+    )
+    group.add_argument("--method", choices=("moment", "mle", "t", "mve"), help="default: moment")
+    group.add_argument("--tol", type=float, help="the cut-off for collinearity")
+    group.add_argument("--nu", type=float, help="degrees of freedom of --method t (default: 5)")
+    group.add_argument(
+        "--seed", type=whole_number, help="for --method mve and --kfold (default: 0)"
+    )
+    group.add_argument(
+        "--cov-type", choices=("nonrobust", "jackknife"), help="LDA's standard errors"
+    )
+    group.add_argument(
+        "--baseline",
+        metavar="LABEL",
+        help="the class that log-odds are against (default: the first)",
+    )
+    return group
+
+
+def add_file_flags(parser: ArgumentParser) -> None:
+    """How the file is laid out."""
+    group = parser.add_argument_group("reading the file")
+    group.add_argument(
+        "--filetype",
+        choices=("text", "excel", "parquet", "spss", "stata", "sas", "r"),
+        help="default: by extension, else text",
+    )
+    group.add_argument(
+        "--sheet", help="the Excel sheet, by name or by number from 1; or R's data frame, by name"
+    )
+    group.add_argument("--encoding", help="such as cp1252 or utf-16 (default: UTF-8)")
+    group.add_argument("--sep", help="the delimiter: a character, tab or space (default: detected)")
+    group.add_argument(
+        "--decimal",
+        choices=(".", ","),
+        metavar="MARK",
+        help="a point or a comma (default: detected)",
+    )
+    group.add_argument("--thousands", metavar="MARK", help="the mark that groups thousands")
+    group.add_argument(
+        "--skip", type=whole_number, metavar="N", help="lines above the header (default: detected)"
+    )
+    group.add_argument(
+        "--no-header",
+        action="store_true",
+        default=None,
+        help="the first row is data, and the columns are V1, V2, ...",
+    )
+    group.add_argument(
+        "--transpose",
+        action="store_true",
+        default=None,
+        help="each row is a variable, and each column a case",
+    )
+    add_list(
+        group,
+        "--na",
+        "more marks or codes of a missing value, such as ? or -999; a saved model remembers them",
+        "TEXT",
+    )
+
+
+def add_report_folder(group: _ActionsContainer) -> None:
+    """Where a report on parity goes."""
+    group.add_argument(
+        "--out", metavar="DIR", required=True, help="for report.html, report.md and report.json"
+    )

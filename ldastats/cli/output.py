@@ -1,0 +1,72 @@
+"""Where a command's output goes, and in which format."""
+
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from ldastats._io.writing import is_stream, same_file, text_output
+from ldastats.exceptions import InputError
+
+_FORMAT_OF_EXTENSION = {
+    ".csv": "csv",
+    ".htm": "html",
+    ".html": "html",
+    ".json": "json",
+    ".tex": "latex",
+    ".tsv": "tsv",
+}
+
+# Each promises a format that no command writes. Any other, such as .txt or .log, promises none.
+_OTHER_EXTENSIONS = {
+    *(".doc", ".docx", ".md", ".odt", ".pdf", ".ppt", ".pptx", ".ps", ".rtf"),
+    *(".ods", ".xls", ".xlsb", ".xlsm", ".xlsx"),
+    *(".arrow", ".avro", ".feather", ".h5", ".hdf5", ".ipc", ".orc", ".parquet", ".pq"),
+    *(".db", ".duckdb", ".mat", ".npy", ".npz", ".pickle", ".pkl", ".sqlite"),
+    *(".dta", ".rda", ".rdata", ".rds", ".sas7bdat", ".sav", ".xpt", ".zsav"),
+    *(".ipynb", ".jsonl", ".ndjson", ".toml", ".xml", ".yaml", ".yml"),
+    *(".eps", ".gif", ".jpeg", ".jpg", ".png", ".svg", ".tif", ".tiff"),
+    *(".7z", ".bz2", ".gz", ".tar", ".xz", ".zip", ".zst"),
+}
+
+
+def choose_format(asked: str | None, path: str | None, formats: Sequence[str]) -> str:
+    """The format that --format names, else the one that --out promises, else the first."""
+    if asked is not None:
+        return asked
+    extension = Path(path or "").suffix.lower()
+    promised = _FORMAT_OF_EXTENSION.get(extension)
+    if promised is not None and promised in formats:
+        return promised
+    if promised is None and extension not in _OTHER_EXTENSIONS:
+        return formats[0]
+    possible = [name for name, kind in _FORMAT_OF_EXTENSION.items() if kind in formats]
+    raise InputError(
+        f"This command cannot write a {extension} file.",
+        f"End the name in {', '.join(possible)} or .txt, or choose with --format.",
+    )
+
+
+def refuse_overwriting(inputs: Collection[str | None], outputs: Collection[str | None]) -> None:
+    """Refuse an output that is an input, or another output, under any name."""
+    taken = [path for path in inputs if path and path != "-"]
+    for path in outputs:
+        if not path or path == "-" or is_stream(path):
+            continue
+        if any(same_file(path, other) for other in taken):
+            raise InputError(
+                f"{Path(path).name} is named twice, and would be overwritten.",
+                "Choose another name for the output.",
+            )
+        taken.append(path)
+
+
+@contextmanager
+def opened(path: str | None) -> Iterator[TextIO]:
+    """The file that --out names, or standard output."""
+    if path is None or path == "-":
+        yield sys.stdout
+    else:
+        with text_output(path) as file:
+            yield file

@@ -1,0 +1,122 @@
+"""From the flags of `predict` to the scored rows."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from ldastats._data.reading import Reading
+from ldastats._io.files.data_file import DataFile, spelt_columns
+from ldastats._io.files.typing_rules import types_for_copying, types_for_scoring
+from ldastats._messages import listing, plural, warn
+from ldastats.cli import internals
+from ldastats.cli.console import show_progress
+from ldastats.cli.flags import parse_number, parse_prior
+from ldastats.cli.input_file import open_file
+from ldastats.exceptions import DataWarning, InputError
+from ldastats.models import load
+from ldastats.models.results import Results
+
+
+def scored_parts(args: Namespace, keep_values: bool) -> Iterator[pd.DataFrame]:
+    """The kept columns and the predictions. With `keep_values`, kept text may become numbers."""
+    results = load(args.saved, trusted=args.trusted)
+    kept = list(dict.fromkeys(args.keep or ()))
+    file = open_file(args)
+    inputs = _inputs_in_file(internals.model_inputs(results), file)
+    file.check_columns([*inputs.kinds, *kept])
+    file.part_rows = file.usual_part_rows
+    _check_thousands(args, file, inputs.reading)
+    types = types_for_scoring(file, inputs.kinds, inputs.levels, inputs.reading, args.na or ())
+    kept_types = types_for_copying(file, kept, keep_values)
+    marks = {name: column_type.marks for name, column_type in (kept_types | types).items()}
+    rows = 0
+    unscored = 0
+    for stored in file.stored_parts(marks, spelt_columns(types) | set(kept)):
+        if stored.empty:
+            continue
+        frame = file.typed(stored, types)
+        predictions = _predictions(results, frame, args)
+        _check_kept(stored[kept], predictions)
+        yield pd.concat([file.typed(stored, kept_types), predictions], axis=1)
+        rows += len(frame)
+        unscored += int(frame.isna().any(axis=1).sum())
+        show_progress(f"Scored {rows:,} rows")
+    if not rows:
+        raise InputError(f"{file.source.name} has no rows to score.")
+    for note in file.table.notes:  # there is no summary to hold them
+        warn(DataWarning, note)
+    if unscored:
+        warn(DataWarning, f"{plural(unscored, 'row')} with a missing value got no prediction.")
+
+
+def _inputs_in_file(inputs: internals.ModelInputs, file: DataFile) -> internals.ModelInputs:
+    """The model's inputs under the file's names, where they are matched by position."""
+    if inputs.has_names or set(inputs.kinds) <= set(file.table.names):
+        return inputs
+    columns = [name for name in file.table.names if name not in file.table.set_aside]
+    if len(columns) != len(inputs.kinds):  # the model says whether it can use these
+        return replace(inputs, kinds=dict.fromkeys(columns), levels={})
+    own_names = dict(zip(columns, inputs.kinds, strict=True))
+    return replace(
+        inputs,
+        kinds={name: inputs.kinds[own] for name, own in own_names.items()},
+        levels={name: inputs.levels.get(own, []) for name, own in own_names.items()},
+    )
+
+
+def _predictions(results: Results, frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
+    """The class of each row, and the columns that --which asks for."""
+    prior = parse_prior(args.prior)
+    costs = {
+        (actual, predicted): parse_number(cost, "--cost")
+        for actual, predicted, cost in args.cost or ()
+    }
+    classes = results.predict(
+        frame,
+        "class",
+        prior=prior,
+        dimen=args.dimen,
+        method=args.method,
+        costs=costs or None,
+        threshold=args.threshold,
+        abstain=args.abstain,
+    )
+    which = args.which or ("posterior" if internals.has_posteriors(results) else "scores")
+    if which == "class":
+        return classes.to_frame()
+    values = results.predict(frame, which, prior=prior, dimen=args.dimen, method=args.method)
+    prefix = "score_" if which == "scores" else f"{which}_"
+    return pd.concat([classes, values.add_prefix(prefix)], axis=1)
+
+
+def _check_thousands(args: Namespace, file: DataFile, reading: Reading) -> None:
+    """Warn if 1.500 was fifteen hundred in the fit, and is about to be one and a half."""
+    is_stated = args.thousands is not None or args.decimal is not None
+    has_points = file.source.kind == "text" and file.table.number_style.decimal == "."
+    if reading.thousands == "." and has_points and not is_stated:
+        warn(
+            DataWarning,
+            "A point grouped thousands in the model's file, and is read as a decimal mark here.",
+            "Say which it is, with --thousands . or --decimal .",
+        )
+
+
+def _check_kept(kept: pd.DataFrame, predictions: pd.DataFrame) -> None:
+    """Refuse a kept column that the output cannot hold."""
+    taken = kept.columns.intersection(predictions.columns)
+    if not taken.empty:
+        raise InputError(
+            f"The output has a column {listing(taken)} of its own.",
+            "Rename that column in the file, or leave it out of --keep.",
+            column=taken[0],
+        )
+    for name, column in kept.items():
+        first = column.dropna().head(1).tolist()
+        if first and (isinstance(first[0], bytes) or not pd.api.types.is_scalar(first[0])):
+            raise InputError(
+                f"Column {name!r} holds bytes, lists or records, which cannot be copied as text.",
+                "Leave it out of --keep.",
+                column=str(name),
+            )

@@ -1,0 +1,76 @@
+"""From the flags that name columns to the plan of a model, and what each column is for."""
+
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+
+from ldastats._data.columns import MissingColumn
+from ldastats._data.formula import Plan, parse
+from ldastats._io.files.typing_rules import Role
+from ldastats._messages import listing
+from ldastats.cli.internals import plain_columns
+from ldastats.exceptions import InputError
+
+
+def plan_of(
+    args: Namespace,
+    columns: Sequence[str],
+    check_columns: Callable[[Sequence[str]], None],
+    set_aside: Sequence[str] = (),
+    default_response: str | None = None,
+    constants: Sequence[str] = (),
+) -> Plan:
+    """The response and the predictors. A column that is set aside is used only if it is named."""
+    columns = list(dict.fromkeys(columns))
+    left_out = [*(args.exclude or ()), *constants, *([args.weights] if args.weights else ())]
+    declared = [*(args.categorical or ()), *(args.numeric or ())]
+    named = [*left_out, *declared, *(args.predictors or ())]
+    check_columns([name for name in named if name not in columns])
+    set_aside = [name for name in set_aside if name not in declared]
+    if args.formula:
+        if args.response or args.predictors:
+            raise InputError(
+                "--formula names the response and the predictors.",
+                "Leave out --response and --predictors.",
+            )
+        try:
+            return parse(args.formula, columns, {}, [*left_out, *set_aside])
+        except MissingColumn as error:
+            if error.column is not None:
+                check_columns([error.column])  # a file may know why the column is not there
+            raise
+    response = args.response or default_response
+    if response is None:
+        raise InputError(
+            f"Name the column of classes with --response, one of {listing(columns, 12)}; or give "
+            "--formula."
+        )
+    check_columns([response])
+    if response in (args.predictors or ()):
+        raise InputError(f"{response!r} is the response.", "Take it out of --predictors.")
+    candidates = args.predictors or [name for name in columns if name not in set_aside]
+    predictors = [name for name in dict.fromkeys(candidates) if name not in (response, *left_out)]
+    return Plan.of_columns(predictors, response)
+
+
+def roles_of(args: Namespace, plan: Plan) -> dict[str, Role]:
+    """What the model does with each column that it uses, beginning with the response."""
+    assert plan.response is not None
+    plain = plain_columns(plan)
+    categorical = args.categorical or ()
+    numeric = args.numeric or ()
+    both = [name for name in categorical if name in numeric]
+    if both:
+        raise InputError(f"{listing(both)} cannot be both --categorical and --numeric.")
+    roles: dict[str, Role] = {}
+    for name in plan.response.inputs:
+        roles[name] = "classes" if name in plain and name not in plan.inputs else "input"
+    for name in plan.inputs:
+        roles[name] = "predictor" if name in plain else "input"
+    for name in roles:
+        if name in categorical:
+            roles[name] = "levels"
+        elif name in numeric:
+            roles[name] = "numbers"
+    if args.weights:
+        roles[args.weights] = "numbers"
+    return roles

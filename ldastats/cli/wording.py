@@ -1,0 +1,56 @@
+"""The library's notes, with their options spelt as flags."""
+
+from ldastats.exceptions import Note, Option
+
+_FLAGS = {
+    "abstain": "--abstain",
+    "baseline": "--baseline",
+    "categorical": "--categorical",
+    "contrasts": "--contrasts",
+    "costs": "--cost",
+    "cov_type": "--cov-type",
+    "dimen": "--dimen",
+    "direction": "--stepwise",
+    "exclude": "--exclude",
+    "folds": "--kfold",
+    "freq_weights": "--weights",
+    "kfold": "--kfold",
+    "max_updates": "--max-updates",
+    "maxiter": "--maxiter",
+    "method": "--method",
+    "missing": "--missing",
+    "na": "--na",
+    "nu": "--nu",
+    "numeric": "--numeric",
+    "pooling": "--pooling",
+    "prior": "--prior",
+    "r_model": "--r-model",
+    "recorded": "--recorded",
+    "seed": "--seed",
+    "shrinkage": "--shrinkage",
+    "threshold": "--threshold",
+    "timeout": "--timeout",
+    "tol": "--tol",
+    "trusted": "--trusted",
+    "which": "--which",
+}
+
+# In Python these are methods, and their advice is the call, which the flag replaces.
+_METHODS = ("kfold",)
+
+
+def with_flags(message: str) -> str:
+    """Word a note for the command line. Plain text stays as it is."""
+    return message.worded(as_flag) if isinstance(message, Note) else message
+
+
+def as_flag(option: Option) -> str:
+    """An option as it is typed. One that has no flag keeps its Python wording."""
+    flag = _FLAGS.get(option.name)
+    if flag is None:
+        return str(option)
+    if option.value is not None and option.value is not True:
+        flag = f"{flag} {option.value}"
+    if option.advice and option.name not in _METHODS:
+        return f"{option.advice} with {flag}"
+    return flag
