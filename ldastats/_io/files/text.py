@@ -104,14 +104,17 @@ class TextTable(UntypedTable):
         line = self._lines_above + 1
         for frame in self._parse(as_text, rows):
             self._check_width(frame, line)
-            frame = numbered(frame, line, "line")
+            frame = numbered(frame.iloc[:, :-1], line, "line")
             self._check_quotes(frame)
             line += len(frame)
             yield frame
 
     def _parse(self, as_text: Collection[int], rows: int | None) -> Iterator[pd.DataFrame]:
         """pandas' reading of the rows. In each part, a column has cells of one kind."""
-        places = range(len(self._all_names))
+        # Some versions of pandas cut short a long row that begins a block. A spare column shows it.
+        spare = len(self._all_names)
+        places = range(spare + 1)
+        as_text = {*as_text, spare}
         marks = list(self.usual_marks)
         thousands = self.number_style.thousands
         read_csv = partial(
@@ -149,14 +152,17 @@ class TextTable(UntypedTable):
         return read_csv(self.source.readable())
 
     def _check_width(self, frame: pd.DataFrame, line: int) -> None:
-        """Refuse a first row that is too long, whose first cells pandas takes as an index."""
-        first_row = self._sample[0] if self._sample else []
-        if len(first_row) > frame.shape[1] or not isinstance(frame.index, pd.RangeIndex):
-            raise InputError(
-                f"Line {line} of {self.source.name} has more cells than the header.",
-                "Mend it, or set --sep or --skip.",
-                row=line,
-            )
+        """Refuse a row that fills the spare column, or whose excess pandas takes as an index."""
+        is_long = frame.iloc[:, -1].notna().to_numpy()
+        if isinstance(frame.index, pd.RangeIndex):
+            if not is_long.any():
+                return
+            line += int(is_long.argmax())
+        raise InputError(
+            f"{self.source.name} has more cells on line {line} than in its header.",
+            "Mend that line, or set --sep or --skip.",
+            row=line,
+        )
 
     def _check_decimal_mark(self, names: Collection[str]) -> None:
         """Refuse a comma in these columns that could mean two things, and warn of such a point."""
