@@ -20,12 +20,14 @@ class AffineFit:
     slopes: Array
 
     def scores(self, block: Array) -> Array:
+        """Each row's score for each class."""
         return (block - self.origin) @ self.slopes + self.intercepts
 
     @property
     def coefficients(self) -> Array:
         """Intercepts above slopes, for uncentred rows."""
-        return np.vstack([self.intercepts - self.origin @ self.slopes, self.slopes])
+        intercepts = self.intercepts - self.origin @ self.slopes
+        return np.vstack([intercepts, self.slopes])
 
 
 def total_whitener(moments: Moments) -> Whitener:
@@ -35,13 +37,15 @@ def total_whitener(moments: Moments) -> Whitener:
 
 def whitened_rows(x: Rows, moments: Moments, whitener: Whitener) -> tuple[Array, Array]:
     """Rows of (1, whitened x - origin), and that origin, which is the grand mean."""
-    origin = moments.origin + moments.counts @ moments.centred / moments.n
-    return np.column_stack([np.ones(x.shape[0]), whitener.apply(x[:] - origin)]), origin
+    origin = moments.grand_mean
+    rows = np.column_stack([np.ones(x.shape[0]), whitener.apply(x[:] - origin)])
+    return rows, origin
 
 
 def least_squares(moments: Moments, whitener: Whitener) -> AffineFit:
     """Regress each class's indicator on the predictors, from the class statistics alone."""
     shares = moments.counts / moments.n
     centre = shares @ moments.centred
-    slopes = whitener.back(whitener.apply(shares[:, None] * (moments.centred - centre)).T)
+    indicator_covariances = shares[:, None] * (moments.centred - centre)
+    slopes = whitener.solve(indicator_covariances)
     return AffineFit(moments.origin, shares - centre @ slopes, slopes)

@@ -22,7 +22,9 @@ LeaveOut = Callable[[Array, Array], Array]
 
 def least_slack(whitener: AnyWhitener) -> float:
     """Below this slack the rank may change, or the closed form would lose over five digits."""
-    return max(1e-5, 1 / whitener.margin**2) if isinstance(whitener, Whitener) else np.inf
+    if not isinstance(whitener, Whitener):
+        return np.inf  # removing a row also moves the target of shrinkage
+    return max(1e-5, 1 / whitener.margin**2)
 
 
 def inflation(counts: Array) -> Array:
@@ -31,63 +33,77 @@ def inflation(counts: Array) -> Array:
 
 
 def linear(fit: LinearFit, counts: Array, divisor: float, prior: Array) -> LeaveOut:
+    """The closed form for LDA."""
     means = fit.whitener.apply(fit.centred)
-    apart = cdist(means, means, "sqeuclidean")
-    floor, inflations = least_slack(fit.whitener), inflation(counts)
+    between_means = cdist(means, means, "sqeuclidean")
+    floor = least_slack(fit.whitener)
+    inflations = inflation(counts)
 
     def score(block: Array, codes: Array) -> Array:
-        own, c = (codes, np.arange(len(codes))), inflations[codes]
-        u = fit.whitener.apply((block - fit.origin) - fit.centred.take(codes, axis=0))
-        length = rowdot(u, u)
-        toward = means @ u.T
-        toward = toward[own] - toward  # u'(m_own - m_k), classes by rows
-        squared, cross = length + 2 * toward + apart.take(codes, axis=1), length + toward
-        squared[own], cross[own] = c**2 * length, c * length
-        slack = 1 - c * length / divisor
+        # Matrices here are classes x rows, the layout in which sums over classes are fast.
+        own = (codes, np.arange(len(codes)))
+        stretch = inflations[codes]
+        residuals = fit.whitened_residuals(block, codes)
+        lengths = rowdot(residuals, residuals)
+        along_gaps = means @ residuals.T
+        along_gaps = along_gaps[own] - along_gaps  # u'(m_own - m_k)
+        squared = lengths + 2 * along_gaps + between_means.take(codes, axis=1)
+        cross = lengths + along_gaps  # u'(x - m_k)
+        # The mean of the row's own class moves away from it.
+        squared[own] = stretch**2 * lengths
+        cross[own] = stretch * lengths
+        slack = 1 - stretch * lengths / divisor
         slack[slack < floor] = np.nan
-        squared += c / (divisor * slack) * cross**2
+        squared += stretch / (divisor * slack) * cross**2
         return (log_prior(prior)[:, None] - (divisor - 1) / (2 * divisor) * squared).T
 
     return score
 
 
 def quadratic(fit: QuadraticFit, counts: Array, divisors: Array, prior: Array) -> LeaveOut:
+    """The closed form for QDA, in which only the row's own class changes."""
     floors = np.array([least_slack(whitener) for whitener in fit.whiteners])
-    p, logdets, inflations = fit.whiteners[0].rank, fit.logdets, inflation(counts)
+    rank = fit.whiteners[0].rank
+    logdets = fit.logdets
+    inflations = inflation(counts)
 
     def score(block: Array, codes: Array) -> Array:
-        own, c, df = (np.arange(len(codes)), codes), inflations[codes], divisors[codes]
+        own = (np.arange(len(codes)), codes)
+        stretch = inflations[codes]
+        df = divisors[codes]
         squared = fit.distances(block)
-        slack = 1 - c * squared[own] / df
+        slack = 1 - stretch * squared[own] / df
         slack[slack < floors[codes]] = np.nan
-        squared[own] *= c**2 * (df - 1) / (df * slack)
-        squared[own] += np.log(slack) + p * np.log(df / (df - 1))
+        squared[own] *= stretch**2 * (df - 1) / (df * slack)
+        logdet_change = np.log(slack) + rank * np.log(df / (df - 1))
+        squared[own] += logdet_change
         return log_prior(prior) - (squared + logdets) / 2
 
     return score
 
 
 def without_each(
-    x: Rows, codes: Array, k: int, weights: Array | None, by_class: bool, targets: Array
+    x: Rows, codes: Array, class_count: int, weights: Array | None, by_class: bool, targets: Array
 ) -> Iterator[Moments]:
     """The statistics with one copy of each target row removed, in order.
 
     Halving the targets needs only merges, never a subtraction, and O(n log n) work in all.
     """
-    spare = np.ones(len(codes)) if weights is None else weights.copy()
-    spare[targets] -= 1
+    if not len(targets):
+        return
 
-    def of(rows: Array, mass: Array | None = None) -> Moments:
-        return accumulate(Subset(x, rows), codes[rows], k, mass, by_class)
+    def statistics(rows: Array, copies: Array | None = None) -> Moments:
+        return accumulate(Subset(x, rows), codes[rows], class_count, copies, by_class)
 
-    def descend(outside: Moments, rows: Array) -> Iterator[Moments]:
+    def without_each_of(rows: Array, all_others: Moments) -> Iterator[Moments]:
         if len(rows) == 1:
-            yield outside
-        else:
-            left, right = np.array_split(rows, 2)
-            yield from descend(outside.merge(of(right)), left)
-            yield from descend(outside.merge(of(left)), right)
+            yield all_others
+            return
+        left, right = np.array_split(rows, 2)
+        yield from without_each_of(left, all_others.merge(statistics(right)))
+        yield from without_each_of(right, all_others.merge(statistics(left)))
 
-    if len(targets):
-        others = np.flatnonzero(spare)
-        yield from descend(of(others, spare[others]), targets)
+    copies_kept = np.ones(len(codes)) if weights is None else weights.copy()
+    copies_kept[targets] -= 1
+    kept = np.flatnonzero(copies_kept)
+    yield from without_each_of(targets, statistics(kept, copies_kept[kept]))

@@ -14,6 +14,7 @@ from ldastats._core.whiten import AnyWhitener, deviations, reciprocal, shrink, w
 Scorer = Callable[[Array], Array]
 
 _MAX_CANCELLATION = 1e3  # terms this large cost a log-odds about 1e-13
+_OFF_CENTRE = 1e-8  # as a share of the distance of the farthest class
 
 
 @dataclass(frozen=True)
@@ -28,18 +29,25 @@ class LinearFit:
 
     def scores(self, block: Array, prior: Array, dimen: int | None = None) -> Array:
         """Rows on the axes, centred on the prior-weighted mean."""
-        return ((block - self.origin) - prior @ self.centred) @ self.scaling[:, :dimen]
+        centre = prior @ self.centred
+        return ((block - self.origin) - centre) @ self.scaling[:, :dimen]
+
+    def whitened_residuals(self, block: Array, codes: Array) -> Array:
+        """Rows less the means of their classes, whitened."""
+        return self.whitener.apply((block - self.origin) - self.centred.take(codes, axis=0))
 
     def log_odds(self, prior: Array, base: int) -> Array:
         """Intercept and slopes, (p + 1) x K, of each class's log-odds against `base`."""
-        slopes = self.whitener.back(self.whitener.apply(self.centred - self.centred[base]).T)
+        slopes = self.whitener.solve(self.centred - self.centred[base])
         midpoints = self.origin + (self.centred + self.centred[base]) / 2
-        with np.errstate(invalid="ignore"):
-            shift = log_prior(prior) - log_prior(prior)[base]
-        return np.vstack([shift - rowdot(midpoints, slopes.T), slopes])
+        with np.errstate(invalid="ignore"):  # two priors of 0 have no ratio
+            prior_log_odds = log_prior(prior) - log_prior(prior)[base]
+        intercepts = prior_log_odds - rowdot(midpoints, slopes.T)
+        return np.vstack([intercepts, slopes])
 
 
 def log_prior(prior: Array) -> Array:
+    """The log of each prior; -inf for a prior of 0."""
     with np.errstate(divide="ignore"):
         return np.log(prior)
 
@@ -49,14 +57,15 @@ def solve(
 ) -> LinearFit:
     """Solve Ba = λSa as an ordinary eigenproblem in whitened coordinates."""
     whitener = pooled_whitener(moments, divisor, tol, shrinkage)
-    scaling, svd = axes(moments, divisor, whitener, prior)
-    return LinearFit(
-        moments.origin, moments.centred, whitener, scaling, svd * np.sqrt(moments.n / between_df)
-    )
+    scaling, spreads = axes(moments, divisor, whitener, prior)
+    svd = spreads * np.sqrt(moments.n / between_df)
+    return LinearFit(moments.origin, moments.centred, whitener, scaling, svd)
 
 
 def pooled_whitener(moments: Moments, divisor: float, tol: float, shrinkage: float) -> AnyWhitener:
-    root, magnitude = moments.within, moments.magnitude
+    """Whitens the pooled covariance, after any shrinkage."""
+    root = moments.within
+    magnitude = moments.magnitude
     sd = deviations(root, divisor, magnitude)
     if shrinkage and sd.any():
         return shrink(root, divisor, sd, shrinkage)
@@ -70,33 +79,45 @@ def axes(
     """The axes, and the weighted sd of the class means along each."""
     centred = moments.centred
     means = whitener.apply(centred - centred.mean(axis=0))
-    # Find the means' span unweighted, so that neither a zero weight nor a far class loses an axis.
-    _, extent, span = np.linalg.svd(means, full_matrices=False)
     sd = deviations(moments.within, divisor, moments.magnitude)
     rounding = EPS * np.linalg.norm((moments.magnitude + 8 * sd) * whitener.gain)
-    span = span[extent > np.sqrt(len(means)) * (rounding + 4 * EPS * extent.max(initial=0))]
-    span = span[: len(means) - 1]
+    # The span is found unweighted, so that neither a zero weight nor a far class loses an axis.
+    span = _span(means, float(rounding))
     centroids = means @ span.T
     centroids -= weights @ centroids
-    _, spread, turn = np.linalg.svd(np.sqrt(weights)[:, None] * centroids, full_matrices=False)
-    centroids = centroids @ turn.T
-    # The sign rule: on each axis, the first class that is off centre is on the negative side.
-    first = np.argmax(np.abs(centroids) > 1e-8 * np.abs(centroids).max(axis=0), axis=0)
-    signs = -np.sign(centroids[first, np.arange(len(spread))])
-    return whitener.back(span.T @ turn.T * signs), spread
+    weighted = np.sqrt(weights)[:, None] * centroids
+    _, spreads, rotation = np.linalg.svd(weighted, full_matrices=False)
+    signs = _signs(centroids @ rotation.T)
+    return whitener.back(span.T @ rotation.T * signs), spreads
+
+
+def _span(means: Array, rounding: float) -> Array:
+    """Orthonormal rows for the directions in which centred means differ by more than rounding."""
+    class_count = len(means)
+    _, extents, directions = np.linalg.svd(means, full_matrices=False)
+    noise = np.sqrt(class_count) * (rounding + 4 * EPS * extents.max(initial=0))
+    return directions[extents > noise][: class_count - 1]
+
+
+def _signs(centroids: Array) -> Array:
+    """For each axis, the sign that puts the first class that is off centre on the negative side."""
+    distances = np.abs(centroids)
+    first_off_centre = np.argmax(distances > _OFF_CENTRE * distances.max(axis=0), axis=0)
+    return -np.sign(centroids[first_off_centre, np.arange(centroids.shape[1])])
 
 
 def separating_columns(moments: Moments, divisor: float, fit: LinearFit, tol: float) -> Array:
     """Marks columns of a combination that was cut as constant, yet differs between classes."""
-    if not fit.whitener.aliased.any():
-        return fit.whitener.aliased
+    whitener = fit.whitener
+    if not whitener.aliased.any():
+        return whitener.aliased
     root = moments.within
     inverse_sd = reciprocal(deviations(root, divisor, moments.magnitude))
     gaps = fit.centred - fit.centred[0]
-    kept = fit.whitener.apply(gaps) @ fit.whitener.apply(root).T @ root / divisor
-    lost = np.abs((gaps - kept) * inverse_sd).max(axis=0)
+    kept_gaps = whitener.apply(gaps) @ whitener.apply(root).T @ root / divisor
+    lost = np.abs((gaps - kept_gaps) * inverse_sd).max(axis=0)
     noise = 10 * tol + 1e3 * EPS * (moments.magnitude * inverse_sd).max()
-    return fit.whitener.aliased & (lost > noise)
+    return whitener.aliased & (lost > noise)
 
 
 def plug_in(fit: LinearFit, prior: Array, dimen: int | None = None) -> Scorer:
@@ -105,48 +126,66 @@ def plug_in(fit: LinearFit, prior: Array, dimen: int | None = None) -> Scorer:
     centroids = fit.centred @ scaling
     slopes = centroids @ scaling.T
     intercepts = (log_prior(prior) - rowdot(centroids, centroids) / 2)[:, None]
-    reach = np.abs(fit.origin + fit.centred).max(axis=0)
+
     # Products are taken as K x rows, the layout in which the sums over classes are fast.
-    if (np.abs(slopes) @ reach).max() < _MAX_CANCELLATION:
+    largest_means = np.abs(fit.origin + fit.centred).max(axis=0)
+    data_are_near_zero = (np.abs(slopes) @ largest_means).max() < _MAX_CANCELLATION
+    if data_are_near_zero:
         constants = intercepts - (slopes @ fit.origin)[:, None]
         return lambda block: (slopes @ block.T + constants).T
-    if np.abs(centroids).max() ** 2 < _MAX_CANCELLATION:
+
+    classes_are_near_each_other = np.abs(centroids).max() ** 2 < _MAX_CANCELLATION
+    if classes_are_near_each_other:
         return lambda block: (slopes @ (block - fit.origin).T + intercepts).T
-    gaps = log_prior(prior) - cdist(centroids, centroids, "sqeuclidean") / 2
+
+    scores_at_means = log_prior(prior) - cdist(centroids, centroids, "sqeuclidean") / 2
 
     def from_nearest_class(block: Array) -> Array:
         block = block - fit.origin
         nearest = np.argmax(slopes @ block.T + intercepts, axis=0)
-        along = (block - fit.centred[nearest]) @ slopes.T
-        return along - along[np.arange(len(block)), nearest, None] + gaps[nearest]
+        changes = (block - fit.centred[nearest]) @ slopes.T
+        own_change = changes[np.arange(len(block)), nearest, None]
+        return changes - own_change + scores_at_means[nearest]
 
     return from_nearest_class
 
 
 def adjusted(fit: LinearFit, counts: Array, prior: Array, dimen: int | None, method: str) -> Scorer:
     """Rules that allow for estimation: MASS's two, and the textbook's "unbiased" and "bayes"."""
-    n, df, p = counts.sum(), counts.sum() - len(counts), fit.whitener.rank
-    shrunk = counts / (counts + 1)
+    n = counts.sum()
+    df = n - len(counts)
+    rank = fit.whitener.rank
     centre = prior @ fit.centred
 
     def distances(block: Array, scaling: Array, stretch: float = 1.0) -> Array:
         rows = stretch * ((block - fit.origin) - centre) @ scaling
+        means = (fit.centred - centre) @ scaling
         # With no axes the product is empty, and would lose a missing value.
-        lost = 0 * block.sum(axis=1, keepdims=True)
-        return cdist(rows, (fit.centred - centre) @ scaling, "sqeuclidean") + lost
+        missing = 0 * block.sum(axis=1, keepdims=True)
+        return cdist(rows, means, "sqeuclidean") + missing
 
-    def student(squared: Array, p: int) -> Array:
-        return p / 2 * np.log(shrunk) - (df + 1) / 2 * np.log1p(shrunk * squared)
+    def log_t_density(squared: Array, dimensions: int) -> Array:
+        precision = counts / (counts + 1)
+        return dimensions / 2 * np.log(precision) - (df + 1) / 2 * np.log1p(precision * squared)
 
-    def score(block: Array) -> Array:
-        if method == "debiased":
-            r = fit.scaling[:, :dimen].shape[1]
-            return -(df - r - 1) / df * distances(block, fit.scaling[:, :r]) / 2 - r / counts
-        if method == "unbiased":
-            return -(df - p - 1) / df * distances(block, fit.scaling) / 2 + p / (2 * counts)
-        if method == "predictive":
-            return student(distances(block, fit.scaling, np.sqrt(n / df)) / n, len(centre))
-        rows, means = fit.whitener.apply(block - fit.origin), fit.whitener.apply(fit.centred)
-        return student(cdist(rows, means, "sqeuclidean") / df, p)
+    def debiased(block: Array) -> Array:
+        scaling = fit.scaling[:, :dimen]
+        axis_count = scaling.shape[1]
+        return -(df - axis_count - 1) / df * distances(block, scaling) / 2 - axis_count / counts
 
+    def unbiased(block: Array) -> Array:
+        return -(df - rank - 1) / df * distances(block, fit.scaling) / 2 + rank / (2 * counts)
+
+    def predictive(block: Array) -> Array:
+        # MASS stretches the rows but not the means, and counts every column whatever the rank.
+        squared = distances(block, fit.scaling, np.sqrt(n / df))
+        return log_t_density(squared / n, len(centre))
+
+    def bayes(block: Array) -> Array:
+        rows = fit.whitener.apply(block - fit.origin)
+        means = fit.whitener.apply(fit.centred)
+        return log_t_density(cdist(rows, means, "sqeuclidean") / df, rank)
+
+    rules = {"debiased": debiased, "unbiased": unbiased, "predictive": predictive, "bayes": bayes}
+    score = rules[method]
     return lambda block: score(block) + log_prior(prior)

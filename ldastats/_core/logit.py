@@ -1,4 +1,7 @@
-"""The multinomial logit by Newton-Raphson, with the first class as the baseline."""
+"""The multinomial logit by Newton-Raphson, with the first class as the baseline.
+
+Matrices of probabilities are classes x rows. Coefficients are stacked class by class.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +14,7 @@ from ldastats._core.rows import EPS, Array, blocks, in_threads
 
 _DECREMENT = 1e-14  # about twice the log-likelihood still to be gained
 _HALVINGS = 40
+_LEAST_CURVATURE = 1e-4
 _THREADED_COEFFICIENTS = 1000
 
 
@@ -31,63 +35,105 @@ class LogitFit:
         Along a separating direction the curvature is at most the Newton decrement times the
         largest squared margin, which on whitened rows is far below this bound.
         """
-        return not self.converged or np.linalg.eigvalsh(self.information)[0] < 1e-4
+        return not self.converged or np.linalg.eigvalsh(self.information)[0] < _LEAST_CURVATURE
 
 
-def _log_probabilities(z: Array, beta: Array) -> Array:
-    return log_softmax(np.vstack([np.zeros(len(z)), beta @ z.T]), axis=0)
+@dataclass(frozen=True)
+class _Point:
+    """Coefficients, with the log probabilities and the log-likelihood that they give."""
+
+    beta: Array
+    log_probabilities: Array
+    loglike: float
 
 
-def _derivatives(z: Array, codes: Array, weights: Array, logp: Array) -> tuple[Array, Array]:
-    """The gradient and the information for the stacked coefficients."""
-    m, q = len(logp) - 1, z.shape[1]
-    p = np.exp(logp[1:])
-    rest = -np.expm1(logp[1:])  # 1 - p, accurate where p is near 1
-    errors = np.where(codes == np.arange(1, m + 1)[:, None], rest, -p) * weights
+@dataclass(frozen=True)
+class _Likelihood:
+    """The log-likelihood of weighted rows in classes, and its derivatives."""
 
-    def work(run: Iterator[slice]) -> Array:
-        total, own = np.zeros((m * q, m * q)), np.zeros((m * q, q))
-        for rows in run:
-            block = np.multiply(z[rows].T, np.sqrt(weights[rows]), order="C")
-            stacked = (p[:, None, rows] * block).reshape(m * q, -1)
-            total -= stacked @ stacked.T
-            stacked.reshape(m, q, -1)[...] *= rest[:, None, rows]
-            own += stacked @ block.T
-        for at in range(0, m * q, q):
-            total[at : at + q, at : at + q] = own[at : at + q]
-        return total
+    rows: Array
+    codes: Array
+    weights: Array
 
-    # Each thread holds a whole information matrix, so a large one is left to BLAS's own threads.
-    small = m * q <= _THREADED_COEFFICIENTS
-    parts = in_threads(work, len(z), m * q) if small else [work(blocks(len(z), m * q))]
-    information = reduce(np.add, parts)
-    return (errors @ z).ravel(), information
+    def at(self, beta: Array) -> _Point:
+        """Its value at some coefficients."""
+        scores = np.vstack([np.zeros(len(self.rows)), beta @ self.rows.T])
+        log_probabilities = log_softmax(scores, axis=0)
+        own = log_probabilities[self.codes, np.arange(len(self.rows))]
+        return _Point(beta, log_probabilities, self.weights @ own)
 
+    def derivatives(self, point: _Point) -> tuple[Array, Array]:
+        """The gradient and the information matrix."""
+        probabilities = np.exp(point.log_probabilities[1:])
+        complements = -np.expm1(point.log_probabilities[1:])  # 1 - p, accurate where p is near 1
+        is_own_class = self.codes == np.arange(1, len(probabilities) + 1)[:, None]
+        errors = np.where(is_own_class, complements, -probabilities) * self.weights
+        gradient = (errors @ self.rows).ravel()
+        return gradient, self._information(probabilities, complements)
 
-def newton(z: Array, codes: Array, k: int, weights: Array, maxiter: int) -> LogitFit:
-    """Maximise the likelihood of rows `z`, whose first column is 1, halving any step that fails."""
-    own = (codes, np.arange(len(z)))
-    counts = np.bincount(codes, weights, k)
-    beta = np.zeros((k - 1, z.shape[1]))
-    beta[:, 0] = np.log(counts[1:] / counts[0])
-    logp = _log_probabilities(z, beta)
-    loglikes, path, converged = [weights @ logp[own]], [beta], False
-    gradient, information = _derivatives(z, codes, weights, logp)
-    while len(path) <= maxiter and not converged:
-        values, vectors = np.linalg.eigh(information)
-        step = vectors @ (gradient @ vectors / np.maximum(values, EPS * values[-1]))
-        converged = gradient @ step < _DECREMENT * max(weights.mean(), 1)
+    def _information(self, probabilities: Array, complements: Array) -> Array:
+        equation_count = len(probabilities)
+        row_count, width = self.rows.shape
+        size = equation_count * width
+
+        def work(run: Iterator[slice]) -> Array:
+            information = np.zeros((size, size))
+            # The blocks of a class with itself are summed apart, since p - p² would cancel.
+            diagonal_blocks = np.zeros((size, width))
+            for rows in run:
+                block = np.multiply(self.rows[rows].T, np.sqrt(self.weights[rows]), order="C")
+                by_class = probabilities[:, None, rows] * block
+                stacked = by_class.reshape(size, -1)
+                information -= stacked @ stacked.T
+                stacked.reshape(by_class.shape)[...] *= complements[:, None, rows]
+                diagonal_blocks += stacked @ block.T
+            for start in range(0, size, width):
+                own = slice(start, start + width)
+                information[own, own] = diagonal_blocks[own]
+            return information
+
+        # Each thread holds a whole information matrix, so a large one is left to BLAS's threads.
+        if size > _THREADED_COEFFICIENTS:
+            return work(blocks(row_count, size))
+        return reduce(np.add, in_threads(work, row_count, size))
+
+    def advance(self, point: _Point, step: Array) -> _Point | None:
+        """Take the step, halved until it loses no more than rounding. None if it always does."""
+        acceptable = point.loglike - 64 * EPS * abs(point.loglike)
         for _ in range(_HALVINGS):
-            trial = beta + step.reshape(beta.shape)
-            logp = _log_probabilities(z, trial)
-            loglike = weights @ logp[own]
-            if loglike >= loglikes[-1] - 64 * EPS * abs(loglikes[-1]):
-                break
-            step /= 2
-        else:
+            trial = self.at(point.beta + step.reshape(point.beta.shape))
+            if trial.loglike >= acceptable:
+                return trial
+            step = step / 2
+        return None
+
+
+def _newton_step(gradient: Array, information: Array) -> Array:
+    """Solve for the step, with a floor on the curvature, which separation takes to zero."""
+    curvatures, directions = np.linalg.eigh(information)
+    curvatures = np.maximum(curvatures, EPS * curvatures[-1])
+    return directions @ (gradient @ directions / curvatures)
+
+
+def newton(rows: Array, codes: Array, class_count: int, weights: Array, maxiter: int) -> LogitFit:
+    """Maximise the likelihood of `rows`, whose first column is 1, from the fit with no slopes."""
+    likelihood = _Likelihood(rows, codes, weights)
+    counts = np.bincount(codes, weights, class_count)
+    start = np.zeros((class_count - 1, rows.shape[1]))
+    start[:, 0] = np.log(counts[1:] / counts[0])
+    point = likelihood.at(start)
+    gradient, information = likelihood.derivatives(point)
+    path = [point.beta]
+    loglikes = [point.loglike]
+    converged = False
+    while len(path) <= maxiter and not converged:
+        step = _newton_step(gradient, information)
+        converged = bool(gradient @ step < _DECREMENT * max(weights.mean(), 1))
+        next_point = likelihood.advance(point, step)
+        if next_point is None:
             break
-        beta = trial
-        loglikes.append(loglike)
-        path.append(beta)
-        gradient, information = _derivatives(z, codes, weights, logp)
-    return LogitFit(beta, information, bool(converged), np.array(loglikes), np.array(path))
+        point = next_point
+        path.append(point.beta)
+        loglikes.append(point.loglike)
+        gradient, information = likelihood.derivatives(point)
+    return LogitFit(point.beta, information, converged, np.array(loglikes), np.array(path))

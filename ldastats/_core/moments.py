@@ -7,12 +7,14 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ldastats._core.limits import check_dense
-from ldastats._core.rows import EPS, Array, Rows, Subset, in_threads
+from ldastats._core.rows import EPS, Array, RowChoice, Rows, Subset, in_threads
 from ldastats.exceptions import InputError
 
 _QR_CELLS = 250_000  # up to this size the most accurate route, QR, costs a few milliseconds
 _MAX_CONDITION = 1e4  # a plain cross-product may lose four digits, no more
 _PILOT_ROWS = 1024
+_MOST_COMPARED_CLASSES = 8
+_MOST_DENSE_CLASSES = 32
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,8 @@ class Moments:
     """Counts, means and within-class spread.
 
     A mean is `shift + offset`. The two stay apart until means have been differenced, so that
-    data far from zero lose nothing. The spread is held as upper-triangular factors F of the
-    scatter F'F, one pooled or one per class, because the scatter squares the condition number.
+    data far from zero lose nothing. The spread is held as `roots`: upper-triangular factors F of
+    the scatter F'F, one pooled or one per class, because the scatter squares the condition number.
     """
 
     counts: Array
@@ -31,6 +33,7 @@ class Moments:
 
     @property
     def n(self) -> float:
+        """The number of rows, counting weights."""
         return float(self.counts.sum())
 
     @property
@@ -42,6 +45,17 @@ class Moments:
     def centred(self) -> Array:
         """The class means measured from `origin`."""
         return (self.shift - self.origin) + self.offset
+
+    @property
+    def grand_mean(self) -> Array:
+        """The mean of all the rows."""
+        return self.origin + self.counts @ self.centred / self.n
+
+    @property
+    def effects(self) -> Array:
+        """The class means less the grand mean."""
+        centred = self.centred
+        return centred - self.counts @ centred / self.n
 
     @property
     def magnitude(self) -> Array:
@@ -56,8 +70,7 @@ class Moments:
     @property
     def between(self) -> Array:
         """A factor of the between-class scatter, with classes weighted by size."""
-        centred = self.centred
-        return np.sqrt(self.counts)[:, None] * (centred - self.counts @ centred / self.n)
+        return np.sqrt(self.counts)[:, None] * self.effects
 
     @property
     def total(self) -> Array:
@@ -66,12 +79,17 @@ class Moments:
 
     def agrees_with(self, other: "Moments") -> bool:
         """Whether counts, means and standard deviations differ by no more than rounding could."""
-        ours, theirs = (np.linalg.norm(m.within, axis=0) / np.sqrt(self.n) for m in (self, other))
-        gaps = np.vstack([(self.shift - other.shift) + (self.offset - other.offset), ours - theirs])
-        slack = 1e-9 * ours + 1e-13 * self.magnitude + 1e-12 * np.ptp(self.centred, axis=0)
-        return np.allclose(self.counts, other.counts, 1e-11, 0) and bool((abs(gaps) <= slack).all())
+        if not np.allclose(self.counts, other.counts, rtol=1e-11, atol=0):
+            return False
+        our_sd = np.linalg.norm(self.within, axis=0) / np.sqrt(self.n)
+        their_sd = np.linalg.norm(other.within, axis=0) / np.sqrt(self.n)
+        mean_gaps = (self.shift - other.shift) + (self.offset - other.offset)
+        gaps = np.vstack([mean_gaps, our_sd - their_sd])
+        allowed = 1e-9 * our_sd + 1e-13 * self.magnitude + 1e-12 * np.ptp(self.centred, axis=0)
+        return bool((np.abs(gaps) <= allowed).all())
 
     def pooled(self) -> "Moments":
+        """The same statistics, with one spread for all classes."""
         return replace(self, roots=(self.within,))
 
     def columns(self, coding: Array | sparse.sparray) -> "Moments":
@@ -82,24 +100,28 @@ class Moments:
     def classes(self, source: Array, by_class: bool) -> "Moments":
         """Reorder the classes; a source of -1 makes an empty one."""
         width = self.shift.shape[1]
-        shift, offset = (np.vstack([a, np.zeros(width)])[source] for a in (self.shift, self.offset))
-        roots = self.roots
-        if by_class:
-            roots = tuple(roots[k] if k >= 0 else np.zeros((0, width)) for k in source)
-        return Moments(np.append(self.counts, 0)[source], shift, offset, roots)
+        # An empty class is put last, where -1 finds it.
+        counts = np.append(self.counts, 0)[source]
+        shift = np.vstack([self.shift, np.zeros(width)])[source]
+        offset = np.vstack([self.offset, np.zeros(width)])[source]
+        if not by_class:
+            return Moments(counts, shift, offset, self.roots)
+        roots = (*self.roots, np.zeros((0, width)))
+        return Moments(counts, shift, offset, tuple(roots[position] for position in source))
 
     def merge(self, other: "Moments") -> "Moments":
         """The statistics of both sets of rows together."""
         counts = self.counts + other.counts
-        share = np.divide(other.counts, counts, out=np.zeros(len(counts)), where=counts > 0)
-        seen = (self.counts > 0)[:, None]
-        shift = np.where(seen, self.shift, other.shift)
-        offset = np.where(seen, self.offset, other.offset)
-        gap = (other.shift - shift) + (other.offset - offset)
-        bridge = np.sqrt(self.counts * share)[:, None] * gap
-        bridges = [part[part.any(axis=1)] for part in np.split(bridge, len(self.roots))]
-        roots = tuple(map(triangle, self.roots, other.roots, bridges))
-        return Moments(counts, shift, offset + share[:, None] * gap, roots)
+        other_share = np.divide(other.counts, counts, out=np.zeros(len(counts)), where=counts > 0)
+        has_rows = (self.counts > 0)[:, None]
+        shift = np.where(has_rows, self.shift, other.shift)
+        offset = np.where(has_rows, self.offset, other.offset)
+        gaps = (other.shift - shift) + (other.offset - offset)
+        # The gap between a class's two means adds one row to the factor of its scatter.
+        gap_rows = np.sqrt(self.counts * other_share)[:, None] * gaps
+        added = [rows[rows.any(axis=1)] for rows in np.split(gap_rows, len(self.roots))]
+        roots = tuple(map(triangle, self.roots, other.roots, added))
+        return Moments(counts, shift, offset + other_share[:, None] * gaps, roots)
 
 
 def triangle(*factors: Array) -> Array:
@@ -109,36 +131,27 @@ def triangle(*factors: Array) -> Array:
 
 
 def accumulate(
-    x: Rows, codes: Array, k: int, weights: Array | None = None, by_class: bool = False
+    x: Rows, codes: Array, class_count: int, weights: Array | None = None, by_class: bool = False
 ) -> Moments:
-    """The statistics of rows `x` in classes `codes`, of which there are `k`."""
-    n, p = x.shape
+    """The statistics of rows `x` in classes `codes`, with a pooled spread or one `by_class`."""
     if by_class:
-        members = (np.flatnonzero(codes == g) for g in range(k))
-        return side_by_side(
-            [
-                accumulate(Subset(x, at), np.zeros(len(at), np.int8), 1, take(weights, at))
-                for at in members
-            ]
-        )
-    check_dense("The within-class covariance", min(n, p))
-    counts = class_counts(codes, k, weights)
-    sizes = np.where(counts > 0, counts, 1)[:, None]
+        return _accumulate_each_class(x, codes, class_count, weights)
+    row_count, column_count = x.shape
+    check_dense("The within-class covariance", min(row_count, column_count))
+    counts = class_counts(codes, class_count, weights)
     shift = _provisional_means(x, codes, weights, counts)
-    if n * p > _QR_CELLS and n > 2 * p:
-        shift, offset, root = _by_cross_product(x, codes, weights, shift, sizes)
-    else:
-        residuals = x[:] - shift[codes]
-        offset = _class_sums(residuals, codes, weights, k) / sizes
-        residuals -= offset[codes]
-        root = triangle(residuals if weights is None else np.sqrt(weights)[:, None] * residuals)
-    return Moments(counts, shift, offset, (root,))
+    data = _Classified(x, codes, weights, counts)
+    is_tall = row_count * column_count > _QR_CELLS and row_count > 2 * column_count
+    return _by_cross_product(data, shift) if is_tall else _by_qr(data, shift)
 
 
-def class_counts(codes: Array, k: int, weights: Array | None = None) -> Array:
-    if weights is None and k <= 8 and codes.itemsize == 1:  # bincount would widen the codes first
-        return np.array([np.count_nonzero(codes == g) for g in range(k)], dtype=float)
-    return np.bincount(codes, weights, k).astype(float)
+def class_counts(codes: Array, class_count: int, weights: Array | None = None) -> Array:
+    """The number of rows in each class, counting weights."""
+    is_few = class_count <= _MOST_COMPARED_CLASSES
+    if weights is None and is_few and codes.itemsize == 1:  # bincount would widen the codes first
+        counts = [np.count_nonzero(codes == code) for code in range(class_count)]
+        return np.array(counts, dtype=float)
+    return np.bincount(codes, weights, class_count).astype(float)
 
 
 def side_by_side(parts: list[Moments]) -> Moments:
@@ -151,98 +164,161 @@ def side_by_side(parts: list[Moments]) -> Moments:
     )
 
 
-def take(weights: Array | None, rows: Array | slice) -> Array | None:
+def take(weights: Array | None, rows: RowChoice) -> Array | None:
     """The weights of some rows, if there are weights."""
     return None if weights is None else weights[rows]
 
 
-def _indicators(codes: Array, k: int) -> Array | sparse.sparray:
-    """Classes x rows."""
-    if k <= 32:
-        return (codes == np.arange(k, dtype=codes.dtype)[:, None]).astype(float)
-    n = len(codes)
-    return sparse.csc_array((np.ones(n), codes, np.arange(n + 1)), shape=(k, n))
+@dataclass(frozen=True)
+class _Classified:
+    """Rows with their classes and weights, and the count of each class."""
+
+    x: Rows
+    codes: Array
+    weights: Array | None
+    counts: Array
+
+    @property
+    def divisors(self) -> Array:
+        """The counts as a column, with 1 for an empty class so that its mean is 0."""
+        return np.where(self.counts > 0, self.counts, 1)[:, None]
 
 
-def _class_sums(values: Array, codes: Array, weights: Array | None, k: int) -> Array:
-    return _indicators(codes, k) @ (values if weights is None else weights[:, None] * values)
+def _accumulate_each_class(
+    x: Rows, codes: Array, class_count: int, weights: Array | None
+) -> Moments:
+    """The statistics with a spread for each class."""
+    parts = []
+    for code in range(class_count):
+        members = np.flatnonzero(codes == code)
+        one_class = np.zeros(len(members), np.int8)
+        parts.append(accumulate(Subset(x, members), one_class, 1, take(weights, members)))
+    return side_by_side(parts)
+
+
+def _indicators(codes: Array, class_count: int) -> Array | sparse.sparray:
+    """Classes x rows: 1 where the row is in the class."""
+    if class_count <= _MOST_DENSE_CLASSES:
+        return (codes == np.arange(class_count, dtype=codes.dtype)[:, None]).astype(float)
+    row_count = len(codes)
+    entries = (np.ones(row_count), codes, np.arange(row_count + 1))
+    return sparse.csc_array(entries, shape=(class_count, row_count))
+
+
+def _class_sums(values: Array, codes: Array, weights: Array | None, class_count: int) -> Array:
+    """The weighted sum of the rows of each class."""
+    weighted = values if weights is None else weights[:, None] * values
+    return _indicators(codes, class_count) @ weighted
 
 
 def _provisional_means(x: Rows, codes: Array, weights: Array | None, counts: Array) -> Array:
     """Class means of a thin sample: near the true ones, and exact for a constant column."""
-    n, k = len(codes), len(counts)
-    pilot = np.arange(0, n, max(n // _PILOT_ROWS, 1))
-    missed = np.setdiff1d(np.flatnonzero(counts), codes[pilot])
-    pilot = np.append(pilot, [np.argmax(codes == g) for g in missed]).astype(int)
-    rows, groups, mass = x[pilot], codes[pilot], take(weights, pilot)
-    shift = np.zeros((k, x.shape[1]))
-    shift[groups] = rows
-    sizes = np.bincount(groups, mass, k)[:, None]
-    return shift + _class_sums(rows - shift[groups], groups, mass, k) / np.where(sizes, sizes, 1)
+    class_count = len(counts)
+    pilot = np.arange(0, len(codes), max(len(codes) // _PILOT_ROWS, 1))
+    missed_classes = np.setdiff1d(np.flatnonzero(counts), codes[pilot])
+    first_of_missed = [np.argmax(codes == code) for code in missed_classes]
+    pilot = np.append(pilot, first_of_missed).astype(int)
+    rows = x[pilot]
+    pilot_codes = codes[pilot]
+    pilot_weights = take(weights, pilot)
+    # Summing differences from one row of the class is what makes a constant column exact.
+    anchors = np.zeros((class_count, x.shape[1]))
+    anchors[pilot_codes] = rows
+    sums = _class_sums(rows - anchors[pilot_codes], pilot_codes, pilot_weights, class_count)
+    sizes = np.bincount(pilot_codes, pilot_weights, class_count)[:, None]
+    return anchors + sums / np.where(sizes, sizes, 1)
+
+
+def _by_qr(data: _Classified, shift: Array) -> Moments:
+    """The statistics of small or wide data, by the QR decomposition of all the residuals."""
+    residuals = data.x[:] - shift[data.codes]
+    offset = _class_sums(residuals, data.codes, data.weights, len(shift)) / data.divisors
+    residuals -= offset[data.codes]
+    if data.weights is not None:
+        residuals = np.sqrt(data.weights)[:, None] * residuals
+    return Moments(data.counts, shift, offset, (triangle(residuals),))
+
+
+def _block_residuals(block: Array, indicators: Array | sparse.sparray, shift: Array) -> Array:
+    """Each row less the shift of its class."""
+    # Stay in the block's own memory order: crossing orders doubles the time.
+    is_by_rows = block.strides[0] > block.strides[1]
+    own_shifts = indicators.T @ shift if is_by_rows else (shift.T @ indicators).T
+    return np.subtract(block, own_shifts, out=own_shifts)
 
 
 def _cross_product(
-    x: Rows, codes: Array, weights: Array | None, shift: Array, sizes: Array, basis: Array | None
+    data: _Classified, shift: Array, basis: Array | None = None
 ) -> tuple[Array, Array]:
     """One pass: the means' offsets from `shift`, and the within-class scatter of `x @ basis`."""
-    n, p = x.shape
+    row_count, column_count = data.x.shape
+    side = column_count if basis is None else basis.shape[1]
 
     def work(run: Iterator[slice]) -> tuple[Array, Array]:
-        sums, gram = np.zeros_like(shift), np.zeros((p if basis is None else basis.shape[1],) * 2)
+        sums = np.zeros_like(shift)
+        gram = np.zeros((side, side))
         for rows in run:
-            block, member = x[rows], _indicators(codes[rows], len(shift))
-            # Stay in the block's own memory order: crossing orders doubles the time.
-            by_rows = block.strides[0] > block.strides[1]
-            resid = member.T @ shift if by_rows else (shift.T @ member).T
-            np.subtract(block, resid, out=resid)
+            indicators = _indicators(data.codes[rows], len(shift))
+            residuals = _block_residuals(data.x[rows], indicators, shift)
             # `dot`, unlike `@`, lets other threads run while it makes a small result.
-            if weights is None:
-                sums += member.dot(resid)
+            if data.weights is None:
+                sums += indicators.dot(residuals)
             else:
-                sums += member.dot(weights[rows, None] * resid)
-                resid *= np.sqrt(weights[rows, None])
+                sums += indicators.dot(data.weights[rows, None] * residuals)
+                residuals *= np.sqrt(data.weights[rows, None])
             if basis is not None:
-                resid = resid @ basis
-            gram += resid.T.dot(resid)
+                residuals = residuals @ basis
+            gram += residuals.T.dot(residuals)
         return sums, gram
 
-    sums, gram = (np.sum(part, axis=0) for part in zip(*in_threads(work, n, p), strict=True))
-    offset = sums / sizes
-    drift = np.sqrt(sizes) * (offset if basis is None else offset @ basis)
-    return offset, gram - drift.T @ drift
+    sums_by_thread, gram_by_thread = zip(*in_threads(work, row_count, column_count), strict=True)
+    offset = np.sum(sums_by_thread, axis=0) / data.divisors
+    # The products were taken about the shifts, and the scatter is about the means.
+    drift = np.sqrt(data.divisors) * (offset if basis is None else offset @ basis)
+    return offset, np.sum(gram_by_thread, axis=0) - drift.T @ drift
 
 
-def _by_cross_product(
-    x: Rows, codes: Array, weights: Array | None, shift: Array, sizes: Array
-) -> tuple[Array, Array, Array]:
-    """Shift, offset and factor of tall data: one pass, or two if it is ill-conditioned."""
-    offset, gram = _cross_product(x, codes, weights, shift, sizes, None)
-    if not np.isfinite(gram).all():
+def _by_cross_product(data: _Classified, shift: Array) -> Moments:
+    """The statistics of tall data: one pass, or two if it is ill-conditioned."""
+    offset, scatter = _cross_product(data, shift)
+    if not np.isfinite(scatter).all():
         raise InputError(
             "A predictor is too large to square, or is no longer finite.", "Rescale it."
         )
-    if ((sizes * offset**2).sum(axis=0) > 4 * np.diag(gram)).any():  # the thin sample misled
+    pilot_error = (data.divisors * offset**2).sum(axis=0)
+    if (pilot_error > 4 * np.diag(scatter)).any():  # taking it away would have cost digits
         shift = shift + offset
-        offset, gram = _cross_product(x, codes, weights, shift, sizes, None)
-    live = np.flatnonzero(np.diag(gram) > 0)
-    root = np.zeros((len(live), len(gram)))
-    if not len(live):
-        return shift, offset, root
-    scale = np.sqrt(np.diag(gram)[live])
-    correlation = gram[np.ix_(live, live)] / np.outer(scale, scale)
+        offset, scatter = _cross_product(data, shift)
+    varying = np.flatnonzero(np.diag(scatter) > 0)
+    root = np.zeros((len(varying), len(scatter)))
+    if not len(varying):
+        return Moments(data.counts, shift, offset, (root,))
+
+    scale = np.sqrt(np.diag(scatter)[varying])
+    correlation = scatter[np.ix_(varying, varying)] / np.outer(scale, scale)
     factor = _safe_cholesky(correlation)
     if factor is None:
-        # Whitened by the first estimate, the rows have a harmless cross-product.
-        values, vectors = np.linalg.eigh(correlation)
-        spread = np.sqrt(np.maximum(values, EPS * values[-1]))
-        basis = np.zeros(root.shape[::-1])
-        basis[live] = vectors / spread / scale[:, None]
         shift = shift + offset
-        offset, gram = _cross_product(x, codes, weights, shift, sizes, basis)
-        values, turn = np.linalg.eigh(gram)
-        factor = triangle((turn * np.sqrt(np.maximum(values, 0))).T @ (vectors * spread).T)
-    root[:, live] = factor * scale
-    return shift, offset, root
+        offset, factor = _refined_factor(data, shift, correlation, varying, scale)
+    root[:, varying] = factor * scale
+    return Moments(data.counts, shift, offset, (root,))
+
+
+def _refined_factor(
+    data: _Classified, shift: Array, correlation: Array, varying: Array, scale: Array
+) -> tuple[Array, Array]:
+    """A second pass: the offsets, and an accurate factor of the ill-conditioned `correlation`.
+
+    Whitened by the first estimate, the rows have a harmless cross-product.
+    """
+    variances, directions = np.linalg.eigh(correlation)
+    spreads = np.sqrt(np.maximum(variances, EPS * variances[-1]))
+    basis = np.zeros((data.x.shape[1], len(varying)))
+    basis[varying] = directions / spreads / scale[:, None]
+    offset, whitened_scatter = _cross_product(data, shift, basis)
+    whitened_variances, rotation = np.linalg.eigh(whitened_scatter)
+    whitened_root = (rotation * np.sqrt(np.maximum(whitened_variances, 0))).T
+    return offset, triangle(whitened_root @ (directions * spreads).T)
 
 
 def _safe_cholesky(correlation: Array) -> Array | None:
@@ -252,5 +328,5 @@ def _safe_cholesky(correlation: Array) -> Array | None:
         factor = np.linalg.cholesky(correlation, upper=True)
     except np.linalg.LinAlgError:
         return None
-    reciprocal = linalg.lapack.dpocon(factor, np.linalg.norm(correlation, 1))[0]
-    return factor if reciprocal > 1 / _MAX_CONDITION else None
+    inverse_condition, _ = linalg.lapack.dpocon(factor, np.linalg.norm(correlation, 1))
+    return factor if inverse_condition > 1 / _MAX_CONDITION else None

@@ -21,21 +21,24 @@ class QuadraticFit:
 
     @property
     def logdets(self) -> Array:
+        """The log determinant of each class's covariance."""
         return np.array([whitener.logdet for whitener in self.whiteners])
 
     def distances(self, block: Array) -> Array:
         """Squared Mahalanobis distance of each row from each class."""
-        parts = zip(self.shift, self.offset, self.whiteners, strict=True)
-        rows = (whitener.apply((block - shift) - offset) for shift, offset, whitener in parts)
-        return np.array([rowdot(z, z) for z in rows]).T
+        by_class = []
+        for shift, offset, whitener in zip(self.shift, self.offset, self.whiteners, strict=True):
+            whitened = whitener.apply((block - shift) - offset)
+            by_class.append(rowdot(whitened, whitened))
+        return np.array(by_class).T
 
 
 def blend(moments: Moments, divisors: Array, pooling: float) -> tuple[list[Array], Array]:
     """Friedman's blend: factors of (1 - pooling) W_k + pooling W, and their divisors."""
     if not pooling:
         return list(moments.roots), divisors
-    within = np.sqrt(pooling) * moments.within
-    roots = [triangle(np.sqrt(1 - pooling) * root, within) for root in moments.roots]
+    pooled_part = np.sqrt(pooling) * moments.within
+    roots = [triangle(np.sqrt(1 - pooling) * root, pooled_part) for root in moments.roots]
     return roots, (1 - pooling) * divisors + pooling * divisors.sum()
 
 
@@ -43,33 +46,54 @@ def solve(
     moments: Moments, divisors: Array, tol: float, pooling: float, shrinkage: Array
 ) -> QuadraticFit:
     """Whiten each class. A singular one comes back with a low rank, for the caller to name."""
-    sd = deviations(moments.within, divisors.sum(), moments.magnitude)
+    pooled_sd = deviations(moments.within, divisors.sum(), moments.magnitude)
+    roots, divisors = blend(moments, divisors, pooling)
+    divisors = np.where(divisors > 0, divisors, 1.0)  # a lone row has no scatter to divide
     whiteners: list[AnyWhitener] = []
-    for k, (root, divisor) in enumerate(zip(*blend(moments, divisors, pooling), strict=True)):
-        divisor = divisor if divisor > 0 else 1.0  # a lone row has no scatter to divide
-        if shrinkage[k] and root[:, sd > 0].any():
-            whiteners.append(shrink(root, divisor, sd, shrinkage[k]))
+    for root, divisor, amount, shift in zip(roots, divisors, shrinkage, moments.shift, strict=True):
+        if amount and root[:, pooled_sd > 0].any():
+            whiteners.append(shrink(root, divisor, pooled_sd, amount))
         else:
-            whiteners.append(whiten(root, divisor, np.abs(moments.shift[k]), tol))
+            whiteners.append(whiten(root, divisor, np.abs(shift), tol))
     return QuadraticFit(moments.shift, moments.offset, tuple(whiteners))
 
 
 def scorer(fit: QuadraticFit, counts: Array, prior: Array, method: str) -> Scorer:
     """The plug-in rule, MASS's two adjusted rules, or the textbook's "unbiased" and "bayes"."""
-    n, p = counts, fit.whiteners[0].rank
-    base = log_prior(prior) - fit.logdets / 2
+    constants = log_prior(prior) - fit.logdets / 2
+    if method == "plug-in":
+        return lambda block: constants - fit.distances(block) / 2
     if method in ("predictive", "bayes"):
-        if method == "predictive":
-            weight, constant = 1 / (n + 1), 0
-        else:
-            weight, constant = n / (n**2 - 1), gammaln(n / 2) - gammaln((n - p) / 2)
-        base += constant + p / 2 * np.log(weight)
-        return lambda block: base - n / 2 * np.log1p(weight * fit.distances(block))
-    factor = np.ones(len(n))
-    if method != "plug-in":
+        return _t_scorer(fit, counts, constants, method)
+    return _bias_corrected_scorer(fit, counts, constants, method)
+
+
+def _t_scorer(fit: QuadraticFit, counts: Array, constants: Array, method: str) -> Scorer:
+    """A multivariate t density for each class: MASS's "predictive", or the textbook's "bayes"."""
+    rank = fit.whiteners[0].rank
+    if method == "predictive":
+        precision = 1 / (counts + 1)
+        log_gamma_ratio = 0
+    else:
+        precision = counts / (counts**2 - 1)
+        log_gamma_ratio = gammaln(counts / 2) - gammaln((counts - rank) / 2)
+    constants = constants + (log_gamma_ratio + rank / 2 * np.log(precision))
+    return lambda block: constants - counts / 2 * np.log1p(precision * fit.distances(block))
+
+
+def _bias_corrected_scorer(
+    fit: QuadraticFit, counts: Array, constants: Array, method: str
+) -> Scorer:
+    """An estimate of each log density: MASS's "debiased", or the textbook's "unbiased"."""
+    rank = fit.whiteners[0].rank
+    if method == "debiased":
         # MASS's sum runs over the classes where the textbook's runs over the predictors.
-        terms, spent = (len(n), p) if method == "debiased" else (p, p + 2)
-        factor = (n - spent) / (n - 1)
-        psi = digamma((n[:, None] - np.arange(1, terms + 1)) / 2).sum(axis=1)
-        base -= (p * np.log((n - 1) / 2) - psi - p / n) / 2
-    return lambda block: base - factor / 2 * fit.distances(block)
+        term_count = len(counts)
+        lost_df = rank
+    else:
+        term_count = rank
+        lost_df = rank + 2
+    factors = (counts - lost_df) / (counts - 1)
+    digamma_sums = digamma((counts[:, None] - np.arange(1, term_count + 1)) / 2).sum(axis=1)
+    constants = constants - (rank * np.log((counts - 1) / 2) - digamma_sums - rank / counts) / 2
+    return lambda block: constants - factors / 2 * fit.distances(block)

@@ -11,11 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-Array: TypeAlias = NDArray[Any]
+Array: TypeAlias = NDArray[Any]  # of floats, class codes or marks
+RowChoice: TypeAlias = slice | Array
 T = TypeVar("T")
 
 EPS = float(np.finfo(float).eps)
+
+_CACHED_CELLS = 100_000
+_MOST_BLOCK_CELLS = 2**21
+_FULL_SPEED_ROWS = 1024
+_MOST_BLOCK_ROWS = 8192
+_FEWEST_BLOCK_ROWS = 16
+
 _THREADED_CELLS = 4_000_000
+_MOST_THREADS = 8
+# BLAS's limit belongs to the whole process, so only one caller at a time may change it.
 _threads_in_use = threading.Lock()
 
 
@@ -25,7 +35,7 @@ class Rows(Protocol):
     @property
     def shape(self) -> tuple[int, ...]: ...
 
-    def __getitem__(self, rows: Any, /) -> Array: ...
+    def __getitem__(self, rows: RowChoice, /) -> Array: ...
 
 
 class Columns:
@@ -35,7 +45,7 @@ class Columns:
         self.columns = columns
         self.shape = (len(columns[0]), len(columns))
 
-    def __getitem__(self, rows: Any, /) -> Array:
+    def __getitem__(self, rows: RowChoice, /) -> Array:
         return np.array([column[rows] for column in self.columns], dtype=float).T
 
 
@@ -43,54 +53,65 @@ class Subset:
     """Some rows of a matrix, gathered only when they are read."""
 
     def __init__(self, x: Rows, rows: Array) -> None:
-        self.x, self.rows = x, rows
+        self.x = x
+        self.rows = rows
         self.shape = (len(rows), x.shape[1])
 
-    def __getitem__(self, rows: Any, /) -> Array:
+    def __getitem__(self, rows: RowChoice, /) -> Array:
         return self.x[self.rows[rows]]
 
 
-def blocks(n: int, width: int) -> Iterator[slice]:
+def blocks(row_count: int, width: int) -> Iterator[slice]:
     """Slices of rows that fit the cache, yet are tall enough for BLAS to run at full speed."""
     width = max(width, 1)
-    step = min(max(100_000 // width, 1024), 8192, max(2**21 // width, 16))
-    return (slice(at, min(at + step, n)) for at in range(0, n, step))
+    fast_height = max(_CACHED_CELLS // width, _FULL_SPEED_ROWS)
+    affordable_height = max(_MOST_BLOCK_CELLS // width, _FEWEST_BLOCK_ROWS)
+    height = min(fast_height, affordable_height, _MOST_BLOCK_ROWS)
+    for start in range(0, row_count, height):
+        yield slice(start, min(start + height, row_count))
 
 
 @cache
 def _blas() -> ThreadpoolController:
+    """The BLAS libraries whose threads can be limited. Apple's Accelerate is not one."""
     return ThreadpoolController().select(user_api="blas")
 
 
-def in_threads(work: Callable[[Iterator[slice]], T], n: int, width: int) -> list[T]:
+def in_threads(work: Callable[[Iterator[slice]], T], row_count: int, width: int) -> list[T]:
     """Give each thread a run of blocks, using as many threads as BLAS is allowed.
 
-    BLAS shares a small block poorly between threads, so it is held to one meanwhile.
+    BLAS shares a small block poorly between threads, so it is held to one meanwhile. A BLAS that
+    cannot be held is left to use its own threads, and there is one run.
     """
-    if n * width >= _THREADED_CELLS and _threads_in_use.acquire(blocking=False):
-        try:
-            allowed = min((pool["num_threads"] for pool in _blas().info()), default=1)
-            whole = list(blocks(n, width))
-            edges = np.linspace(0, len(whole), min(allowed, 8) + 1, dtype=int).tolist()
-            runs = [iter(whole[start:stop]) for start, stop in pairwise(edges)]
-            with _blas().limit(limits=1), ThreadPoolExecutor(len(runs)) as pool:
-                return list(pool.map(work, runs))
-        finally:
-            _threads_in_use.release()
-    return [work(blocks(n, width))]
+    is_large = row_count * width >= _THREADED_CELLS
+    if not is_large or not _threads_in_use.acquire(blocking=False):
+        return [work(blocks(row_count, width))]
+    try:
+        allowed = min((library["num_threads"] for library in _blas().info()), default=1)
+        runs = _runs(list(blocks(row_count, width)), min(allowed, _MOST_THREADS))
+        with _blas().limit(limits=1), ThreadPoolExecutor(len(runs)) as pool:
+            return list(pool.map(work, runs))
+    finally:
+        _threads_in_use.release()
 
 
-def map_rows(compute: Callable[[slice], Array], n: int, outputs: int, width: int) -> Array:
-    """Fill an n x `outputs` array block by block. Missing values pass through quietly."""
-    out = np.empty((n, outputs), order="F")
+def _runs(all_blocks: list[slice], count: int) -> list[Iterator[slice]]:
+    """The blocks, in `count` runs of nearly equal length."""
+    edges = np.linspace(0, len(all_blocks), count + 1, dtype=int).tolist()
+    return [iter(all_blocks[start:stop]) for start, stop in pairwise(edges)]
+
+
+def map_rows(compute: Callable[[slice], Array], row_count: int, outputs: int, width: int) -> Array:
+    """Fill a rows x `outputs` array block by block. Missing values pass through quietly."""
+    result = np.empty((row_count, outputs), order="F")
 
     def work(run: Iterator[slice]) -> None:
         with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
             for rows in run:
-                out[rows] = compute(rows)
+                result[rows] = compute(rows)
 
-    in_threads(work, n, max(width, outputs))
-    return out
+    in_threads(work, row_count, max(width, outputs))
+    return result
 
 
 def rowdot(a: Array, b: Array) -> Array:

@@ -2,6 +2,7 @@
 
 A separating direction gives every row's own class a score at least as high as each other
 class's, and a higher one somewhere. Along it the likelihood rises for ever (Albert and Anderson).
+A row's margin over a class is its own class's score less that one's. Marks are rows x classes.
 """
 
 from dataclasses import dataclass
@@ -13,9 +14,9 @@ from scipy.optimize import linprog
 from ldastats._core.rows import Array
 from ldastats.exceptions import UnavailableError
 
-_SLACK = 1e-9
-_STRICT = 1e-6
-_BATCH = 2000
+_SLACK = 1e-9  # a margin this far below zero still counts as a tie
+_STRICT = 1e-6  # a margin above this is more than a tie
+_BATCH = 2000  # constraints given to the solver at a time; few of a tall table's ever bind
 
 
 @dataclass(frozen=True)
@@ -27,72 +28,89 @@ class Separation:
     direction: Array
 
 
-def _margins(z: Array, codes: Array, direction: Array) -> Array:
-    scores = z @ direction.T
-    return scores[np.arange(len(z)), codes, None] - scores
+def _margins(rows: Array, codes: Array, direction: Array) -> Array:
+    """Each row's margin over each class."""
+    scores = rows @ direction.T
+    own_scores = scores[np.arange(len(rows)), codes, None]
+    return own_scores - scores
 
 
-def _constraints(z: Array, codes: Array, k: int, marked: Array) -> sparse.csr_array:
+def _constraints(rows: Array, codes: Array, marked: Array) -> sparse.csr_array:
     """For each marked (row, class), the linear function of the direction that is its margin."""
-    rows, rivals = np.nonzero(marked)
-    q = z.shape[1]
-    owners = codes[rows].astype(
-        np.intp
-    )  # class codes may be int8, which the product would overflow
-    columns = np.hstack([group[:, None] * q + np.arange(q) for group in (owners, rivals)])
-    values = np.hstack([z[rows], -z[rows]])
-    starts = np.arange(len(rows) + 1) * 2 * q
-    return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape=(len(rows), k * q))
+    positions, rivals = np.nonzero(marked)
+    width = rows.shape[1]
+    owners = codes[positions].astype(np.intp)  # codes may be int8, which the product would overflow
+    own_columns = owners[:, None] * width + np.arange(width)
+    rival_columns = rivals[:, None] * width + np.arange(width)
+    columns = np.hstack([own_columns, rival_columns])
+    values = np.hstack([rows[positions], -rows[positions]])
+    starts = np.arange(len(positions) + 1) * 2 * width
+    shape = (len(positions), marked.shape[1] * width)
+    return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape=shape)
 
 
-def _widest(z: Array, codes: Array, wanted: Array, active: Array) -> Array:
+def _sum_of_margins(rows: Array, codes: Array, marked: Array) -> Array:
+    """The linear function of the direction that is the sum of the marked margins."""
+    multiples = -marked.astype(float)
+    multiples[np.arange(len(rows)), codes] = marked.sum(axis=1)
+    return (multiples.T @ rows).ravel()
+
+
+def _widest(rows: Array, codes: Array, wanted: Array, active: Array) -> Array:
     """Maximise the `wanted` margins with none negative, adding broken constraints to `active`."""
-    k = wanted.shape[1]
-    pull = -wanted.astype(float)
-    pull[np.arange(len(z)), codes] = wanted.sum(axis=1)
-    gain = (pull.T @ z).ravel()
+    gain = _sum_of_margins(rows, codes, wanted)
+    objective = -gain / max(np.abs(gain).max(), 1)
     while True:
-        rows = _constraints(z, codes, k, active)
+        constraints = _constraints(rows, codes, active)
         solution = linprog(
-            -gain / max(np.abs(gain).max(), 1),
-            A_ub=-rows,
-            b_ub=np.zeros(rows.shape[0]),
+            objective,
+            A_ub=-constraints,
+            b_ub=np.zeros(constraints.shape[0]),
             bounds=(-1, 1),
             options={"primal_feasibility_tolerance": _SLACK},
         )
         if not solution.success:
             raise UnavailableError(
-                f"The test for separation failed: {solution.message}",
+                f"The test for separation failed: {solution.message}.",
                 "Use fewer predictors, or LDA.",
             )
-        direction = solution.x.reshape(k, -1)
-        margins = np.where(active, 0, _margins(z, codes, direction)).ravel()
-        broken = np.flatnonzero(margins < -_SLACK)
+        direction = solution.x.reshape(wanted.shape[1], -1)
+        unchecked = np.where(active, 0, _margins(rows, codes, direction)).ravel()
+        broken = np.flatnonzero(unchecked < -_SLACK)
         if not len(broken):
             return direction
-        active.flat[broken[np.argsort(margins[broken])[:_BATCH]]] = True
+        worst_first = broken[np.argsort(unchecked[broken])]
+        active.flat[worst_first[:_BATCH]] = True
 
 
-def separate(z: Array, codes: Array, k: int, guess: Array | None = None) -> Separation:
-    """Find every separated pair of classes among whitened rows `z`, whose first column is 1.
+def separate(rows: Array, codes: Array, class_count: int, guess: Array | None = None) -> Separation:
+    """Find every separated pair of classes among whitened `rows`, whose first column is 1.
 
     A `guess`, K x columns, that puts every row in its own class is proof enough, and spares
     linear programs that take minutes with hundreds of coefficients.
     """
-    member = codes[:, None] == np.arange(k)
+    is_own = codes[:, None] == np.arange(class_count)
+    is_pair = ~np.eye(class_count, dtype=bool)
     if guess is not None and guess.any():
         direction = guess / np.abs(guess).max()
-        if (_margins(z, codes, direction)[~member] > _STRICT).all():
-            return Separation(~np.eye(k, dtype=bool), ~np.eye(k, dtype=bool), direction)
-    undecided, active = ~member, ~member
-    active[np.arange(len(z)) % (active.sum() // _BATCH + 1) > 0] = False
-    total = np.zeros((k, z.shape[1]))
+        if (_margins(rows, codes, direction)[~is_own] > _STRICT).all():
+            return Separation(is_pair, is_pair.copy(), direction)
+
+    undecided = ~is_own
+    active = ~is_own
+    stride = active.sum() // _BATCH + 1
+    active[np.arange(len(rows)) % stride > 0] = False
+    total_direction = np.zeros((class_count, rows.shape[1]))
     while undecided.any():  # separating directions add, so gather them until none is left
-        direction = _widest(z, codes, undecided, active)
-        strict = undecided & (_margins(z, codes, direction) > _STRICT)
-        if not strict.any():
+        direction = _widest(rows, codes, undecided, active)
+        newly_separated = undecided & (_margins(rows, codes, direction) > _STRICT)
+        if not newly_separated.any():
             break
-        undecided &= ~strict
-        total += direction
-    partly, tied = member.T @ (~member & ~undecided), member.T @ undecided
-    return Separation(partly | partly.T, ~(tied | tied.T | np.eye(k, dtype=bool)), total)
+        undecided &= ~newly_separated
+        total_direction += direction
+
+    has_separated_row = is_own.T @ (~is_own & ~undecided)
+    has_tied_row = is_own.T @ undecided
+    partly = has_separated_row | has_separated_row.T
+    completely = is_pair & ~has_tied_row & ~has_tied_row.T
+    return Separation(partly, completely, total_direction)

@@ -1,4 +1,8 @@
-"""Maps that make a covariance the identity, and what they reveal about its rank."""
+"""Maps that make a covariance the identity, and what they reveal about its rank.
+
+A covariance S is given as a `root`, any matrix with S = root'root / divisor. `magnitude` is the
+size of each column's values, which sets their rounding error.
+"""
 
 from dataclasses import dataclass
 
@@ -7,6 +11,7 @@ import numpy as np
 from ldastats._core.rows import EPS, Array
 
 _FACTOR_ROUNDING = 32 * EPS  # for each column, the noise that factorising leaves in a unit sd
+_ALIASED_SHARE = 1e-8  # a column with more of its variance in the cut directions is aliased
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class Whitener:
 
     @property
     def rank(self) -> int:
+        """The number of directions kept."""
         return self.matrix.shape[1]
 
     @property
@@ -33,16 +39,25 @@ class Whitener:
         return np.linalg.norm(self.matrix, axis=1)
 
     def apply(self, rows: Array) -> Array:
+        """Whiten rows."""
         return rows @ self.matrix
 
     def back(self, coefficients: Array) -> Array:
         """Turn columns of coefficients on whitened rows into coefficients on raw rows."""
         return self.matrix @ coefficients
 
+    def solve(self, rows: Array) -> Array:
+        """S⁻¹ times each row, as columns."""
+        return self.back(self.apply(rows).T)
+
 
 @dataclass(frozen=True)
 class ShrunkWhitener:
-    """Whitens a shrunk covariance, a low-rank part plus a diagonal, with no p x p matrix."""
+    """Whitens a shrunk covariance, a low-rank part plus a diagonal, with no p x p matrix.
+
+    It scales each column by its `gain`, and then takes away a share, the `damping`, of the part
+    along each of the orthonormal `directions`. Its other members mean what `Whitener`'s do.
+    """
 
     gain: Array
     directions: Array
@@ -62,13 +77,17 @@ class ShrunkWhitener:
         return int(np.count_nonzero(self.gain))
 
     def _damp(self, rows: Array) -> Array:
-        return rows - (rows @ self.directions.T * self.damping) @ self.directions
+        along = rows @ self.directions.T
+        return rows - (along * self.damping) @ self.directions
 
     def apply(self, rows: Array) -> Array:
         return self._damp(rows * self.gain)
 
     def back(self, coefficients: Array) -> Array:
         return (self._damp(coefficients.T) * self.gain).T
+
+    def solve(self, rows: Array) -> Array:
+        return self.back(self.apply(rows).T)
 
 
 AnyWhitener = Whitener | ShrunkWhitener
@@ -86,57 +105,83 @@ def reciprocal(sd: Array) -> Array:
 
 
 def whiten(root: Array, divisor: float, magnitude: Array, tol: float) -> Whitener:
-    """Whiten root'root / divisor, cutting standardised directions whose sd is at most `tol`.
+    """Whiten a covariance, cutting standardised directions whose sd is at most `tol`.
 
     However small `tol` is, a direction whose spread is only rounding error is cut too.
     """
     sd = deviations(root, divisor, magnitude)
-    inverse_sd, constant = reciprocal(sd), sd == 0
-    standard = root * (inverse_sd / np.sqrt(divisor))
-    logdet = 2 * float(np.log(sd[~constant]).sum())
+    inverse_sd = reciprocal(sd)
+    constant = sd == 0
+    standard_root = root * (inverse_sd / np.sqrt(divisor))
+    logdet = _logdet_of_diagonal(sd[~constant])
     tol = max(tol, _FACTOR_ROUNDING * len(sd))
     rounding = EPS * magnitude * inverse_sd
-    if standard.shape[0] == standard.shape[1]:
-        cutoff = max(tol, float(rounding.max()))
-        inverse = np.linalg.inv(standard) if np.abs(np.diag(standard)).min() > cutoff else None
-        if inverse is not None and np.abs(inverse).max() < 1 / cutoff:
-            margin = float(1 / np.linalg.norm(inverse) / cutoff)
-            if margin > 1:  # full rank for certain, without the cost of an SVD
-                logdet += 2 * float(np.log(np.abs(np.diag(standard))).sum())
-                return Whitener(inverse_sd[:, None] * inverse, logdet, constant, constant, margin)
-    _, values, directions = np.linalg.svd(standard, full_matrices=False)
+
+    certain = _certain_inverse(standard_root, max(tol, float(rounding.max(initial=0))))
+    if certain is not None:
+        inverse, margin = certain
+        logdet += _logdet_of_diagonal(np.abs(np.diag(standard_root)))
+        return Whitener(inverse_sd[:, None] * inverse, logdet, constant, constant, margin)
+
+    _, spreads, directions = np.linalg.svd(standard_root, full_matrices=False)
     cutoffs = np.maximum(tol, np.sqrt(directions**2 @ rounding**2))
-    kept = values > cutoffs
-    values, basis = values[kept], directions[kept].T
-    aliased = (1 - (basis**2).sum(axis=1) > 1e-8) & ~constant
-    logdet += 2 * float(np.log(values).sum())
-    margin = float((values / cutoffs[kept]).min(initial=1 / tol))
-    return Whitener(inverse_sd[:, None] * basis / values, logdet, constant, aliased, margin)
+    kept = spreads > cutoffs
+    spreads = spreads[kept]
+    basis = directions[kept].T
+    share_cut = 1 - (basis**2).sum(axis=1)
+    aliased = (share_cut > _ALIASED_SHARE) & ~constant
+    logdet += _logdet_of_diagonal(spreads)
+    margin = float((spreads / cutoffs[kept]).min(initial=1 / tol))
+    return Whitener(inverse_sd[:, None] * basis / spreads, logdet, constant, aliased, margin)
+
+
+def _logdet_of_diagonal(sd: Array) -> float:
+    """The log determinant of a diagonal covariance with these standard deviations."""
+    return 2 * float(np.log(sd).sum())
+
+
+def _certain_inverse(triangle: Array, cutoff: float) -> tuple[Array, float] | None:
+    """The inverse and its margin, if they prove full rank without the cost of an SVD."""
+    is_square = triangle.shape[0] == triangle.shape[1]
+    if not (is_square and np.abs(np.diag(triangle)).min() > cutoff):
+        return None
+    inverse = np.linalg.inv(triangle)
+    if not np.abs(inverse).max() < 1 / cutoff:  # its norm could overflow
+        return None
+    # One over the inverse's Frobenius norm is at most the smallest singular value.
+    margin = float(1 / np.linalg.norm(inverse) / cutoff)
+    return (inverse, margin) if margin > 1 else None
 
 
 def exhausts(whitener: AnyWhitener, df: float) -> bool:
     """Whether the predictors are more than rows with `df` degrees of freedom can support."""
     if isinstance(whitener, ShrunkWhitener):
         return False
-    # Only fractional weights can leave fewer degrees of freedom than the rank.
-    return whitener.rank > df or (whitener.rank == df and bool(whitener.aliased.any()))
+    if whitener.rank > df:  # possible only with fractional weights
+        return True
+    return whitener.rank == df and bool(whitener.aliased.any())
 
 
 def shrink(root: Array, divisor: float, sd: Array, amount: float) -> ShrunkWhitener:
     """Whiten (1 - amount) S + amount c diag(sd²), c the mean of S's variances in units of `sd`."""
     inverse_sd = reciprocal(sd)
-    standard = root * (inverse_sd / np.sqrt(divisor))
-    _, values, directions = np.linalg.svd(standard, full_matrices=False)
-    floor = amount * (values**2).sum() / np.count_nonzero(sd)
-    excess = np.log1p((1 - amount) * values**2 / floor)
-    logdet = float(excess.sum() + np.log(floor * sd[sd > 0] ** 2).sum())
-    return ShrunkWhitener(inverse_sd / np.sqrt(floor), directions, -np.expm1(-excess / 2), logdet)
+    standard_root = root * (inverse_sd / np.sqrt(divisor))
+    _, spreads, directions = np.linalg.svd(standard_root, full_matrices=False)
+    variances = spreads**2
+    floor = amount * variances.sum() / np.count_nonzero(sd)
+    log_over_floor = np.log1p((1 - amount) * variances / floor)
+    logdet = log_over_floor.sum() + np.log(floor * sd[sd > 0] ** 2).sum()
+    damping = -np.expm1(-log_over_floor / 2)
+    return ShrunkWhitener(inverse_sd / np.sqrt(floor), directions, damping, float(logdet))
 
 
 def ledoit_wolf(standard_root: Array, n: float, fourth: float, p: int) -> float:
     """Ledoit and Wolf's shrinkage, given the sum of the standardised rows' norms to the fourth."""
-    gram = standard_root @ standard_root.T / n  # the covariance's eigenvalues, on the short side
-    squares = float((gram**2).sum())
-    distance = squares - np.trace(gram) ** 2 / p
-    noise = (fourth / n - squares) / n
-    return float(np.clip(noise / distance, 0, 1)) if distance > p * EPS * squares else 0.0
+    # This has the covariance's eigenvalues, and is the smaller matrix where p > n.
+    gram = standard_root @ standard_root.T / n
+    squared_norm = float((gram**2).sum())
+    distance_to_target = squared_norm - np.trace(gram) ** 2 / p
+    sampling_error = (fourth / n - squared_norm) / n
+    if distance_to_target > p * EPS * squared_norm:
+        return float(np.clip(sampling_error / distance_to_target, 0, 1))
+    return 0.0

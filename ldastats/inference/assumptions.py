@@ -1,8 +1,10 @@
-"""Checks of the Gaussian model: equal covariances, normal residuals, and outliers."""
+"""Checks of the Gaussian model: equal covariances, normal residuals, and outliers.
 
-from collections.abc import Sequence
+As in the textbooks, n is the number of rows and p the rank of the predictors.
+"""
+
+from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,8 @@ from ldastats._messages import listing, plural
 from ldastats.exceptions import UnavailableError
 
 _SINGULAR = 1e-7
-_SKEWNESS_WORK = 2e10
+_SKEWNESS_WORK = 2e10  # floating-point operations, a few seconds
+_LARGEST_CUBE = 200  # the side of the array of third moments
 
 
 def class_logdets(source: Source, counts: Array, basis: Array) -> Array:
@@ -31,98 +34,138 @@ def class_logdets(source: Source, counts: Array, basis: Array) -> Array:
 
 
 def logdets_of(moments: Moments, basis: Array) -> Array:
-    rank, rounding = basis.shape[1], moments.magnitude @ np.abs(basis)
-    whiteners = (
-        whiten(root @ basis, n - 1, rounding, _SINGULAR) if n > rank else None
-        for root, n in zip(moments.roots, moments.counts, strict=True)
-    )
-    return np.array([w.logdet if w and w.rank == rank else np.nan for w in whiteners])
+    """`class_logdets`, from statistics that have a spread for each class."""
+    rank = basis.shape[1]
+    magnitude = moments.magnitude @ np.abs(basis)
+    logdets = np.full(len(moments.counts), np.nan)
+    for position, (root, count) in enumerate(zip(moments.roots, moments.counts, strict=True)):
+        if count <= rank:
+            continue
+        whitener = whiten(root @ basis, count - 1, magnitude, _SINGULAR)
+        if whitener.rank == rank:
+            logdets[position] = whitener.logdet
+    return logdets
 
 
 def pooled_logdet(moments: Moments, basis: Array, among: Array) -> float:
     """The log determinant of the covariance of `x @ basis`, pooled over the marked classes."""
     root = triangle(*(moments.roots[position] for position in np.flatnonzero(among)))
     df = (moments.counts[among] - 1).sum()
-    return whiten(root @ basis, df, moments.magnitude @ np.abs(basis), _SINGULAR).logdet
+    magnitude = moments.magnitude @ np.abs(basis)
+    return whiten(root @ basis, df, magnitude, _SINGULAR).logdet
 
 
-def box_m(excess: Array, counts: Array, p: int, classes: Sequence[Any]) -> pd.DataFrame:
+def box_m(excess: Array, counts: Array, p: int, classes: Sequence[Hashable]) -> pd.DataFrame:
     """Box's test, from each class's log determinant less the pooled one."""
-    if np.isnan(excess).any():
-        singular = [label for label, value in zip(classes, excess, strict=True) if np.isnan(value)]
+    singular = [label for label, value in zip(classes, excess, strict=True) if np.isnan(value)]
+    if singular:
         raise UnavailableError(
-            f"Box's M is undefined for all the classes together, because the covariance of class "
+            "Box's M is undefined for all the classes together, because the covariance of class "
             f"{listing(singular)} is singular.",
             f"Each class needs more than {plural(p, 'row')}, and variation in every predictor.",
         )
-    df, q = counts - 1, len(counts) - 1
-    m = max(-float(df @ excess), 0.0)
-    c1 = ((1 / df).sum() - 1 / df.sum()) * (2 * p**2 + 3 * p - 1) / (6 * (p + 1) * q)
-    c2 = ((1 / df**2).sum() - 1 / df.sum() ** 2) * (p - 1) * (p + 2) / (6 * q)
-    df1 = p * (p + 1) * q / 2
-    df2 = (df1 + 2) / abs(c2 - c1**2)
-    if c2 > c1**2:
-        f = m * (1 - c1 - df1 / df2) / df1
-    else:
-        ceiling = df2 / (1 - c1 + 2 / df2)
-        f = df2 * m / (df1 * (ceiling - m)) if m < ceiling else np.inf
+    class_df = counts - 1
+    pooled_df = class_df.sum()
+    between_df = len(counts) - 1
+    m = max(-float(class_df @ excess), 0.0)
+    # Box's two corrections for small samples.
+    first_sum = (1 / class_df).sum() - 1 / pooled_df
+    second_sum = (1 / class_df**2).sum() - 1 / pooled_df**2
+    c1 = first_sum * (2 * p**2 + 3 * p - 1) / (6 * (p + 1) * between_df)
+    c2 = second_sum * (p - 1) * (p + 2) / (6 * between_df)
+    df1 = p * (p + 1) * between_df / 2
+    chi2 = m * (1 - c1)
+    f, df2 = _box_f(m, c1, c2, df1)
     rows = {
-        "chi2": (m, m * (1 - c1), df1, np.nan, stats.chi2.sf(m * (1 - c1), df1)),
+        "chi2": (m, chi2, df1, np.nan, stats.chi2.sf(chi2, df1)),
         "F": (m, f, df1, df2, stats.f.sf(f, df1, df2)),
     }
     return pd.DataFrame.from_dict(rows, "index", columns=["M", "statistic", "df1", "df2", "p"])
 
 
+def _box_f(m: float, c1: float, c2: float, df1: float) -> tuple[float, float]:
+    """The F form of Box's M, and its denominator's degrees of freedom."""
+    df2 = (df1 + 2) / abs(c2 - c1**2)
+    if c2 > c1**2:
+        return m * (1 - c1 - df1 / df2) / df1, df2
+    # Here the approximating distribution of M has an upper end.
+    upper_end = df2 / (1 - c1 + 2 / df2)
+    if m >= upper_end:
+        return np.inf, df2
+    return df2 * m / (df1 * (upper_end - m)), df2
+
+
 def whitened_residuals(fit: LinearFit, part: Sample, rows: slice) -> Array:
-    return fit.whitener.apply((part.x[rows] - fit.origin) - fit.centred[part.codes[rows]])
+    """Some rows less the means of their classes, whitened."""
+    return fit.whitened_residuals(part.x[rows], part.codes[rows])
 
 
 def fourth_powers(fit: LinearFit, part: Sample) -> float:
     """The sum of the squared Mahalanobis distances, squared."""
-    total, mass = 0.0, part.frequencies
+    weights = part.frequencies
+    total = 0.0
     for rows in blocks(*part.x.shape):
-        z = whitened_residuals(fit, part, rows)
-        total += float(mass[rows] @ rowdot(z, z) ** 2)
+        residuals = whitened_residuals(fit, part, rows)
+        total += float(weights[rows] @ rowdot(residuals, residuals) ** 2)
     return total
 
 
 def third_moments(source: Source, fit: LinearFit, n: float) -> float:
     """The sum of squares of the whitened residuals' third moments; NaN if it is too costly."""
     p = fit.whitener.rank
-    if n * p**3 <= _SKEWNESS_WORK and p <= 200:
+    if n * p**3 <= _SKEWNESS_WORK and p <= _LARGEST_CUBE:
         cubes = source.total("The test of normality", partial(_cubes, fit))
         return float((cubes**2).sum()) / n**2
-    if n**2 * p > _SKEWNESS_WORK / 10 or not isinstance(source, Sample):
-        return np.nan
-    z, mass = whitened_residuals(fit, source, slice(None)), source.frequencies
-    return sum(mass[rows] @ (z[rows] @ z.T) ** 3 @ mass for rows in blocks(len(z), len(z))) / n**2
+    # A sum over pairs of rows is the same number, and is quicker for few rows of many predictors.
+    if n**2 * p <= _SKEWNESS_WORK / 10 and isinstance(source, Sample):
+        return _cubed_inner_products(fit, source) / n**2
+    return np.nan
 
 
 def _cubes(fit: LinearFit, part: Sample) -> Array:
-    p, mass = fit.whitener.rank, part.frequencies
+    """p x p x p: the weighted sum of the products of each three whitened residuals."""
+    p = fit.whitener.rank
+    weights = part.frequencies
     total = np.zeros((p, p, p))
     for rows in blocks(*part.x.shape):
-        z = whitened_residuals(fit, part, rows)
-        for j in range(p):
-            total[j] += (z.T * (mass[rows] * z[:, j])) @ z
+        residuals = whitened_residuals(fit, part, rows)
+        for column in range(p):
+            multipliers = weights[rows] * residuals[:, column]
+            total[column] += (residuals.T * multipliers) @ residuals
+    return total
+
+
+def _cubed_inner_products(fit: LinearFit, sample: Sample) -> float:
+    """The weighted sum, over all pairs of whitened residuals, of their inner product cubed."""
+    residuals = whitened_residuals(fit, sample, slice(None))
+    weights = sample.frequencies
+    total = 0.0
+    for rows in blocks(len(residuals), len(residuals)):
+        inner_products = residuals[rows] @ residuals.T
+        total += weights[rows] @ inner_products**3 @ weights
     return total
 
 
 def kurtosis_test(fourth: float, counts: Array, p: int) -> tuple[float, float, float, float]:
     """Mardia's kurtosis, from residuals whitened by W/(n - K): value, z, no df, and p."""
-    n, df = counts.sum(), counts.sum() - len(counts)
-    value = fourth * n / df**2
+    n = counts.sum()
+    df = n - len(counts)
+    kurtosis = fourth * n / df**2
     # The exact mean, allowing for the K estimated means. With p(p + 2), small samples all fail.
     expected = n * ((counts - 1) ** 2 / counts).sum() * p * (p + 2) / (df * (df + 2))
-    z = (value - expected) / np.sqrt(8 * p * (p + 2) / n)
-    return value, z, np.nan, 2 * stats.norm.sf(abs(z))
+    standard_error = np.sqrt(8 * p * (p + 2) / n)
+    z = (kurtosis - expected) / standard_error
+    return kurtosis, z, np.nan, 2 * stats.norm.sf(abs(z))
 
 
 def mardia(third: float, fourth: float, counts: Array, p: int) -> pd.DataFrame:
-    n, df = counts.sum(), p * (p + 1) * (p + 2) / 6
-    skewness = third * (n / (n - len(counts))) ** 3
+    """Mardia's two tests, from `third_moments` and `fourth_powers`."""
+    n = counts.sum()
+    skewness = third * (n / (n - len(counts))) ** 3  # his covariance has divisor n
+    chi2 = n * skewness / 6
+    df = p * (p + 1) * (p + 2) / 6
     rows = {
-        "skewness": (skewness, n * skewness / 6, df, stats.chi2.sf(n * skewness / 6, df)),
+        "skewness": (skewness, chi2, df, stats.chi2.sf(chi2, df)),
         "kurtosis": kurtosis_test(fourth, counts, p),
     }
     return pd.DataFrame.from_dict(rows, "index", columns=["value", "statistic", "df", "p"])
@@ -130,5 +173,6 @@ def mardia(third: float, fourth: float, counts: Array, p: int) -> pd.DataFrame:
 
 def outlier_pvalues(squared: Array, sizes: Array, df: float, p: int) -> Array:
     """The exact chance of so large a distance from a mean and covariance that include the row."""
-    share = squared * sizes / np.where(sizes > 1, sizes - 1, np.nan) / df
-    return stats.beta.sf(share, p / 2, (df - p) / 2)
+    others_in_class = np.where(sizes > 1, sizes - 1, np.nan)
+    share_of_scatter = squared * sizes / others_in_class / df
+    return stats.beta.sf(share_of_scatter, p / 2, (df - p) / 2)

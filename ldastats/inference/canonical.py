@@ -1,7 +1,12 @@
-"""Canonical discriminant analysis and its tests, with classes weighted by size, as in SAS."""
+"""Canonical discriminant analysis and its tests, with classes weighted by size, as in SAS.
+
+As in the textbooks, p is the rank of the predictors, q is K - 1, and df is n - K. W and B are the
+scatter within and between classes.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,17 +17,85 @@ from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import Whitener, deviations, exhausts
 
+NamedColumns: TypeAlias = dict[str, Array]
 
-def f_test(statistic: Array | float, df1: Array | float, df2: Array | float) -> dict[str, Array]:
+
+def f_test(statistic: Array | float, df1: Array | float, df2: Array | float) -> NamedColumns:
     """The columns of an F test; missing where no degrees of freedom are left."""
-    statistic, df1, df2 = np.broadcast_arrays(*map(np.atleast_1d, (statistic, df1, df2)))
-    statistic, df1, df2 = (np.where(df2 > 0, column, np.nan) for column in (statistic, df1, df2))
+    is_defined = np.atleast_1d(df2) > 0
+    columns = np.broadcast_arrays(statistic, df1, df2)
+    statistic, df1, df2 = (np.where(is_defined, column, np.nan) for column in columns)
     return {"F": statistic, "df1": df1, "df2": df2, "p": stats.f.sf(statistic, df1, df2)}
+
+
+def _wilks_multiplier(p: int, q: int, df: float) -> float:
+    """Bartlett's factor, which makes -log(Wilks' lambda) nearly chi-square."""
+    return df - (p - q + 1) / 2
+
+
+def _rao_test(log_wilks: Array, earlier_axes: Array, p: int, q: int, df: float) -> NamedColumns:
+    """Rao's F for the Wilks' lambda of the axes that are left after some earlier ones."""
+    p_left = p - earlier_axes
+    q_left = q - earlier_axes
+    df1 = p_left * q_left
+    denominator = p_left**2 + q_left**2 - 5
+    has_formula = denominator > 0  # elsewhere lambda itself gives an exact F
+    ratio = (df1**2 - 4) / np.where(has_formula, denominator, 1)
+    power = np.sqrt(np.where(has_formula, ratio, 1))
+    df2 = _wilks_multiplier(p, q, df) * power - (df1 - 2) / 2
+    return f_test(np.expm1(-log_wilks / power) * df2 / df1, df1, df2)
+
+
+def _pillai_test(trace: float, eigenvalues: Array, p: int, q: int, df: float) -> NamedColumns:
+    """The F for Pillai's trace."""
+    most_axes = min(p, q)
+    # This is most_axes - trace, without the cancellation.
+    unexplained = (1 / (1 + eigenvalues)).sum() + (most_axes - len(eigenvalues))
+    df_per_axis = df - p - 1 + most_axes + 1
+    statistic = df_per_axis / max(p, q) * trace / unexplained
+    return f_test(statistic, p * q, most_axes * df_per_axis)
+
+
+def _hotelling_test(trace: float, p: int, q: int, df: float) -> NamedColumns:
+    """The F for the Hotelling-Lawley trace: McKeon's where it has a meaning, as in SAS."""
+    half_df = (df - p - 1) / 2
+    if half_df <= 1:
+        most_axes = min(p, q)
+        df2 = 2 * (most_axes * half_df + 1)
+        return f_test(trace * df2 / (most_axes**2 * max(p, q)), p * q, df2)
+    # McKeon's B - 1, expanded, because B itself rounds to 1 in a large sample.
+    excess = (p * q + 2 + 2 * half_df * (p + q + 1)) / (2 * (2 * half_df + 1) * (half_df - 1))
+    df2 = 4 + (p * q + 2) / excess
+    return f_test(trace * 2 * half_df / (df2 - 2) * df2 / (p * q), p * q, df2)
+
+
+def _roy_test(greatest: float, p: int, q: int, df: float) -> NamedColumns:
+    """An upper bound on the F for Roy's greatest root."""
+    df1 = max(p, q)
+    df2 = df - df1 + q
+    return f_test(greatest * df2 / df1, df1, df2)
+
+
+def _adjusted_correlations(eigenvalues: Array, p: int, q: int, n: float) -> Array:
+    """Lawley's (1959) correction for bias; missing where it is out of range or out of order."""
+    squared = eigenvalues / (1 + eigenvalues)
+    unexplained = 1 / (1 + eigenvalues)
+    r = np.sqrt(squared)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = squared / (squared[:, None] - squared)
+        from_other_axes = np.where(np.eye(len(r)), 0, ratios).sum(axis=1)
+        bracket = p + q - 2 - squared + 2 * unexplained * from_other_axes
+        adjusted = r - unexplained / (2 * r * (n - 1)) * bracket
+    is_sensible = (np.abs(adjusted) <= 1) & (np.diff(adjusted, prepend=1) <= 0)
+    return np.where(is_sensible, adjusted, np.nan)
 
 
 @dataclass(frozen=True)
 class Canonical:
-    """Tables from the ordinary class statistics and a whitener of W/(n - K)."""
+    """Tables from the ordinary class statistics and a whitener of W/(n - K).
+
+    A `basis` is the scatter that a table rests on: "within", "between" or "total".
+    """
 
     moments: Moments
     whitener: Whitener
@@ -30,161 +103,188 @@ class Canonical:
     names: pd.Index
 
     @property
-    def _sizes(self) -> tuple[int, int, float]:
-        """The rank, and the degrees of freedom between and within classes."""
-        return self.whitener.rank, len(self.classes) - 1, self.moments.n - len(self.classes)
+    def _df(self) -> float:
+        return self.moments.n - len(self.classes)
 
-    def _valid(self, columns: dict[str, Array]) -> dict[str, Array]:
-        """Columns that rest on the joint distribution; missing if the rows are too few for it."""
-        if not exhausts(self.whitener, self._sizes[2]):
-            return columns
-        return {name: np.full(len(column), np.nan) for name, column in columns.items()}
+    @property
+    def _sizes(self) -> tuple[int, int, float]:
+        """p, q and df."""
+        return self.whitener.rank, len(self.classes) - 1, self._df
 
     @cached_property
     def _axes(self) -> tuple[Array, Array]:
-        """Raw coefficients, and the roots of W⁻¹B."""
-        moments, df = self.moments, self._sizes[2]
-        raw, spread = axes(moments, df, self.whitener, moments.counts / moments.n)
-        return raw, spread**2 * moments.n / df
+        """Raw coefficients, and the eigenvalues of W⁻¹B."""
+        shares = self.moments.counts / self.moments.n
+        coefficients, spreads = axes(self.moments, self._df, self.whitener, shares)
+        return coefficients, spreads**2 * self.moments.n / self._df
 
     @property
-    def _labels(self) -> pd.Index:
-        return pd.Index([f"Can{at + 1}" for at in range(len(self._axes[1]))])
+    def _coefficients(self) -> Array:
+        return self._axes[0]
 
     @property
-    def _deviations(self) -> Array:
-        """The class means less the grand mean."""
-        moments = self.moments
-        return moments.centred - moments.counts @ moments.centred / moments.n
+    def _eigenvalues(self) -> Array:
+        return self._axes[1]
+
+    @property
+    def _axis_names(self) -> pd.Index:
+        return pd.Index([f"Can{number}" for number in range(1, len(self._eigenvalues) + 1)])
+
+    @property
+    def _centroids(self) -> Array:
+        return self.moments.effects @ self._coefficients
+
+    def _if_rows_suffice(self, columns: NamedColumns) -> NamedColumns:
+        """Columns that rest on the joint distribution; missing if the rows are too few for it."""
+        if not exhausts(self.whitener, self._df):
+            return columns
+        return {name: np.full(len(column), np.nan) for name, column in columns.items()}
 
     def _factor(self, basis: str) -> tuple[Array, float]:
-        """A factor of the "within", "between" or "total" scatter, and SAS's divisor for it."""
-        moments, (_, q, df) = self.moments, self._sizes
-        divisors = {"within": df, "between": moments.n * q / (q + 1), "total": moments.n - 1}
-        return getattr(moments, basis), divisors[basis]
+        """A factor of a scatter, and SAS's divisor for it."""
+        moments = self.moments
+        if basis == "within":
+            return moments.within, self._df
+        if basis == "between":
+            class_count = len(self.classes)
+            return moments.between, moments.n * (class_count - 1) / class_count
+        return moments.total, moments.n - 1
 
     def _sd(self, basis: str) -> Array:
-        return deviations(*self._factor(basis), self.moments.magnitude)
+        root, divisor = self._factor(basis)
+        return deviations(root, divisor, self.moments.magnitude)
 
     def correlations(self) -> pd.DataFrame:
-        (p, q, _), roots, n = self._sizes, self._axes[1], self.moments.n
-        squared = roots / (1 + roots)
-        r, rest = np.sqrt(squared), 1 / (1 + roots)
-        with np.errstate(divide="ignore", invalid="ignore"):  # Lawley (1959)
-            pulls = np.where(np.eye(len(r)), 0, squared / (squared[:, None] - squared)).sum(axis=1)
-            adjusted = r - rest / (2 * r * (n - 1)) * (p + q - 2 - squared + 2 * rest * pulls)
-        sensible = (np.abs(adjusted) <= 1) & (np.diff(adjusted, prepend=1) <= 0)
-        columns = {
-            "eigenvalue": roots,
-            "proportion": roots / roots.sum(),
-            "cumulative": roots.cumsum() / roots.sum(),
-            "r": r,
+        """Each axis's eigenvalue and canonical correlation."""
+        p, q, _ = self._sizes
+        n = self.moments.n
+        eigenvalues = self._eigenvalues
+        squared = eigenvalues / (1 + eigenvalues)
+        estimates = {
+            "eigenvalue": eigenvalues,
+            "proportion": eigenvalues / eigenvalues.sum(),
+            "cumulative": eigenvalues.cumsum() / eigenvalues.sum(),
+            "r": np.sqrt(squared),
             "r2": squared,
-            **self._valid(
-                {
-                    "adjusted r": np.where(sensible, adjusted, np.nan),
-                    "std err": rest / np.sqrt(n - 1),
-                }
-            ),
         }
-        return pd.DataFrame(columns, self._labels)
-
-    def _rao(self, log_wilks: Array, spent: Array) -> dict[str, Array]:
-        p, q, df = self._sizes
-        a, b = p - spent, q - spent
-        plain = a**2 + b**2 <= 5
-        t = np.sqrt(np.where(plain, 1, (a**2 * b**2 - 4) / np.where(plain, 1, a**2 + b**2 - 5)))
-        df2 = (df - (p - q + 1) / 2) * t - (a * b - 2) / 2
-        return f_test(np.expm1(-log_wilks / t) * df2 / (a * b), a * b, df2)
+        inference = {
+            "adjusted r": _adjusted_correlations(eigenvalues, p, q, n),
+            "std err": 1 / (1 + eigenvalues) / np.sqrt(n - 1),
+        }
+        return pd.DataFrame(estimates | self._if_rows_suffice(inference), self._axis_names)
 
     def dimension_tests(self) -> pd.DataFrame:
-        (p, q, df), roots = self._sizes, self._axes[1]
-        log_wilks, spent = -np.log1p(roots)[::-1].cumsum()[::-1], np.arange(len(roots))
-        chi2, chi2_df = -(df - (p - q + 1) / 2) * log_wilks, (p - spent) * (q - spent)
+        """For each axis, the test that it and all later ones are null."""
+        p, q, df = self._sizes
+        log_wilks = -np.log1p(self._eigenvalues)[::-1].cumsum()[::-1]
+        earlier_axes = np.arange(len(log_wilks))
+        rao = _rao_test(log_wilks, earlier_axes, p, q, df)
+        chi2 = -_wilks_multiplier(p, q, df) * log_wilks
+        chi2_df = (p - earlier_axes) * (q - earlier_axes)
         bartlett = {"chi2": chi2, "df": chi2_df, "chi2 p": stats.chi2.sf(chi2, chi2_df)}
-        columns = {
-            "Wilks": np.exp(log_wilks),
-            **self._valid(self._rao(log_wilks, spent) | bartlett),
-        }
-        return pd.DataFrame(columns, self._labels)
+        columns = {"Wilks": np.exp(log_wilks), **self._if_rows_suffice(rao | bartlett)}
+        return pd.DataFrame(columns, self._axis_names)
 
     def multivariate_tests(self) -> pd.DataFrame:
-        (p, q, df), roots = self._sizes, self._axes[1]
-        s, most, n = min(p, q), max(p, q), (df - p - 1) / 2
-        log_wilks, pillai = -np.log1p(roots).sum(), (roots / (1 + roots)).sum()
-        unexplained = (1 / (1 + roots)).sum() + (s - len(roots))  # s - Pillai, without cancelling
-        trace, roy = roots.sum(), roots.max(initial=0)
-        if n > 1:  # McKeon's approximation, as in SAS; it has no meaning below this
-            # His B - 1, expanded, because B itself rounds to 1 in a large sample.
-            excess = (p * q + 2 + 2 * n * (p + q + 1)) / (2 * (2 * n + 1) * (n - 1))
-            df2 = 4 + (p * q + 2) / excess
-            hotelling = f_test(trace * 2 * n / (df2 - 2) * df2 / (p * q), p * q, df2)
-        else:
-            hotelling = f_test(trace * 2 * (s * n + 1) / (s**2 * most), p * q, 2 * (s * n + 1))
-        left = 2 * n + s + 1
-        rows = {
-            "Wilks' lambda": (np.exp(log_wilks), self._rao(log_wilks, np.zeros(1))),
-            "Pillai's trace": (pillai, f_test(left / most * pillai / unexplained, p * q, s * left)),
-            "Hotelling-Lawley trace": (trace, hotelling),
-            "Roy's greatest root": (roy, f_test(roy * (df - most + q) / most, most, df - most + q)),
+        """The four tests that the class means are equal."""
+        p, q, df = self._sizes
+        eigenvalues = self._eigenvalues
+        log_wilks = -np.log1p(eigenvalues).sum()
+        pillai = (eigenvalues / (1 + eigenvalues)).sum()
+        hotelling = eigenvalues.sum()
+        roy = eigenvalues.max(initial=0)
+        tests = {
+            "Wilks' lambda": (np.exp(log_wilks), _rao_test(log_wilks, np.zeros(1), p, q, df)),
+            "Pillai's trace": (pillai, _pillai_test(pillai, eigenvalues, p, q, df)),
+            "Hotelling-Lawley trace": (hotelling, _hotelling_test(hotelling, p, q, df)),
+            "Roy's greatest root": (roy, _roy_test(roy, p, q, df)),
         }
-        return pd.concat(
-            pd.DataFrame({"value": value, **self._valid(test)}, [name])
-            for name, (value, test) in rows.items()
-        )
+        rows = [
+            pd.DataFrame({"value": value, **self._if_rows_suffice(test)}, [name])
+            for name, (value, test) in tests.items()
+        ]
+        return pd.concat(rows)
 
     def raw(self) -> pd.DataFrame:
-        raw, moments = self._axes[0], self.moments
-        centre = moments.origin + moments.counts @ moments.centred / moments.n
-        return pd.DataFrame(
-            np.vstack([-centre @ raw, raw]), self.names.insert(0, "const"), self._labels
-        )
+        """The coefficients, under the constant that centres each axis on the grand mean."""
+        constants = -self.moments.grand_mean @ self._coefficients
+        values = np.vstack([constants, self._coefficients])
+        return pd.DataFrame(values, self.names.insert(0, "const"), self._axis_names)
 
     def standardized(self, basis: str) -> pd.DataFrame:
-        return pd.DataFrame(self._sd(basis)[:, None] * self._axes[0], self.names, self._labels)
+        """The coefficients of predictors that are scaled by their sd."""
+        values = self._sd(basis)[:, None] * self._coefficients
+        return pd.DataFrame(values, self.names, self._axis_names)
 
     def structure(self, basis: str) -> pd.DataFrame:
+        """The correlations of the predictors with the axes."""
         root, divisor = self._factor(basis)
-        scores, sd = root @ self._axes[0], self._sd(basis)
-        scale = np.outer(
-            np.where(sd, sd, np.nan) * np.sqrt(divisor), np.linalg.norm(scores, axis=0)
-        )
-        return pd.DataFrame(root.T @ scores / scale, self.names, self._labels)
+        sd = self._sd(basis)
+        scores = root @ self._coefficients
+        predictor_norms = np.where(sd, sd, np.nan) * np.sqrt(divisor)
+        score_norms = np.linalg.norm(scores, axis=0)
+        correlations = root.T @ scores / np.outer(predictor_norms, score_norms)
+        return pd.DataFrame(correlations, self.names, self._axis_names)
 
     def centroids(self) -> pd.DataFrame:
-        return pd.DataFrame(self._deviations @ self._axes[0], self.classes, self._labels)
+        """The class means on the axes."""
+        return pd.DataFrame(self._centroids, self.classes, self._axis_names)
 
     def univariate_tests(self) -> pd.DataFrame:
+        """Each predictor's one-way analysis of variance."""
         _, q, df = self._sizes
-        sd = {f"{basis} sd": self._sd(basis) for basis in ("total", "within", "between")}
-        within = np.where(sd["within sd"], df * sd["within sd"] ** 2, np.nan)
-        ratio = (self.moments.between**2).sum(axis=0) / within
-        shares = {"R2": ratio / (1 + ratio), "R2/(1-R2)": ratio, "Wilks": 1 / (1 + ratio)}
-        return pd.DataFrame({**sd, **shares, **f_test(ratio * df / q, q, df)}, self.names)
+        within_sd = self._sd("within")
+        within_squares = np.where(within_sd, df * within_sd**2, np.nan)
+        between_squares = (self.moments.between**2).sum(axis=0)
+        ratio = between_squares / within_squares
+        columns = {
+            "total sd": self._sd("total"),
+            "within sd": within_sd,
+            "between sd": self._sd("between"),
+            "R2": ratio / (1 + ratio),
+            "R2/(1-R2)": ratio,
+            "Wilks": 1 / (1 + ratio),
+            **f_test(ratio * df / q, q, df),
+        }
+        return pd.DataFrame(columns, self.names)
 
     def removal_tests(self) -> pd.DataFrame:
-        (p, q, df), (raw, roots), whitener = self._sizes, self._axes, self.whitener
-        precision = np.where(whitener.constant | whitener.aliased, np.nan, whitener.gain**2)
-        explained = raw**2 @ (roots / (1 + roots))
-        off_axes = np.maximum(precision - rowdot(raw, raw), 0) * (len(roots) < p)
-        total_precision = off_axes + raw**2 @ (1 / (1 + roots))
+        """Each predictor's F-to-remove, and its tolerances, without refitting."""
+        p, q, df = self._sizes
+        coefficients, eigenvalues = self._axes
+        is_cut = self.whitener.constant | self.whitener.aliased
+        # A precision is the diagonal of df W⁻¹, or for the total of df (W + B)⁻¹. They differ
+        # only along the axes, so each part is summed apart and nothing cancels.
+        within_precision = np.where(is_cut, np.nan, self.whitener.gain**2)
+        explained = coefficients**2 @ (eigenvalues / (1 + eigenvalues))
+        off_axes = np.maximum(within_precision - rowdot(coefficients, coefficients), 0)
+        if len(eigenvalues) >= p:  # the axes span everything, and what is left is rounding
+            off_axes = np.where(is_cut, np.nan, 0)
+        total_precision = off_axes + coefficients**2 @ (1 / (1 + eigenvalues))
+        df2 = df - p + 1
         columns = {
-            "partial R2": explained / precision,
-            **self._valid(f_test(explained / total_precision * (df - p + 1) / q, q, df - p + 1)),
-            "tolerance": 1 / (precision * self._sd("within") ** 2),
+            "partial R2": explained / within_precision,
+            **self._if_rows_suffice(f_test(explained / total_precision * df2 / q, q, df2)),
+            "tolerance": 1 / (within_precision * self._sd("within") ** 2),
             "total tolerance": df / (total_precision * (df + q) * self._sd("total") ** 2),
         }
         return pd.DataFrame(columns, self.names)
 
     def pairwise_tests(self) -> pd.DataFrame:
-        (p, q, df), n = self._sizes, self.moments.counts
-        a, b = np.triu_indices(q + 1, 1)
-        centroids = self._deviations @ self._axes[0]
-        squared = np.concatenate(
-            [((centroids[g + 1 :] - centroids[g]) ** 2).sum(axis=1) for g in range(q)]
-        )
-        statistic = squared / (1 / n[a] + 1 / n[b]) * (df - p + 1) / (df * p)
-        pairs = pd.MultiIndex.from_arrays(
-            [self.classes[a], self.classes[b]], names=["class", "other"]
-        )
-        return pd.DataFrame({"D2": squared, **self._valid(f_test(statistic, p, df - p + 1))}, pairs)
+        """The squared Mahalanobis distance of each pair of classes, and Hotelling's test of it."""
+        p, q, df = self._sizes
+        counts = self.moments.counts
+        centroids = self._centroids
+        # Class by class, since all the pairs' differences at once may not fit in memory.
+        to_later_classes = [
+            ((centroids[position + 1 :] - centroids[position]) ** 2).sum(axis=1)
+            for position in range(q)
+        ]
+        squared = np.concatenate(to_later_classes)
+        first, second = np.triu_indices(len(self.classes), 1)
+        t_squared = squared / (1 / counts[first] + 1 / counts[second])
+        df2 = df - p + 1
+        test = f_test(t_squared * df2 / (df * p), p, df2)
+        labels = [self.classes[first], self.classes[second]]
+        pairs = pd.MultiIndex.from_arrays(labels, names=["class", "other"])
+        return pd.DataFrame({"D2": squared, **self._if_rows_suffice(test)}, pairs)

@@ -1,14 +1,15 @@
 """Linear hypotheses about the log-odds, and intervals for predictions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from formulaic.errors import FormulaicError
 from formulaic.utils.constraints import LinearConstraints
+from numpy.typing import ArrayLike
 from scipy import stats
 from scipy.special import expit
 
@@ -16,6 +17,10 @@ from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
+
+Hypothesis: TypeAlias = str | Sequence[str] | ArrayLike | tuple[ArrayLike, ArrayLike]
+
+_REDUNDANT = 1e-13  # an eigenvalue below this share of the largest is a repeated restriction
 
 
 def critical_value(alpha: float, df: float) -> float:
@@ -25,24 +30,21 @@ def critical_value(alpha: float, df: float) -> float:
 
 
 def restrictions(
-    hypothesis: Any, classes: Sequence[Any], terms: Sequence[str]
+    hypothesis: Hypothesis, classes: Sequence[Hashable], terms: Sequence[str]
 ) -> tuple[Array, Array]:
     """R and q of Rθ = q, from a matrix, a pair (R, q), or text such as "b:x1 = c:x1"."""
-    size = len(classes) * len(terms)
-    if isinstance(hypothesis, list | tuple) and all(isinstance(part, str) for part in hypothesis):
-        hypothesis = ", ".join(hypothesis)
     if isinstance(hypothesis, str):
         return _parse(hypothesis, classes, terms)
-    pair = isinstance(hypothesis, tuple) and len(hypothesis) == 2 and np.ndim(hypothesis[0]) > 0
-    matrix, target = hypothesis if pair else (hypothesis, 0)
+    if isinstance(hypothesis, list | tuple) and all(isinstance(part, str) for part in hypothesis):
+        return _parse(", ".join(map(str, hypothesis)), classes, terms)
     try:
-        matrix = np.atleast_2d(np.asarray(matrix, dtype=float))
-        target = np.broadcast_to(np.ravel(np.asarray(target, dtype=float)), len(matrix))
+        matrix, target = _as_arrays(hypothesis)
     except (TypeError, ValueError):
         raise InputError(
             "The hypothesis cannot be read.",
             "Give text, a matrix R, or a pair (R, q) with one q for each row of R.",
         ) from None
+    size = len(classes) * len(terms)
     if matrix.shape[1:] != (size,):
         raise InputError(
             f"The hypothesis has {matrix.shape[-1]} columns for {size} coefficients.",
@@ -51,58 +53,99 @@ def restrictions(
     return matrix, target
 
 
-def _parse(text: str, classes: Sequence[Any], terms: Sequence[str]) -> tuple[Array, Array]:
+def _as_arrays(hypothesis: Hypothesis) -> tuple[Array, Array]:
+    """R and q from a pair of them, or from R alone with q = 0."""
+    matrix: object = hypothesis
+    target: object = 0
+    # A tuple of two numbers is one row of R, not a pair.
+    if isinstance(hypothesis, tuple) and len(hypothesis) == 2 and np.ndim(hypothesis[0]) > 0:
+        matrix, target = hypothesis
+    rows = np.atleast_2d(np.asarray(matrix, dtype=float))
+    targets = np.asarray(target, dtype=float).ravel()
+    return rows, np.broadcast_to(targets, len(rows))
+
+
+def _parse(text: str, classes: Sequence[Hashable], terms: Sequence[str]) -> tuple[Array, Array]:
     """A term without its class stands for that term in every class, a restriction for each."""
-    names = [*(f"{label}:{term}" for label in classes for term in terms), *terms]
-    present = {name: at for at, name in enumerate(names) if name in text}
-    pattern = "|".join(map(re.escape, sorted(present, key=len, reverse=True))) or "(?!)"
-    hidden = re.sub(rf"(?<![\w.])`?({pattern})`?(?![\w.])", lambda m: f"v{present[m[1]]}", text)
-    try:
-        found = LinearConstraints.from_spec(hidden, [f"v{at}" for at in present.values()])
-        if not len(found.constraint_values):
-            raise KeyError(text)
-    except (FormulaicError, KeyError, ValueError, RuntimeError):
+    with_class = [f"{label}:{term}" for label in classes for term in terms]
+    equations = _read_equations(text, [*with_class, *terms])
+    if equations is None:
         raise InputError(
             f"The hypothesis {text!r} cannot be read.",
-            f"Write linear equations in terms or class:term, such as '{names[1]} = 0'. "
+            f"Write linear equations in terms or class:term, such as '{with_class[1]} = 0'. "
             f"The terms are {listing(terms)}.",
-        ) from None
-    matrix = np.zeros((len(found.constraint_values), len(names)))
-    matrix[:, list(present.values())] = found.constraint_matrix
-    named, bare = matrix[:, : -len(terms)], matrix[:, -len(terms) :]
-    parts = [
-        row + np.kron(np.eye(len(classes)), each) if each.any() else row[None]
-        for row, each in zip(named, bare, strict=True)
-    ]
-    return np.vstack(parts), np.repeat(found.constraint_values, [len(part) for part in parts])
+        )
+    matrix, targets = equations
+    expanded = []
+    for equation in matrix:
+        of_named_classes = equation[: len(with_class)]
+        of_every_class = equation[len(with_class) :]
+        if of_every_class.any():
+            expanded.append(of_named_classes + np.kron(np.eye(len(classes)), of_every_class))
+        else:
+            expanded.append(of_named_classes[None])
+    return np.vstack(expanded), np.repeat(targets, [len(rows) for rows in expanded])
+
+
+def _read_equations(text: str, names: Sequence[str]) -> tuple[Array, Array] | None:
+    """The multiples of `names` and the right side of each equation; None if it is not equations."""
+    positions = {name: position for position, name in enumerate(names) if name in text}
+    # A name may hold spaces and operators, which formulaic would read as arithmetic.
+    placeholders = {name: f"v{position}" for name, position in positions.items()}
+    try:
+        constraints = LinearConstraints.from_spec(
+            _substitute(text, placeholders), list(placeholders.values())
+        )
+    except (FormulaicError, KeyError, ValueError, RuntimeError):
+        return None
+    targets = np.asarray(constraints.constraint_values)
+    if not len(targets):
+        return None
+    matrix = np.zeros((len(targets), len(names)))
+    matrix[:, list(positions.values())] = constraints.constraint_matrix
+    return matrix, targets
+
+
+def _substitute(text: str, replacements: Mapping[str, str]) -> str:
+    """Replace whole names, in backticks or not, preferring the longest."""
+    if not replacements:
+        return text
+    longest_first = sorted(replacements, key=len, reverse=True)
+    any_name = "|".join(map(re.escape, longest_first))
+    pattern = rf"(?<![\w.])`?({any_name})`?(?![\w.])"
+    return re.sub(pattern, lambda match: replacements[match[1]], text)
 
 
 def wald(excess: Array, covariance: Array) -> tuple[float, int]:
-    """The Wald chi-square and its degrees of freedom, whatever the units."""
+    """The Wald chi-square of Rθ - q and its degrees of freedom, whatever the units."""
     sd = np.sqrt(np.diag(covariance))
     if not np.isfinite(sd).all():
         return np.nan, len(sd)
-    values, vectors = np.linalg.eigh(covariance / np.outer(sd, sd))
-    kept = values > 1e-13 * values[-1]
-    return float((((excess / sd) @ vectors[:, kept]) ** 2 / values[kept]).sum()), int(kept.sum())
+    variances, directions = np.linalg.eigh(covariance / np.outer(sd, sd))
+    kept = variances > _REDUNDANT * variances[-1]
+    components = (excess / sd) @ directions[:, kept]
+    chi2 = (components**2 / variances[kept]).sum()
+    return float(chi2), int(kept.sum())
 
 
 def against_the_rest(scores: Array, classes: Sequence[int]) -> Array:
     """The log-odds of some classes against all others; unlike a posterior, it never saturates."""
     columns = []
-    with np.errstate(invalid="ignore", divide="ignore"):
-        for g in classes:
-            others = np.delete(scores.T, g, axis=0)
-            top = np.nan_to_num(others.max(axis=0), neginf=0)
-            columns.append(scores[:, g] - top - np.log(np.exp(others - top).sum(axis=0)))
+    with np.errstate(invalid="ignore", divide="ignore"):  # a prior of 0 gives a score of -inf
+        for position in classes:
+            others = np.delete(scores.T, position, axis=0)
+            best_other = np.nan_to_num(others.max(axis=0), neginf=0)
+            relative_total = np.exp(others - best_other).sum(axis=0)
+            columns.append(scores[:, position] - best_other - np.log(relative_total))
     return np.array(columns).T
 
 
 def logit_variances(log_posterior: Array, joint: Array) -> Array:
     """The delta-method variance of `against_the_rest`, given the log-odds' covariances."""
-    k = log_posterior.shape[1]
-    rest = log_posterior - against_the_rest(log_posterior, range(k))
-    gradient = np.where(np.eye(k), 1, -np.exp(log_posterior[:, None] - rest[:, :, None]))
+    class_count = log_posterior.shape[1]
+    log_of_rest = log_posterior - against_the_rest(log_posterior, range(class_count))
+    shares_of_rest = np.exp(log_posterior[:, None] - log_of_rest[:, :, None])
+    gradient = np.where(np.eye(class_count), 1, -shares_of_rest)
     return ((gradient @ joint) * gradient).sum(axis=2)
 
 
@@ -110,12 +153,23 @@ def logit_variances(log_posterior: Array, joint: Array) -> Array:
 class Prediction:
     """Log-odds and posteriors of some rows, with standard errors and intervals.
 
+    It is made by a fitted model's `get_prediction`. MASS has no equivalent; for two classes of a
+    logit, it is R's ``predict(glm(...), se.fit = TRUE)``.
+
     Attributes
     ----------
     log_odds, log_odds_se : DataFrame
         Each class against the baseline.
     posterior, posterior_se : DataFrame
         A column for every class. Intervals are built on the logit scale, so lie within 0 and 1.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> iris = datasets.load("iris")
+    >>> prediction = LDA.from_formula("Species ~ .", iris).fit().get_prediction(iris.loc[[70]])
+    >>> prediction.posterior.loc[70].round(3).to_dict()
+    {'setosa': 0.0, 'versicolor': 0.253, 'virginica': 0.747}
     """
 
     log_odds: pd.DataFrame
@@ -126,26 +180,50 @@ class Prediction:
 
     @property
     def posterior(self) -> pd.DataFrame:
+        """The probability of each class."""
         return expit(self._logit)
 
     @property
     def posterior_se(self) -> pd.DataFrame:
-        return self.posterior * expit(-self._logit) * self._logit_se
+        """The standard error of each posterior, by the delta method."""
+        complement = expit(-self._logit)  # 1 - posterior, accurate where that is near 1
+        return self.posterior * complement * self._logit_se
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """A row for each input row; columns are (quantity, class)."""
-        margin = critical_value(alpha, self._df)
-        parts = {
+        """Gather the estimates, their standard errors and their intervals.
+
+        Parameters
+        ----------
+        alpha : float
+            The intervals have level 1 - `alpha`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each input row. The columns are (quantity, class), where a quantity is
+            ``log_odds`` or ``posterior``, alone or followed by ``_se``, ``_lower`` or ``_upper``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.get_prediction().summary_frame().loc[70, "posterior_upper"].round(3).tolist()
+        [0.0, 0.649, 0.941]
+        """
+        quantile = critical_value(alpha, self._df)
+        log_odds_margin = quantile * self.log_odds_se
+        logit_margin = quantile * self._logit_se
+        quantities = {
             "log_odds": self.log_odds,
             "log_odds_se": self.log_odds_se,
-            "log_odds_lower": self.log_odds - margin * self.log_odds_se,
-            "log_odds_upper": self.log_odds + margin * self.log_odds_se,
+            "log_odds_lower": self.log_odds - log_odds_margin,
+            "log_odds_upper": self.log_odds + log_odds_margin,
             "posterior": self.posterior,
             "posterior_se": self.posterior_se,
-            "posterior_lower": expit(self._logit - margin * self._logit_se),
-            "posterior_upper": expit(self._logit + margin * self._logit_se),
+            "posterior_lower": expit(self._logit - logit_margin),
+            "posterior_upper": expit(self._logit + logit_margin),
         }
-        return pd.concat(parts, axis=1, names=["quantity", "class"])
+        return pd.concat(quantities, axis=1, names=["quantity", "class"])
 
     def __repr__(self) -> str:
         return repr(self.summary_frame())

@@ -1,11 +1,11 @@
 """The sampling covariance of linear log-odds.
 
-Everything is asked for through functionals `u`, rows of (weight of the intercept, whitened x), so
-that no answer needs a p x p matrix that the caller did not ask for.
+Everything is asked for through functionals, rows of (weight of the intercept, whitened x), so
+that no answer needs a p x p matrix that the caller did not ask for. `base` is the class that the
+log-odds are taken against.
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -30,59 +30,87 @@ class NormalTheory:
     stretch: float
     estimated_priors: bool
 
-    def variances(self, u: Array, base: int) -> Array:
+    def variances(self, functionals: Array, base: int) -> Array:
         """Rows x K: the variance of each class's log-odds against `base`."""
-        i, k = np.ix_(range(len(u)), range(len(self.counts)))
-        return self._entries(u, base, i, i, k, k)
+        i, k = np.ix_(range(len(functionals)), range(len(self.counts)))
+        return self._entries(functionals, base, i, i, k, k)
 
-    def joint(self, u: Array, base: int) -> Array:
+    def joint(self, functionals: Array, base: int) -> Array:
         """Rows x K x K: the covariance between classes, for each functional."""
-        i, k, m = np.ix_(range(len(u)), *[range(len(self.counts))] * 2)
-        return self._entries(u, base, i, i, k, m)
+        classes = range(len(self.counts))
+        i, k, m = np.ix_(range(len(functionals)), classes, classes)
+        return self._entries(functionals, base, i, i, k, m)
 
-    def matrix(self, u: Array, base: int) -> Array:
+    def matrix(self, functionals: Array, base: int) -> Array:
         """K x rows x K x rows: everything with everything."""
-        k, i, m, j = np.ix_(*[range(len(self.counts)), range(len(u))] * 2)
-        return self._entries(u, base, i, j, k, m)
+        classes = range(len(self.counts))
+        rows = range(len(functionals))
+        k, i, m, j = np.ix_(classes, rows, classes, rows)
+        return self._entries(functionals, base, i, j, k, m)
 
-    def _entries(self, u: Array, base: int, i: Array, j: Array, k: Array, m: Array) -> Array:
-        """The covariance of functional i of class k with functional j of class m."""
-        n, a = self.counts, u[:, 0]
-        w, d = u[:, 1:] - a[:, None] * self.means[base], self.means - self.means[base]
-        ww = rowdot(w, w)[i] if i is j else (w @ w.T)[i, j]
-        wd, dd = w @ d.T, (d @ d.T)[k, m]
+    def _entries(
+        self, functionals: Array, base: int, i: Array, j: Array, k: Array, m: Array
+    ) -> Array:
+        """The covariance of functional i of class k with functional j of class m.
 
-        def inner(share: float) -> Array:
-            """(w_i - share a_i d_k) . (w_j - share a_j d_m)"""
-            return ww - share * (a[j] * wd[i, m] + a[i] * wd[j, k]) + share**2 * a[i] * a[j] * dd
+        The four indices broadcast. A functional is a point, and a class is the gap between its
+        mean and the base's. Only their inner products matter.
+        """
+        counts = self.counts
+        intercept_i = functionals[i, 0]
+        intercept_j = functionals[j, 0]
+        points = functionals[:, 1:] - functionals[:, :1] * self.means[base]
+        gaps = self.means - self.means[base]
+        # Where each row is paired only with itself, a rows x rows matrix would be wasted.
+        point_point = rowdot(points, points)[i] if i is j else (points @ points.T)[i, j]
+        point_gap = points @ gaps.T
+        gap_gap = (gaps @ gaps.T)[k, m]
 
-        own = (k == m) / n[k]
-        from_means = ww / n[base] + own * inner(1)
-        from_scatter = dd * inner(0.5) + (wd[i, m] - a[i] * dd / 2) * (wd[j, k] - a[j] * dd / 2)
-        from_priors = self.estimated_priors * a[i] * a[j] * (1 / n[base] + own)
-        total = self.stretch * from_means + from_scatter / (n.sum() - len(n)) + from_priors
+        def measured_from(share: float) -> Array:
+            """The product of the two points, each measured from this share of its class's gap."""
+            cross = intercept_j * point_gap[i, m] + intercept_i * point_gap[j, k]
+            return point_point - share * cross + share**2 * intercept_i * intercept_j * gap_gap
+
+        own_mean_variance = (k == m) / counts[k]
+        from_means = point_point / counts[base] + own_mean_variance * measured_from(1)
+
+        i_along_m = point_gap[i, m] - intercept_i * gap_gap / 2
+        j_along_k = point_gap[j, k] - intercept_j * gap_gap / 2
+        df = counts.sum() - len(counts)
+        from_scatter = (gap_gap * measured_from(0.5) + i_along_m * j_along_k) / df
+
+        total = self.stretch * from_means + from_scatter
+        if self.estimated_priors:
+            total = total + intercept_i * intercept_j * (1 / counts[base] + own_mean_variance)
         return total * ((k != base) & (m != base))
 
 
 @dataclass(frozen=True)
 class Dense:
-    """A covariance held whole, K x q x K x q, for coefficients on (1, whitened x)."""
+    """A covariance held whole, for coefficients on (1, whitened x): K x terms x K x terms.
+
+    Its methods give what `NormalTheory`'s do.
+    """
 
     values: Array
 
     def _against(self, base: int) -> Array:
-        half = self.values - self.values[base]
-        return half - half[:, :, [base]]
+        """The covariance of each class's coefficients less those of `base`."""
+        one_side = self.values - self.values[base]
+        return one_side - one_side[:, :, [base]]
 
-    def variances(self, u: Array, base: int) -> Array:
+    def variances(self, functionals: Array, base: int) -> Array:
         values = self._against(base)
-        return np.array([rowdot(u @ values[k, :, k], u) for k in range(len(values))]).T
+        own_blocks = (values[position, :, position] for position in range(len(values)))
+        return np.array([rowdot(functionals @ block, functionals) for block in own_blocks]).T
 
-    def joint(self, u: Array, base: int) -> Array:
-        return np.einsum("ri,kimj,rj->rkm", u, self._against(base), u, optimize=True)
+    def joint(self, functionals: Array, base: int) -> Array:
+        values = self._against(base)
+        return np.einsum("ri,kimj,rj->rkm", functionals, values, functionals, optimize=True)
 
-    def matrix(self, u: Array, base: int) -> Array:
-        return np.einsum("ri,kimj,sj->krms", u, self._against(base), u, optimize=True)
+    def matrix(self, functionals: Array, base: int) -> Array:
+        values = self._against(base)
+        return np.einsum("ri,kimj,sj->krms", functionals, values, functionals, optimize=True)
 
 
 Covariance = NormalTheory | Dense
@@ -92,46 +120,89 @@ def jackknife(
     source: Source, fit: LinearFit, counts: Array, divisor: float, estimated_priors: bool
 ) -> Dense:
     """The jackknife covariance with no refits; within classes where the priors were given."""
-    k, q = len(counts), fit.whitener.rank + 1
-    check_dense("The jackknife covariance", k * q)
-    sizes = np.full(k, counts.sum()) if estimated_priors else counts
-    compute = partial(_changes, fit, counts, divisor, estimated_priors, (sizes - 1) / sizes)
-    totals = source.total("The jackknife", compute)
-    sums, gram = totals[:k], totals[k:]
-    centre = sums.sum(axis=0, keepdims=True) if estimated_priors else sums
-    centre = centre / np.sqrt(sizes[: len(centre), None])
-    return Dense((gram - centre.T @ centre).reshape(k, q, k, q))
+    class_count = len(counts)
+    term_count = fit.whitener.rank + 1
+    check_dense("The jackknife covariance", class_count * term_count)
+    stratum_sizes = np.full(class_count, counts.sum()) if estimated_priors else counts
+    removals = _Removals(fit, counts, divisor, estimated_priors, stratum_sizes)
+    totals = source.total("The jackknife", removals.totals)
+    sums = totals[:class_count]
+    cross_product = totals[class_count:]
+    if estimated_priors:  # all the rows are one stratum
+        sums = sums.sum(axis=0, keepdims=True)
+    centres = sums / np.sqrt(stratum_sizes[: len(sums), None])
+    covariance = cross_product - centres.T @ centres
+    return Dense(covariance.reshape(class_count, term_count, class_count, term_count))
 
 
-def _changes(
-    fit: LinearFit, counts: Array, divisor: float, priors: bool, factors: Array, part: Sample
-) -> Array:
-    """How removing each row changes the coefficients: sums by class, above the cross-product."""
-    means = fit.whitener.apply(fit.centred)
-    k, q = len(counts), means.shape[1] + 1
-    totals = np.zeros((k + k * q, k * q))
-    for rows in blocks(len(part.codes), 8 * k * q):
-        codes, mass = part.codes[rows], part.frequencies[rows, None]
-        u = fit.whitener.apply((part.x[rows] - fit.origin) - fit.centred[codes])
-        c, member = inflation(counts)[codes], np.eye(k)[codes]
-        slack = 1 - c * rowdot(u, u) / divisor
-        if len(lone := np.flatnonzero(~(slack > least_slack(fit.whitener)))):
-            position = rows.start + lone[0]
-            raise UnavailableError(
-                f"The jackknife is undefined: without {name_row(part.index, position)}, a class "
-                "is empty or a predictor no longer varies.",
-                ("Remove that row, or use ", Option("cov_type", "nonrobust"), "."),
-                row=part.index[position],
-            )
-        # Work with the changes themselves: differencing refits would lose log10(n) digits.
-        moved = -member[:, :, None] * (u / (counts[codes, None] - 1))[:, None]
-        gaps = (means - means[0]) + (moved - moved[:, :1])
-        along = np.einsum("rkj,rj->rk", gaps, u) * (c * (divisor - 1) / divisor**2 / slack)[:, None]
-        slopes = (moved - moved[:, :1]) - gaps / divisor + along[:, :, None] * u[:, None]
-        middle, nudge = (means + means[0]) / 2, (moved + moved[:, :1]) / 2
-        const = -((middle + nudge) * slopes + nudge * (means - means[0])).sum(axis=2)
-        const -= priors * np.log(c)[:, None] * (member - member[:, :1])
-        change = np.concatenate([const[:, :, None], slopes], axis=2).reshape(len(u), -1)
-        change *= np.sqrt(factors[codes, None])
-        totals += np.hstack([member, change]).T @ (mass * change)
-    return totals
+@dataclass(frozen=True)
+class _Removals:
+    """How removing each row changes the log-odds against the first class.
+
+    It works with the changes themselves: differencing refits would lose log10(n) digits.
+    """
+
+    fit: LinearFit
+    counts: Array
+    divisor: float
+    estimated_priors: bool
+    stratum_sizes: Array
+
+    def totals(self, part: Sample) -> Array:
+        """The sums of the changes by class, above their cross-product."""
+        class_count = len(self.counts)
+        size = class_count * (self.fit.whitener.rank + 1)
+        means = self.fit.whitener.apply(self.fit.centred)
+        jackknife_factors = (self.stratum_sizes - 1) / self.stratum_sizes
+        weights = part.frequencies
+        totals = np.zeros((class_count + size, size))
+        for rows in blocks(len(part.codes), 8 * size):  # about 8 such arrays are held at once
+            codes = part.codes[rows]
+            residuals = self.fit.whitened_residuals(part.x[rows], codes)
+            slack = self._checked_slack(residuals, part, rows)
+            indicators = np.eye(class_count)[codes]
+            changes = self._changes(means, residuals, codes, indicators, slack)
+            changes *= np.sqrt(jackknife_factors[codes, None])
+            totals += np.hstack([indicators, changes]).T @ (weights[rows, None] * changes)
+        return totals
+
+    def _checked_slack(self, residuals: Array, part: Sample, rows: slice) -> Array:
+        """The share of the scatter's determinant that survives each removal, if enough does."""
+        stretch = inflation(self.counts)[part.codes[rows]]
+        slack = 1 - stretch * rowdot(residuals, residuals) / self.divisor
+        can_go = slack > least_slack(self.fit.whitener)
+        if can_go.all():
+            return slack
+        position = rows.start + np.flatnonzero(~can_go)[0]
+        raise UnavailableError(
+            f"The jackknife is undefined: without {name_row(part.index, position)}, a class "
+            "is empty or a predictor no longer varies.",
+            ("Remove that row, or use ", Option("cov_type", "nonrobust"), "."),
+            row=part.index[position],
+        )
+
+    def _changes(
+        self, means: Array, residuals: Array, codes: Array, indicators: Array, slack: Array
+    ) -> Array:
+        """For each row, the change in every class's intercept and slopes, class by class."""
+        divisor = self.divisor
+        stretch = inflation(self.counts)[codes]
+        # Arrays with three axes are rows x classes x whitened predictors.
+        own_mean_move = residuals / (self.counts[codes, None] - 1)
+        mean_moves = -indicators[:, :, None] * own_mean_move[:, None]
+        gaps = means - means[0]
+        gap_moves = mean_moves - mean_moves[:, :1]
+        new_gaps = gaps + gap_moves
+
+        # By Sherman and Morrison, the inverse covariance gains a multiple of the residual's square.
+        gain = stretch * (divisor - 1) / divisor**2 / slack
+        along_residual = np.einsum("rkj,rj->rk", new_gaps, residuals) * gain[:, None]
+        slopes = gap_moves - new_gaps / divisor + along_residual[:, :, None] * residuals[:, None]
+
+        midpoints = (means + means[0]) / 2
+        midpoint_moves = (mean_moves + mean_moves[:, :1]) / 2
+        intercepts = -((midpoints + midpoint_moves) * slopes + midpoint_moves * gaps).sum(axis=2)
+        if self.estimated_priors:
+            intercepts -= np.log(stretch)[:, None] * (indicators - indicators[:, :1])
+        changes = np.concatenate([intercepts[:, :, None], slopes], axis=2)
+        return changes.reshape(len(residuals), -1)

@@ -1,11 +1,12 @@
 """From class scores to posteriors and decisions: costs, a threshold, and abstaining."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
@@ -13,22 +14,33 @@ from ldastats._data.priors import class_position
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option
 
-ABSTAINED, UNSCORED = -2, -1
+# The keys are class labels, or pairs of them, which may be of any type.
+CostMapping: TypeAlias = Mapping[Any, float | Mapping[Any, float]]
+Costs: TypeAlias = CostMapping | pd.DataFrame | ArrayLike
+Threshold: TypeAlias = float | Mapping[Any, float]
+
+# What a decision holds in place of a class code.
+ABSTAINED = -2
+UNSCORED = -1
+
 _TIE = 1e-12
 
 
 def posteriors(scores: Array) -> Array:
+    """Each row's probabilities, from its log scores."""
     shares = np.exp(scores - scores.max(axis=1, keepdims=True))
     shares /= shares.sum(axis=1, keepdims=True)
     return shares
 
 
 def log_posteriors(scores: Array) -> Array:
+    """The log of `posteriors`, accurate however near 0 or 1 they are."""
     scores = scores - scores.max(axis=1, keepdims=True)
     # The largest score's own 1 is left out of the sum, or -1e-20 would round to 0.
-    top = scores == 0
-    rest = np.where(top, 0, np.exp(scores)).sum(axis=1) + (top.sum(axis=1) - 1)
-    return scores - np.log1p(rest)[:, None]
+    is_largest = scores == 0
+    ties = is_largest.sum(axis=1) - 1
+    others = np.where(is_largest, 0, np.exp(scores)).sum(axis=1) + ties
+    return scores - np.log1p(others)[:, None]
 
 
 @dataclass(frozen=True)
@@ -42,86 +54,129 @@ class Rule:
 
     def decide(self, scores: Array) -> Array:
         """A class code for each row, or ABSTAINED or UNSCORED."""
-        merit = scores if self.handicap is None else scores + self.handicap
+        merits = self._merits(scores)
+        best = merits.max(axis=1, keepdims=True)
+        codes = np.argmax(merits >= best - _TIE, axis=1)
+        if self.abstain is not None:
+            is_unsure = posteriors(scores).max(axis=1) < self.abstain
+            codes[is_unsure] = ABSTAINED
+        codes[np.isnan(best[:, 0])] = UNSCORED
+        return codes
+
+    def _merits(self, scores: Array) -> Array:
+        """How good it is to choose each class, on a log scale."""
         if self.costs is not None:
             # Regret, not cost: a constant added to a row of costs must not decide what is a tie.
             regret = self.costs - self.costs.min(axis=1, keepdims=True)
             with np.errstate(divide="ignore"):
-                merit = -np.log(posteriors(scores) @ regret)
-        best = merit.max(axis=1, keepdims=True)
-        codes = np.argmax(merit >= best - _TIE, axis=1)
-        if self.abstain is not None:
-            codes[posteriors(scores).max(axis=1) < self.abstain] = ABSTAINED
-        codes[np.isnan(best[:, 0])] = UNSCORED
-        return codes
+                return -np.log(posteriors(scores) @ regret)
+        if self.handicap is not None:
+            return scores + self.handicap
+        return scores
 
 
-def make_rule(classes: Sequence[Any], costs: Any, threshold: Any, abstain: float | None) -> Rule:
+def make_rule(
+    classes: Sequence[Hashable],
+    costs: Costs | None,
+    threshold: Threshold | None,
+    abstain: float | None,
+) -> Rule:
     """Check the user's options and build their rule."""
-    handicap, said = None, []
+    if costs is not None and threshold is not None:
+        raise InputError(
+            (Option("costs"), " and ", Option("threshold"), " each move the boundary."),
+            "Give only one of them.",
+        )
+    matrix = None
+    handicap = None
+    sentences = []
     if costs is not None:
-        if threshold is not None:
-            raise InputError(
-                (Option("costs"), " and ", Option("threshold"), " each move the boundary."),
-                "Give only one of them.",
-            )
-        costs = _cost_matrix(costs, classes)
-        said.append("Least expected cost.")
+        matrix = _cost_matrix(costs, classes)
+        sentences.append("Least expected cost.")
     if threshold is not None:
-        if len(classes) != 2:
-            raise InputError(
-                (Option("threshold"), f" is for two classes, and there are {len(classes)}."),
-                ("Use ", Option("costs"), " instead."),
-            )
-        label = classes[1]
-        if isinstance(threshold, Mapping) and len(threshold) == 1:
-            ((label, threshold),) = threshold.items()
-        check_fraction("threshold", threshold)
+        label, cut = _checked_threshold(threshold, classes)
         handicap = np.zeros(2)
-        handicap[class_position(label, classes, "threshold")] = np.log(1 / threshold - 1)
-        said.append(f"Class {label} is chosen where its posterior is above {threshold:g}.")
+        handicap[class_position(label, classes, "threshold")] = np.log(1 / cut - 1)
+        sentences.append(f"Class {label} is chosen where its posterior is above {cut:g}.")
     if abstain is not None:
         check_fraction("abstain", abstain, ends=True)
-        said.append(f"No class where the largest posterior is below {abstain:g}.")
-    return Rule(costs, handicap, abstain, " ".join(said))
+        sentences.append(f"No class where the largest posterior is below {abstain:g}.")
+    return Rule(matrix, handicap, abstain, " ".join(sentences))
 
 
-def _cost_matrix(costs: Any, classes: Sequence[Any]) -> Array:
+def _checked_threshold(threshold: Threshold, classes: Sequence[Hashable]) -> tuple[Hashable, float]:
+    """The class that a threshold is for, the second unless it names one, and its value."""
+    if len(classes) != 2:
+        raise InputError(
+            (Option("threshold"), f" is for two classes, and there are {len(classes)}."),
+            ("Use ", Option("costs"), " instead."),
+        )
+    by_label = threshold if isinstance(threshold, Mapping) else {classes[1]: threshold}
+    if len(by_label) != 1:
+        raise InputError((Option("threshold"), f" must name one class, not {len(by_label)}."))
+    label, cut = next(iter(by_label.items()))
+    check_fraction("threshold", cut)
+    return label, cut
+
+
+def _cost_matrix(costs: Costs, classes: Sequence[Hashable]) -> Array:
     """Rows actual, columns predicted. In a mapping, an error that is not listed costs 1."""
-    k = len(classes)
-    shape = InputError(
+    shape = (len(classes), len(classes))
+    if isinstance(costs, pd.DataFrame):
+        if costs.shape != shape or costs.index.has_duplicates or costs.columns.has_duplicates:
+            raise _bad_costs(classes)
+        costs = costs.to_dict("index")
+    if isinstance(costs, Mapping):
+        cells = _listed_costs(costs, classes)
+        costs = 1 - np.eye(len(classes))
+    else:
+        cells = {}
+    try:
+        matrix = np.array(costs, dtype=float)
+        for cell, cost in cells.items():
+            matrix[cell] = cost
+    except (TypeError, ValueError):
+        raise _bad_costs(classes) from None
+    if matrix.shape != shape or not np.isfinite(matrix).all():
+        raise _bad_costs(classes)
+    return matrix
+
+
+def _listed_costs(costs: CostMapping, classes: Sequence[Hashable]) -> dict[tuple[int, int], float]:
+    """The costs that a mapping gives, by the positions of their actual and predicted classes."""
+
+    def cell(actual: Hashable, predicted: Hashable) -> tuple[int, int]:
+        return class_position(actual, classes, "costs"), class_position(predicted, classes, "costs")
+
+    cells = {}
+    for key, value in costs.items():
+        if isinstance(value, Mapping):
+            for predicted, cost in value.items():
+                cells[cell(key, predicted)] = cost
+        elif isinstance(key, tuple) and len(key) == 2:
+            cells[cell(*key)] = value
+        else:
+            raise _bad_costs(classes)
+    return cells
+
+
+def _bad_costs(classes: Sequence[Hashable]) -> InputError:
+    """The error for costs that are in none of the accepted forms."""
+    side = len(classes)
+    return InputError(
         (Option("costs"), " must give a finite number for pairs of actual and predicted classes."),
         "Give {(actual, predicted): cost}, {actual: {predicted: cost}}, or a "
-        f"{k} x {k} table whose rows (actual) and columns (predicted) are {listing(classes)}.",
+        f"{side} x {side} table whose rows (actual) and columns (predicted) are "
+        f"{listing(classes)}.",
     )
-    if isinstance(costs, pd.DataFrame):
-        if costs.shape != (k, k) or costs.index.has_duplicates or costs.columns.has_duplicates:
-            raise shape
-        costs = costs.to_dict("index")
-    given = []
-    for key, value in costs.items() if isinstance(costs, Mapping) else ():
-        if isinstance(value, Mapping):
-            given += [((key, predicted), cost) for predicted, cost in value.items()]
-        elif isinstance(key, tuple) and len(key) == 2:
-            given.append((key, value))
-        else:
-            raise shape
-    cells = {tuple(class_position(c, classes, "costs") for c in pair): v for pair, v in given}
-    try:
-        matrix = 1 - np.eye(k) if isinstance(costs, Mapping) else np.array(costs, dtype=float)
-        for at, cost in cells.items():
-            matrix[at] = cost
-    except (TypeError, ValueError):
-        raise shape from None
-    if matrix.shape != (k, k) or not np.isfinite(matrix).all():
-        raise shape
-    return matrix
 
 
 def labels_of(codes: Array, classes: pd.Index, index: pd.Index) -> pd.Series:
     """Predicted classes, missing where there is no decision."""
     if codes.min(initial=0) >= 0:
         return pd.Series(classes.take(codes), index, name="predicted")
-    nullable = classes.dtype.kind in "biu"
-    values = pd.array(classes.to_numpy()) if nullable else classes.array
-    return pd.Series(values.take(np.maximum(codes, -1), allow_fill=True), index, name="predicted")
+    # NumPy's integers and booleans have no missing value, and would turn into floats.
+    needs_nullable_type = classes.dtype.kind in "biu"
+    labels = pd.array(classes.to_numpy()) if needs_nullable_type else classes.array
+    predicted = labels.take(np.maximum(codes, -1), allow_fill=True)
+    return pd.Series(predicted, index, name="predicted")

@@ -13,8 +13,9 @@ from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option
 from ldastats.inference.canonical import f_test
 
-_SINGULAR = 1e-8
-_HISTORY = ["action", "predictor", "size", "partial R2", "F", "df1", "df2", "p", "Wilks", "ASCC"]
+_SINGULAR = 1e-8  # the least share of its scatter that a predictor must have to itself
+_TEST_COLUMNS = ["partial R2", "F", "df1", "df2", "p"]
+_HISTORY_COLUMNS = ["action", "predictor", "size", *_TEST_COLUMNS, "Wilks", "ASCC"]
 
 
 @dataclass(frozen=True)
@@ -23,61 +24,98 @@ class _Regression:
 
     residual: Array  # sums of squares; for a chosen column, given the other chosen ones
     coefficients: Array
-    inverse: Array
+    inverse: Array  # of the triangular factor of the chosen columns
     logdet: float
 
-    @classmethod
-    def of(cls, root: Array, chosen: list[int]) -> "_Regression":
-        basis, factor = np.linalg.qr(root[:, chosen])
-        inverse = linalg.solve_triangular(factor, np.eye(len(chosen))) if chosen else factor
-        projected = basis.T @ root
-        residual = ((root - basis @ projected) ** 2).sum(axis=0)
-        residual[chosen] = 1 / rowdot(inverse, inverse)
-        return cls(
-            residual, inverse @ projected, inverse, 2 * np.log(np.abs(np.diag(factor))).sum()
-        )
+
+def _regress(root: Array, chosen: list[int]) -> _Regression:
+    """Regress in the scatter root'root, by QR so that the condition number is not squared."""
+    basis, factor = np.linalg.qr(root[:, chosen])
+    inverse = linalg.solve_triangular(factor, np.eye(len(chosen))) if chosen else factor
+    projected = basis.T @ root
+    residual = ((root - basis @ projected) ** 2).sum(axis=0)
+    residual[chosen] = 1 / rowdot(inverse, inverse)
+    logdet = 2 * np.log(np.abs(np.diag(factor))).sum()
+    return _Regression(residual, inverse @ projected, inverse, logdet)
+
+
+@dataclass(frozen=True)
+class _Examination:
+    """Each predictor's test to enter or be removed, and two measures of those in the model."""
+
+    tests: pd.DataFrame
+    wilks: float
+    average_squared_correlation: float
 
 
 class _Search:
+    """The factors of the three scatters, scaled so that each predictor's total is 1."""
+
     def __init__(self, moments: Moments, names: pd.Index) -> None:
         total = moments.total
-        unit = reciprocal(deviations(total, 1, moments.magnitude * np.sqrt(moments.n)))
-        self.within, self.between, self.total = (
-            root * unit for root in (moments.within, moments.between, total)
-        )
-        self.names, self.q = names, len(moments.counts) - 1
-        self.df = moments.n - self.q - 1
+        scale = reciprocal(deviations(total, 1, moments.magnitude * np.sqrt(moments.n)))
+        self.within = moments.within * scale
+        self.between = moments.between * scale
+        self.total = total * scale
+        self.names = names
+        self.between_df = len(moments.counts) - 1
+        self.within_df = moments.n - self.between_df - 1
+        self.least_within = _SINGULAR * (self.within**2).sum(axis=0)
 
-    def examine(self, chosen: list[int]) -> tuple[pd.DataFrame, float, float]:
-        """Each predictor's test to enter or be removed; Wilks' lambda; and Pillai/(K - 1)."""
-        within, total = _Regression.of(self.within, chosen), _Regression.of(self.total, chosen)
-        inside = np.isin(np.arange(len(self.names)), chosen)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            # Entering a column also raises the variance inflation of each one already in.
-            inflation = 1 / total.residual[chosen, None] + total.coefficients**2 / total.residual
-            tolerance = np.minimum(total.residual, 1 / inflation.max(axis=0, initial=1))
-            tolerance = np.where(inside, total.residual, np.nan_to_num(tolerance))
-            regular = within.residual > _SINGULAR * (self.within**2).sum(axis=0)
-            usable = inside | (regular & (tolerance > _SINGULAR))
-            partial = np.where(usable, np.minimum(within.residual / total.residual, 1), np.nan)
-        df2 = self.df - len(chosen) + inside
-        test = f_test((1 / partial - 1) * df2 / self.q, self.q, df2)
-        columns = {"in model": inside, "partial R2": 1 - partial, **test, "tolerance": tolerance}
-        pillai = ((self.between[:, chosen] @ total.inverse) ** 2).sum()
+    def examine(self, chosen: list[int]) -> _Examination:
+        """Test every predictor against the model of the `chosen` ones."""
+        within = _regress(self.within, chosen)
+        total = _regress(self.total, chosen)
+        in_model = np.isin(np.arange(len(self.names)), chosen)
+        with np.errstate(divide="ignore", invalid="ignore"):  # some columns have no residual
+            tolerance = np.where(in_model, total.residual, _tolerance_to_enter(total, chosen))
+            may_enter = (within.residual > self.least_within) & (tolerance > _SINGULAR)
+            ratio = np.minimum(within.residual / total.residual, 1)
+        partial_wilks = np.where(in_model | may_enter, ratio, np.nan)
+        df2 = self.within_df - len(chosen) + in_model
+        statistic = (1 / partial_wilks - 1) * df2 / self.between_df
+        columns = {
+            "in model": in_model,
+            "partial R2": 1 - partial_wilks,
+            **f_test(statistic, self.between_df, df2),
+            "tolerance": tolerance,
+        }
         wilks = np.exp(within.logdet - total.logdet)
-        return pd.DataFrame(columns, self.names), wilks, pillai / self.q
+        pillai = ((self.between[:, chosen] @ total.inverse) ** 2).sum()
+        return _Examination(pd.DataFrame(columns, self.names), wilks, pillai / self.between_df)
 
     def check_full_rank(self) -> None:
+        """Refuse predictors that cannot all be in one model."""
         pivots = np.zeros(len(self.names))
         pivots[: len(self.within)] = np.diag(self.within) ** 2
-        dependent = pivots <= _SINGULAR * (self.within**2).sum(axis=0)
-        if dependent.any():
+        dependent = self.names[pivots <= self.least_within]
+        if len(dependent):
             raise InputError(
-                "Backward selection starts from every predictor, but "
-                f"{listing(self.names[dependent])} is constant or collinear with earlier ones.",
+                f"Backward selection starts from every predictor, but {listing(dependent)} is "
+                "constant or collinear with earlier ones.",
                 ("Remove it, or use ", Option("direction", "both"), "."),
-                column=self.names[dependent][0],
+                column=dependent[0],
             )
+
+
+def _tolerance_to_enter(total: _Regression, chosen: list[int]) -> Array:
+    """For each column, the least tolerance of any predictor in the model if it entered."""
+    # Entering a column also raises the variance inflation of each one already in.
+    inflation = 1 / total.residual[chosen, None] + total.coefficients**2 / total.residual
+    least_of_others = 1 / inflation.max(axis=0, initial=1)
+    return np.nan_to_num(np.minimum(total.residual, least_of_others))
+
+
+def _next_move(tests: pd.DataFrame, direction: str, enter: float, stay: float) -> int | None:
+    """The position of the predictor to remove or, failing that, to enter."""
+    statistics = tests["F"].to_numpy()
+    weak = np.flatnonzero(tests["in model"] & (tests["p"] > stay))
+    if direction != "forward" and len(weak):
+        return int(weak[statistics[weak].argmin()])
+    strong = np.flatnonzero(~tests["in model"] & (tests["p"] < enter))
+    if direction != "backward" and len(strong):
+        return int(strong[statistics[strong].argmax()])
+    return None
 
 
 def select(
@@ -89,22 +127,24 @@ def select(
     if direction == "backward":
         search.check_full_rank()
         chosen = list(range(len(names)))
-    steps, history, seen = [search.examine(chosen)[0]], [], set()
-    while frozenset(chosen) not in seen:
-        seen.add(frozenset(chosen))
-        tests = steps[-1].reset_index(drop=True)
-        weak = tests["F"][tests["in model"] & (tests["p"] > stay)]
-        strong = tests["F"][~tests["in model"] & (tests["p"] < enter)]
-        if direction != "forward" and len(weak):
-            action, at = "remove", int(weak.idxmin())
-            chosen.remove(at)
-        elif direction != "backward" and len(strong):
-            action, at = "enter", int(strong.idxmax())
-            chosen.append(at)
-        else:
+    steps = [search.examine(chosen).tests]
+    history = []
+    visited = set()
+    while frozenset(chosen) not in visited:  # a model seen before would start a cycle
+        visited.add(frozenset(chosen))
+        position = _next_move(steps[-1], direction, enter, stay)
+        if position is None:
             break
-        table, *overall = search.examine(chosen)
-        steps.append(table)
-        history.append([action, names[at], len(chosen), *tests.loc[at, _HISTORY[3:8]], *overall])
+        if position in chosen:
+            action = "remove"
+            chosen.remove(position)
+        else:
+            action = "enter"
+            chosen.append(position)
+        test = steps[-1][_TEST_COLUMNS].iloc[position]
+        after = search.examine(chosen)
+        measures = (after.wilks, after.average_squared_correlation)
+        history.append([action, names[position], len(chosen), *test, *measures])
+        steps.append(after.tests)
     index = pd.RangeIndex(1, len(history) + 1, name="step")
-    return chosen, pd.DataFrame(history, index, _HISTORY), steps
+    return chosen, pd.DataFrame(history, index, _HISTORY_COLUMNS), steps
