@@ -100,3 +100,9 @@ def test_a_model_that_is_not_fitted_is_refused():
     for name in plots.__all__:
         with pytest.raises(InputError, match=r"\.fit\(\)"):
             getattr(plots, name)(LDA(*gaussian()))
+
+
+def test_a_class_with_a_leading_underscore_is_in_the_legend():
+    y, x = gaussian()
+    legend = plots.scores(LDA("_" + y, x).fit()).axes[0].get_legend()
+    assert [entry.get_text() for entry in legend.get_texts()] == ["_a", "_b", "_c"]

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import sklearn
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.fixes import parse_version
 
 from ldastats import LDA, QDA
 from ldastats.exceptions import InputError, RankWarning, SeparationWarning
@@ -78,7 +80,9 @@ def test_degenerate_data_warn_or_raise():
 @pytest.mark.parametrize("sizes", [(30, 50), (20, 35, 50)])
 def test_the_linear_form_is_scikit_learns(sizes):
     y, x = gaussian(sizes)
-    ours, theirs = LDAClassifier(method="mle").fit(x, y), LinearDiscriminantAnalysis().fit(x, y)
+    # scikit-learn's divisor changed from n - K to n.
+    method = "mle" if parse_version(sklearn.__version__).release >= (1, 9) else "moment"
+    ours, theirs = LDAClassifier(method=method).fit(x, y), LinearDiscriminantAnalysis().fit(x, y)
     linear = x.to_numpy() @ ours.coef_.T + ours.intercept_
     close(ours.decision_function(x), linear.squeeze())
     close(ours.decision_function(x), theirs.decision_function(x))

@@ -102,7 +102,8 @@ def test_what_mass_cannot_refit_is_incomplete(data):
 def test_the_divisor_moves_a_customer(reference):
     data = pd.read_csv(reference / "data" / "default.csv")
     y, x = data["default"], data[["balance", "income"]].assign(student=data["student"] == "Yes")
-    report = parity.audit(LinearDiscriminantAnalysis().fit(x, y), endog=y, exog=x)
+    # This solver divides by n in every version of scikit-learn; the default does from 1.9.
+    report = parity.audit(LinearDiscriminantAnalysis(solver="lsqr").fit(x, y), endog=y, exog=x)
     assert causes(report) == {("divisor", True)}
     assert report.record["changed_decisions"] == 1
     assert parity.audit(LDA(y, x).fit()).verdict == "PASS"

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from ldastats import LDA, QDA, datasets, parity
@@ -11,6 +11,7 @@ from ldastats.parity import suite
 from ldastats.parity.cases import CASES
 from ldastats.parity.comparison import compare, failures
 from ldastats.parity.judgement import ask_r
+from ldastats.parity.referee import referee
 from ldastats.parity.subject import of_results
 from ldastats.parity.tolerances import QUANTITIES, limits
 from tests.support import close, gaussian
@@ -25,10 +26,12 @@ FROM_R = {
 FROM_FILES = {"raisin": "Class", "dry_bean": "Class", "vowel_train": "y"}
 
 
+def subject_of(res):
+    return of_results(res, None, None, res.method != "t", prior=None, dimen=None, method="plug-in")
+
+
 def against_mass(res):
-    subject = of_results(
-        res, None, None, res.method != "t", prior=None, dimen=None, method="plug-in"
-    )
+    subject = subject_of(res)
     reference = ask_r(subject, 300)
     assert not reference.problem
     return compare(subject.answers, reference.answers | reference.refits, subject.sd, limits(1))
@@ -84,12 +87,22 @@ def test_real_data_agree_to_1e9(name, request):
     method=st.sampled_from(["moment", "mle", "t"]),
     seed=st.integers(0, 10**6),
 )
+@example(sizes=[13, 38], scales=[1.0, -2.0, 5.0], odds=None, kind=LDA, method="t", seed=1)
 def test_random_problems_agree(sizes, scales, odds, kind, method, seed):
+    assume(len(scales) > 1 or (kind, method) != (QDA, "t"))  # MASS stops with an error there
     y, x = gaussian(sizes, len(scales), seed)
     prior = odds and np.array(odds[: len(sizes)]) / sum(odds[: len(sizes)])
-    assert not failures(
-        against_mass(kind(y, x * 10 ** np.array(scales), prior=prior).fit(method=method))
-    )
+    res = kind(y, x * 10 ** np.array(scales), prior=prior).fit(method=method)
+    disputed = failures(against_mass(res))
+    if not disputed:
+        return
+    # In very mixed units MASS itself can lose digits. It must still be close, and then the
+    # high-precision referee must be on our side, at the same limits.
+    assert all(check.error < 1e-6 for check in disputed), disputed
+    subject = subject_of(res)
+    judged = compare(subject.answers, referee(subject.job, np.inf), subject.sd, limits(1))
+    assert {check.quantity for check in disputed} <= judged.keys()
+    assert not failures(judged)
 
 
 @pytest.mark.parametrize("kind", [LDA, QDA])

@@ -68,7 +68,10 @@ def finish(
             "title_fontsize": "small",
             "ncols": 1 + (len(handles) > 15),
         }
-        ax.legend(handles, labels, title=text(key), **place, **style)
+        # Matplotlib before 3.10 leaves out an entry that is made with a leading underscore.
+        legend = ax.legend(handles, [" "] * len(labels), title=text(key), **place, **style)
+        for entry, label in zip(legend.get_texts(), labels, strict=True):
+            entry.set_text(label)
     return figure  # type: ignore[no-any-return]
 
 
