@@ -1,7 +1,9 @@
 """Discriminant analysis in the style of statsmodels, with proof that it agrees with R."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ldastats._version import VERSION
 
 if TYPE_CHECKING:
     from ldastats.models import (
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
         load,
     )
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "LDA",
     "QDA",
@@ -24,10 +26,10 @@ __all__ = [
     "compare",
     "load",
 ]
-_SUBMODULES = ("datasets", "exceptions", "parity", "plots", "sklearn")
+_SUBMODULES = ("datasets", "exceptions", "extend", "parity", "plots", "sklearn")
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # statsmodels takes a second to import, which `ldastats --help` should not wait for.
     if name in __all__:
         return getattr(import_module("ldastats.models"), name)

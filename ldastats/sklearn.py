@@ -1,9 +1,11 @@
 """LDA and QDA as scikit-learn estimators, for pipelines and searches."""
 
-from typing import Any, ClassVar, Self
+from dataclasses import fields
+from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
@@ -13,147 +15,172 @@ from sklearn.base import (
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ldastats._checks import check_choice, check_whole
 from ldastats._core.linear import log_prior
 from ldastats._core.rows import Array, rowdot
 from ldastats._data import chunks
-from ldastats._data.sample import WITHOUT_ROWS, Source
-from ldastats._messages import listing, warn
-from ldastats.exceptions import InputError, Option, RankWarning
-from ldastats.models import LDA, QDA
-from ldastats.models.gaussian import ORDINARY, ROBUST, fit_options
-from ldastats.models.qda import SingularClass
+from ldastats._data.alignment import Given
+from ldastats._data.containers import ColumnLike, TableLike
+from ldastats._data.priors import PriorLike
+from ldastats._data.sample import OR_NEW_ROWS, Source
+from ldastats._io.records import tallies, version1
+from ldastats._io.records.fields import Fields
+from ldastats._messages import listing
+from ldastats.estimators.gaussian import Degenerate, FitMethod, GaussianEstimator, Shrinkage
+from ldastats.exceptions import InputError, Note, Option
+from ldastats.fitting.capabilities import need
+from ldastats.fitting.prediction import Which
+from ldastats.models import LDA, QDA, LDAResults, QDAResults
+from ldastats.models.model import Classifier
 
 __all__ = ["LDAClassifier", "QDAClassifier"]
 
-_FIT_OPTIONS = ("method", "tol", "shrinkage", "pooling", "nu", "seed")
+R = TypeVar("R", LDAResults, QDAResults)
 
 
-class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    _model: ClassVar[type[LDA] | type[QDA]]
+class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[misc]
+    """What the two estimators share."""
+
+    _model_type: ClassVar[type[Classifier]]
+    _results_type: type[R]
+    _results: R | None
     _tally: chunks.Tally | None
-    prior: Any
+    prior: PriorLike | None
 
-    def _checked(self, X: Any, y: Any, sample_weight: Any, reset: bool) -> tuple[Any, ...]:
+    def _estimator(self) -> GaussianEstimator:
+        """The options of the fit, checked."""
+        kind = self._model_type.estimator_type
+        names = {field.name for field in fields(kind)}
+        estimator = kind(**{name: v for name, v in self.get_params().items() if name in names})
+        assert isinstance(estimator, GaussianEstimator)
+        return estimator
+
+    def _fitted(self, model: Classifier) -> R:
+        return self._results_type(model, model.run(self._estimator()))
+
+    def _checked(
+        self, X: TableLike, y: ColumnLike, sample_weight: ArrayLike | None, *, reset: bool
+    ) -> tuple[pd.Series, pd.DataFrame, Array | None]:
         x, labels = validate_data(self, X, y, reset=reset, dtype=np.float64)
         check_classification_targets(labels)
-        names = getattr(self, "feature_names_in_", [f"x{j + 1}" for j in range(x.shape[1])])
+        unnamed = [f"x{number}" for number in range(1, x.shape[1] + 1)]
+        frame = pd.DataFrame(x, columns=getattr(self, "feature_names_in_", unnamed), copy=False)
         weights = None if sample_weight is None else np.asarray(sample_weight)
         if weights is not None and not weights.any():
             raise InputError(
                 ("Every ", Option("sample_weight"), " is zero."), "Give some row a positive weight."
             )
-        return (
-            pd.Series(labels, name=getattr(y, "name", None)),
-            pd.DataFrame(x, columns=names, copy=False),
-            weights,
-        )
+        return pd.Series(labels, name=getattr(y, "name", None)), frame, weights
 
-    def _finish(self, model: Any) -> Any:
-        """scikit-learn expects any data to fit, so by default degenerate data only warn."""
-        settings = self.get_params()
-        check_choice("degenerate", settings["degenerate"], ("warn", "raise"))
-        model._lenient = settings["degenerate"] == "warn"
-        options = {name: value for name, value in settings.items() if name in _FIT_OPTIONS}
-        try:
-            return model.fit(**options)
-        except SingularClass as error:
-            if not model._lenient or options["method"] not in ORDINARY:
-                raise
-            fallback = (
-                " This fit used ",
-                Option("pooling", 0.5),
-                " and ",
-                Option("shrinkage", 0.1),
-                ".",
-            )
-            problem = (*error.note.problem_parts, *fallback)
-            note = warn(RankWarning, problem, error.note.remedy_parts, column=error.column)
-        results = model.fit(**options | {"pooling": 0.5, "shrinkage": 0.1})
-        results._notes.append(note)
-        return results
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ColumnLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to all the rows. `sample_weight` counts as frequencies."""
-        labels, frame, weights = self._checked(X, y, sample_weight, True)
-        self._results = self._finish(
-            self._model(labels, frame, prior=self.prior, freq_weights=weights)
-        )
-        self._tally, self.classes_ = None, np.unique(labels.to_numpy())
+        labels, frame, weights = self._checked(X, y, sample_weight, reset=True)
+        model = self._model_type(labels, frame, prior=self.prior, freq_weights=weights)
+        self._results = self._fitted(model)
+        self._tally = None
+        self.classes_ = np.unique(labels.to_numpy())
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add rows to those seen so far; the result equals one `fit` of them all.
+    def partial_fit(
+        self,
+        X: TableLike,
+        y: ColumnLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add rows to those seen so far. The result equals one `fit` of them all.
 
         `classes` is optional. A class in it that has no rows yet has posterior 0.
         """
-        first, settings = not hasattr(self, "classes_"), self.get_params()
-        if settings["method"] in ROBUST or settings["shrinkage"] == "auto":
+        estimator = self._estimator()
+        if estimator.is_robust or estimator.shrinkage == "auto":
             raise InputError(
                 ("Robust methods and ", Option("shrinkage", "auto"), " need every row at once."),
                 "Use fit instead of partial_fit.",
             )
-        fit_options(*map(settings.get, ("method", "tol", "nu", "seed", "shrinkage")))
-        part = self._checked(X, y, sample_weight, first)
-        seen = np.unique(part[0].to_numpy())
-        if classes is not None and len(unknown := np.setdiff1d(seen, classes)):
-            raise InputError(
-                (f"y has {listing(unknown.tolist())}, which is not in ", Option("classes"), "."),
-                "Add it there.",
-            )
-        by_class, total = self._model._by_class, chunks.Tally() if first else self._tally
-        if total is None:  # continuing from `fit`
-            model = self._results.model
-            rows = model._source.sample("partial_fit")
-            before = (
-                model.classes[rows.codes].to_numpy(),
-                pd.DataFrame(rows.x[:], columns=model._names),
-                rows.weights,
-            )
-            total = chunks.tally(before, "raise", by_class)
-        self._tally, self._results = total.merge(chunks.tally(part, "raise", by_class)), None
-        known = [seen, *([] if first else [self.classes_]), *([] if classes is None else [classes])]
+        is_first = not hasattr(self, "classes_")
+        labels, frame, weights = self._checked(X, y, sample_weight, reset=is_first)
+        known = [np.unique(labels.to_numpy())]
+        if classes is not None:
+            unlisted = np.setdiff1d(known[0], classes).tolist()
+            if unlisted:
+                problem = (f"y has {listing(unlisted)}, which is not in ", Option("classes"), ".")
+                raise InputError(problem, "Add it there.")
+            known.append(np.asarray(classes))
+        so_far = chunks.Tally()
+        if not is_first:
+            so_far = self._tally or self._tally_of_fit()
+            known.append(self.classes_)
+        self._tally = so_far.merge(self._tally_of(Given(labels, frame, weights)))
+        self._results = None
         self.classes_ = np.unique(np.concatenate(known))
         return self
 
+    def _tally_of(self, rows: Given) -> chunks.Tally:
+        by_class = self._model_type.estimator_type.statistics == "by class"
+        return chunks.tally(rows[:3], "raise", by_class)
+
+    def _tally_of_fit(self) -> chunks.Tally:
+        training = self.results_.fit_record.training
+        sample = training.source.sample("partial_fit")
+        frame = pd.DataFrame(sample.x[:], columns=training.names)
+        return self._tally_of(
+            Given(training.classes[sample.codes].to_numpy(), frame, sample.weights)
+        )
+
     @property
-    def results_(self) -> Any:
+    def results_(self) -> R:
         """The full ldastats results, with `summary()` and the rest."""
         check_is_fitted(self)
-        if self._results is None:  # solved only when needed: early parts may hold one class
+        if self._results is None:  # solved only when needed, since early parts may hold one class
             assert self._tally is not None
             schema, moments = chunks.finish(self._tally, "raise")
-            source = Source(f"partial_fit keeps none. {WITHOUT_ROWS}", moments)
-            self._results = self._finish(self._model._of(schema, source, self.prior))
+            source = Source(Note("partial_fit keeps none.", OR_NEW_ROWS), moments)
+            training = self._model_type.training_of(schema, source, self.prior)
+            self._results = self._fitted(self._model_type.from_training(training))
         return self._results
 
-    def _predict(self, X: Any, which: str, **options: Any) -> Array:
-        res = self.results_
+    def _predict(self, X: TableLike, which: Which, dimen: int | None = None) -> Array:
+        results = self.results_
         x = validate_data(self, X, reset=False, dtype=np.float64)
-        return res.predict(x, which, **options).to_numpy(copy=True)  # type: ignore[no-any-return]
+        return results.predict(x, which, dimen=dimen).to_numpy(copy=True)
 
-    def _spread(self, values: Array, absent: float) -> Array:
+    def _for_every_class(self, values: Array, absent: float) -> Array:
         """The fitted classes' columns as those of `classes_`."""
-        at = self.results_.classes.get_indexer(self.classes_.tolist())
-        return np.where(at < 0, absent, values[:, at])
+        positions = self.results_.classes.get_indexer(self.classes_.tolist())
+        return np.where(positions < 0, absent, values[:, positions])
 
-    def predict(self, X: Any) -> Array:
-        labels = self._predict(X, "class")
-        return labels.astype(self.classes_.dtype)
+    def predict(self, X: TableLike) -> Array:
+        """The most probable class of each row."""
+        return self._predict(X, "class").astype(self.classes_.dtype)
 
-    def predict_proba(self, X: Any) -> Array:
-        return self._spread(self._predict(X, "posterior"), 0)
+    def predict_proba(self, X: TableLike) -> Array:
+        """Each row's posterior probability of each class."""
+        return self._for_every_class(self._predict(X, "posterior"), 0)
 
-    def predict_log_proba(self, X: Any) -> Array:
-        return self._spread(self._predict(X, "log_posterior"), -np.inf)
+    def predict_log_proba(self, X: TableLike) -> Array:
+        """The logarithms of `predict_proba`, which do not underflow."""
+        return self._for_every_class(self._predict(X, "log_posterior"), -np.inf)
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: TableLike) -> Array:
         """For two classes the log-odds of the second, and else a score for each class."""
         logs = self.predict_log_proba(X)
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
+    def __getstate__(self) -> dict[str, object]:
+        state = dict(super().__getstate__())
+        if state.get("_tally") is not None:
+            state["_tally"] = tallies.tally_record(state["_tally"])
+        return state
 
-class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):  # type: ignore[misc]
+    def __setstate__(self, state: dict[str, object]) -> None:
+        stored = state.get("_tally")
+        if stored is not None:
+            record = stored if isinstance(stored, dict) else version1.tally_record(stored)
+            state = {**state, "_tally": tallies.read_tally(Fields(record))}
+        super().__setstate__(state)
+
+
+class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifier[LDAResults]):  # type: ignore[misc]
     """`ldastats.LDA` as a classifier, and as a transformer to its first `n_components` axes.
 
     The other parameters are as in `LDA` and `LDA.fit`. `results_` holds the full results.
@@ -169,48 +196,48 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimato
     0.98
     """
 
-    _model = LDA
+    _model_type = LDA
+    _results_type = LDAResults
 
     def __init__(
         self,
         *,
-        prior: Any = None,
-        method: str = "moment",
+        prior: PriorLike | None = None,
+        method: FitMethod = "moment",
         tol: float = 1e-4,
-        shrinkage: float | str | None = None,
+        shrinkage: Shrinkage | None = None,
         nu: float | None = None,
         seed: int | None = None,
         n_components: int | None = None,
-        degenerate: str = "warn",
+        degenerate: Degenerate = "warn",
     ) -> None:
+        self.prior = prior
+        self.method = method
+        self.tol = tol
+        self.shrinkage = shrinkage
+        self.nu = nu
+        self.seed = seed
+        self.n_components = n_components
         self.degenerate = degenerate
-        self.prior, self.method, self.tol, self.shrinkage = prior, method, tol, shrinkage
-        self.nu, self.seed, self.n_components = nu, seed, n_components
 
-    def _finish(self, model: Any) -> Any:
-        results = super()._finish(model)
+    def _fitted(self, model: Classifier) -> LDAResults:
+        results = super()._fitted(model)
         if self.n_components is not None:
-            check_whole("n_components", self.n_components, 1)
-            if self.n_components > (axes := len(results.svd)):
-                raise InputError(
-                    (
-                        Option("n_components", self.n_components),
-                        f" is more than the model's {axes} axes.",
-                    ),
-                    "Use fewer.",
-                )
+            need(results.fit_record.capabilities.axes).check_dimen(
+                self.n_components, "n_components"
+            )
         return results
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: TableLike) -> Array:
         """``X @ coef_.T + intercept_``, without its loss of digits far from zero."""
         if len(self.results_.classes) == 2:
             return super().decision_function(X)
-        centroids, constants = self._centred()
-        return self._spread(self._predict(X, "scores") @ centroids.T + constants, -np.inf)
+        centroids, constants = self._centroids_and_constants()
+        return self._for_every_class(self._predict(X, "scores") @ centroids.T + constants, -np.inf)
 
-    def transform(self, X: Any) -> Array:
+    def transform(self, X: TableLike) -> Array:
         """The discriminant scores."""
-        return self._predict(X, "scores", dimen=self.n_components)
+        return self._predict(X, "scores", self.n_components)
 
     @property
     def _n_features_out(self) -> int:
@@ -219,52 +246,60 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimato
     @property
     def coef_(self) -> Array:
         """Slopes, in scikit-learn's shape: one row for two classes, else a row for each."""
-        return self._linear()[1:].T
+        return self._coefficients()[1:].T
 
     @property
     def intercept_(self) -> Array:
-        return self._linear()[0]  # type: ignore[no-any-return]
+        """The intercept of each row of `coef_`."""
+        return self._coefficients()[0]
 
     @property
     def explained_variance_ratio_(self) -> Array:
+        """Each axis's share of the between-class variance."""
         return np.array(self.results_.proportion_of_trace)[: self.n_components]
 
-    def _centred(self) -> tuple[Array, Array]:
+    def _centroids_and_constants(self) -> tuple[Array, Array]:
         """The class means on the axes, and each class's score at the axes' origin."""
-        fit, prior = self.results_._estimate.fit, self.results_._prior
-        centroids = (fit.centred - prior @ fit.centred) @ fit.scaling
-        return centroids, log_prior(prior) - rowdot(centroids, centroids) / 2
+        record = self.results_.fit_record
+        centroids = need(record.capabilities.axes).centroids(record.prior)
+        return centroids, log_prior(record.prior) - rowdot(centroids, centroids) / 2
 
-    def _linear(self) -> Array:
-        res = self.results_
-        if len(res.classes) == 2:
-            return np.array(res.params)
-        centroids, constants = self._centred()
-        slopes = np.array(res.scaling) @ centroids.T
-        return np.vstack([constants - np.array(res.prior @ res.means) @ slopes, slopes])
+    def _coefficients(self) -> Array:
+        results = self.results_
+        if len(results.classes) == 2:
+            return np.array(results.params)
+        centroids, constants = self._centroids_and_constants()
+        slopes = np.array(results.scaling) @ centroids.T
+        return np.vstack([constants - np.array(results.prior @ results.means) @ slopes, slopes])
 
 
-class QDAClassifier(_Estimator):
+class QDAClassifier(_Classifier[QDAResults]):
     """`ldastats.QDA` as a classifier. The parameters are those of `QDA` and `QDA.fit`.
 
     Unless ``degenerate="raise"``, a singular class brings pooling=0.5 and shrinkage=0.1, and a
     column that alone separates the classes is left out, each with a warning.
     """
 
-    _model = QDA
+    _model_type = QDA
+    _results_type = QDAResults
 
     def __init__(
         self,
         *,
-        prior: Any = None,
-        method: str = "moment",
+        prior: PriorLike | None = None,
+        method: FitMethod = "moment",
         tol: float = 1e-7,
-        shrinkage: float | str | None = None,
+        shrinkage: Shrinkage | None = None,
         pooling: float = 0.0,
         nu: float | None = None,
         seed: int | None = None,
-        degenerate: str = "warn",
+        degenerate: Degenerate = "warn",
     ) -> None:
+        self.prior = prior
+        self.method = method
+        self.tol = tol
+        self.shrinkage = shrinkage
+        self.pooling = pooling
+        self.nu = nu
+        self.seed = seed
         self.degenerate = degenerate
-        self.prior, self.method, self.tol, self.shrinkage = prior, method, tol, shrinkage
-        self.pooling, self.nu, self.seed = pooling, nu, seed

@@ -54,7 +54,8 @@ def causes(report):
         ("y ~ relevel(f, 'w') + np.exp(x1 / 3) + I(-x2)", True),
         ("y ~ poly(x1, 2) + scale(x2) + poly(x3, 2)", True),
         ("y ~ C(f, Sum) + x1", False),
-        ("y ~ bs(size, df=4)", False),
+        ("y ~ bs(size, df=4)", True),
+        ("y ~ cr(size, df=4)", False),
     ],
 )
 def test_r_builds_its_own_design_where_it_can(data, formula, own_design):
@@ -208,8 +209,7 @@ def test_what_cannot_be_read_from_r(saved, tmp_path):
     for code, message in [
         ("lm(x1 ~ x2, d)", "class lm"),
         ("lda(x, d$y, CV = TRUE)", "keeps no model"),
-        ("lda(y ~ splines::ns(x1, 3), d)", "not a known transform"),
-        ("lda(y ~ poly(x1, x2, degree = 2), d)", "not a known transform"),
+        ("lda(y ~ sinh(x1), d)", "not a known transform"),
         ("contrasts(d$f) <- cbind(c(1, 0, -3), c(0.3, 2, 0)); lda(y ~ f, d)", "of its own"),
         ("d$g <- factor(d$flag); contrasts(d$g) <- contr.sum(2); lda(y ~ g + x1, d)", "contrasts="),
     ]:

@@ -8,11 +8,15 @@ MAX_DENSE_BYTES = 2**31
 MAX_TOTAL_WEIGHT = 2**53  # above this a float cannot tell n rows from n + 1
 
 
+class TooLarge(InputError):
+    """What was asked for would not fit in ordinary memory."""
+
+
 def check_dense(what: str, side: int, copies: int = 1) -> None:
     """Refuse to build `copies` square matrices that would not fit in ordinary memory."""
     size = 8 * copies * side**2
     if size > MAX_DENSE_BYTES:
-        raise InputError(
+        raise TooLarge(
             f"{what} needs {size / 2**30:,.1f} GiB for {side:,} x {side:,} matrices, over the "
             f"limit of {MAX_DENSE_BYTES // 2**30} GiB.",
             "Check that the data are not transposed and that no id column became dummies, or use "

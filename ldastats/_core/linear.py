@@ -18,12 +18,11 @@ _OFF_CENTRE = 1e-8  # as a share of the distance of the farthest class
 
 
 @dataclass(frozen=True)
-class LinearFit:
-    """Class means measured from `origin`, a whitener of their shared covariance, and the axes."""
+class AxesFit:
+    """Class means measured from `origin`, and the axes. This is all that MASS's rules need."""
 
     origin: Array
     centred: Array
-    whitener: AnyWhitener
     scaling: Array
     svd: Array
 
@@ -31,6 +30,13 @@ class LinearFit:
         """Rows on the axes, centred on the prior-weighted mean."""
         centre = prior @ self.centred
         return ((block - self.origin) - centre) @ self.scaling[:, :dimen]
+
+
+@dataclass(frozen=True)
+class LinearFit(AxesFit):
+    """The axes, with a whitener of the classes' shared covariance."""
+
+    whitener: AnyWhitener
 
     def whitened_residuals(self, block: Array, codes: Array) -> Array:
         """Rows less the means of their classes, whitened."""
@@ -59,7 +65,7 @@ def solve(
     whitener = pooled_whitener(moments, divisor, tol, shrinkage)
     scaling, spreads = axes(moments, divisor, whitener, prior)
     svd = spreads * np.sqrt(moments.n / between_df)
-    return LinearFit(moments.origin, moments.centred, whitener, scaling, svd)
+    return LinearFit(moments.origin, moments.centred, scaling, svd, whitener)
 
 
 def pooled_whitener(moments: Moments, divisor: float, tol: float, shrinkage: float) -> AnyWhitener:
@@ -120,7 +126,7 @@ def separating_columns(moments: Moments, divisor: float, fit: LinearFit, tol: fl
     return whitener.aliased & (lost > noise)
 
 
-def plug_in(fit: LinearFit, prior: Array, dimen: int | None = None) -> Scorer:
+def plug_in(fit: AxesFit, prior: Array, dimen: int | None = None) -> Scorer:
     """log π - D²/2 on the first `dimen` axes, centring the rows only where accuracy needs it."""
     scaling = fit.scaling[:, :dimen]
     centroids = fit.centred @ scaling
@@ -150,11 +156,10 @@ def plug_in(fit: LinearFit, prior: Array, dimen: int | None = None) -> Scorer:
     return from_nearest_class
 
 
-def adjusted(fit: LinearFit, counts: Array, prior: Array, dimen: int | None, method: str) -> Scorer:
+def adjusted(fit: AxesFit, counts: Array, prior: Array, dimen: int | None, method: str) -> Scorer:
     """Rules that allow for estimation: MASS's two, and the textbook's "unbiased" and "bayes"."""
     n = counts.sum()
     df = n - len(counts)
-    rank = fit.whitener.rank
     centre = prior @ fit.centred
 
     def distances(block: Array, scaling: Array, stretch: float = 1.0) -> Array:
@@ -174,6 +179,8 @@ def adjusted(fit: LinearFit, counts: Array, prior: Array, dimen: int | None, met
         return -(df - axis_count - 1) / df * distances(block, scaling) / 2 - axis_count / counts
 
     def unbiased(block: Array) -> Array:
+        assert isinstance(fit, LinearFit)
+        rank = fit.whitener.rank
         return -(df - rank - 1) / df * distances(block, fit.scaling) / 2 + rank / (2 * counts)
 
     def predictive(block: Array) -> Array:
@@ -182,9 +189,10 @@ def adjusted(fit: LinearFit, counts: Array, prior: Array, dimen: int | None, met
         return log_t_density(squared / n, len(centre))
 
     def bayes(block: Array) -> Array:
+        assert isinstance(fit, LinearFit)
         rows = fit.whitener.apply(block - fit.origin)
         means = fit.whitener.apply(fit.centred)
-        return log_t_density(cdist(rows, means, "sqeuclidean") / df, rank)
+        return log_t_density(cdist(rows, means, "sqeuclidean") / df, fit.whitener.rank)
 
     rules = {"debiased": debiased, "unbiased": unbiased, "predictive": predictive, "bayes": bayes}
     score = rules[method]

@@ -1,37 +1,32 @@
-"""From checked rows to what a model holds: a `Schema` with its notes, and a numeric `Sample`."""
+"""From aligned rows in memory to what a model holds: a `Schema`, and a numeric `Sample`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ldastats._core.rows import Array
-from ldastats._data.design import Design, lay_out, shape_of, values_of
-from ldastats._data.expressions import (
-    Variable,
-    as_matrix,
-    check_rowwise,
-    depends_on_rows,
-    evaluate,
-    is_rowwise,
+from ldastats._core.rows import Array, Rows
+from ldastats._data import layout
+from ldastats._data.alignment import Aligned, Given, align
+from ldastats._data.design import Design, as_matrix
+from ldastats._data.doubts import check_level_limit
+from ldastats._data.formula import Plan, Variable
+from ldastats._data.formula.variable import Value
+from ldastats._data.frames import all_numbers, is_number, numeric_rows
+from ldastats._data.intake import (
+    Batch,
+    MissingPolicy,
+    Scanned,
+    check_finite,
+    checked_weights,
+    usable_rows,
 )
-from ldastats._data.formula import Plan
-from ldastats._data.frames import (
-    all_numbers,
-    as_frame,
-    as_series,
-    has_names,
-    is_number,
-    numeric_rows,
-)
-from ldastats._data.intake import check_finite, checked_weights, column_of, gather, weight_kind
-from ldastats._data.levels import Factor, Levels, check_classes, check_level_limit, check_levels
-from ldastats._data.sample import Sample, Schema, fingerprint
-from ldastats._messages import listing, plural, warn
-from ldastats.exceptions import DataWarning, InputError
+from ldastats._data.levels import Factor, Levels
+from ldastats._data.sample import Sample, fingerprint
+from ldastats._data.schema import Schema, describe, no_predictors, no_rows
+from ldastats._messages import collected_warnings, listing
+from ldastats.exceptions import InputError
 
 CONSTANT_NAMES = ("const", "Intercept", "intercept", "(Intercept)")
 _COPIED_CELLS = 65_536
@@ -41,189 +36,147 @@ def constant_candidates(names: Sequence[str], named: bool) -> list[int]:
     """Where `sm.add_constant` or a formula library would have put a column of ones."""
     if len(names) < 2:
         return []
-    return [at for at, name in enumerate(names) if name in CONSTANT_NAMES] if named else [0, -1]
+    if not named:
+        return [0, len(names) - 1]
+    return [position for position, name in enumerate(names) if name in CONSTANT_NAMES]
 
 
-def without_constant(names: Sequence[str], named: bool, at: int) -> tuple[list[str], list[str]]:
-    """The predictors and the layout when column `at` is the constant."""
-    at %= len(names)
-    rest = [*names[:at], *names[at + 1 :]] if named else list(names[:-1])
-    return rest, [*rest[:at], names[at] if named else "const", *rest[at:]]
+def without_constant(
+    names: Sequence[str], named: bool, position: int
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The predictors' names and the layout, when the column at `position` is the constant."""
+    if named:
+        return (*names[:position], *names[position + 1 :]), tuple(names)
+    predictors = tuple(names[:-1])  # x1, x2, ... are numbered without it
+    return predictors, (*predictors[:position], "const", *predictors[position:])
 
 
-def _drop_constant(frame: pd.DataFrame, named: bool) -> tuple[pd.DataFrame, list[str]]:
-    for at in constant_candidates(list(frame.columns), named):
-        column = frame.iloc[:, at]
-        if is_number(column.dtype) and column.iloc[:8].eq(1).all() and column.eq(1).all():
-            rest, layout = without_constant(list(frame.columns), named, at)
-            frame = frame.iloc[:, 1:] if at == 0 else frame.drop(columns=frame.columns[at])
-            return frame.set_axis(pd.Index(rest, dtype=object), axis=1), layout
-    return frame, list(frame.columns)
+def _drop_constant(frame: pd.DataFrame, named: bool) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """The frame without any column of ones, and the layout with it."""
+    names = list(frame.columns)
+    for position in constant_candidates(names, named):
+        column = frame.iloc[:, position]
+        if is_number(column.dtype) and column.iloc[0] == 1 and column.eq(1).all():
+            predictors, columns = without_constant(names, named, position)
+            rest = frame.iloc[:, 1:] if position == 0 else frame.drop(columns=names[position])
+            return rest.set_axis(pd.Index(predictors, dtype=object), axis=1), columns
+    return frame, tuple(names)
 
 
-def describe(
-    response: Levels,
-    counts: Array,
-    design: Design,
-    plan: Plan | None,
-    factors: Sequence[Levels],
-    *,
-    missing: str,
-    dropped: int,
-    gaps: Counter[str],
-    weightless: int,
-    weights: str | None,
-) -> Schema:
-    """Check the classes and the design, and note whatever was left out or is doubtful."""
-    notes: list[str] = []
-    if dropped > response.counts.sum():  # first, since too few rows may be refused below
-        what, count = gaps.most_common(1)[0]
-        message = (
-            f"Most rows are dropped, and {response.counts.sum():,.0f} remain. {what} is missing in "
-            f"{count:,}: fill it in, or leave it out."
-        )
-        notes.append(warn(DataWarning, message))
-    notes += [*check_classes(response, weights is not None), *(plan.notes if plan else ())]
-    notes += [note for levels in factors for note in check_levels(levels)]
-    if not design.names:
-        raise no_predictors()
-    terms = pd.Index(["const", *design.names])
-    if terms.has_duplicates:
-        raise InputError(
-            f"The name {listing(terms[terms.duplicated()])} belongs to two terms ('const' is the "
-            "intercept): rename the column."
-        )
-    if dropped:
-        notes.append(f"{plural(dropped, 'row')} dropped for missing values.")
-    if weightless:
-        notes.append(f"{plural(weightless, 'row')} with weight 0 left out.")
-    if weights == "whole":
-        notes.append("Each row counts as often as its frequency weight.")
-    if weights == "fractional":
-        message = (
-            "freq_weights are not whole numbers. They count as frequencies, so their sum is the "
-            "sample size; standard errors are not valid for survey or importance weights."
-        )
-        notes.append(warn(DataWarning, message))
-    variable = (
-        plan.response if plan and plan.response else Variable(response.name, (response.name,))
-    )
-    classes, whole = response.used().labels, weights != "fractional"
-    return Schema(variable, classes, counts, design, missing, dropped, whole, tuple(notes))
-
-
-def no_predictors() -> InputError:
-    return InputError("There are no predictors: give at least one column.")
-
-
-def no_rows(dropped: int, empty: Sequence[str] = ()) -> InputError:
-    reason = f": all {dropped:,} have a missing value" if dropped else ""
-    if dropped and len(empty):
-        reason += f", since column {listing(empty)} is empty"
-    return InputError(f"There are no rows to fit{reason}. Check the data and any filter on them.")
-
-
-def _learn_transforms(plan: Plan, data: pd.DataFrame, weights: Any) -> None:
+def _learned_from_all_rows(variable: Variable, plan: Plan, aligned: Aligned) -> Variable:
     """As in R, `scale(x)` learns from every row that has x, even one dropped for another column."""
+    rows = aligned.frame[list(variable.inputs)]
+    usable = rows.notna().all(axis=1).to_numpy()
+    weights = checked_weights(aligned)
     if weights is not None:
-        data = data[checked_weights(as_series(weights, "freq_weights"), data.index) > 0]
-    for variable in plan.variables:
-        if any(variable.state.values()):
-            variable.state.clear()
-            rows = data[list(variable.inputs)].dropna().infer_objects()
-            value = evaluate(variable, rows, plan.context)
-            if not isinstance(value, Factor) and not np.isfinite(as_matrix(value)).all():
-                raise InputError(
-                    f"The formula's {variable.name} is not finite: correct {listing(rows)}, also "
-                    "in the rows that are dropped for a missing value."
-                )
+        usable = usable & (weights > 0)
+        weights = weights[usable]
+    variable, value = variable.learn(rows[usable].infer_objects(), weights, plan.context)
+    is_numeric = not isinstance(value, Factor) and is_number(value.dtype)
+    if is_numeric and not np.isfinite(as_matrix(value)).all():
+        raise InputError(
+            f"The formula's {variable.name} is not finite.",
+            f"Correct {listing(variable.inputs)}, also in the rows that are dropped.",
+            column=variable.inputs[0],
+        )
+    return variable
 
 
-def prepare(
-    endog: Any, exog: Any, weights: Any, missing: str, plan: Plan | None = None
-) -> tuple[Schema, Sample]:
+def _learn(plan: Plan, batch: Batch, aligned: Aligned) -> tuple[Plan, list[Value]]:
+    plan, values = layout.learned(plan, batch.frame, batch.weights)
+    variables = list(plan.variables)
+    for position, variable in enumerate(plan.variables):
+        if len(batch.dropped) and variable.learns:
+            with collected_warnings():  # the complete rows have given them
+                variables[position] = _learned_from_all_rows(variable, plan, aligned)
+                value = variables[position].evaluate(batch.frame, plan.context)
+            values[position] = layout.typed(plan, variable, value)
+        if not variables[position].is_rowwise(batch.frame, plan.context):
+            raise variable.depends_on_other_rows(
+                "Use center(), scale() or poly(), or compute the column first."
+            )
+    return replace(plan, variables=tuple(variables)), values
+
+
+def prepare(aligned: Aligned, missing: MissingPolicy, plan: Plan | None) -> tuple[Schema, Sample]:
     """Check and encode training data that are in memory."""
-    batch = gather(endog, exog, weights, missing, plan, scan=plan is None)
+    batch = usable_rows(aligned, missing, plan)
     if not len(batch.frame):
-        given = as_frame(exog)[batch.frame.columns]
+        given = aligned.frame[batch.frame.columns]
         raise no_rows(len(batch.dropped), given.columns[given.isna().all()])
     if not batch.frame.shape[1]:
         raise no_predictors()
-    named, frame, factors = has_names(exog), batch.frame, []
+    factors: list[Levels] = []
+    values: list[Value] = []
+    raw = None
     if plan is None:
-        frame, layout = _drop_constant(frame, named)
-    if plan is None and all_numbers(frame):
-        design = Design(tuple(frame.columns), tuple(layout), named)
-        unchanged = batch.numeric is not None and frame is batch.frame
-        x = batch.numeric[0] if batch.numeric and unchanged else numeric_rows(frame)
+        frame, columns = _drop_constant(batch.frame, aligned.named)
+        if frame is not batch.frame:
+            batch = replace(batch, frame=frame, scanned=None)
     else:
-        planned, unchanged = plan or Plan.of_columns(list(frame.columns)), False
-        values = values_of(planned, frame)
-        if len(batch.dropped) and any(any(v.state.values()) for v in planned.variables):
-            _learn_transforms(planned, as_frame(exog), weights)
-            values = values_of(planned, frame)
-        shapes = [shape_of(value) for value in values]
-        shapes = [shape.settled() if isinstance(shape, Levels) else shape for shape in shapes]
-        factors = [shape for shape in shapes if isinstance(shape, Levels)]
+        columns = plan.inputs
+        raw = aligned.frame[list(batch.frame.columns)]
+    if plan is None and all_numbers(batch.frame):
+        design = Design(tuple(batch.frame.columns), columns, aligned.named)
+    else:
+        to_learn = plan or Plan.of_columns(list(batch.frame.columns))
+        fitted_plan, values = _learn(to_learn, batch, aligned)
+        shapes = [layout.settled(layout.shape_of(value)) for value in values]
+        factors = layout.factors_among(shapes)
         for levels in factors:
             check_level_limit(levels)
-        for variable in planned.variables:
-            check_rowwise(variable, frame, planned.context)
-        design = lay_out(planned, shapes, named)
-        design = design if plan else replace(design, layout=tuple(layout))
-    if plan and plan.response and not is_rowwise(plan.response, frame, plan.context):
-        plan = replace(plan, response=replace(plan.response, rowwise=False))
-    used = batch.response.levels.used()
-    codes = batch.response.recode(used.labels)
-    counts = used.counts if batch.weights is None else np.bincount(codes, batch.weights)
+        design = layout.lay_out(fitted_plan, shapes, aligned.named, len(batch.frame))
+        design = replace(design, layout=columns)
+    classes = batch.response.levels.used()
+    codes = batch.response.recode(classes.labels)
+    counts = classes.counts if batch.weights is None else np.bincount(codes, batch.weights)
     schema = describe(
+        batch.response_variable,
         batch.response.levels,
         counts.astype(float),
         design,
-        plan,
         factors,
-        missing=missing,
-        dropped=len(batch.dropped),
-        gaps=batch.gaps,
-        weightless=batch.weightless,
-        weights=weight_kind(batch.weights),
+        missing,
+        batch.attrition,
+        plan.notes if plan else (),
     )
-    if design.variables:
-        x = design.build(values, frame.index)
-    probe = batch.numeric[1] if batch.numeric and unchanged else fingerprint(x)
-    check_finite(x, probe, design.names, frame.index)
-    small = x.shape[0] * x.shape[1] <= _COPIED_CELLS
-    raw = as_frame(exog)[list(batch.frame.columns)] if plan else None
-    sample = Sample(
-        np.array(x[:], order="C") if small else x,
-        codes,
-        len(used.labels),
-        frame.index,
-        batch.weights,
-        None if small else probe,
-        batch.dropped,
-        raw,
-    )
-    return schema, sample
+    return schema, _training_sample(design, batch, values, codes, len(classes.labels), raw)
 
 
-def labelled(schema: Schema, endog: Any, exog: Any, weights: Any = None) -> Sample:
+def _training_sample(
+    design: Design,
+    batch: Batch,
+    values: Sequence[Value],
+    codes: Array,
+    classes: int,
+    raw: pd.DataFrame | None,
+) -> Sample:
+    """Small data are copied. Large data stay the caller's, and a fingerprint notices an edit."""
+    index = batch.frame.index
+    scanned = batch.scanned
+    if scanned is None:
+        rows: Rows = design.build(values, index) if design.variables else numeric_rows(batch.frame)
+        scanned = Scanned(rows, fingerprint(rows))
+    x, probe = scanned
+    check_finite(x, probe, design.names, index)
+    if x.shape[0] * x.shape[1] > _COPIED_CELLS:
+        return Sample(x, codes, classes, index, batch.weights, probe, batch.dropped, raw)
+    raw = None if raw is None else raw.copy()
+    x = np.array(x[:], order="C")
+    return Sample(x, codes, classes, index, batch.weights, None, batch.dropped, raw)
+
+
+def labelled(schema: Schema, given: Given) -> Sample:
     """New rows with known classes, encoded as the training rows were."""
     design = schema.design
-    if isinstance(weights, str):
-        weights = column_of(as_frame(exog), weights).to_numpy()
-    if endog is None:  # the response is among the columns
-        if not schema.response.rowwise:
-            raise depends_on_rows(schema.response, "Pass the classes of the new rows as endog.")
-        plan = Plan(
-            design.variables or Plan.of_columns(design.names).variables, (), schema.response
-        )
-        batch = gather(None, exog, weights, schema.missing, replace(plan, context=design.context))
+    if given.endog is not None:
+        aligned, plan = align(given, design.frame(given.exog)), None
+    elif schema.response.rowwise:
+        variables = design.variables or Plan.of_columns(design.names).variables
+        aligned, plan = align(given), Plan(variables, (), schema.response, context=design.context)
     else:
-        frame = design.frame(exog)
-        if not isinstance(exog, pd.DataFrame | pd.Series) and isinstance(endog, pd.Series):
-            frame = frame.set_axis(endog.index) if len(frame) == len(endog) else frame
-        batch = gather(endog, frame, weights, schema.missing)
+        raise schema.response.depends_on_other_rows("Pass the classes of the new rows as endog.")
+    batch = usable_rows(aligned, schema.missing, plan, training=False)
     index = batch.frame.index
     codes = batch.response.known(schema.classes, index, "classes")
     x = design.matrix(batch.frame[list(design.inputs)])

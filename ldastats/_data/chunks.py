@@ -4,30 +4,32 @@ Each part gives every level that it holds a dummy of its own. A level that first
 then only a column of zeros in the earlier parts, and contrasts are applied once, at the end.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable
-from copy import deepcopy
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from ldastats._core.limits import check_dense
 from ldastats._core.moments import Moments, accumulate
-from ldastats._data import assembly, intake
-from ldastats._data.design import Design, Shape, lay_out, shape_of, values_of
-from ldastats._data.expressions import is_rowwise
-from ldastats._data.formula import Plan
-from ldastats._data.frames import has_names
-from ldastats._data.levels import Levels, check_class_limit, check_level_limit, locate
-from ldastats._data.sample import Reread, Sample, Schema, fingerprint
+from ldastats._core.rows import Rows
+from ldastats._data import assembly, layout
+from ldastats._data.alignment import Given, align
+from ldastats._data.design import Design
+from ldastats._data.doubts import check_class_limit, check_level_limit
+from ldastats._data.formula import Plan, Variable
+from ldastats._data.intake import Attrition, Batch, MissingPolicy, check_finite, usable_rows
+from ldastats._data.layout import Shape, factors_among
+from ldastats._data.levels import Levels, locate
+from ldastats._data.sample import IN_MEMORY, Reread, Sample, fingerprint, selected_statistics
+from ldastats._data.schema import Schema, describe, no_predictors, no_rows
 from ldastats._messages import listing
-from ldastats.exceptions import InputError, LDAStatsError, UnavailableError
+from ldastats.exceptions import InputError, LDAStatsError, Note, Option, UnavailableError
 
 T = TypeVar("T")
-Chunk = tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -36,81 +38,105 @@ class Statistics:
 
     plan: Plan
     named: bool
-    response: Levels
+    response: Variable
+    classes: Levels
     shapes: tuple[Shape, ...]
     moments: Moments
     by_class: bool
 
     @property
     def design(self) -> Design:
-        return lay_out(self.plan, self.shapes, self.named, saturated=True)
+        """The design that the moments are of."""
+        return layout.lay_out(self.plan, self.shapes, self.named, saturated=True)
 
     def merge(self, other: "Statistics") -> "Statistics":
-        theirs = dict(zip((v.name for v in other.plan.variables), other.shapes, strict=True))
-        ours = dict(zip((v.name for v in self.plan.variables), self.shapes, strict=True))
+        """The statistics of both sets of rows together."""
+        ours = {variable.name: place for place, variable in enumerate(self.plan.variables)}
+        theirs = {variable.name: place for place, variable in enumerate(other.plan.variables)}
         if ours.keys() != theirs.keys():
+            odd = sorted(ours.keys() ^ theirs.keys())
             raise InputError(
-                f"Column {listing(ours.keys() ^ theirs.keys())} is in some chunks and not in "
-                "others: give every chunk the same columns."
+                f"Column {listing(odd)} is in some chunks and not in others.",
+                "Give every chunk the same columns.",
+                column=odd[0],
             )
-        shapes = tuple(_merge_shapes(name, ours[name], theirs[name]) for name in ours)
-        merged = replace(self, response=self.response.merge(other.response), shapes=shapes)
-        check_class_limit(merged.response.used())
-        return replace(merged, moments=self._as_in(merged).merge(other._as_in(merged)))
+        shapes = []
+        for variable, shape in zip(self.plan.variables, self.shapes, strict=True):
+            place = theirs[variable.name]
+            _check_same_types(variable, other.plan.variables[place])
+            shapes.append(_merge_shapes(variable.name, shape, other.shapes[place]))
+        merged = replace(self, classes=self.classes.merge(other.classes), shapes=tuple(shapes))
+        check_class_limit(merged.classes.used())
+        return replace(
+            merged, moments=self.moments_as_in(merged).merge(other.moments_as_in(merged))
+        )
 
-    def _as_in(self, wider: "Statistics") -> Moments:
+    def moments_as_in(self, wider: "Statistics") -> Moments:
         """These moments, with the classes and columns of `wider`."""
         moments = self.moments
-        if self.plan.variables != wider.plan.variables or self._factors() or wider._factors():
+        if self.plan.variables != wider.plan.variables or factors_among(wider.shapes):
             moments = moments.columns(_coding(self.design, wider.design))
-        source = locate(wider.response.used().labels, self.response.used().labels)
-        return moments.classes(source, self.by_class)
-
-    def _factors(self) -> list[Levels]:
-        return [shape for shape in self.shapes if isinstance(shape, Levels)]
+        places = locate(wider.classes.used().labels, self.classes.used().labels)
+        return moments.classes(places, self.by_class)
 
 
-def _merge_shapes(name: str, a: Shape, b: Shape) -> Shape:
-    if isinstance(a, Levels) and isinstance(b, Levels):
-        check_level_limit((merged := a.merge(b)).used())
-        return merged
-    if isinstance(a, Levels) or isinstance(b, Levels):
-        text = a if isinstance(a, Levels) else b
-        assert isinstance(text, Levels)
+def _check_same_types(ours: Variable, theirs: Variable) -> None:
+    if ours.expression != theirs.expression:
+        raise InputError(
+            f"The columns of the formula's {ours.name} have other types or levels in some chunks.",
+            f"Give {listing(ours.inputs)} one type throughout.",
+            column=ours.inputs[0],
+        )
+
+
+def _merge_shapes(name: str, ours: Shape, theirs: Shape) -> Shape:
+    factors = factors_among([ours, theirs])
+    if len(factors) == 1:
         raise InputError(
             f"Column {name!r} holds numbers in one chunk and text in another, such as "
-            f"{listing(text.labels[:3])}: correct those cells, or give it one type throughout."
+            f"{listing(factors[0].labels[:3])}.",
+            "Correct those cells, or give it one type throughout.",
+            column=name,
         )
-    return a
+    if not factors:
+        return ours
+    merged = factors[0].merge(factors[1])
+    check_level_limit(merged.used())
+    return merged
 
 
 def _coding(source: Design, target: Design) -> sparse.csr_array:
     """The matrix that takes a saturated design's columns to another design's."""
-    places = {variable.name: v for v, variable in enumerate(target.variables)}
-    columns: dict[frozenset[int], list[int]] = {}
-    for at, column in enumerate(target.columns):
-        columns.setdefault(frozenset(v for v, _, _ in column), []).append(at)
-    moved = [
-        None
-        if v.levels is None
-        else locate(v.levels, target.variables[places[v.name]].levels or ())
-        for v in source.variables
+    numbers = {variable.name: number for number, variable in enumerate(target.variables)}
+    columns_of_term: dict[frozenset[int], list[int]] = {}
+    for position, parts in enumerate(target.columns):
+        term = frozenset(part.variable for part in parts)
+        columns_of_term.setdefault(term, []).append(position)
+    new_places = [
+        np.arange(len(variable.suffixes))
+        if variable.levels is None
+        else locate(variable.levels, target.variables[numbers[variable.name]].levels or ())
+        for variable in source.variables
     ]
     coding = sparse.lil_array((len(source.columns), len(target.columns)))
-    for row, column in enumerate(source.columns):
-        parts = {
-            places[source.variables[v].name]: j if (new := moved[v]) is None else new[j]
-            for v, j, _ in column
+    for row, parts in enumerate(source.columns):
+        # For each variable of the term, the level or column that this one stands for.
+        places = {
+            numbers[source.variables[part.variable].name]: new_places[part.variable][part.column]
+            for part in parts
         }
-        if min(parts.values()) < 0:  # a level that was declared and never seen
+        if min(places.values()) < 0:  # a level that was declared and never seen
             continue
-        for at in columns.get(frozenset(parts), []):
+        for position in columns_of_term.get(frozenset(places), []):
             value = 1.0
-            for v, j, full in target.columns[at]:
-                contrasts = target.variables[v].coding
-                value *= parts[v] == j if full or contrasts is None else contrasts[parts[v], j]
+            for number, column, full in target.columns[position]:
+                contrasts = target.variables[number].coding
+                if full or contrasts is None:
+                    value *= places[number] == column
+                else:
+                    value *= contrasts[places[number], column]
             if value:
-                coding[row, at] = value
+                coding[row, position] = value
     return coding.tocsr()
 
 
@@ -119,136 +145,155 @@ class Tally:
     """Statistics so far, if any row was usable, and a count of the rows that were not."""
 
     statistics: Statistics | None = None
-    dropped: int = 0
-    weightless: int = 0
-    weights: str | None = None
-    gaps: Counter[str] = field(default_factory=Counter)
+    attrition: Attrition = field(default_factory=Attrition)
 
     def merge(self, other: "Tally") -> "Tally":
-        a, b = self.statistics, other.statistics
-        kinds = {self.weights, other.weights}
-        return Tally(
-            a.merge(b) if a and b else a or b,
-            self.dropped + other.dropped,
-            self.weightless + other.weightless,
-            "fractional" if "fractional" in kinds else self.weights or other.weights,
-            self.gaps + other.gaps,
+        """The tally of both sets of rows together."""
+        ours, theirs = self.statistics, other.statistics
+        statistics = ours.merge(theirs) if ours and theirs else ours or theirs
+        return Tally(statistics, self.attrition.merge(other.attrition))
+
+
+def tally(
+    chunk: Sequence[object], missing: MissingPolicy, by_class: bool, plan: Plan | None = None
+) -> Tally:
+    """Summarise one (endog, exog) or (endog, exog, freq_weights)."""
+    aligned = align(Given(*chunk))  # type: ignore[arg-type]
+    batch = usable_rows(aligned, missing, plan)
+    if not len(batch.frame):
+        return Tally(None, batch.attrition)
+    classes = batch.response.levels.used()
+    check_class_limit(classes)
+    if not batch.frame.shape[1]:
+        raise no_predictors()
+    plan, shapes, x = _saturated_rows(batch, plan or Plan.of_columns(list(batch.frame.columns)))
+    if by_class:
+        check_dense("A covariance for each class", x.shape[1], len(classes.labels))
+    codes = batch.response.recode(classes.labels)
+    statistics = Statistics(
+        plan=plan,
+        named=aligned.named,
+        response=batch.response_variable,
+        classes=batch.response.levels,
+        shapes=shapes,
+        moments=accumulate(x, codes, len(classes.labels), batch.weights, by_class),
+        by_class=by_class,
+    )
+    return Tally(statistics, batch.attrition)
+
+
+def _saturated_rows(batch: Batch, plan: Plan) -> tuple[Plan, tuple[Shape, ...], Rows]:
+    """The predictors of one part, with a dummy for every level that it holds."""
+    frame = batch.frame
+    if batch.scanned is not None:
+        check_finite(*batch.scanned, list(frame.columns), frame.index)
+        return plan, (1,) * frame.shape[1], batch.scanned.x
+    plan, values = layout.learned(plan, frame, batch.weights)
+    shapes = tuple(map(layout.shape_of, values))
+    for levels in factors_among(shapes):
+        check_level_limit(levels)
+    for variable in (*plan.variables, batch.response_variable):
+        _check_streamable(variable, plan, frame)
+    if not plan.variables:
+        raise no_predictors()
+    design = layout.lay_out(plan, shapes, True, len(frame), saturated=True)
+    x = design.build(values, frame.index)
+    check_finite(x, fingerprint(x), design.names, frame.index)
+    return plan, shapes, x
+
+
+def _check_streamable(variable: Variable, plan: Plan, frame: pd.DataFrame) -> None:
+    if variable.learns or not variable.is_rowwise(frame, plan.context):
+        raise UnavailableError(
+            f"The formula's {variable.name} needs every row at once, and these data come in parts.",
+            "Compute that column first, or fit in memory.",
+            column=variable.inputs[0],
         )
 
 
-def tally(chunk: Chunk, missing: str, by_class: bool, plan: Plan | None = None) -> Tally:
-    """Summarise one (endog, exog) or (endog, exog, freq_weights)."""
-    endog, exog, weights = (*chunk, None)[:3]
-    batch = intake.gather(endog, exog, weights, missing, plan, scan=plan is None)
-    kind = intake.weight_kind(batch.weights)
-    counts = Tally(None, len(batch.dropped), batch.weightless, kind, batch.gaps)
-    frame, used = batch.frame, batch.response.levels.used()
-    if not len(frame):
-        return counts
-    check_class_limit(used)
-    if not frame.shape[1]:
-        raise assembly.no_predictors()
-    if plan is None:
-        plan = Plan.of_columns(list(frame.columns))
-    else:
-        plan = replace(plan, variables=deepcopy(plan.variables))
-    shapes: tuple[Shape, ...] = (1,) * frame.shape[1]
-    if batch.numeric is None:
-        values = values_of(plan, frame)
-        shapes = tuple(map(shape_of, values))
-        _check_streamable(plan, shapes, frame)
-        design = lay_out(plan, shapes, True, saturated=True)
-        x, names = design.build(values, frame.index), design.names
-        intake.check_finite(x, fingerprint(x), names, frame.index)
-    else:
-        intake.check_finite(*batch.numeric, list(frame.columns), frame.index)
-    rows = x if batch.numeric is None else batch.numeric[0]
-    if by_class:
-        check_dense("A covariance for each class", rows.shape[1], len(used.labels))
-    codes = batch.response.recode(used.labels)
-    moments = accumulate(rows, codes, len(used.labels), batch.weights, by_class)
-    response = batch.response.levels
-    return replace(
-        counts, statistics=Statistics(plan, has_names(exog), response, shapes, moments, by_class)
-    )
-
-
-def _check_streamable(plan: Plan, shapes: Iterable[Shape], frame: Any) -> None:
-    for shape in shapes:
-        if isinstance(shape, Levels):
-            check_level_limit(shape)
-    for variable in filter(None, (*plan.variables, plan.response)):
-        if any(variable.state.values()) or not is_rowwise(variable, frame, plan.context):
-            raise UnavailableError(
-                f"The formula's {variable.name} needs every row at once, and these data come in "
-                "parts. Compute that column first, or fit in memory."
-            )
-
-
-def read_once(chunks: Iterable[Chunk], missing: str, by_class: bool, plan: Plan | None) -> Tally:
-    total, weighted = Tally(), set()
+def read_once(
+    chunks: Iterable[Sequence[object]], missing: MissingPolicy, by_class: bool, plan: Plan | None
+) -> Tally:
+    """The tally of all the chunks."""
+    total = Tally()
+    weighted = set()
     for number, chunk in enumerate(chunks, 1):
         if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
             raise InputError(
-                f"Chunk {number} is a {type(chunk).__name__}: make each an (endog, exog) pair."
+                f"Chunk {number} is a {type(chunk).__name__}.", "Make each an (endog, exog) pair."
             )
         weighted.add(len(chunk) == 3 and chunk[2] is not None)
         if len(weighted) > 1:
             raise InputError(
-                f"Only one of chunks 1 and {number} has freq_weights: give them to all, or to none."
+                (f"Only one of chunks 1 and {number} has ", Option("freq_weights"), "."),
+                "Give them to all, or to none.",
             )
         try:
-            total = total.merge(tally(tuple(chunk), missing, by_class, plan))
+            total = total.merge(tally(chunk, missing, by_class, plan))
         except LDAStatsError as error:
-            raise type(error)(f"In chunk {number}: {error}") from None
+            raise type(error)(error.note.after(f"In chunk {number}:")) from None
     return total
 
 
-def finish(total: Tally, missing: str) -> tuple[Schema, Moments]:
+def finish(total: Tally, missing: MissingPolicy) -> tuple[Schema, Moments]:
     """Apply contrasts, drop any constant column, and check the whole."""
-    found = total.statistics
-    if found is None:
-        raise assembly.no_rows(total.dropped)
-    plan, moments = found.plan, found.moments
-    shapes = [shape.settled() if isinstance(shape, Levels) else shape for shape in found.shapes]
-    factors = [shape for shape in shapes if isinstance(shape, Levels)]
+    statistics = total.statistics
+    if statistics is None:
+        raise no_rows(total.attrition.dropped)
+    plan = statistics.plan
+    moments = statistics.moments
+    shapes = [layout.settled(shape) for shape in statistics.shapes]
+    factors = factors_among(shapes)
     if factors or plan.formula:
-        design = lay_out(plan, shapes, found.named)
-        moments = moments.columns(_coding(found.design, design))
+        design = layout.lay_out(plan, shapes, statistics.named)
+        moments = moments.columns(_coding(statistics.design, design))
     else:
-        names = tuple(variable.name for variable in plan.variables)
-        design = Design(names, names, found.named)
-    ones = (moments.shift + moments.offset == 1).all(axis=0) & ~moments.within.any(axis=0)
-    for at in assembly.constant_candidates(design.names, found.named):
-        if ones[at] and not plan.formula and (found.named or not factors):
-            keep = np.delete(np.arange(len(ones)), at)
-            rest, layout = assembly.without_constant(design.names, found.named, at)
-            layout = list(design.layout) if found.named else layout
-            design = replace(design.select(keep.tolist()), names=tuple(rest), layout=tuple(layout))
-            moments = moments.columns(sparse.eye_array(len(ones), format="csc")[:, keep])
-            break
-    schema = assembly.describe(
-        found.response,
+        design = Design(plan.inputs, plan.inputs, statistics.named)
+    # As in memory, a formula's columns are all meant.
+    if not plan.formula and (design.named or not factors):
+        design, moments = _without_constant(design, moments)
+    schema = describe(
+        statistics.response,
+        statistics.classes,
         moments.counts,
         design,
-        plan,
         factors,
-        missing=missing,
-        dropped=total.dropped,
-        gaps=total.gaps,
-        weightless=total.weightless,
-        weights=total.weights,
+        missing,
+        total.attrition,
+        plan.notes,
     )
     return schema, moments
+
+
+def _without_constant(design: Design, moments: Moments) -> tuple[Design, Moments]:
+    is_ones = (moments.shift + moments.offset == 1).all(axis=0) & ~moments.within.any(axis=0)
+    for position in assembly.constant_candidates(design.names, design.named):
+        if is_ones[position]:
+            keep = np.delete(np.arange(len(is_ones)), position)
+            names, columns = assembly.without_constant(design.names, design.named, position)
+            columns = design.layout if design.named else columns
+            design = replace(design.select(keep.tolist()), names=names, layout=columns)
+            return design, moments.columns(sparse.eye_array(len(is_ones), format="csc")[:, keep])
+    return design, moments
 
 
 class Rereadable(Reread):
     """Chunks that can be produced again, such as those of a file."""
 
-    def __init__(self, schema: Schema, moments: Moments, chunks: Callable[[], Iterable[Chunk]]):
-        super().__init__("these data are read in parts. Fit in memory for it.", moments)
-        self.schema, self.chunks = schema, chunks
+    def __init__(
+        self,
+        schema: Schema,
+        statistics: Moments | None,
+        chunks: Callable[[], Iterable[Sequence[object]]],
+    ) -> None:
+        super().__init__(Note("these data are read in parts.", IN_MEMORY), statistics)
+        self.schema = schema
+        self.chunks = chunks
 
-    def _pass(self, compute: Callable[[Sample], T], merge: Callable[[T, T], T]) -> T:
-        parts = (assembly.labelled(self.schema, *chunk) for chunk in self.chunks())
+    def each_part(self, compute: Callable[[Sample], T], merge: Callable[[T, T], T]) -> T:
+        parts = (assembly.labelled(self.schema, Given(*chunk)) for chunk in self.chunks())  # type: ignore[arg-type]
         return reduce(merge, map(compute, parts))
+
+    def select(self, design: Design, keep: Sequence[int]) -> "Rereadable":
+        statistics = self.statistics and selected_statistics(self.statistics, keep)
+        return Rereadable(replace(self.schema, design=design), statistics, self.chunks)

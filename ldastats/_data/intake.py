@@ -1,9 +1,9 @@
-"""Checking what the user handed over: alignment, missing rows, weights and finite values."""
+"""Keeping the usable rows of aligned data: missing values, weights and finite numbers."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,203 +12,243 @@ from ldastats._checks import check_choice
 from ldastats._core.limits import check_total_weight
 from ldastats._core.moments import take
 from ldastats._core.rows import Array, Rows, blocks
-from ldastats._data.columns import missing_columns
-from ldastats._data.expressions import evaluate
-from ldastats._data.formula import Plan, inputs_of
-from ldastats._data.frames import (
-    all_numbers,
-    as_frame,
-    as_series,
-    is_lazy,
-    is_number,
-    name_row,
-    numeric_rows,
-)
-from ldastats._data.levels import Factor, factorize
+from ldastats._data.alignment import Aligned
+from ldastats._data.columns import check_columns
+from ldastats._data.formula import Plan, Variable
+from ldastats._data.frames import all_numbers, is_number, name_row, numeric_rows
+from ldastats._data.levels import Factor, as_numbers, factorize
 from ldastats._data.sample import fingerprint
 from ldastats._messages import plural
-from ldastats.exceptions import InputError
+from ldastats.exceptions import InputError, Option
+
+MissingPolicy: TypeAlias = Literal["raise", "drop"]
+WeightKind: TypeAlias = Literal["none", "whole", "fractional"]
 
 _SQUARABLE = 1e140
 
 
+class Role(NamedTuple):
+    """Something that can be missing in a row: how a message opens on it, and its column."""
+
+    title: str
+    column: str | None
+
+
+@dataclass(frozen=True)
+class Attrition:
+    """The rows that were not usable. `gaps` counts each column's missing values."""
+
+    dropped: int = 0
+    weightless: int = 0
+    weights: WeightKind = "none"
+    gaps: Counter[Role] = field(default_factory=Counter)
+
+    def merge(self, other: "Attrition") -> "Attrition":
+        """The counts of both sets of rows together."""
+        kinds: list[WeightKind] = ["none", "whole", "fractional"]
+        return Attrition(
+            self.dropped + other.dropped,
+            self.weightless + other.weightless,
+            max(self.weights, other.weights, key=kinds.index),
+            self.gaps + other.gaps,
+        )
+
+
+class Scanned(NamedTuple):
+    """An all-numeric frame as a matrix, and its fingerprint."""
+
+    x: Rows
+    probe: Array
+
+
 @dataclass(frozen=True)
 class Batch:
-    """Aligned, complete rows.
+    """Complete rows with positive weights.
 
-    `gaps` counts each column's missing values. `numeric` holds the matrix and its fingerprint if
-    they are already known.
+    `scanned` is there if the matrix is already known.
     """
 
     response: Factor
+    response_variable: Variable
     frame: pd.DataFrame
     weights: Array | None
     dropped: pd.Index
-    gaps: Counter[str]
-    weightless: int
-    numeric: tuple[Rows, Array] | None = None
+    attrition: Attrition
+    scanned: Scanned | None = None
 
 
-def missing_policy(missing: str) -> str:
+def missing_policy(missing: str) -> MissingPolicy:
+    """Check the option `missing`. statsmodels' "none" refuses missing values too."""
     check_choice("missing", missing, ("raise", "drop", "none"))
     return "drop" if missing == "drop" else "raise"
 
 
-def _align(
-    frame: pd.DataFrame, exog: Any, others: dict[str, tuple[Any, pd.Series]]
-) -> pd.DataFrame:
-    """Check lengths and pandas indexes, and give the frame whichever index there is."""
-    owner = "exog" if isinstance(exog, pd.DataFrame | pd.Series) else None
-    for what, (given, series) in others.items():
-        if len(series) != len(frame):
-            raise InputError(
-                f"{what} has {plural(len(series), 'row')} and exog has {len(frame):,}: they must "
-                "describe the same rows."
-            )
-        if not isinstance(given, pd.DataFrame | pd.Series):
-            continue
-        if owner is None:
-            frame, owner = frame.set_axis(series.index), what
-        elif not series.index.equals(frame.index):
-            raise InputError(
-                f"The indexes of {what} and {owner} are not aligned. Reorder one with .loc or "
-                ".reindex, or pass .to_numpy() to pair the rows by position."
-            )
-    return frame
-
-
-def subset_rows(data: Any, weights: Any, subset: Any) -> tuple[Any, Any]:
-    """The rows and weights that a mask or a list of index labels picks."""
-    if is_lazy(data):
-        raise InputError("subset needs rows in memory: filter the Dask DataFrame instead.")
-    values = np.asarray(subset)
-    if values.size > 2 and values.dtype.kind in "iuf" and np.isin(values, (0, 1)).all():
-        raise InputError("subset holds 0s and 1s, which would be index labels: pass subset == 1.")
-    if weights is not None and not isinstance(weights, pd.Series):
-        weights = as_series(weights, "freq_weights")
-        _align(data, data, {"freq_weights": (None, weights)})
-        weights = weights.set_axis(data.index)
-    try:
-        return data.loc[subset], None if weights is None else weights.loc[subset]
-    except (LookupError, TypeError, pd.errors.IndexingError) as error:
+def checked_weights(aligned: Aligned) -> Array | None:
+    """The frequency weights, with NaN where one is missing."""
+    column = aligned.partners.get("freq_weights")
+    if column is None:
+        return None
+    if pd.api.types.infer_dtype(column) in ("decimal", "integer", "floating"):
+        column = as_numbers(column, "freq_weights")
+    if not is_number(column.dtype):
+        raise InputError((Option("freq_weights"), f" must be numbers, not {column.dtype}."))
+    weights = column.to_numpy(dtype=float, na_value=np.nan, copy=True)
+    impossible = np.flatnonzero((weights < 0) | np.isinf(weights))
+    if len(impossible):
+        first, index = impossible[0], aligned.frame.index
         raise InputError(
-            f"subset must be a mask of the rows, or their index labels: {error}"
-        ) from None
-
-
-def column_of(data: Any, name: str) -> Any:
-    if name not in data.columns:
-        raise missing_columns([name], list(map(str, data.columns)))
-    return data[name]
-
-
-def checked_weights(series: pd.Series, index: pd.Index) -> Array:
-    if not is_number(series.dtype):
-        raise InputError(f"freq_weights must be numbers, not {series.dtype}.")
-    weights = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
-    bad = np.flatnonzero((weights < 0) | np.isinf(weights))
-    if len(bad):
-        raise InputError(
-            f"freq_weights is {weights[bad[0]]:g} at {name_row(index, bad[0])}. A weight says how "
-            "often its row occurs: make it finite and not negative."
+            (Option("freq_weights"), f" is {weights[first]:g} at {name_row(index, first)}."),
+            "A weight says how often its row occurs: make it finite and not negative.",
+            row=index[first],
         )
     with np.errstate(over="ignore"):
         check_total_weight(np.nansum(weights))
     return weights
 
 
-def weight_kind(weights: Array | None) -> str | None:
+def _weight_kind(weights: Array | None) -> WeightKind:
     if weights is None:
-        return None
+        return "none"
     return "whole" if (weights == np.round(weights)).all() else "fractional"
 
 
-def gather(
-    endog: Any, exog: Any, weights: Any, missing: str, plan: Plan | None = None, scan: bool = False
+def usable_rows(
+    aligned: Aligned, missing: MissingPolicy, plan: Plan | None = None, *, training: bool = True
 ) -> Batch:
-    """Align the inputs and keep their complete rows. A formula's response comes from `exog`.
-
-    With `scan`, an all-numeric frame is searched for missing values by its fingerprint, which is
-    several times faster than pandas' search and is needed anyway.
-    """
-    frame = as_frame(exog)
-    given = {"endog": endog, "freq_weights": weights}
-    others = {key: (data, as_series(data, key)) for key, data in given.items() if data is not None}
+    """Keep the complete rows. With a `plan`, only its columns count and the response is one."""
+    frame = aligned.frame
+    labels = aligned.partners.get("endog")
     if plan is not None:
-        needed = inputs_of([*plan.variables, *filter(None, [plan.response])])
-        if absent := [name for name in needed if name not in frame.columns]:
-            raise missing_columns(absent, list(frame.columns))
-        frame = frame[list(needed)]
-    elif endog is None:
-        raise InputError("endog is None: pass the class of each row.")
-    frame = _align(frame, exog, others)
-    holes: dict[str, Array] = {}
-    response = numeric = mass = None
-    if endog is not None:
-        column = others["endog"][1]
-        response = factorize(column, "y" if column.name is None else str(column.name))
-        holes[f"The response {response.levels.name!r}"] = response.codes < 0
+        check_columns(plan.all_inputs, frame.columns)
+        frame = frame[list(plan.all_inputs)]
+    elif labels is None:
+        raise InputError((Option("endog"), " is None."), "Pass the class of each row.")
+    holes: dict[Role, Array] = {}
+    if labels is not None:
+        name = "y" if labels.name is None else str(labels.name)
+        response = factorize(labels, name)
+        holes[Role(f"The response {name!r}", name)] = response.codes < 0
+    weights = checked_weights(aligned)
     if weights is not None:
-        mass = checked_weights(others["freq_weights"][1], frame.index)
-        holes["freq_weights"] = np.isnan(mass)
-    if scan and frame.size and all_numbers(frame):
-        x = numeric_rows(frame)
-        numeric = x, fingerprint(x)
-    if numeric is None or not np.isfinite(numeric[1]).all():
-        lost = frame.isna()
-        holes |= {f"Column {name!r}": lost[name].to_numpy() for name in frame.columns[lost.any()]}
-    incomplete = _incomplete(holes, frame.index, missing)
-    weightless = np.zeros(len(frame), bool) if mass is None else (mass == 0) & ~incomplete
-    dropped, keep = frame.index[np.flatnonzero(incomplete)], ~(incomplete | weightless)
-    if not keep.all():
-        frame, mass, numeric = frame[keep].infer_objects(), take(mass, keep), None
-        if response is not None:
-            response = factorize(others["endog"][1][keep], response.levels.name)
-    if response is None:
-        assert plan is not None and plan.response is not None
-        value = evaluate(plan.response, frame, plan.context)
-        response = value if isinstance(value, Factor) else factorize(value, plan.response.name)
-        _incomplete(
-            {f"The response {plan.response.name}": response.codes < 0}, frame.index, "raise"
+        holes[Role("The weight", None)] = np.isnan(weights)
+    scanned = _scan(frame) if plan is None and training else None
+    if scanned is None or not np.isfinite(scanned.probe).all():
+        holes |= _holes_in(frame)
+    incomplete = _incomplete_rows(holes, frame.index, missing)
+    weightless = np.zeros(len(frame), bool) if weights is None else (weights == 0) & ~incomplete
+    dropped = frame.index[np.flatnonzero(incomplete)]
+    kept = ~(incomplete | weightless)
+    if not kept.all():
+        frame = frame[kept].infer_objects()
+        weights = take(weights, kept)
+        scanned = None
+        if labels is not None:
+            response = factorize(labels[kept], name)
+    if labels is None:
+        assert plan is not None
+        variable, response = _computed_response(plan, frame, weights, training)
+    else:
+        variable = Variable.of_column(name)
+    gaps = Counter({role: int(hole.sum()) for role, hole in holes.items() if len(dropped)})
+    attrition = Attrition(len(dropped), int(weightless.sum()), _weight_kind(weights), gaps)
+    return Batch(response, variable, frame, weights, dropped, attrition, scanned)
+
+
+def _scan(frame: pd.DataFrame) -> Scanned | None:
+    """The fingerprint is needed anyway, and shows missing values much faster than pandas."""
+    if not frame.size or not all_numbers(frame):
+        return None
+    x = numeric_rows(frame)
+    return Scanned(x, fingerprint(x))
+
+
+def _holes_in(frame: pd.DataFrame) -> dict[Role, Array]:
+    is_missing = frame.isna()
+    names = frame.columns[is_missing.any()]
+    return {Role(f"Column {name!r}", name): is_missing[name].to_numpy() for name in names}
+
+
+def _computed_response(
+    plan: Plan, frame: pd.DataFrame, weights: Array | None, training: bool
+) -> tuple[Variable, Factor]:
+    variable = plan.response
+    assert variable is not None
+    if not len(frame):
+        return variable, factorize(pd.Series([], dtype=object), variable.name)
+    if training:
+        variable, value = variable.learn(frame, weights, plan.context)
+        variable = replace(variable, rowwise=variable.is_rowwise(frame, plan.context))
+    else:
+        value = variable.evaluate(frame, plan.context)
+    if isinstance(value, np.ndarray):
+        raise InputError(f"The response {variable.name} must be one column of classes.")
+    response = value if isinstance(value, Factor) else factorize(value, variable.name)
+    role = Role(f"The response {variable.name}", variable.inputs[0])
+    undefined = np.flatnonzero(response.codes < 0)
+    if len(undefined):
+        raise InputError(
+            f"{role.title} is undefined at {name_row(frame.index, undefined[0])}.",
+            "Correct or remove that row.",
+            column=role.column,
+            row=frame.index[undefined[0]],
         )
-    gaps = Counter({what: int(hole.sum()) for what, hole in holes.items() if len(dropped)})
-    return Batch(response, frame, mass, dropped, gaps, int(weightless.sum()), numeric)
+    return variable, response
 
 
-def _incomplete(holes: dict[str, Array], index: pd.Index, missing: str) -> Array:
+def _incomplete_rows(holes: dict[Role, Array], index: pd.Index, missing: MissingPolicy) -> Array:
     incomplete = np.zeros(len(index), bool)
-    for what, hole in holes.items():
+    for role, hole in holes.items():
         if missing != "drop" and hole.any():
+            first = int(hole.argmax())
             raise InputError(
-                f"{what} is missing at {name_row(index, int(hole.argmax()))} "
-                f"({plural(hole.sum(), 'row')} in all). Fill it in, or drop such rows with "
-                'missing="drop".'
+                f"{role.title} is missing at {name_row(index, first)} "
+                f"({plural(hole.sum(), 'row')} in all).",
+                ("Fill it in, or drop such rows with ", Option("missing", "drop"), "."),
+                column=role.column,
+                row=index[first],
             )
         incomplete |= hole
     return incomplete
 
 
 def refuse_missing(frame: pd.DataFrame) -> None:
-    for name, column in frame.items():
-        if (holes := column.isna().to_numpy()).any():
-            row = name_row(frame.index, int(holes.argmax()))
-            raise InputError(f"Column {name!r} is missing at {row}: drop such rows first.")
+    """Refuse rows that have a missing value."""
+    for role, hole in _holes_in(frame).items():
+        first = int(hole.argmax())
+        raise InputError(
+            f"{role.title} is missing at {name_row(frame.index, first)}.",
+            "Drop such rows first.",
+            column=role.column,
+            row=frame.index[first],
+        )
 
 
 def check_finite(x: Rows, probe: Array, names: Sequence[str], index: pd.Index) -> None:
     """Name the first value that is infinite, undefined, or too large or small to square."""
     size = np.abs(probe).max(axis=0)
-    for j in np.flatnonzero(~(size < _SQUARABLE) | ((size > 0) & (size < 1 / _SQUARABLE))).tolist():
-        column = np.concatenate([x[rows][:, j] for rows in blocks(*x.shape)])
-        bad = np.flatnonzero(~np.isfinite(column))
-        if len(bad):
-            raise not_finite(names[j], column[bad[0]], name_row(index, bad[0]))
+    is_doubtful = ~(size < _SQUARABLE) | ((size > 0) & (size < 1 / _SQUARABLE))
+    for position in np.flatnonzero(is_doubtful).tolist():
+        column = np.concatenate([x[rows][:, position] for rows in blocks(*x.shape)])
+        undefined = np.flatnonzero(~np.isfinite(column))
+        if len(undefined):
+            raise not_finite(names[position], column[undefined[0]], index, undefined[0])
         raise InputError(
-            f"Column {names[j]!r} has values around {np.abs(column).max():.0e}, whose squares are "
-            "beyond floating point: rescale it."
+            f"Column {names[position]!r} has values around {np.abs(column).max():.0e}, whose "
+            "squares are beyond floating point.",
+            "Change its units to rescale it.",
+            column=names[position],
         )
 
 
-def not_finite(name: str, value: float, row: str) -> InputError:
+def not_finite(name: str, value: float, index: pd.Index, position: int) -> InputError:
+    """The error for a predictor that is infinite or undefined in some row."""
     kind = "infinite" if np.isinf(value) else "undefined"
-    return InputError(f"Column {name!r} is {kind} ({value}) at {row}: correct or remove that row.")
+    remedy = "Correct or remove that row."
+    if "cut(" in name:
+        remedy = "Give cut() breaks that cover every row, with include.lowest=TRUE or -Inf and Inf."
+    return InputError(
+        f"Column {name!r} is {kind} ({value}) at {name_row(index, position)}.",
+        remedy,
+        column=name,
+        row=index[position],
+    )

@@ -3,128 +3,177 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import TypeAlias, TypeVar, cast
 
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.base import tokenize
+from dask.delayed import Delayed
 
 from ldastats._core.moments import Moments
 from ldastats._data import assembly, chunks
+from ldastats._data.alignment import Given
+from ldastats._data.columns import check_columns
+from ldastats._data.containers import as_frame, is_lazy
 from ldastats._data.design import Design
 from ldastats._data.formula import Plan
-from ldastats._data.frames import as_frame, is_lazy
-from ldastats._data.sample import Reread, Sample, Schema
-from ldastats.exceptions import InputError
+from ldastats._data.intake import MissingPolicy
+from ldastats._data.sample import Labelled, Reread, Sample, selected_statistics
+from ldastats._data.schema import Schema
+from ldastats.exceptions import InputError, Note, Option
 
 T = TypeVar("T")
+Collection: TypeAlias = da.Array | dd.DataFrame | dd.Series
+# The fields of a `Given` for one partition: each is delayed, a column's name, or None.
+Parts: TypeAlias = list[tuple[Delayed | str | None, ...]]
 
 _FAN_IN = 8
 
 
-def _parts(data: Any) -> list[Any]:
-    if isinstance(data, da.Array):
-        whole_rows = data.rechunk({1: -1}) if data.ndim == 2 else data
-        return list(whole_rows.to_delayed().ravel())
-    return list(data.to_delayed())
+def _delayed(data: Collection, optimize: bool) -> list[Delayed]:
+    if not isinstance(data, da.Array):
+        return list(data.to_delayed(optimize_graph=optimize))
+    whole_rows = data.rechunk({1: -1}) if data.ndim == 2 else data
+    return list(whole_rows.to_delayed(optimize_graph=optimize).ravel())
 
 
-def _indexed(block: Any, start: int) -> pd.DataFrame:
+def _has_known_length(data: object) -> bool:
+    return isinstance(data, da.Array) and not np.isnan(data.shape[0])
+
+
+def _numbered(block: np.ndarray, start: int) -> pd.DataFrame:
     return pd.DataFrame(block, index=pd.RangeIndex(start, start + len(block)), copy=False)
 
 
-def _frames(exog: Any) -> list[Any]:
-    """Partitions; an array's become DataFrames that number their rows, where Dask knows how."""
-    parts = _parts(exog)
-    if not isinstance(exog, da.Array) or np.isnan(exog.shape[0]):
+def _frames(exog: Collection, optimize: bool) -> list[Delayed]:
+    """Partitions. An array's become DataFrames that number their rows, where Dask knows how."""
+    parts = _delayed(exog, optimize)
+    if not _has_known_length(exog):
         return parts
     starts = np.cumsum([0, *exog.chunks[0][:-1]]).tolist()
-    return [dask.delayed(_indexed)(part, at) for part, at in zip(parts, starts, strict=True)]
+    return [dask.delayed(_numbered)(part, start) for part, start in zip(parts, starts, strict=True)]
 
 
-def split(endog: Any, exog: Any, weights: Any) -> list[chunks.Chunk]:
-    """Delayed (endog, exog, freq_weights) for each partition."""
-    if not all(is_lazy(data) for data in (endog, exog, weights) if data is not None):
+def split(given: Given, needed: Sequence[str] | None = None) -> Parts:
+    """The rows of each partition, with their partners. `needed` is all that is read of `exog`."""
+    collections = {
+        option: data for option, data in given.partners.items() if not isinstance(data, str)
+    }
+    if not all(map(is_lazy, (given.exog, *collections.values()))):
         raise InputError(
-            "endog, exog and freq_weights must all be Dask collections, or none of them: use "
-            "dask.dataframe.from_pandas, dask.array.from_array or .compute()."
+            "Some of the data are Dask collections, and some are not.",
+            "They must all be Dask, or none of them: use dask.dataframe.from_pandas, "
+            "dask.array.from_array or .compute().",
         )
-    frames = _frames(exog)
+    exog = cast("Collection", given.exog)
+    if needed is not None and isinstance(exog, dd.DataFrame):
+        wanted = [*needed, *(name for name in given.partners.values() if isinstance(name, str))]
+        check_columns(wanted, map(str, exog.columns))
+        exog = exog[[name for name in exog.columns if str(name) in wanted]]
+    # Dask optimises each collection alone, and may then shuffle or partition each differently.
+    # Left as they are, the columns of one frame share the tasks that put its rows in order.
+    optimize = not collections
+    columns: dict[str, Sequence[Delayed]] = {"exog": _frames(exog, optimize)}
+    for option, data in collections.items():
+        columns[option] = _alongside(cast("Collection", data), option, exog, len(columns["exog"]))
+    count = len(columns["exog"])
+    fields = [columns.get(option, [getattr(given, option)] * count) for option in Given._fields]
+    return list(zip(*fields, strict=True))
 
-    def alongside(data: Any, what: str) -> list[Any]:
-        if data is None:
-            return [None] * len(frames)
-        if isinstance(data, da.Array) and isinstance(exog, da.Array) and len_known(data, exog):
-            if len(data) != len(exog):
-                raise InputError(f"{what} has {len(data):,} rows and exog has {len(exog):,}.")
-            data = data.rechunk({0: exog.chunks[0]})
-        parts = _parts(data)
-        if len(parts) != len(frames):
+
+def _alongside(data: Collection, option: str, exog: Collection, count: int) -> list[Delayed]:
+    if _has_known_length(data) and _has_known_length(exog):
+        if len(data) != len(exog):
             raise InputError(
-                f"{what} has {len(parts)} partitions and exog has {len(frames)}: take both from "
-                "one DataFrame, or repartition one to match."
+                (Option(option), f" has {len(data):,} rows and exog has {len(exog):,}."),
+                "They must describe the same rows.",
             )
-        return parts
+        data = data.rechunk({0: exog.chunks[0]})
+    parts = _delayed(data, optimize=False)
+    if len(parts) != count:
+        raise InputError(
+            (Option(option), f" has {len(parts)} partitions and exog has {count}."),
+            "Take both from one DataFrame, or repartition one to match.",
+        )
+    return parts
 
-    def len_known(*arrays: Any) -> bool:
-        return not any(np.isnan(array.shape[0]) for array in arrays)
 
-    others = alongside(endog, "endog"), alongside(weights, "freq_weights")
-    return list(zip(others[0], frames, others[1], strict=True))
+def _is_column_of(frame: dd.DataFrame, column: dd.Series) -> bool:
+    return column.name in frame.columns and tokenize(column) == tokenize(frame[column.name])
 
 
-def _tree(parts: Sequence[Any], merge: Callable[[T, T], T]) -> T:
+def columns_given_as_partners(given: Given) -> list[str]:
+    """The columns of the data that are the weights themselves, by name or as `data[name]`."""
+    frame = cast("dd.DataFrame", given.exog)
+    names = []
+    for data in given.partners.values():
+        if isinstance(data, str):
+            names.append(data)
+        elif isinstance(data, dd.Series) and _is_column_of(frame, data):
+            names.append(str(data.name))
+    return names
+
+
+def _merged(parts: Sequence[Delayed], merge: Callable[[T, T], T]) -> T:
     """Merge in a fixed tree, so that the result does not depend on scheduling or retries."""
     while len(parts) > 1:
-        groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
+        groups = [parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN)]
         parts = [dask.delayed(partial(reduce, merge))(group) for group in groups]
     return parts[0].compute()
 
 
 def prepare(
-    parts: list[chunks.Chunk], missing: str, by_class: bool, plan: Plan | None
+    given: Given, missing: MissingPolicy, by_class: bool, plan: Plan | None
 ) -> tuple[Schema, "Partitions"]:
+    """Check training data that are in Dask, and take their statistics."""
+    parts = split(given, None if plan is None else plan.all_inputs)
     tally = dask.delayed(partial(chunks.tally, missing=missing, by_class=by_class, plan=plan))
-    total = _tree([tally(part) for part in parts], chunks.Tally.merge)
+    total = _merged([tally(part) for part in parts], chunks.Tally.merge)
     schema, moments = chunks.finish(total, missing)
     return schema, Partitions(schema, moments, parts)
 
 
-def _on_chunk(schema: Schema, compute: Callable[[Sample], T], chunk: chunks.Chunk) -> T:
-    return compute(assembly.labelled(schema, *chunk))
+def _on_part(schema: Schema, compute: Callable[[Sample], T], part: tuple[object, ...]) -> T:
+    return compute(assembly.labelled(schema, Given(*part)))  # type: ignore[arg-type]
 
 
 class Partitions(Reread):
-    """Training rows that stay in Dask."""
+    """Rows that stay in Dask."""
 
-    def __init__(self, schema: Schema, moments: Moments | None, parts: list[chunks.Chunk]) -> None:
-        super().__init__("these data are in Dask. Fit on .compute(), or a sample, for it.", moments)
-        self.schema, self.parts = schema, parts
+    parts: Parts
 
-    def _each(self, compute: Callable[[Sample], Any]) -> list[Any]:
-        task = dask.delayed(partial(_on_chunk, self.schema, compute))
+    def __init__(self, schema: Schema, statistics: Moments | None, parts: Parts) -> None:
+        reason = Note("these data are in Dask.", "Fit the model on .compute(), or on a sample.")
+        super().__init__(reason, statistics)
+        self.schema = schema
+        self.parts = parts
+
+    def _tasks(self, compute: Callable[[Sample], object]) -> list[Delayed]:
+        task = dask.delayed(partial(_on_part, self.schema, compute))
         return [task(part) for part in self.parts]
 
-    def _pass(self, compute: Callable[[Sample], T], merge: Callable[[T, T], T]) -> T:
-        return _tree(self._each(compute), merge)
+    def each_part(self, compute: Callable[[Sample], T], merge: Callable[[T, T], T]) -> T:
+        return _merged(self._tasks(compute), merge)
 
-    def map(self, purpose: str, compute: Callable[[Sample], Any]) -> Any:
-        schema = self.schema
-        x, codes = np.zeros((0, len(schema.design.names))), np.zeros(0, int)
-        meta = compute(Sample(x, codes, len(schema.classes), pd.RangeIndex(0)))
-        return dd.from_delayed(self._each(compute), meta=meta, verify_meta=False)
+    def map(self, purpose: str, compute: Callable[[Sample], Labelled]) -> Labelled:
+        x = np.zeros((0, len(self.schema.design.names)))
+        no_rows = Sample(x, np.zeros(0, int), len(self.schema.classes), pd.RangeIndex(0))
+        return dd.from_delayed(self._tasks(compute), meta=compute(no_rows), verify_meta=False)
 
-    def select(self, design: Design, keep: list[int]) -> "Partitions":
-        moments = super().select(design, keep).moments()
-        return Partitions(replace(self.schema, design=design), moments, self.parts)
+    def select(self, design: Design, keep: Sequence[int]) -> "Partitions":
+        statistics = self.statistics and selected_statistics(self.statistics, keep)
+        return Partitions(replace(self.schema, design=design), statistics, self.parts)
 
 
-def map_rows(exog: Any, compute: Callable[[Any], Any]) -> Any:
+def map_rows(rows: object, compute: Callable[[pd.DataFrame], Labelled]) -> Labelled:
     """Apply a row-by-row function lazily, as a Dask DataFrame or Series."""
+    exog: Collection = cast("Collection", rows)
     if isinstance(exog, da.Array):
         meta = compute(np.zeros((0, *exog.shape[1:])))
-        parts = [dask.delayed(compute)(frame) for frame in _frames(exog)]
+        parts = [dask.delayed(compute)(frame) for frame in _frames(exog, optimize=True)]
         return dd.from_delayed(parts, meta=meta, verify_meta=False)
-    return exog.map_partitions(compute, meta=compute(as_frame(exog._meta)), enforce_metadata=False)
+    meta = compute(as_frame(dd.utils.make_meta(exog)))
+    return exog.map_partitions(compute, meta=meta, enforce_metadata=False)

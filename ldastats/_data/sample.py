@@ -1,10 +1,10 @@
-"""Training data as the models see it: a schema, and a source of rows or class statistics."""
+"""Training data as the models see them: a source of rows, or of their class statistics alone."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,34 +12,23 @@ import pandas as pd
 from ldastats._core.moments import Moments, accumulate, take
 from ldastats._core.rows import Array, Columns, Rows, Subset, in_threads
 from ldastats._data.design import Design
-from ldastats._data.expressions import Variable
-from ldastats._data.reading import Reading
-from ldastats.exceptions import InputError, UnavailableError
+from ldastats.exceptions import InputError, Note, Option, UnavailableError
 
 T = TypeVar("T")
+Labelled = TypeVar("Labelled", pd.DataFrame, pd.Series)
 
-WITHOUT_ROWS = "Fit in memory for it; predict() and confusion() also take rows."
+IN_MEMORY = "Fit the model on a DataFrame in memory."
+OR_NEW_ROWS = f"{IN_MEMORY} Or pass rows to predict() or confusion()."
 
 _MOST_COPIES = 50_000_000
 _PROBE = np.random.default_rng(0).uniform(1, 2, 8192)
 
 
-@dataclass(frozen=True)
-class Schema:
-    """What a model knows of its data without the rows.
+class _Addable(Protocol):
+    def __add__(self: T, other: T, /) -> T: ...
 
-    `counts` include frequency weights. `reading` says how the data's file was read.
-    """
 
-    response: Variable
-    classes: tuple[Any, ...]
-    counts: Array
-    design: Design
-    missing: str = "raise"
-    dropped: int = 0
-    whole_weights: bool = True
-    notes: tuple[str, ...] = ()
-    reading: Reading = field(default_factory=Reading)
+Total = TypeVar("Total", bound=_Addable)
 
 
 class RowsLost(InputError):
@@ -47,30 +36,33 @@ class RowsLost(InputError):
 
     @classmethod
     def since(cls, cause: str, remedy: str) -> "RowsLost":
-        return cls(f"This reads the training rows again, and {cause}. {remedy}")
+        """The error, given what has happened to the rows."""
+        return cls(f"This reads the training rows again, and {cause}.", remedy)
 
 
 class Source:
-    """Training data. This base has no rows, and gives `reason` when asked for them."""
+    """Training data. This base has no rows, and gives `reason` when it is asked for them."""
 
     has_rows = False
 
-    def __init__(self, reason: str, moments: Moments | None = None) -> None:
-        self.reason, self.statistics = reason, moments
+    def __init__(self, reason: Note, statistics: Moments | None = None) -> None:
+        self.reason = reason
+        self.statistics = statistics
 
     def refuse(self, purpose: str) -> UnavailableError:
-        return UnavailableError(f"{purpose} needs every training row, and {self.reason}")
+        """The error for something that needs the rows."""
+        return UnavailableError(self.reason.after(f"{purpose} needs every training row, and"))
 
     def moments(self, by_class: bool = False) -> Moments:
         """The class statistics, with a pooled spread or one for each class."""
-        moments = self.statistics
-        if moments is None:
+        if self.statistics is None:
             raise self.refuse("Fitting")
-        if not by_class or len(moments.roots) > 1:
-            return moments if by_class else moments.pooled()
-        return self.reduce(
-            "The covariance of each class", lambda part: part.accumulate(True), Moments.merge
-        )
+        if not by_class:
+            return self.statistics.pooled()
+        if len(self.statistics.roots) > 1:
+            return self.statistics
+        accumulate_by_class = partial(Sample.accumulate, by_class=True)
+        return self.reduce("The covariance of each class", accumulate_by_class, Moments.merge)
 
     def sample(self, purpose: str) -> "Sample":
         """Every row at once."""
@@ -82,58 +74,72 @@ class Source:
         """One pass over the rows, in whatever parts they come."""
         return compute(self.sample(purpose))
 
-    def total(self, purpose: str, compute: Callable[["Sample"], Any]) -> Any:
+    def total(self, purpose: str, compute: Callable[["Sample"], Total]) -> Total:
         """The sum of a number or an array over the parts."""
         return self.reduce(purpose, compute, operator.add)
 
-    def map(self, purpose: str, compute: Callable[["Sample"], Any]) -> Any:
-        """A labelled result for each row; lazy if the rows are."""
+    def map(self, purpose: str, compute: Callable[["Sample"], Labelled]) -> Labelled:
+        """A labelled result for each row. It is lazy if the rows are."""
         return compute(self.sample(purpose))
 
-    def select(self, design: Design, keep: list[int]) -> "Source":
-        """The same rows with some predictors only."""
-        moments = self.statistics
-        if moments is not None:
-            moments = moments.columns(np.eye(moments.shift.shape[1])[:, keep])
-        return Source(self.reason, moments)
+    def select(self, design: Design, keep: Sequence[int]) -> "Source":
+        """The same rows with some predictors only, which `design` makes."""
+        return Source(self.reason, self.statistics and selected_statistics(self.statistics, keep))
+
+
+def selected_statistics(moments: Moments, keep: Sequence[int]) -> Moments:
+    """The statistics of some predictors alone."""
+    chooser = np.zeros((moments.shift.shape[1], len(keep)))
+    chooser[list(keep), np.arange(len(keep))] = 1
+    return moments.columns(chooser)
 
 
 def _with_moments(compute: Callable[["Sample"], T], part: "Sample") -> tuple[T, Moments]:
-    return compute(part), part.accumulate(False)
+    return compute(part), part.accumulate(by_class=False)
 
 
-def _merge_both(merge: Callable[[T, T], T], a: Any, b: Any) -> tuple[T, Moments]:
-    return merge(a[0], b[0]), a[1].merge(b[1])
+def _merge_both(
+    merge: Callable[[T, T], T], first: tuple[T, Moments], second: tuple[T, Moments]
+) -> tuple[T, Moments]:
+    return merge(first[0], second[0]), first[1].merge(second[1])
 
 
 class Reread(Source):
     """Rows that each pass reads again, and must find with the statistics that the fit saw."""
 
     has_rows = True
+    parts: Sequence[object] | None = None  # what a pickle can keep, to read the rows again
 
-    def _pass(self, compute: Callable[["Sample"], T], merge: Callable[[T, T], T]) -> T:
+    def each_part(self, compute: Callable[["Sample"], T], merge: Callable[[T, T], T]) -> T:
+        """One pass, unchecked."""
         raise NotImplementedError
 
     def reduce(
         self, purpose: str, compute: Callable[["Sample"], T], merge: Callable[[T, T], T]
     ) -> T:
         if self.statistics is None:  # new rows, not those of the fit
-            return self._pass(compute, merge)
+            return self.each_part(compute, merge)
         remedy = "Ask for it while the data are as they were, or make the model again."
         try:
-            result, found = self._pass(partial(_with_moments, compute), partial(_merge_both, merge))
+            result, moments = self.each_part(
+                partial(_with_moments, compute), partial(_merge_both, merge)
+            )
         except UnavailableError:
             raise
         except Exception as error:  # a lost file, a closed cluster, or the user's own task
             raise RowsLost.since(f"that failed ({error!r})", remedy) from error
-        if not self.statistics.agrees_with(found):
+        if not self.statistics.agrees_with(moments):
             raise RowsLost.since("they have changed", remedy)
         return result
 
 
 @dataclass(frozen=True)
 class Sample(Source):
-    """Complete rows in memory. `x` may share the caller's memory; `probe` notices an edit."""
+    """Complete rows in memory: predictors `x`, and the `codes` of their `k` classes.
+
+    `x` may share the caller's memory, and `probe` then notices an edit. `raw` has a formula's
+    columns before any row was dropped. `statistics` are kept if they are already known.
+    """
 
     x: Rows
     codes: Array
@@ -142,19 +148,28 @@ class Sample(Source):
     weights: Array | None = None
     probe: Array | None = None
     dropped: pd.Index = field(default_factory=lambda: pd.RangeIndex(0))
-    raw: pd.DataFrame | None = None  # a formula's columns, before any row was dropped
+    raw: pd.DataFrame | None = None
+    statistics: Moments | None = None
 
     has_rows = True
 
     @property
     def frequencies(self) -> Array:
+        """Each row's weight, which is 1 if there are none."""
         return np.ones(len(self.codes)) if self.weights is None else self.weights
 
     def accumulate(self, by_class: bool) -> Moments:
+        """The class statistics of the rows as they are now."""
         return accumulate(self.x, self.codes, self.k, self.weights, by_class)
 
+    def with_statistics(self) -> "Sample":
+        """The sample with its pooled statistics taken now, which later need no check for edits."""
+        return replace(self, statistics=self.accumulate(by_class=False))
+
     def moments(self, by_class: bool = False) -> Moments:
-        return self.accumulate(by_class)
+        if self.statistics is not None and not by_class:
+            return self.statistics
+        return self.sample("Fitting").accumulate(by_class)
 
     def sample(self, purpose: str) -> "Sample":
         if self.probe is not None:
@@ -165,12 +180,20 @@ class Sample(Source):
                 )
         return self
 
-    def rows(self, at: Array) -> "Sample":
-        x, weights = Subset(self.x, at), take(self.weights, at)
-        return Sample(x, self.codes[at], self.k, self.index[at], weights)
+    def rows(self, positions: Array) -> "Sample":
+        """Some of the rows, without a copy of their predictors."""
+        return Sample(
+            Subset(self.x, positions),
+            self.codes[positions],
+            self.k,
+            self.index[positions],
+            take(self.weights, positions),
+        )
 
     def without_predictors(self) -> "Sample":
-        return replace(self, x=np.zeros((len(self.codes), 0)), probe=None, raw=None)
+        """Only the classes, labels and weights of the rows."""
+        no_columns = np.zeros((len(self.codes), 0))
+        return replace(self, x=no_columns, probe=None, raw=None, statistics=None)
 
     def expanded(self) -> "Sample":
         """Each row repeated as often as its whole-number weight says."""
@@ -178,24 +201,31 @@ class Sample(Source):
             return self
         if self.weights.sum() > _MOST_COPIES:
             raise UnavailableError(
-                "This repeats each row by its weight, and freq_weights sum to over "
-                f"{_MOST_COPIES:,}."
+                (
+                    "This repeats each row by its weight, and the values of ",
+                    Option("freq_weights"),
+                    f" sum to over {_MOST_COPIES:,}.",
+                )
             )
         copies = np.repeat(np.arange(len(self.codes)), self.weights.astype(int))
         return replace(self.rows(copies), weights=None)
 
-    def select(self, design: Design, keep: list[int]) -> "Sample":
-        x = Columns(list(self.sample("Selection").x[:].T[keep]))
-        return replace(self, x=x, probe=None, raw=None)
+    def select(self, design: Design, keep: Sequence[int]) -> "Sample":
+        x = Columns(list(self.sample("Selection").x[:].T[list(keep)]))
+        return replace(self, x=x, probe=None, raw=None, statistics=None)
 
 
 def fingerprint(x: Rows) -> Array:
     """Weighted column sums of each block. They change with any edit, and show NaN and inf."""
 
-    def sums(run: Iterator[slice]) -> list[Any]:
+    def block_sums(rows: slice) -> Array:
+        weights = _PROBE[: rows.stop - rows.start]
+        if isinstance(x, Columns):  # column by column, to spare gathering the rows
+            return np.array([weights.dot(column[rows]) for column in x.columns])
+        return weights.dot(x[rows])
+
+    def sums(run: Iterator[slice]) -> list[Array]:
         with np.errstate(invalid="ignore", over="ignore"):
-            if isinstance(x, Columns):  # column by column, to spare gathering the rows
-                return [[_PROBE[: at.stop - at.start].dot(c[at]) for c in x.columns] for at in run]
-            return [_PROBE[: at.stop - at.start].dot(x[at]) for at in run]
+            return [block_sums(rows) for rows in run]
 
     return np.array([block for run in in_threads(sums, *x.shape) for block in run])

@@ -5,10 +5,14 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from ldastats._data import reading_in
+from ldastats._data.alignment import Given
 from ldastats._data.columns import ColumnKind
 from ldastats._data.formula import Plan
+from ldastats._data.intake import missing_policy
 from ldastats._data.reading import Reading
 from ldastats.cli.flags import Prior
+from ldastats.exceptions import Note
 from ldastats.models.model import Classifier
 from ldastats.models.results import Results
 
@@ -29,7 +33,7 @@ class ModelInputs:
 def plain_columns(plan: Plan) -> set[str]:
     """The columns that a plan uses as they stand, outside any expression."""
     variables = [*plan.variables, plan.response]
-    return {each.name for each in variables if each is not None and each.inputs == (each.name,)}
+    return {each.name for each in variables if each is not None and each.is_column}
 
 
 def model_of_frame(
@@ -41,8 +45,10 @@ def model_of_frame(
     missing: str,
 ) -> Classifier:
     """A model of rows in memory."""
-    schema, source = model_class._read(*_chunk(frame, weights), missing, plan)
-    return model_class._of(schema, source, prior)
+    statistics = model_class.estimator_type.statistics
+    given = Given(None, frame, weights)
+    schema, source = reading_in.from_columns(given, missing_policy(missing), statistics, plan)
+    return model_class.from_training(model_class.training_of(schema, source, prior))
 
 
 def model_of_parts(
@@ -54,30 +60,30 @@ def model_of_parts(
     missing: str,
 ) -> Classifier:
     """A model of rows that `parts` gives anew for each pass."""
-    return model_class._from_parts(
-        lambda: (_chunk(frame, weights) for frame in parts()), plan, prior, missing
+    schema, source = reading_in.from_rereadable(
+        lambda: ((None, frame, weights) for frame in parts()),
+        missing_policy(missing),
+        model_class.estimator_type.statistics,
+        plan,
     )
-
-
-def _chunk(frame: pd.DataFrame, weights: str | None) -> tuple[None, pd.DataFrame, pd.Series | None]:
-    """Rows as endog, exog and weights. The plan finds the response among the columns."""
-    return None, frame, frame[weights] if weights else None
+    return model_class.from_training(model_class.training_of(schema, source, prior))
 
 
 def class_counts(model: Classifier) -> pd.Series:
     """The rows in each class, before the model is fitted."""
-    return pd.Series(model._schema.counts, model.classes)
+    return pd.Series(model.training.counts, model.classes)
 
 
-def remember_file(model: Classifier, reading: Reading, notes: Sequence[str]) -> None:
+def remember_file(model: Classifier, reading: Reading, notes: Sequence[Note]) -> None:
     """Let a model that is not yet fitted carry how its file was read, and the notes on it."""
-    schema = model._schema
-    model._schema = replace(schema, reading=reading, notes=(*schema.notes, *notes))
+    schema = model.training.schema
+    schema = replace(schema, reading=reading, notes=(*schema.notes, *notes))
+    model.set_training(replace(model.training, schema=schema))
 
 
 def model_inputs(results: Results) -> ModelInputs:
     """What a fitted model needs of new rows."""
-    design = results._schema.design
+    design = results.fit_record.schema.design
     kinds = design.input_kinds
     levels: dict[str, list[str]] = {}
     for variable in design.variables:
@@ -87,11 +93,11 @@ def model_inputs(results: Results) -> ModelInputs:
     return ModelInputs(
         kinds={name: kinds.get(name) for name in design.inputs},
         levels=levels,
-        reading=results._schema.reading,
+        reading=results.fit_record.schema.reading,
         has_names=design.named,
     )
 
 
 def has_posteriors(results: Results) -> bool:
     """Whether a model gives probabilities."""
-    return results._has_posteriors
+    return results.fit_record.capabilities.scoring.has_posteriors

@@ -15,6 +15,7 @@ from ldastats.cli.console import show_progress
 from ldastats.cli.flags import parse_number, parse_prior
 from ldastats.cli.input_file import open_file
 from ldastats.exceptions import DataWarning, InputError
+from ldastats.fitting.prediction import Which
 from ldastats.models import load
 from ldastats.models.results import Results
 
@@ -83,7 +84,7 @@ def _predictions(results: Results, frame: pd.DataFrame, args: Namespace) -> pd.D
         threshold=args.threshold,
         abstain=args.abstain,
     )
-    which = args.which or ("posterior" if internals.has_posteriors(results) else "scores")
+    which: Which = args.which or ("posterior" if internals.has_posteriors(results) else "scores")
     if which == "class":
         return classes.to_frame()
     values = results.predict(frame, which, prior=prior, dimen=args.dimen, method=args.method)

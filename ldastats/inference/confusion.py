@@ -10,21 +10,32 @@ from ldastats._core.rows import Array
 from ldastats._messages import plural
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
+from ldastats.exceptions import Note
 from ldastats.inference.decisions import ABSTAINED, UNSCORED, Rule
 
 
-def count(actual: Array, decided: Array, weights: Array | None, k: int) -> Array:
-    """K x (K + 2) counts; the last two columns are the rows that ABSTAINED or were UNSCORED."""
-    cells = actual.astype(np.intp) * (k + 2) + decided % (k + 2)
-    return np.bincount(cells, weights, k * (k + 2)).reshape(k, k + 2).astype(float)
+def count(actual: Array, decided: Array, weights: Array | None, classes: int) -> Array:
+    """K x (K + 2) counts. The last two columns are the rows that ABSTAINED or were UNSCORED."""
+    width = classes + 2
+    cells = actual.astype(np.intp) * width + decided % width
+    return np.bincount(cells, weights, classes * width).reshape(classes, width).astype(float)
 
 
 def _ratio(part: Array, whole: Array) -> Array:
     return part / np.where(whole > 0, whole, np.nan)
 
 
+def with_notes(frame: pd.DataFrame, notes: tuple[Note, ...]) -> pd.DataFrame:
+    """Attach whatever qualifies a table's numbers, as ``attrs["notes"]``."""
+    if notes:
+        frame.attrs["notes"] = list(notes)
+    return frame
+
+
 class Confusion:
     """Actual against predicted classes. Rates are over the rows that were given a class.
+
+    A model's or an evaluation's `confusion` makes it. In R it is ``table(actual, predicted)``.
 
     Attributes
     ----------
@@ -34,7 +45,11 @@ class Confusion:
         By actual class, the rows below `abstain`, and those that could not be scored.
     nobs : float
         The rows in `table`.
+    notes : tuple of Note
+        Whatever qualifies the counts. The summary and the tables' ``attrs`` carry them too.
     """
+
+    notes: tuple[Note, ...] = ()  # older pickles have none
 
     def __init__(
         self,
@@ -44,23 +59,42 @@ class Confusion:
         prior: Array,
         rule: Rule,
         dropped: int = 0,
+        notes: tuple[Note, ...] = (),
     ) -> None:
         check_total_weight(counts.sum())
-        self._title, self._prior, self._rule, self._dropped = title, prior, rule, dropped
+        self._title = title
+        self._prior = prior
+        self._rule = rule
+        self._dropped = dropped
         self._cells = counts[:, :ABSTAINED]
-        counts = counts.astype(np.int64) if (counts == np.round(counts)).all() else counts
+        self.notes = notes
+        if (counts == np.round(counts)).all():
+            counts = counts.astype(np.int64)
         actual = classes.rename("actual")
-        self.table = pd.DataFrame(counts[:, :ABSTAINED], actual, classes.rename("predicted"))
+        table = pd.DataFrame(counts[:, :ABSTAINED], actual, classes.rename("predicted"))
+        self.table = with_notes(table, notes)
         self.abstained = pd.Series(counts[:, ABSTAINED], actual, name="abstained")
         self.unclassified = pd.Series(counts[:, UNSCORED], actual, name="unclassified")
         self.nobs = counts[:, :ABSTAINED].sum().item()
 
     @property
+    def title(self) -> str:
+        """Which rows it counts, such as "Training" or "Leave-one-out"."""
+        return self._title
+
+    @property
+    def counts(self) -> Array:
+        """`table`, `abstained` and `unclassified` side by side, as one array."""
+        return np.column_stack([self._cells, self.abstained, self.unclassified])
+
+    @property
     def accuracy(self) -> float:
+        """The share of the rows that were given their own class."""
         return float(_ratio(np.trace(self._cells), self._cells.sum()))
 
     @property
     def error(self) -> float:
+        """The share of the rows that were given another class."""
         return float(_ratio(self.nobs - np.trace(self._cells), self._cells.sum()))
 
     def accuracy_interval(self, alpha: float = 0.05) -> tuple[float, float]:
@@ -69,26 +103,31 @@ class Confusion:
         right = np.trace(self._cells)
         wrong = self._cells.sum() - right
         lower = stats.beta.ppf(alpha / 2, right, wrong + 1) if right else 0
-        return float(lower), float(stats.beta.isf(alpha / 2, right + 1, wrong) if wrong > 0 else 1)
+        upper = stats.beta.isf(alpha / 2, right + 1, wrong) if wrong > 0 else 1
+        return float(lower), float(upper)
 
     @property
     def rates(self) -> pd.DataFrame:
         """For each class against the rest: count, sensitivity, specificity, precision and error."""
-        right, actual, predicted = np.diag(self._cells), self._cells.sum(1), self._cells.sum(0)
+        right = np.diag(self._cells)
+        actual = self._cells.sum(axis=1)
+        predicted = self._cells.sum(axis=0)
         others = self.nobs - actual
         columns = {
-            "count": self.table.sum(axis=1).to_numpy(),
+            "count": self.table.to_numpy().sum(axis=1),
             "sensitivity": _ratio(right, actual),
             "specificity": _ratio(others - (predicted - right), others),
             "precision": _ratio(right, predicted),
             "error": _ratio(actual - right, actual),
         }
-        return pd.DataFrame(columns, self.table.index.rename("class"))
+        return with_notes(pd.DataFrame(columns, self.table.index.rename("class")), self.notes)
 
     @property
     def prior_weighted_error(self) -> float:
         """The classes' error rates weighted by prior, as in SAS. NaN if a class has no rows."""
-        return float(self._prior @ np.where(self._prior > 0, self.rates["error"], 0))
+        actual = self._cells.sum(axis=1)
+        errors = _ratio(actual - np.diag(self._cells), actual)
+        return float(self._prior @ np.where(self._prior > 0, errors, 0))
 
     @property
     def kappa(self) -> float:
@@ -99,13 +138,10 @@ class Confusion:
 
     @property
     def mean_cost(self) -> float:
-        """The cost of a row on average; without `costs`, the error rate."""
-        costs = self._rule.costs
-        return (
-            self.error
-            if costs is None
-            else float(_ratio((costs * self._cells).sum(), self._cells.sum()))
-        )
+        """The cost of a row on average. Without `costs`, it is the error rate."""
+        if self._rule.costs is None:
+            return self.error
+        return float(_ratio((self._rule.costs * self._cells).sum(), self._cells.sum()))
 
     def _left_out(self) -> list[str]:
         counts = {
@@ -113,30 +149,42 @@ class Confusion:
             "could not be classified": self.unclassified.sum(),
             "had missing values": self._dropped,
         }
-        return [f"Not counted: {plural(n, 'row')} that {why}." for why, n in counts.items() if n]
+        return [
+            f"Not counted: {plural(rows, 'row')} that {reason}."
+            for reason, rows in counts.items()
+            if rows
+        ]
 
-    def _as_table(self, alpha: float = 0.05, beside: bool = False) -> Table:
-        """The counts for a summary, with the headline rates as their caption."""
+    def as_table(self, alpha: float = 0.05, *, beside: bool = False) -> Table:
+        """The counts as a table of a summary, with the headline rates as their caption."""
         lower, upper = self.accuracy_interval(alpha)
-        rates = (
-            f"Accuracy {self.accuracy:.4f} ({100 * (1 - alpha):g}% CI {lower:.4f} to {upper:.4f})"
-        )
+        level = f"{100 * (1 - alpha):g}%"
+        rates = [f"Accuracy {self.accuracy:.4f} ({level} CI {lower:.4f} to {upper:.4f})"]
         if not np.isnan(self.prior_weighted_error):
-            rates += f", prior-weighted error {self.prior_weighted_error:.4f}"
-        caption = [f"{rates}, kappa {self.kappa:z.4f}.", self._rule.description, *self._left_out()]
-        formats = dict.fromkeys(self.table.columns, "count")
-        title, caption_text = f"{self._title} confusion", " ".join(filter(None, caption))
-        return Table(title, self.table, formats, caption_text, beside, corner="actual \\ pred.")
+            rates.append(f"prior-weighted error {self.prior_weighted_error:.4f}")
+        rates.append(f"kappa {self.kappa:z.4f}.")
+        sentences = [", ".join(rates), self._rule.description, *self._left_out()]
+        return Table(
+            f"{self._title} confusion",
+            self.table,
+            formats=dict.fromkeys(self.table.columns, "count"),
+            caption=" ".join(filter(None, sentences)),
+            beside=beside,
+            corner="actual \\ pred.",
+            notes=self.notes,
+        )
 
     def summary(self) -> Summary:
+        """The table and the rates, for printing."""
         facts = {"No. Observations": self.nobs, "Error rate": self.error}
         if self._rule.costs is not None:
             facts["Mean cost"] = self.mean_cost
         rates = self.rates
         if self._rule.abstain is not None:
             rates["abstained"] = self.abstained.to_numpy()
-        by_class = Table("Rates by class", rates, {"count": "count", "abstained": "count"})
-        return Summary("Classification Results", facts, [self._as_table(), by_class], [])
+        formats = {"count": "count", "abstained": "count"}
+        by_class = Table("Rates by class", rates, formats, notes=self.notes)
+        return Summary("Classification Results", facts, [self.as_table(), by_class], [])
 
     def __repr__(self) -> str:
         return self.summary().as_text()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,35 +10,38 @@ from scipy.special import expit
 
 from ldastats._checks import check_whole
 from ldastats._core.rows import Array, map_rows, rowdot
+from ldastats._data.containers import Label
 from ldastats._data.priors import class_position
 from ldastats._data.sample import Sample, Source
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.inference import decisions
-from ldastats.inference.confusion import Confusion, count
+from ldastats.inference.confusion import Confusion, count, with_notes
 from ldastats.inference.contrasts import against_the_rest
-from ldastats.inference.decisions import Rule, log_posteriors, posteriors
+from ldastats.inference.decisions import Costs, Rule, Threshold, log_posteriors, posteriors
 
-# Takes rows with their classes to a score for each class; NaN where there is none.
+# Takes rows with their classes to a score for each class, or to NaN where there is none.
 Score = Callable[[Sample], Array]
 
 
-def no_posteriors(model: str) -> UnavailableError:
+def no_posteriors() -> UnavailableError:
+    """The error for a model whose scores are not probabilities."""
+    choices = (Option("which", "class"), " or ", Option("which", "scores"))
     return UnavailableError(
-        f"{model} has no posteriors: its scores are not probabilities.",
-        (
-            "Predict with ",
-            Option("which", "class"),
-            " or ",
-            Option("which", "scores"),
-            ", or fit LDA or MultinomialLogit.",
-        ),
+        "This model has no posteriors: its scores are not probabilities.",
+        ("Predict with ", *choices, ", or fit LDA or MultinomialLogit."),
     )
 
 
-def _known(scores: Array, part: Sample) -> Array:
+def _known(scores: Array, sample: Sample) -> Array:
+    """Scores that are already computed. Pickled evaluations name this function."""
     return scores
+
+
+def known_scores(scores: Array) -> Score:
+    """The `Score` of rows whose scores are already computed."""
+    return partial(_known, scores)
 
 
 def _by_blocks(change: Callable[[Array], Array], scores: Array, outputs: int) -> Array:
@@ -46,39 +49,63 @@ def _by_blocks(change: Callable[[Array], Array], scores: Array, outputs: int) ->
 
 
 def _decide(rule: Rule, scores: Array) -> Array:
-    return _by_blocks(lambda block: rule.decide(block)[:, None], scores, 1)[:, 0].astype(np.intp)
+    codes = _by_blocks(lambda block: rule.decide(block)[:, None], scores, 1)
+    return codes[:, 0].astype(np.intp)
 
 
-def _frame(score: Score, change: Callable[[Array], Array], classes: pd.Index, part: Sample) -> Any:
-    values = _by_blocks(change, score(part), len(classes))
-    return pd.DataFrame(values, part.index, classes, copy=False)
+def _frame(
+    score: Score, change: Callable[[Array], Array], classes: pd.Index, sample: Sample
+) -> pd.DataFrame:
+    values = _by_blocks(change, score(sample), len(classes))
+    return pd.DataFrame(values, sample.index, classes, copy=False)
 
 
-def _labels(score: Score, classes: pd.Index, part: Sample) -> pd.Series:
-    return decisions.labels_of(_decide(Rule(), score(part)), classes, part.index)
+def _labels(score: Score, classes: pd.Index, sample: Sample) -> pd.Series:
+    return decisions.labels_of(_decide(Rule(), score(sample)), classes, sample.index)
 
 
-def _count(score: Score, rule: Rule, part: Sample) -> Array:
-    counts = count(part.codes, _decide(rule, score(part)), part.weights, part.k)
-    return np.append(counts, len(part.dropped))
+def _count(score: Score, rule: Rule, sample: Sample) -> Array:
+    """The cells of the confusion table, and then the rows that were dropped."""
+    counts = count(sample.codes, _decide(rule, score(sample)), sample.weights, sample.k)
+    return np.append(counts, len(sample.dropped))
 
 
-def _losses(score: Score, part: Sample) -> Array:
+def _losses(score: Score, sample: Sample) -> Array:
     """Sums of the weights, the log loss and the squared error, over the rows that have scores."""
-    scores = score(part)
-    kept = ~np.isnan(scores).any(axis=1)
-    logs, mass = log_posteriors(scores[kept]), part.frequencies[kept]
-    own = (np.arange(len(logs)), part.codes[kept])
+    scores = score(sample)
+    scored = ~np.isnan(scores).any(axis=1)
+    logs = log_posteriors(scores[scored])
+    weights = sample.frequencies[scored]
+    own_class = (np.arange(len(logs)), sample.codes[scored])
     errors = np.exp(logs)
-    errors[own] = np.expm1(logs[own])
-    return np.array([mass.sum(), -mass @ logs[own], mass @ rowdot(errors, errors)])
+    errors[own_class] = np.expm1(logs[own_class])
+    return np.array([weights.sum(), -weights @ logs[own_class], weights @ rowdot(errors, errors)])
+
+
+class Evidence(NamedTuple):
+    """For each scored row: how strongly it points to one class, and its weight in and out of it."""
+
+    strength: Array
+    inside: Array
+    outside: Array
 
 
 class Evaluation:
     """Predictions for training, held-out or new rows, beside their actual classes.
 
-    Made by a model's `evaluate`, `loo` and `kfold`. Every measure uses the frequency weights.
+    A model's `evaluate`, `loo` and `kfold` make it. Every measure uses the frequency weights.
+
+    Attributes
+    ----------
+    title : str
+        Which rows it is of, such as "Training" or "Leave-one-out".
+    classes : Index
+        The class labels, in order.
+    notes : tuple of Note
+        Whatever qualifies its measures. Its summary and its tables carry them too.
     """
+
+    notes: tuple[Note, ...] = ()  # older pickles have none
 
     def __init__(
         self,
@@ -87,35 +114,42 @@ class Evaluation:
         score: Score,
         classes: pd.Index,
         prior: Array,
-        scores_only: str | None = None,
-        new: bool = False,
+        *,
+        has_posteriors: bool = True,
+        is_new: bool = False,
+        notes: tuple[Note, ...] = (),
     ) -> None:
         if not source.has_rows:
             raise source.refuse(f"{title} evaluation")
         if isinstance(source, Sample):
-            score = partial(_known, score(source.sample(title)))
+            score = known_scores(score(source.sample(title)))
             source = source.without_predictors()
-        self.title, self.classes = title, classes
-        self._source, self._score, self._prior = source, score, prior
-        self._scores_only, self._new = scores_only, new
+        self.title = title
+        self.classes = classes
+        self.notes = notes
+        self._source = source
+        self._score = score
+        self._prior = prior
+        self._scores_only = not has_posteriors
+        self._new = is_new
 
     def _need_posteriors(self) -> None:
         if self._scores_only:
-            raise no_posteriors(self._scores_only)
+            raise no_posteriors()
 
     def _table(self, change: Callable[[Array], Array]) -> pd.DataFrame:
         self._need_posteriors()
-        return self._source.map(
-            "A table of rows", partial(_frame, self._score, change, self.classes)
-        )
+        compute = partial(_frame, self._score, change, self.classes)
+        return self._source.map("A table of rows", compute)
 
     @property
     def posterior(self) -> pd.DataFrame:
-        """Rows x classes."""
+        """Each row's posterior probability of each class."""
         return self._table(posteriors)
 
     @property
     def log_posterior(self) -> pd.DataFrame:
+        """The logarithms of `posterior`, which do not underflow."""
         return self._table(log_posteriors)
 
     @property
@@ -126,73 +160,83 @@ class Evaluation:
     @property
     def flagged(self) -> pd.Index:
         """The rows that have no prediction, such as the only row of its class when left out."""
-        part = self._source.sample("Listing rows")
-        return part.index[np.isnan(self._score(part)).any(axis=1)]
-
-    def _counts(self, rule: Rule) -> tuple[Array, int]:
-        totals = self._source.total("A confusion table", partial(_count, self._score, rule))
-        return totals[:-1].reshape(len(self.classes), -1), int(totals[-1]) * self._new
+        sample = self._source.sample("Listing rows")
+        return sample.index[np.isnan(self._score(sample)).any(axis=1)]
 
     def confusion(
-        self, *, costs: Any = None, threshold: Any = None, abstain: float | None = None
+        self,
+        *,
+        costs: Costs | None = None,
+        threshold: Threshold | None = None,
+        abstain: float | None = None,
     ) -> Confusion:
         """The confusion table, under the decision options that `predict` takes."""
         rule = decisions.make_rule(list(self.classes), costs, threshold, abstain)
         if rule.description:
             self._need_posteriors()
-        counts, dropped = self._counts(rule)
-        return Confusion(self.title, counts, self.classes, self._prior, rule, dropped)
+        totals = self._source.total("A confusion table", partial(_count, self._score, rule))
+        counts = totals[:-1].reshape(len(self.classes), -1)
+        # The rows that the fit dropped are already among its notes.
+        dropped = int(totals[-1]) if self._new else 0
+        return Confusion(self.title, counts, self.classes, self._prior, rule, dropped, self.notes)
 
-    def _mean_loss(self, which: int) -> float:
+    def _mean_losses(self) -> tuple[float, float]:
         self._need_posteriors()
-        totals = self._source.total("A loss", partial(_losses, self._score))
-        return float(totals[which] / totals[0])
+        weight, log_loss, squares = self._source.total("A loss", partial(_losses, self._score))
+        return float(log_loss / weight), float(squares / weight)
 
     @property
     def log_loss(self) -> float:
         """The mean of -log(posterior of the actual class), with no clipping."""
-        return self._mean_loss(1)
+        return self._mean_losses()[0]
 
     @property
     def brier(self) -> float:
-        """The mean squared error summed over classes; for two classes, of one class only."""
-        return self._mean_loss(2) / (2 if len(self.classes) == 2 else 1)
+        """The mean squared error summed over classes. For two classes it is of one class only."""
+        squares = self._mean_losses()[1]
+        return squares / 2 if len(self.classes) == 2 else squares
 
-    def _evidence(self, positive: Any) -> tuple[Array, Array, Array]:
-        """For each scored row: the evidence for one class, and its weight in and out of it."""
+    def _evidence(self, positive: Label | None) -> Evidence:
         if positive is None and len(self.classes) > 2:
             raise InputError(
                 f"There are {len(self.classes)} classes, and this sets one against the rest.",
                 ("Name that class with ", Option("positive"), "."),
             )
-        at = 1 if positive is None else class_position(positive, list(self.classes), "positive")
-        part = self._source.sample("Ranking rows")
-        scores = self._score(part)
+        event = 1 if positive is None else class_position(positive, list(self.classes), "positive")
+        sample = self._source.sample("Ranking rows")
+        scores = self._score(sample)
         if self._scores_only:
-            evidence = scores[:, at] - np.delete(scores, at, axis=1).max(axis=1)
+            strength = scores[:, event] - np.delete(scores, event, axis=1).max(axis=1)
         else:
-            evidence = _by_blocks(lambda block: against_the_rest(block, [at]), scores, 1)[:, 0]
-        kept = ~np.isnan(evidence)
-        mass, member = part.frequencies[kept], part.codes[kept] == at
-        return evidence[kept], mass * member, mass * ~member
+            strength = _by_blocks(lambda block: against_the_rest(block, [event]), scores, 1)[:, 0]
+        scored = ~np.isnan(strength)
+        weights = sample.frequencies[scored]
+        is_member = sample.codes[scored] == event
+        return Evidence(strength[scored], weights * is_member, weights * ~is_member)
 
-    def roc(self, positive: Any = None) -> pd.DataFrame:
+    def roc(self, positive: Label | None = None) -> pd.DataFrame:
         """`threshold`, `fpr` and `tpr` of one class (the second of two) against the rest."""
-        evidence, hits, misses = self._evidence(positive)
-        order = np.argsort(-evidence)
-        evidence, hits, misses = evidence[order], hits[order], misses[order]
+        evidence = self._evidence(positive)
+        order = np.argsort(-evidence.strength)
+        strength = evidence.strength[order]
         # Equal rows must tie, though BLAS may round them differently.
-        last = np.append(~np.isclose(evidence[1:], evidence[:-1], 1e-13, 1e-13), True)[: len(order)]
-        rates = {
-            name: np.append(0, mass.cumsum()[last]) / (mass.sum() or np.nan)
-            for name, mass in (("fpr", misses), ("tpr", hits))
+        ends_a_tie = np.append(~np.isclose(strength[1:], strength[:-1], 1e-13, 1e-13), True)
+        ends_a_tie = ends_a_tie[: len(order)]
+
+        def rate(weights: Array) -> Array:
+            return np.append(0, weights[order].cumsum()[ends_a_tie]) / (weights.sum() or np.nan)
+
+        cuts = strength[ends_a_tie] if self._scores_only else expit(strength[ends_a_tie])
+        columns = {
+            "threshold": np.append(np.inf, cuts),
+            "fpr": rate(evidence.outside),
+            "tpr": rate(evidence.inside),
         }
-        cuts = evidence[last] if self._scores_only else expit(evidence[last])
-        return pd.DataFrame({"threshold": np.append(np.inf, cuts), **rates})
+        return with_notes(pd.DataFrame(columns), self.notes)
 
     @property
     def class_auc(self) -> pd.Series:
-        """The area under each class's ROC curve; NaN for a class with no rows."""
+        """The area under each class's ROC curve. It is NaN for a class with no rows."""
         curves = map(self.roc, self.classes)
         areas = [np.trapezoid(curve["tpr"], curve["fpr"]) for curve in curves]
         return pd.Series(areas, self.classes, name="AUC")
@@ -202,22 +246,26 @@ class Evaluation:
         """The mean of `class_auc`, which for two classes is the usual AUC."""
         return float(self.class_auc.mean(skipna=False))
 
-    def calibration(self, positive: Any = None, *, bins: int = 10) -> pd.DataFrame:
+    def calibration(self, positive: Label | None = None, *, bins: int = 10) -> pd.DataFrame:
         """In equal bins of a class's posterior: `count`, mean `posterior` and `observed` share."""
         self._need_posteriors()
         check_whole("bins", bins, 1)
-        evidence, hits, misses = self._evidence(positive)
-        chance, mass = expit(evidence), hits + misses
-        places = np.minimum((chance * bins).astype(int), bins - 1)
-        size, expected, seen = (np.bincount(places, w, bins) for w in (mass, mass * chance, hits))
+        evidence = self._evidence(positive)
+        posterior = expit(evidence.strength)
+        weights = evidence.inside + evidence.outside
+        places = np.minimum((posterior * bins).astype(int), bins - 1)
+        sizes = np.bincount(places, weights, bins)
+        used = sizes > 0
+        columns = {
+            "count": sizes[used],
+            "posterior": np.bincount(places, weights * posterior, bins)[used] / sizes[used],
+            "observed": np.bincount(places, evidence.inside, bins)[used] / sizes[used],
+        }
         edges = pd.IntervalIndex.from_breaks(np.arange(bins + 1) / bins, "left", name="bin")
-        frame = pd.DataFrame({"count": size, "posterior": expected, "observed": seen}, edges)[
-            size > 0
-        ]
-        frame[["posterior", "observed"]] /= size[size > 0, None]
-        return frame
+        return with_notes(pd.DataFrame(columns, edges[used]), self.notes)
 
     def summary(self) -> Summary:
+        """The confusion table, the rates and the losses, for printing."""
         confusion = self.confusion()
         rates = confusion.rates
         facts = {"No. Observations": confusion.nobs, "Error rate": confusion.error}
@@ -226,16 +274,8 @@ class Evaluation:
             facts["AUC"] = rates["AUC"].mean(skipna=False)
         if not self._scores_only:
             facts |= {"Log loss": self.log_loss, "Brier score": self.brier}
-        tables = [confusion._as_table(), Table("Rates by class", rates, {"count": "count"})]
-        return Summary(f"{self.title} Evaluation", facts, tables, [])
+        by_class = Table("Rates by class", rates, {"count": "count"}, notes=self.notes)
+        return Summary(f"{self.title} Evaluation", facts, [confusion.as_table(), by_class], [])
 
     def __repr__(self) -> str:
         return f"<Evaluation: {self.title}; see .summary(), .confusion() and .posterior>"
-
-
-def stratified_folds(codes: Array, folds: int, seed: int) -> Array:
-    """Deal each class's shuffled rows round the folds, carrying on from class to class."""
-    shuffled = np.random.default_rng(seed).permutation(len(codes))
-    dealt = np.empty(len(codes), int)
-    dealt[shuffled[np.argsort(codes[shuffled], kind="stable")]] = np.arange(len(codes)) % folds
-    return dealt

@@ -1,5 +1,6 @@
-"""Each model with its results. Labels are added to the solvers' arrays here."""
+"""The public models and their results. They hold no mathematics of their own."""
 
+from ldastats._io.records import version1
 from ldastats.models.comparison import compare
 from ldastats.models.lda import LDA
 from ldastats.models.lda_results import LDAResults
@@ -25,3 +26,5 @@ __all__ = [
     "compare",
     "load",
 ]
+
+version1.admit_pickles()

@@ -2,23 +2,23 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ldastats._data.containers import ColumnLike, TableLike
 from ldastats._messages import warn, warn_of
-from ldastats.exceptions import DataWarning, InferenceWarning, InputError, UnavailableError
+from ldastats.exceptions import DataWarning, InferenceWarning, InputError, Note, UnavailableError
+from ldastats.inference.confusion import Confusion, with_notes
 from ldastats.models.results import Results
 
 
 def compare(
     results: Sequence[Results] | Mapping[str, Results],
-    endog: Any = None,
-    exog: Any = None,
+    endog: ColumnLike | None = None,
+    exog: TableLike | None = None,
     *,
-    freq_weights: Any = None,
+    freq_weights: ColumnLike | str | None = None,
     folds: int | None = 10,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -40,42 +40,60 @@ def compare(
     >>> compare(fits)["training"].to_dict()
     {'LDA': 0.02, 'QDA': 0.02}
     """
-    fits = list(results.values()) if isinstance(results, Mapping) else results
-    if not isinstance(fits, Sequence) or not fits or not all(isinstance(f, Results) for f in fits):
-        raise InputError("compare takes a list or dict of fitted models.", "Call .fit() on each.")
-    names = list(results) if isinstance(results, Mapping) else _numbered(fits)
-    if any(fit.counts.to_dict() != fits[0].counts.to_dict() for fit in fits):
-        warn(
-            DataWarning,
-            "These models were fitted to different rows or classes, so their errors differ for "
-            "that reason too.",
-            "Fit them to the same rows.",
-        )
+    fits = _named(results)
+    notes = _notes_on_different_rows(list(fits.values()))
+    columns = ["training"]
+    if folds is not None:
+        columns.append("validation")
+    if any(given is not None for given in (endog, exog, freq_weights)):
+        columns.append("test")
 
-    def error(name: str, fit: Results, column: str) -> float:
+    def confusion(fit: Results, column: str) -> Confusion:
+        if column == "validation" and folds is not None:
+            return fit.kfold(folds, seed=seed).confusion()
         if column == "test":
-            return fit.confusion(endog, exog, freq_weights=freq_weights).error
-        try:
-            rows = fit if column == "training" else fit.kfold(folds or 0, seed=seed)
-            return rows.confusion().error
-        except UnavailableError as reason:
-            warn_of(InferenceWarning, reason.note.after(f"{name} has no {column} error."))
-            return np.nan
+            return fit.confusion(endog, exog, freq_weights=freq_weights)
+        return fit.confusion()
 
-    wanted = {
-        "training": True,
-        "validation": folds is not None,
-        "test": any(given is not None for given in (endog, exog, freq_weights)),
-    }
-    columns = [column for column, shown in wanted.items() if shown]
-    rows = [list(map(partial(error, *pair), columns)) for pair in zip(names, fits, strict=True)]
-    return pd.DataFrame(rows, pd.Index(names, name="model"), pd.Index(columns, name="error rate"))
+    errors = pd.DataFrame(
+        np.nan, pd.Index(list(fits), name="model"), pd.Index(columns, name="error rate")
+    )
+    for row, (name, fit) in enumerate(fits.items()):
+        for position, column in enumerate(columns):
+            try:
+                table = confusion(fit, column)
+            except UnavailableError as error:
+                reason = error.note.after(f"{name} has no {column} error.")
+                notes.append(warn_of(InferenceWarning, reason))
+                continue
+            errors.iloc[row, position] = table.error
+            notes += [note.after(f"{name}, {column}:") for note in table.notes]
+    return with_notes(errors, tuple(notes))
 
 
-def _numbered(fits: Sequence[Results]) -> list[str]:
-    kinds = [type(fit.model).__name__ for fit in fits]
-    tally = Counter(kinds)
-    return [
-        f"{kind} {kinds[: at + 1].count(kind)}" if tally[kind] > 1 else kind
-        for at, kind in enumerate(kinds)
-    ]
+def _named(results: Sequence[Results] | Mapping[str, Results]) -> dict[str, Results]:
+    """The fits by name. Those in a list are named for their models, and numbered if need be."""
+    fits = list(results.values()) if isinstance(results, Mapping) else results
+    is_list = isinstance(fits, Sequence) and len(fits) > 0
+    if not is_list or not all(isinstance(fit, Results) for fit in fits):
+        raise InputError("compare takes a list or dict of fitted models.", "Call .fit() on each.")
+    if isinstance(results, Mapping):
+        return dict(results)
+    totals = Counter(type(fit.model).__name__ for fit in fits)
+    seen: Counter[str] = Counter()
+    named = {}
+    for fit in fits:
+        kind = type(fit.model).__name__
+        seen[kind] += 1
+        named[f"{kind} {seen[kind]}" if totals[kind] > 1 else kind] = fit
+    return named
+
+
+def _notes_on_different_rows(fits: Sequence[Results]) -> list[Note]:
+    if all(fit.counts.to_dict() == fits[0].counts.to_dict() for fit in fits):
+        return []
+    problem = (
+        "These models were fitted to different rows or classes, so their errors differ for that "
+        "reason too."
+    )
+    return [warn(DataWarning, problem, "Fit them to the same rows.")]

@@ -1,23 +1,14 @@
-"""Linear discriminant analysis: the model and its fit."""
+"""Linear discriminant analysis."""
 
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Self
 
-import numpy as np
-
-from ldastats._checks import check_choice
-from ldastats._core import linear, robust
-from ldastats._core.moments import Moments, accumulate
-from ldastats._core.whiten import deviations, exhausts, ledoit_wolf, reciprocal
-from ldastats._data.priors import class_position
-from ldastats._messages import listing, warn, warn_of
-from ldastats.exceptions import InferenceWarning, InputError, Option, SeparationWarning
-from ldastats.models import gaussian
-from ldastats.models.lda_results import LDAResults, LinearEstimate
+from ldastats._data.containers import Label
+from ldastats.estimators.gaussian import FitMethod, Shrinkage
+from ldastats.estimators.linear import CovarianceType, LinearEstimator
+from ldastats.fitting.selection import Direction, Selection
+from ldastats.models.lda_results import LDAResults
 from ldastats.models.model import Classifier
-from ldastats.models.rank import check_within, rank_notes
-from ldastats.models.selection import SELECTED, Stepwise, stepwise
+from ldastats.models.selection import Stepwise, stepwise
 
 
 class LDA(Classifier):
@@ -44,16 +35,16 @@ class LDA(Classifier):
     [48.6426, 4.58]
     """
 
-    _has_prior = True
+    estimator_type = LinearEstimator
 
     def fit(
         self,
         *,
-        method: str = "moment",
+        method: FitMethod = "moment",
         tol: float = 1e-4,
-        cov_type: str = "nonrobust",
-        baseline: Any = None,
-        shrinkage: float | str | None = None,
+        cov_type: CovarianceType = "nonrobust",
+        baseline: Label | None = None,
+        shrinkage: Shrinkage | None = None,
         nu: float | None = None,
         seed: int | None = None,
     ) -> LDAResults:
@@ -74,83 +65,23 @@ class LDA(Classifier):
         shrinkage : float or "auto", optional
             From 0 to 1: move S this far towards its diagonal. "auto" is Ledoit and Wolf's amount.
         """
-        options = gaussian.fit_options(method, tol, nu, seed, shrinkage)
-        check_choice("cov_type", cov_type, ("nonrobust", "jackknife"))
-        if cov_type == "jackknife" and (shrinkage or method in gaussian.ROBUST):
-            raise InputError(
-                "There are no standard errors after shrinkage or robust fitting.",
-                ("Leave out ", Option("cov_type"), "."),
-            )
-        base = 0 if baseline is None else class_position(baseline, self._schema.classes, "baseline")
-        notes, k = self._start_notes(), len(self.classes)
-        moments = self._source.moments()
-        notes += check_within(moments, self._names, self._lenient)
-        moments, divisor = self._statistics(moments, options, notes)
-        amount = self._shrinkage(moments, shrinkage)
-        fit = linear.solve(
-            moments, divisor, k if method == "mle" else k - 1, self._prior, tol, amount
+        estimator = LinearEstimator(
+            method=method,
+            tol=tol,
+            cov_type=cov_type,
+            baseline=self.baseline_position(baseline),
+            shrinkage=shrinkage,
+            nu=nu,
+            seed=seed,
         )
-        separating = linear.separating_columns(moments, divisor, fit, tol)
-        wide = bool(fit.whitener.aliased.any()) and exhausts(fit.whitener, moments.n - k)
-        notes += rank_notes(fit.whitener, self._names, wide, "within classes", has_tol=True)
-        if separating.any() and not wide:
-            columns = self._names[separating]
-            problem = (
-                f"Columns {listing(columns)} together separate the classes: a combination of them "
-                "is constant within classes and differs between them. LDA cannot use it."
-            )
-            remedy = ("Check whether they leak the class, or use ", Option("shrinkage"), ".")
-            notes.append(warn(SeparationWarning, problem, remedy, column=columns[0]))
-        if not len(fit.svd):
-            message = (
-                "The class means do not differ: there are no axes, and the posteriors equal the "
-                "priors."
-            )
-            notes.append(warn(SeparationWarning, message))
-        if self._selected:
-            notes.append(warn_of(InferenceWarning, SELECTED))
-        estimate = LinearEstimate(moments, divisor, fit, amount, bool(separating.any()))
-        results = LDAResults(
-            self, options | {"cov_type": cov_type, "baseline": base}, estimate, notes
-        )
-        if cov_type == "jackknife":
-            results._uncertainty()
-        return results
-
-    def _statistics(
-        self, moments: Moments, options: dict[str, Any], notes: list[str]
-    ) -> tuple[Moments, float]:
-        """The statistics and the divisor that make MASS's S for each method."""
-        n, k, method = moments.n, len(self.classes), options["method"]
-        if method not in gaussian.ROBUST:
-            return moments, n if method == "mle" else n - k
-        rows = gaussian.robust_rows(self, method, notes)
-        x = rows.x[:]
-        if method == "t":
-            nu = options["nu"]
-            moments, divisor = robust.student(x, rows.codes, k, rows.weights, nu, options["tol"])
-            return moments, divisor * (nu - 2) / nu
-        moments = accumulate(x, rows.codes, k)
-        residuals = robust.residuals(x, rows.codes, moments)
-        good = robust.ellipsoid(residuals, np.random.default_rng(options["seed"]), options["tol"])
-        return replace(moments, roots=good.roots), (good.n - 1) * (n - k) / n
-
-    def _shrinkage(self, moments: Moments, shrinkage: Any) -> float:
-        if shrinkage != "auto":
-            return float(shrinkage or 0)
-        inverse_sd = reciprocal(deviations(moments.within, moments.n, moments.magnitude))
-        compute = partial(gaussian.standard_fourth_powers, moments, inverse_sd)
-        fourth = self._source.total("Automatic shrinkage", compute).sum()
-        return ledoit_wolf(
-            moments.within * inverse_sd, moments.n, fourth, int(np.count_nonzero(inverse_sd))
-        )
+        return LDAResults(self, self.run(estimator))
 
     def stepwise(
-        self, direction: str = "both", *, enter: float = 0.15, stay: float = 0.15
-    ) -> Stepwise:
+        self, direction: Direction = "both", *, enter: float = 0.15, stay: float = 0.15
+    ) -> Stepwise[Self]:
         """Select predictors on Wilks' lambda, as SAS's PROC STEPDISC does.
 
         `direction` is "forward", "backward" or "both". A predictor enters if its p-value is below
         `enter`, and is removed if it is above `stay`. Each dummy of a factor stands alone.
         """
-        return stepwise(self, direction, enter, stay)
+        return stepwise(self, Selection(direction, enter, stay))

@@ -1,292 +1,202 @@
-"""A fitted LDA: its coefficients, rules and summary."""
+"""A fitted LDA."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
-from ldastats._checks import check_whole
-from ldastats._core import leave_out, linear
+from ldastats._checks import check_choice
 from ldastats._core.limits import check_dense
-from ldastats._core.linear import LinearFit, Scorer
-from ldastats._core.moments import Moments
-from ldastats._core.rows import Array, rowdot
-from ldastats._core.whiten import Whitener, deviations
-from ldastats._messages import warn, warn_of
-from ldastats._render.table import Table
-from ldastats.exceptions import (
-    InferenceWarning,
-    InputError,
-    Note,
-    Option,
-    RankWarning,
-    UnavailableError,
-)
-from ldastats.inference import covariance, exact
-from ldastats.inference.evaluation import Evaluation
-from ldastats.models import gaussian
-from ldastats.models.lda_tables import LDATables
-from ldastats.models.log_odds import LogOddsResults, Uncertainty, estimable
-from ldastats.models.selection import SELECTED
+from ldastats.estimators.imported import NO_COVARIANCE
+from ldastats.estimators.linear_parts import LinearEstimate
+from ldastats.exceptions import UnavailableError
+from ldastats.fitting.axes import Axes
+from ldastats.fitting.capabilities import need
+from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests
+from ldastats.models.attributes import optional_property
+from ldastats.models.log_odds import LogOddsResults
+from ldastats.summaries.gaussian_tables import casewise
+
+StandardizingBasis = Literal["within", "total"]
+StructureBasis = Literal["within", "between", "total"]
 
 
-@dataclass(frozen=True)
-class LinearEstimate:
-    """The statistics that the rule rests on; S is their scatter over `divisor`, then shrunk."""
+class LDAResults(LogOddsResults):
+    """A fitted `LDA`. `prior`, `counts`, `means`, `scaling` and `svd` are MASS's.
 
-    moments: Moments
-    divisor: float
-    fit: LinearFit
-    shrinkage: float
-    separating: bool
+    The canonical tables and tests are SAS's. They describe the ordinary fit, so a shrunk, robust
+    or imported model lacks them: `hasattr` is then false, and reading one says why.
+    """
 
-
-def _refit(
-    spent: float, prior: Array, tol: float, shrinkage: float, moments: Moments
-) -> Scorer | None:
-    if moments.n <= len(prior):
-        return None
-    return linear.plug_in(linear.solve(moments, moments.n - spent, 1, prior, tol, shrinkage), prior)
-
-
-class LDAResults(LDATables, LogOddsResults):
-    """A fitted `LDA`. `prior`, `counts`, `means`, `scaling` and `svd` are MASS's."""
-
-    _title = "Linear Discriminant Analysis Results"
     use_t = True
-    _estimate: LinearEstimate
-
-    def _need_covariance(self, name: str) -> None:
-        if self.method == "imported":
-            raise UnavailableError(
-                f"{name} needs the covariance, which MASS does not save.",
-                "Fit the model to its data with ldastats.",
-            )
 
     @property
-    def df_resid(self) -> float:
-        """n - K."""
-        return self.nobs - len(self.classes)
+    def _estimate(self) -> LinearEstimate:
+        estimate = self.fit_record.estimate
+        if not isinstance(estimate, LinearEstimate):
+            raise UnavailableError(NO_COVARIANCE)
+        return estimate
 
     @property
-    def rank(self) -> int:
-        """The rank of `pooled_cov`."""
-        self._need_covariance("rank")
-        return self._estimate.fit.whitener.rank
+    def _axes(self) -> Axes:
+        return need(self.fit_record.capabilities.axes)
+
+    @property
+    def _canonical(self) -> CanonicalAnalysis:
+        return need(self.fit_record.capabilities.canonical)
+
+    @property
+    def _covariance_tests(self) -> CovarianceTests:
+        return need(self.fit_record.capabilities.covariance_tests)
+
+    @property
+    def method(self) -> str:
+        """How it was fitted: "moment", "mle", "t" or "mve", or "imported" from R."""
+        return str(self.fit_record.estimator.options().get("method", "imported"))
 
     @property
     def cov_type(self) -> str:
-        return str(self._options["cov_type"])
+        """Where the standard errors come from: "nonrobust" or "jackknife"."""
+        return str(self.fit_record.estimator.options().get("cov_type", "nonrobust"))
 
     @property
     def shrinkage(self) -> float:
         """The amount used, which "auto" chose if it was asked to."""
-        return self._estimate.shrinkage
+        estimate = self.fit_record.estimate
+        return estimate.shrinkage if isinstance(estimate, LinearEstimate) else 0
 
     @property
-    def _axis_names(self) -> pd.Index:
-        return pd.Index([f"LD{at + 1}" for at in range(len(self._estimate.fit.svd))], dtype=str)
+    def df_resid(self) -> float:
+        """n - K, the degrees of freedom of the pooled covariance."""
+        return self.nobs - len(self.classes)
+
+    @optional_property
+    def df_model(self) -> int:
+        """The number of slopes in `params` that the data determine: `rank` times K - 1."""
+        return self.rank * (len(self.classes) - 1)
+
+    @optional_property
+    def rank(self) -> int:
+        """The rank of `pooled_cov`."""
+        return self._estimate.fit.whitener.rank
+
+    @property
+    def means(self) -> pd.DataFrame:
+        """Classes x predictors. MASS's ``means``."""
+        means = need(self.fit_record.capabilities.class_means).means
+        return pd.DataFrame(means, self.classes, self.fit_record.training.names, copy=True)
 
     @property
     def scaling(self) -> pd.DataFrame:
-        """Predictors x axes, with A'SA = I. The first class off an axis's centre scores below 0."""
-        return pd.DataFrame(self._estimate.fit.scaling, self._names, self._axis_names, copy=True)
+        """Predictors x axes, with A'SA = I. MASS's ``scaling``.
+
+        On each axis, the first class that is off centre has a negative mean score.
+        """
+        return self._axes.scaling
 
     @property
     def svd(self) -> pd.Series:
-        """The ratio of between- to within-class standard deviation on each axis."""
-        return pd.Series(self._estimate.fit.svd, self._axis_names, name="svd", copy=True)
+        """The ratio of between- to within-class standard deviation on each axis. MASS's ``svd``."""
+        return self._axes.svd
 
     @property
     def proportion_of_trace(self) -> pd.Series:
-        squares = self.svd**2
-        return (squares / squares.sum()).rename("proportion of trace")
+        """Each axis's share of the between-class variance, as MASS prints it."""
+        return self._axes.proportion_of_trace
 
-    @property
+    @optional_property
     def pooled_cov(self) -> pd.DataFrame:
         """The covariance that the rule uses: after any shrinkage or robust weighting."""
-        self._need_covariance("pooled_cov")
-        check_dense("pooled_cov", len(self._names))
-        root = self._estimate.moments.within
-        plain = root.T @ root / self._estimate.divisor
-        shrunk = (1 - self.shrinkage) * plain + self.shrinkage * np.diag(np.diag(plain))
-        return pd.DataFrame(shrunk, self._names, self._names)
+        estimate = self._estimate
+        names = self.fit_record.training.names
+        check_dense("pooled_cov", len(names))
+        root = estimate.moments.within
+        plain = root.T @ root / estimate.divisor
+        shrunk = (1 - estimate.shrinkage) * plain + estimate.shrinkage * np.diag(np.diag(plain))
+        return pd.DataFrame(shrunk, names, names)
 
-    @property
+    @optional_property
     def classification_functions(self) -> pd.DataFrame:
         """Each class's discriminant function: const = log π - m'S⁻¹m/2, and slopes S⁻¹m."""
-        self._need_covariance("classification_functions")
-        fit = self._estimate.fit
-        means = fit.whitener.apply(self.means.to_numpy())
-        const = linear.log_prior(self._prior) - rowdot(means, means) / 2
-        return pd.DataFrame(
-            np.vstack([const, fit.whitener.back(means.T)]), self._terms, self.classes
-        )
+        return need(self.fit_record.capabilities.classification_functions)()
 
-    def _check_rule(self, prior: Any, dimen: int | None, method: str) -> None:
-        super()._check_rule(prior, dimen, method)
-        if method == "unbiased" and self._df <= 2:
-            raise InputError(
-                (
-                    Option("method", "unbiased"),
-                    " needs more rows than the classes and predictors together, plus one.",
-                ),
-                ("Use ", Option("method", "bayes"), " instead."),
-            )
-        if dimen is None:
-            return
-        check_whole("dimen", dimen, 1)
-        if dimen > (axes := len(self._axis_names)):
-            raise InputError(
-                (Option("dimen", dimen), f" is more than the model's {axes} axes."), "Use fewer."
-            )
-        if method == "predictive" and dimen < axes:
-            warn(
-                RankWarning,
-                (
-                    "As in MASS, ",
-                    Option("method", "predictive"),
-                    " uses every axis: ",
-                    Option("dimen"),
-                    " changes only the scores.",
-                ),
-            )
+    @optional_property
+    def canonical_correlations(self) -> pd.DataFrame:
+        """For each axis: the eigenvalue of W⁻¹B, its share, and the canonical correlation."""
+        return self._canonical.tables.correlations()
 
-    def _scorer(self, prior: Array, dimen: int | None, method: str) -> Scorer:
-        if method == "plug-in":
-            return linear.plug_in(self._estimate.fit, prior, dimen)
-        return linear.adjusted(self._estimate.fit, self._schema.counts, prior, dimen, method)
+    @optional_property
+    def dimension_tests(self) -> pd.DataFrame:
+        """Wilks' test that an axis and all later ones are null: Rao's F, and Bartlett's chi2."""
+        return self._canonical.for_tests().dimension_tests()
 
-    def _axes(self, prior: Array, dimen: int | None) -> tuple[Scorer, pd.Index]:
-        score = partial(self._estimate.fit.scores, prior=prior, dimen=dimen)
-        return score, self._axis_names[:dimen]
+    @optional_property
+    def multivariate_tests(self) -> pd.DataFrame:
+        """Wilks, Pillai, Hotelling-Lawley and Roy, whose F is an upper bound. R's ``manova``."""
+        return self._canonical.for_tests().multivariate_tests()
 
-    def _closed_form(self) -> leave_out.LeaveOut | None:
-        found = self._estimate
-        # Where a cut direction matters, the rule depends on column scales that each row moves.
-        if found.separating or self._wide:
-            return None
-        return leave_out.linear(found.fit, self._schema.counts, found.divisor, self._prior)
+    @optional_property
+    def canonical_coefficients(self) -> pd.DataFrame:
+        """Raw coefficients, and the constant that centres each axis on the grand mean."""
+        return self._canonical.tables.raw()
 
-    def _refitter(self) -> Callable[[Moments], Scorer | None]:
-        spent = self.nobs - self._estimate.divisor
-        return partial(_refit, spent, self._prior, self._options["tol"], self.shrinkage)
+    def standardized_coefficients(self, basis: StandardizingBasis = "within") -> pd.DataFrame:
+        """Coefficients for predictors scaled by their "within"-class or "total" sd."""
+        check_choice("basis", basis, get_args(StandardizingBasis))
+        return self._canonical.tables.standardized(basis)
 
-    def _check_validation(self, name: str) -> None:
-        super()._check_validation(name)
-        if self.model._selected and name != "Leave-one-out":
-            warn_of(InferenceWarning, SELECTED)
+    def structure(self, basis: StructureBasis = "within") -> pd.DataFrame:
+        """Correlations of predictors with axes: "within" classes, "between" them, or "total"."""
+        check_choice("basis", basis, get_args(StructureBasis))
+        return self._canonical.tables.structure(basis)
 
-    def loo(self) -> Evaluation:
-        if self.model._selected:
-            warn_of(InferenceWarning, SELECTED)
-        return super().loo()
+    @optional_property
+    def centroids(self) -> pd.DataFrame:
+        """The class means on the canonical axes."""
+        return self._canonical.tables.centroids()
 
-    loo.__doc__ = gaussian.GaussianResults.loo.__doc__
+    @optional_property
+    def univariate_tests(self) -> pd.DataFrame:
+        """Each predictor's standard deviations and one-way analysis of variance. R's ``aov``."""
+        return self._canonical.for_tests(univariate=True).univariate_tests()
 
-    def _coefficients(self, base: int) -> Array:
-        return self._estimate.fit.log_odds(self._prior, base)
+    @optional_property
+    def removal_tests(self) -> pd.DataFrame:
+        """The exact F-to-remove of each predictor, and 1 - R² on the others (within, and total)."""
+        return self._canonical.for_tests().removal_tests()
 
-    @property
-    def _df(self) -> float:
-        return max(self.df_resid - self._estimate.fit.whitener.rank + 1, 1e-9)
+    @optional_property
+    def pairwise_tests(self) -> pd.DataFrame:
+        """The squared Mahalanobis distance between each pair of classes, and its F test."""
+        return self._canonical.for_tests().pairwise_tests()
 
-    @property
-    def _no_inference(self) -> Note | None:
-        if self._classical:
-            return self._void
-        if self.method == "imported":
-            return Note(
-                "There are no standard errors or p-values: MASS does not save the covariance."
-            )
-        why = "shrinkage" if self.shrinkage else Option("method", self.method)
-        return Note(
-            (
-                "There are no standard errors or p-values: their theory does not hold after ",
-                why,
-                ".",
-            )
-        )
+    @optional_property
+    def log_determinants(self) -> pd.DataFrame:
+        """Of each class's covariance and of the pooled one, with divisors n_k - 1 and n - K."""
+        return self._covariance_tests.log_determinants()
 
-    def _uncertainty(self) -> Uncertainty:
-        found, counts, estimated = self._estimate, self._schema.counts, not self.model._prior_given
-        fit = found.fit
-        assert isinstance(fit.whitener, Whitener)
-        spread: covariance.Covariance
-        if self.cov_type == "jackknife":
-            self._check_validation("The jackknife")
-            compute = partial(
-                covariance.jackknife, self._source, fit, counts, found.divisor, estimated
-            )
-            spread = self._keep("jackknife", compute)
-        else:
-            means = fit.whitener.apply(fit.centred)
-            spread = covariance.NormalTheory(
-                means, counts, found.divisor / self.df_resid, estimated
-            )
-        known = estimable(fit.whitener, found.moments.within, found.divisor, fit.origin)
-        return Uncertainty(spread, fit.origin, fit.whitener, known)
+    @optional_property
+    def box_m(self) -> pd.DataFrame:
+        """Box's test that the classes share a covariance, in its chi-square and F forms."""
+        return self._covariance_tests.box_m()
 
-    def _exact_limits(self, alpha: float) -> tuple[Array, Array]:
-        lower, upper = np.full((2, len(self._terms), len(self.classes) - 1), np.nan)
-        if (found := self._checked()) is None:
-            return lower, upper
-        if self._df < 1:
-            raise UnavailableError(
-                "Exact intervals need as many rows as the classes and predictors together."
-            )
-        fit, counts, base = self._estimate.fit, self._schema.counts, self._base
-        unit = self.df_resid / self._estimate.divisor  # "mle" back to "moment"
-        known = found.known[1:]
-        gaps = fit.whitener.apply(np.delete(fit.centred - fit.centred[base], base, axis=0))
-        lower[1:][known], upper[1:][known] = exact.slope_limits(
-            unit * fit.whitener.back(gaps.T)[known],
-            unit * fit.whitener.gain[known, None] ** 2,
-            unit * rowdot(gaps, gaps),
-            1 / np.delete(counts, base) + 1 / counts[base],
-            self.df_resid,
-            self._df,
-            alpha,
-        )
-        return lower, upper
+    @optional_property
+    def box_m_nonsingular(self) -> pd.DataFrame:
+        """Box's test among the classes whose covariances are not singular, as SPSS prints it.
 
-    def _facts(self) -> dict[str, Any]:
-        facts = {**super()._facts(), "Df Residuals": self.df_resid}
-        if self.method != "imported":
-            facts["Rank"] = self.rank
-        if self._options["shrinkage"]:
-            facts["Shrinkage"] = self.shrinkage
-        if not self._no_inference:
-            facts["Covariance Type"] = self.cov_type
-            wilks = self.multivariate_tests.iloc[0]
-            facts["Wilks' lambda"] = wilks["value"]
-            facts["F-statistic"] = wilks["F"]
-            facts["Prob (F-statistic)"] = wilks["p"]
-        return facts
+        The classes left out are those with no value in `log_determinants`.
+        """
+        return self._covariance_tests.box_m_nonsingular()
 
-    def _tables(self, notes: list[str]) -> list[Table]:
-        tables = self._class_tables()
-        if len(self._axis_names):
-            moments = self._estimate.moments
-            sd = deviations(moments.within, self._estimate.divisor, moments.magnitude)
-            weight = (
-                np.abs(sd[:, None] * self._estimate.fit.scaling)
-                @ self.proportion_of_trace.to_numpy()
-            )
-            most = 20 if len(self._names) > 40 else 40
-            trace = pd.DataFrame({"svd": self.svd, "proportion": self.proportion_of_trace})
-            tables.append(
-                Table("Discriminant coefficients", self.scaling, most_rows=most, rank=weight)
-            )
-            tables.append(Table("Proportion of trace", trace, {"proportion": ".4f"}, beside=True))
-        notes += self._doubts()
-        return tables
+    @optional_property
+    def normality_tests(self) -> pd.DataFrame:
+        """Mardia's skewness (chi-square) and kurtosis (z) of the within-class residuals."""
+        return need(self.fit_record.capabilities.residuals).normality_tests()
 
-    def _more_tables(self, notes: list[str]) -> list[Table]:
-        if self.method == "imported":
-            return []
-        functions = Table("Classification functions", self.classification_functions)
-        return [functions, *self._write_up(notes)]
+    @optional_property
+    def casewise(self) -> pd.DataFrame:
+        """Each training row: its classes, distance `D2` from its own class, and posteriors.
+
+        `p` is the exact chance of so large a D2, and `outlier` marks a `p` below 0.05 / n.
+        """
+        return casewise(self.fit_record)

@@ -1,20 +1,27 @@
 """Classification by linear regression on class indicators."""
 
-from dataclasses import dataclass
-
 import pandas as pd
 
-from ldastats._core.affine import AffineFit, least_squares, total_whitener
-from ldastats._render.table import Table
-from ldastats.exceptions import Note
+from ldastats.estimators.least_squares import LeastSquaresEstimate, LeastSquaresEstimator
+from ldastats.fitting.procedure import FitRecord
 from ldastats.models.model import Classifier
-from ldastats.models.rank import total_rank_notes
 from ldastats.models.results import Results
 
 
-@dataclass(frozen=True)
-class LeastSquaresEstimate:
-    affine: AffineFit
+class LeastSquaresResults(Results):
+    """A fitted `LeastSquaresClassifier`."""
+
+    fit_record: FitRecord[LeastSquaresEstimate]
+
+    @property
+    def params(self) -> pd.DataFrame:
+        """`const` and the predictors, by the indicator of each class. R's ``coef(lm(...))``."""
+        return self.fit_record.estimate.params(self.fit_record.training)
+
+    @property
+    def df_model(self) -> int:
+        """The number of slopes that the data determine in each class's regression."""
+        return self.fit_record.estimate.rank
 
 
 class LeastSquaresClassifier(Classifier):
@@ -31,30 +38,8 @@ class LeastSquaresClassifier(Classifier):
     [0, 34, 16]
     """
 
-    def fit(self) -> "LeastSquaresResults":
+    estimator_type = LeastSquaresEstimator
+
+    def fit(self) -> LeastSquaresResults:
         """Solve the regressions from the class statistics."""
-        moments = self._source.moments()
-        whitener = total_whitener(moments)
-        notes = self._start_notes() + total_rank_notes(whitener, moments, self._names)
-        return LeastSquaresResults(
-            self, {}, LeastSquaresEstimate(least_squares(moments, whitener)), notes
-        )
-
-
-class LeastSquaresResults(Results):
-    """A fitted `LeastSquaresClassifier`."""
-
-    _title = "Least Squares Classifier Results"
-    _has_posteriors = False
-
-    @property
-    def params(self) -> pd.DataFrame:
-        """`const` and the predictors, by the indicator of each class."""
-        coefficients = self._estimate.affine.coefficients
-        return pd.DataFrame(coefficients, self._names.insert(0, "const"), self.classes)
-
-    def _tables(self, notes: list[str]) -> list[Table]:
-        notes.append(
-            Note("The scores are fitted values, not probabilities: this model has no posteriors.")
-        )
-        return [Table("Coefficients of the class indicators", self.params)]
+        return LeastSquaresResults(self, self.run(LeastSquaresEstimator()))

@@ -2,104 +2,146 @@
 
 import sys
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Literal, NoReturn, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from statsmodels.base.data import ModelData, handle_data
 from statsmodels.base.model import Model
 
 from ldastats._core.rows import Array
-from ldastats._data import assembly, intake
-from ldastats._data import chunks as chunked
-from ldastats._data.formula import Plan, overruled, parse
-from ldastats._data.frames import as_frame, is_lazy
-from ldastats._data.levels import as_index
-from ldastats._data.priors import resolve_prior
-from ldastats._data.sample import WITHOUT_ROWS, Schema, Source
-from ldastats._messages import listing, plural, warn
-from ldastats.exceptions import DataWarning, InputError
+from ldastats._data import reading_in
+from ldastats._data.alignment import Given
+from ldastats._data.containers import ColumnLike, Label, TableLike
+from ldastats._data.formula.plan import overruled
+from ldastats._data.intake import missing_policy
+from ldastats._data.priors import PriorLike, class_position, resolve_prior
+from ldastats._data.sample import Source
+from ldastats._data.schema import Schema
+from ldastats._messages import announce, plural
+from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.fitting import pickling
+from ldastats.fitting.estimator import Estimate, Estimator
+from ldastats.fitting.procedure import FitRecord, Procedure
+from ldastats.fitting.selection import Selection
+from ldastats.fitting.training import Training
+from ldastats.models.attributes import optional_property
+
+Missing: TypeAlias = Literal["raise", "drop", "none"]
+
+_OWN_ATTRIBUTES = ("training", "candidates", "selection", "data", "_endog", "_exog")
 
 
 class Classifier(Model):
-    """Base of the models: checked data, classes and priors. A subclass adds `fit`."""
+    """Base of the models: checked data, classes and priors.
 
-    _has_prior: ClassVar[bool] = False
-    _by_class: ClassVar[bool] = False
-    _lenient = False  # set by the scikit-learn estimators, which must fit degenerate folds
+    A subclass names its `estimator_type`, and adds a `fit` that hands one to `run`.
+
+    Parameters
+    ----------
+    endog : array-like, n
+        The class of each row. Their order is a categorical's own, or else sorted.
+    exog : array-like or DataFrame, n x p
+        The predictors. Text and categorical columns become dummies. No constant is needed.
+    prior : "equal", mapping or sequence, optional
+        By label, or in class order. The default is the class shares.
+    freq_weights : array-like, n, optional
+        How often each row occurs.
+    missing : {"raise", "drop"}
+        What to do with rows that have a missing value.
+
+    Attributes
+    ----------
+    training : Training
+        The checked and encoded data.
+    exog_names : list of str
+        The predictors, with factors coded. The index of `params` has ``const`` before them.
+    """
+
+    estimator_type: ClassVar[type[Estimator]]
+    k_constant = 0
+    _init_keys: ClassVar[list[str]] = []
+    _data_attr: ClassVar[list[str]] = []
 
     def __init__(
         self,
-        endog: Any,
-        exog: Any,
+        endog: ColumnLike,
+        exog: TableLike,
         *,
-        prior: Any = None,
-        freq_weights: Any = None,
-        missing: str = "raise",
+        prior: PriorLike | None = None,
+        freq_weights: ColumnLike | None = None,
+        missing: Missing = "raise",
     ) -> None:
+        # statsmodels' own constructor would scan and copy the rows, so it is not called.
         if isinstance(endog, str):
-            name = type(self).__name__
             raise InputError(
-                f"endog is the text {endog!r}: pass the column of classes itself, or for a formula "
-                f"use {name}.from_formula(formula, data)."
+                (Option("endog"), f" is the text {endog!r}."),
+                "Pass the column of classes itself, or for a formula use "
+                f"{type(self).__name__}.from_formula(formula, data).",
             )
-        self._adopt(*self._read(endog, exog, freq_weights, missing, None), prior)
+        given = Given(endog, exog, freq_weights)
+        statistics = self.estimator_type.statistics
+        schema, source = reading_in.from_columns(given, missing_policy(missing), statistics)
+        self.set_training(self.training_of(schema, source, prior))
 
     @classmethod
-    def _read(
-        cls, endog: Any, exog: Any, weights: Any, missing: str, plan: Plan | None
-    ) -> tuple[Schema, Source]:
-        missing = intake.missing_policy(missing)
-        if not any(map(is_lazy, (endog, exog, weights))):
-            return assembly.prepare(endog, exog, weights, missing, plan)
-        from ldastats._data import partitions
+    def training_of(cls, schema: Schema, source: Source, prior: PriorLike | None) -> Training:
+        """Training data with their priors, from a `schema`, a `source` and the option `prior`."""
+        if prior is not None and not cls.estimator_type.uses_prior:
+            raise InputError(
+                f"{cls.__name__} has no priors.", ("Leave out ", Option("prior"), ", or use LDA.")
+            )
+        resolved = resolve_prior(prior, schema.classes, schema.counts)
+        return Training(schema, source, resolved, prior_given=prior is not None)
 
-        parts = partitions.split(endog, exog, weights)
-        return partitions.prepare(parts, missing, cls._by_class, plan)
+    def set_training(
+        self,
+        training: Training,
+        candidates: Training | None = None,
+        selection: Selection | None = None,
+    ) -> None:
+        """Give the model its `training` data, which a `selection` may choose of `candidates`."""
+        self.training = training
+        self.candidates = candidates or training
+        self.selection = selection
+        for cached in ("data", "_endog", "_exog"):
+            self.__dict__.pop(cached, None)
 
     @classmethod
-    def _of(cls, schema: Schema, source: Source, prior: Any = None) -> Self:
+    def from_training(
+        cls,
+        training: Training,
+        candidates: Training | None = None,
+        selection: Selection | None = None,
+    ) -> Self:
+        """Make the model from `training` data that are already checked, as `set_training` does."""
         model = cls.__new__(cls)
-        model._adopt(schema, source, prior)
+        model.set_training(training, candidates, selection)
         return model
-
-    def _adopt(self, schema: Schema, source: Source, prior: Any) -> None:
-        if prior is not None and not self._has_prior:
-            raise InputError(f"{type(self).__name__} has no priors: leave out prior, or use LDA.")
-        self._schema, self._source = schema, source
-        self._prior = resolve_prior(prior, schema.classes, schema.counts)
-        self._prior_given, self._selected = prior is not None, False
-        self._names = pd.Index(schema.design.names)
-        self.classes = as_index(schema.classes)
-        self.formula = schema.design.formula
-        # statsmodels gets the names alone: given the rows it would scan and copy them.
-        endog = pd.Series([], name=schema.response.name, dtype=float)
-        exog = pd.DataFrame(np.zeros((0, len(self._names))), columns=self._names)
-        super().__init__(endog, exog, hasconst=False)
-        del self.endog, self.exog
 
     @classmethod
     def from_formula(
         cls,
         formula: str,
-        data: Any,
+        data: TableLike,
         *,
-        subset: Any = None,
-        prior: Any = None,
-        freq_weights: Any = None,
-        missing: str = "drop",
-        context: Mapping[str, Any] | None = None,
+        subset: ColumnLike | slice | None = None,
+        prior: PriorLike | None = None,
+        freq_weights: ColumnLike | str | None = None,
+        missing: Missing = "drop",
+        context: Mapping[str, object] | None = None,
     ) -> Self:
         """Make the model from an R-style formula, whose transforms are reapplied in `predict`.
 
         Parameters
         ----------
         formula : str
-            Such as ``"Species ~ ."`` or ``"y ~ log(x) + f * z"``. It is code: use trusted text.
+            Such as ``"Species ~ ."`` or ``"y ~ log(x) + f * z"``. It can call the caller's own
+            functions, so use trusted text.
         data : DataFrame
-            pandas, Polars or Dask, or a dict of columns.
+            pandas, Polars, Arrow or Dask, or a dict of columns.
         subset : boolean mask or index labels, optional
             The rows to use.
         prior, missing
@@ -109,72 +151,102 @@ class Classifier(Model):
         context : mapping, optional
             The formula's functions and constants. The default is the caller's variables.
         """
-        given = context or {}
+        notes = overruled(formula, context) if context and isinstance(formula, str) else ()
         if context is None:
             caller = sys._getframe(1)
             context = ChainMap(dict(caller.f_locals), caller.f_globals)
-        named = isinstance(freq_weights, str)
-        weights_name = freq_weights if named else getattr(freq_weights, "name", None)
-        if not is_lazy(data):
-            if not isinstance(data, pd.DataFrame) and isinstance(freq_weights, pd.Series):
-                freq_weights = freq_weights.to_numpy()
-            data = as_frame(data, "data")
-        if named:
-            freq_weights = intake.column_of(data, freq_weights)
-        columns = list(map(str, data.columns))
-        reserved = [name for name in columns if name == weights_name]
-        plan = parse(formula, columns, context, reserved)
-        plan = replace(plan, notes=plan.notes + overruled(plan, given))
-        if subset is not None:
-            whole, (data, freq_weights) = data, intake.subset_rows(data, freq_weights, subset)
-            note = f"The subset has {len(data):,} of {len(whole):,} rows."
-            plan = replace(plan, notes=(*plan.notes, note))
-        return cls._of(*cls._read(None, data, freq_weights, missing, plan), prior)
+        request = reading_in.FormulaRequest(formula, context, subset, notes)
+        schema, source = reading_in.from_formula(
+            request,
+            Given(None, data, freq_weights),
+            missing_policy(missing),
+            cls.estimator_type.statistics,
+        )
+        return cls.from_training(cls.training_of(schema, source, prior))
 
     @classmethod
     def from_chunks(
-        cls, chunks: Iterable[Any], *, prior: Any = None, missing: str = "raise"
+        cls,
+        chunks: Iterable[Sequence[TableLike | None]],
+        *,
+        prior: PriorLike | None = None,
+        missing: Missing = "raise",
     ) -> Self:
         """Make the model from ``(endog, exog)`` or ``(endog, exog, freq_weights)`` parts.
 
         They are read once, now, in any order, and only their class statistics are kept.
         """
-        missing = intake.missing_policy(missing)
-        schema, moments = chunked.finish(
-            chunked.read_once(chunks, missing, cls._by_class, None), missing
-        )
-        return cls._of(schema, Source(f"from_chunks keeps none. {WITHOUT_ROWS}", moments), prior)
+        statistics = cls.estimator_type.statistics
+        schema, source = reading_in.from_chunks(chunks, missing_policy(missing), statistics)
+        return cls.from_training(cls.training_of(schema, source, prior))
 
-    @classmethod
-    def _from_parts(
-        cls, parts: Callable[[], Iterable[Any]], plan: Plan, prior: Any, missing: str
-    ) -> Self:
-        """Like `from_chunks`, for parts that can be produced again."""
-        schema, moments = chunked.finish(
-            chunked.read_once(parts(), missing, cls._by_class, plan), missing
+    def run(self, estimator: Estimator[Estimate]) -> FitRecord[Estimate]:
+        """Fit an `estimator` to the model's data, and give the fit's warnings."""
+        record = Procedure(estimator, self.selection).fit(self.training, self.candidates)
+        announce(record.fit_notes)
+        return record
+
+    def baseline_position(self, baseline: Label | None) -> int:
+        """Where the class `baseline` stands among the classes. The default is the first."""
+        classes = self.training.schema.classes
+        return 0 if baseline is None else class_position(baseline, classes, "baseline")
+
+    def predict(self, *args: object, **kwargs: object) -> NoReturn:
+        """Whatever the `args` and `kwargs`, this says that only a fitted model predicts."""
+        raise UnavailableError(
+            "The model is not fitted, and its coefficients alone do not make its predictions.",
+            "Call .fit(), and then predict() on the results.",
         )
-        return cls._of(schema, chunked.Rereadable(schema, moments, parts), prior)
+
+    @property
+    def classes(self) -> pd.Index:
+        """The class labels, in order."""
+        return self.training.classes
+
+    @property
+    def formula(self) -> str | None:
+        """The formula, if the model was made from one."""
+        return self.training.schema.design.formula
 
     @cached_property
+    def data(self) -> ModelData:
+        """statsmodels' record of the data, which holds the names alone."""
+        names = self.training.names
+        endog = pd.Series([], name=self.training.schema.response.name, dtype=float)
+        exog = pd.DataFrame(np.zeros((0, len(names))), columns=names)
+        return handle_data(endog, exog, "none", hasconst=False)
+
+    @cached_property
+    def _endog(self) -> Array:
+        return self.training.source.sample("endog").codes.astype(int)
+
+    @cached_property
+    def _exog(self) -> Array:
+        return self.training.source.sample("exog").x[:]
+
+    @optional_property
     def endog(self) -> Array:
         """Each row's position in `classes`."""
-        return self._source.sample("endog").codes.astype(int)
+        return self._endog
 
-    @cached_property
+    @optional_property
     def exog(self) -> Array:
         """The numeric predictors, with factors coded and no constant."""
-        return self._source.sample("exog").x[:]
+        return self._exog
 
-    def _start_notes(self) -> list[str]:
-        """The notes that every fit of these data carries."""
-        notes = list(self._schema.notes)
-        if not self._prior.all():
-            never = listing(self.classes[self._prior == 0])
-            notes.append(warn(DataWarning, f"Class {never} has prior 0, so is never predicted."))
-        return notes
+    def __getstate__(self) -> dict[str, object]:
+        extra = {name: value for name, value in vars(self).items() if name not in _OWN_ATTRIBUTES}
+        data = pickling.ModelData(self.training, self.candidates, self.selection)
+        return pickling.model_state(data, extra)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        data, extra = pickling.read_model_state(state)
+        self.set_training(*data)
+        self.__dict__.update(extra)
 
     def __repr__(self) -> str:
+        classes, predictors = self.training.shape
         return (
-            f"<{type(self).__name__} of {self._schema.response.name}: {len(self.classes)} classes, "
-            f"{plural(len(self._names), 'predictor')}; call .fit()>"
+            f"<{type(self).__name__} of {self.training.schema.response.name}: {classes} classes, "
+            f"{plural(predictors, 'predictor')}; call .fit()>"
         )

@@ -1,46 +1,104 @@
 """Quadratic discriminant analysis."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from ldastats._checks import check_fraction
-from ldastats._core import leave_out, quadratic, robust
+from ldastats._core import quadratic
 from ldastats._core.limits import check_dense
-from ldastats._core.linear import Scorer
-from ldastats._core.moments import Moments, side_by_side, take
-from ldastats._core.quadratic import QuadraticFit
 from ldastats._core.rows import Array
-from ldastats._core.whiten import Whitener, deviations, ledoit_wolf, reciprocal, whiten
-from ldastats._messages import listing, plural
-from ldastats._render.table import Table
-from ldastats.exceptions import InputError, Option, UnavailableError
-from ldastats.inference import assumptions
-from ldastats.models import gaussian
+from ldastats._core.whiten import deviations, reciprocal
+from ldastats.estimators.gaussian import FitMethod, Shrinkage
+from ldastats.estimators.quadratic import QuadraticEstimate, QuadraticEstimator
+from ldastats.fitting.capabilities import need
+from ldastats.fitting.procedure import FitRecord
+from ldastats.models.attributes import optional_property
 from ldastats.models.model import Classifier
-from ldastats.models.rank import check_within, rank_notes
+from ldastats.models.results import Results
 
 
-@dataclass(frozen=True)
-class QuadraticEstimate:
-    """Each class's statistics, divisor and shrinkage, and the rule that they give."""
+class QDAResults(Results):
+    """A fitted `QDA`. `prior`, `counts`, `means` and `ldet` are MASS's."""
 
-    moments: Moments
-    divisors: Array
-    fit: QuadraticFit
-    shrinkage: Array
+    fit_record: FitRecord[QuadraticEstimate]
 
+    @property
+    def method(self) -> str:
+        """How it was fitted: "moment", "mle", "t" or "mve", or "imported" from R."""
+        return str(self.fit_record.estimator.options().get("method", "imported"))
 
-class SingularClass(InputError):
-    """A class's covariance has no inverse."""
+    @property
+    def means(self) -> pd.DataFrame:
+        """Classes x predictors. MASS's ``means``."""
+        moments = self.fit_record.estimate.moments
+        names = self.fit_record.training.names
+        return pd.DataFrame(moments.shift + moments.offset, self.classes, names)
 
+    @property
+    def rank(self) -> int:
+        """The rank of every class's covariance."""
+        return self.fit_record.estimate.rank
 
-def _singular(fit: QuadraticFit, rank: int) -> list[int]:
-    return [k for k, whitener in enumerate(fit.whiteners) if whitener.rank < rank]
+    @property
+    def df_model(self) -> int:
+        """The linear and quadratic coefficients of the K - 1 log-odds."""
+        return (len(self.classes) - 1) * self.rank * (self.rank + 3) // 2
+
+    @property
+    def ldet(self) -> pd.Series:
+        """The log determinant of each covariance in `covariances`. MASS's ``ldet``."""
+        return pd.Series(self.fit_record.estimate.fit.logdets, self.classes, name="ldet")
+
+    @property
+    def shrinkage(self) -> pd.Series:
+        """The amount used for each class."""
+        amounts = self.fit_record.estimate.shrinkage
+        return pd.Series(amounts, self.classes, name="shrinkage", copy=True)
+
+    def _stacked(self, matrices: list[Array], columns: pd.Index) -> pd.DataFrame:
+        names = self.fit_record.training.names
+        frames = [pd.DataFrame(matrix, names, columns) for matrix in matrices]
+        return pd.concat(frames, keys=self.classes, names=["class", "term"])
+
+    @optional_property
+    def covariances(self) -> pd.DataFrame:
+        """The covariances that the rule uses, indexed by (class, term): use ``.loc[label]``."""
+        names = self.fit_record.training.names
+        check_dense("covariances", len(names), len(self.classes))
+        estimate = self.fit_record.estimate
+        moments = estimate.moments
+        variances = deviations(moments.within, 1, moments.magnitude) ** 2
+        roots, divisors = quadratic.blend(moments, estimate.divisors, estimate.pooling)
+        matrices = []
+        for root, divisor, amount in zip(roots, divisors, estimate.shrinkage, strict=True):
+            plain = root.T @ root / divisor
+            level = np.diag(plain) @ reciprocal(variances) / self.rank
+            matrices.append((1 - amount) * plain + amount * level * np.diag(variances))
+        return self._stacked(matrices, names)
+
+    @optional_property
+    def scaling(self) -> pd.DataFrame:
+        """For each class a matrix A with A'SA = I, indexed by (class, term). It is not unique."""
+        classes, predictors = self.fit_record.training.shape
+        check_dense("scaling", predictors, classes)
+        identity = np.eye(predictors)
+        whole = [whitener.apply(identity) for whitener in self.fit_record.estimate.fit.whiteners]
+        matrices = [matrix[:, matrix.any(axis=0)] for matrix in whole]
+        return self._stacked(matrices, pd.RangeIndex(1, matrices[0].shape[1] + 1))
+
+    @optional_property
+    def log_determinants(self) -> pd.DataFrame:
+        """Of each class's covariance and of the pooled one, with divisors n_k - 1 and n - K."""
+        return need(self.fit_record.capabilities.covariance_tests).log_determinants()
+
+    @optional_property
+    def box_m(self) -> pd.DataFrame:
+        """Box's test that the classes share a covariance, in its chi-square and F forms."""
+        return need(self.fit_record.capabilities.covariance_tests).box_m()
+
+    @optional_property
+    def box_m_nonsingular(self) -> pd.DataFrame:
+        """Box's test among the classes whose covariances are not singular, as SPSS prints it."""
+        return need(self.fit_record.capabilities.covariance_tests).box_m_nonsingular()
 
 
 class QDA(Classifier):
@@ -56,18 +114,18 @@ class QDA(Classifier):
     0.0267
     """
 
-    _has_prior = _by_class = True
+    estimator_type = QuadraticEstimator
 
     def fit(
         self,
         *,
-        method: str = "moment",
+        method: FitMethod = "moment",
         tol: float = 1e-7,
-        shrinkage: float | str | None = None,
+        shrinkage: Shrinkage | None = None,
         pooling: float = 0.0,
         nu: float | None = None,
         seed: int | None = None,
-    ) -> "QDAResults":
+    ) -> QDAResults:
         """Estimate each class's mean and covariance.
 
         Parameters
@@ -82,207 +140,7 @@ class QDA(Classifier):
             Friedman's second parameter: then move it this far towards a multiple of the pooled
             variances. "auto" is Ledoit and Wolf's amount for each class.
         """
-        options = gaussian.fit_options(method, tol, nu, seed, shrinkage)
-        check_fraction("pooling", pooling, ends=True)
-        if pooling and (shrinkage == "auto" or method in gaussian.ROBUST):
-            raise InputError(
-                (
-                    Option("pooling"),
-                    " cannot be combined with a robust method, or with ",
-                    Option("shrinkage", "auto"),
-                    ".",
-                ),
-                ("Use ", Option("method", "moment"), ", and give any shrinkage as a number."),
-            )
-        check_dense(
-            "A covariance for each class",
-            int(min(len(self._names), self._schema.counts.max())),
-            len(self.classes),
+        estimator = QuadraticEstimator(
+            method=method, tol=tol, shrinkage=shrinkage, pooling=pooling, nu=nu, seed=seed
         )
-        notes, moments = self._start_notes(), self._source.moments(by_class=True)
-        notes += check_within(moments, self._names, self._lenient)
-        divisors = moments.counts - (method != "mle")
-        amounts = self._shrinkage(moments, shrinkage)
-        fit = quadratic.solve(moments, divisors, tol, pooling, amounts)
-        self._check_regular(fit, moments, bool(amounts.any()))
-        if method in gaussian.ROBUST:
-            moments, divisors = self._robust(options, notes)
-            fit = quadratic.solve(moments, divisors, tol, 0, amounts)
-            self._check_regular(fit, moments, False)
-        notes += rank_notes(fit.whiteners[0], self._names, False, "within classes")
-        estimate = QuadraticEstimate(moments, divisors, fit, amounts)
-        return QDAResults(self, options | {"pooling": float(pooling)}, estimate, notes)
-
-    def _check_regular(self, fit: QuadraticFit, moments: Moments, shrunk: bool) -> None:
-        """Name a singular class. A column that is constant in all of them only drops out."""
-        varying = deviations(moments.within, moments.n, moments.magnitude) > 0
-        for k in _singular(fit, int(varying.sum())):
-            whitener, n = fit.whiteners[k], self._schema.counts[k]
-            columns = self._names[:0]
-            if n <= varying.sum():
-                why = (
-                    f"it has {plural(n, 'row')}, and needs more than the {varying.sum():,} "
-                    "predictors"
-                )
-            elif (flat := whitener.constant & varying).any():
-                columns = self._names[flat]
-                why = f"column {listing(columns)} is constant within it"
-            else:
-                columns = self._names[whitener.aliased]
-                why = f"columns {listing(columns)} are collinear within it"
-            if shrunk or n <= 1:
-                options = (Option("pooling", 0.5), " with ", Option("shrinkage"))
-            else:
-                options = (Option("shrinkage", 0.1), " or ", Option("pooling", 0.5))
-            raise SingularClass(
-                f"The covariance of class {listing(self.classes[[k]])} is singular: {why}.",
-                ("Use ", *options, ", fewer predictors, or LDA."),
-                column=next(iter(columns), None),
-            )
-
-    def _shrinkage(self, moments: Moments, shrinkage: Any) -> Array:
-        if shrinkage != "auto":
-            return np.full(len(self.classes), float(shrinkage or 0))
-        inverse_sd = reciprocal(deviations(moments.within, moments.n, moments.magnitude))
-        compute = partial(gaussian.standard_fourth_powers, moments, inverse_sd)
-        fourths = self._source.total("Automatic shrinkage", compute)
-        p = int(np.count_nonzero(inverse_sd))
-        parts = zip(moments.roots, moments.counts, fourths, strict=True)
-        return np.array([ledoit_wolf(root * inverse_sd, n, fourth, p) for root, n, fourth in parts])
-
-    def _robust(self, options: dict[str, Any], notes: list[str]) -> tuple[Moments, Array]:
-        rows, tol = gaussian.robust_rows(self, options["method"], notes), options["tol"]
-        rng, parts = np.random.default_rng(options.get("seed")), []
-        for k in range(rows.k):
-            at = np.flatnonzero(rows.codes == k)
-            x, one = rows.x[at], np.zeros(len(at), int)
-            if options["method"] == "t":
-                parts.append(robust.student(x, one, 1, take(rows.weights, at), options["nu"], tol))
-                continue
-            try:
-                good = robust.ellipsoid(x, rng, tol)
-            except InputError as error:
-                raise InputError(
-                    error.note.after(f"In class {listing(self.classes[[k]])}:")
-                ) from None
-            parts.append((good, good.n - 1))
-        return side_by_side([moments for moments, _ in parts]), np.array([df for _, df in parts])
-
-
-def _refit(
-    options: dict[str, Any], prior: Array, shrinkage: Array, moments: Moments
-) -> Scorer | None:
-    divisors = moments.counts - (options["method"] != "mle")
-    fit = quadratic.solve(moments, divisors, options["tol"], options["pooling"], shrinkage)
-    ranks = {whitener.rank for whitener in fit.whiteners}
-    regular = ranks == {np.count_nonzero(deviations(moments.within, moments.n, moments.magnitude))}
-    return quadratic.scorer(fit, moments.counts, prior, "plug-in") if regular else None
-
-
-class QDAResults(gaussian.GaussianResults):
-    """A fitted `QDA`. `prior`, `counts`, `means` and `ldet` are MASS's."""
-
-    _title = "Quadratic Discriminant Analysis Results"
-    _estimate: QuadraticEstimate
-
-    @property
-    def rank(self) -> int:
-        """The rank of every class's covariance."""
-        return self._estimate.fit.whiteners[0].rank
-
-    @property
-    def ldet(self) -> pd.Series:
-        """The log determinant of each covariance in `covariances`."""
-        return pd.Series(self._estimate.fit.logdets, self.classes, name="ldet")
-
-    @property
-    def shrinkage(self) -> pd.Series:
-        """The amount used for each class."""
-        return pd.Series(self._estimate.shrinkage, self.classes, name="shrinkage", copy=True)
-
-    def _stack(self, matrices: list[Array], columns: pd.Index) -> pd.DataFrame:
-        frames = [pd.DataFrame(matrix, self._names, columns) for matrix in matrices]
-        return pd.concat(frames, keys=self.classes, names=["class", "term"])
-
-    @property
-    def covariances(self) -> pd.DataFrame:
-        """The covariances that the rule uses, indexed by (class, term): use ``.loc[label]``."""
-        check_dense("covariances", len(self._names), len(self.classes))
-        found, matrices = self._estimate, []
-        variances = deviations(found.moments.within, 1, found.moments.magnitude) ** 2
-        roots, divisors = quadratic.blend(found.moments, found.divisors, self._options["pooling"])
-        for root, divisor, amount in zip(roots, divisors, found.shrinkage, strict=True):
-            plain = root.T @ root / divisor
-            level = np.diag(plain) @ reciprocal(variances) / self.rank
-            matrices.append((1 - amount) * plain + amount * level * np.diag(variances))
-        return self._stack(matrices, self._names)
-
-    @property
-    def scaling(self) -> pd.DataFrame:
-        """For each class a matrix A with A'SA = I, indexed by (class, term). It is not unique."""
-        check_dense("scaling", len(self._names), len(self.classes))
-        identity = np.eye(len(self._names))
-        matrices = [whitener.apply(identity) for whitener in self._estimate.fit.whiteners]
-        matrices = [matrix[:, matrix.any(axis=0)] for matrix in matrices]
-        return self._stack(matrices, pd.RangeIndex(1, matrices[0].shape[1] + 1))
-
-    def _check_rule(self, prior: Any, dimen: int | None, method: str) -> None:
-        if dimen is not None:
-            raise InputError("QDA has no axes.", ("Leave out ", Option("dimen"), ", or use LDA."))
-        super()._check_rule(prior, dimen, method)
-        least = {"unbiased": self.rank + 2, "debiased": len(self.classes)}.get(method, 0)
-        if len(small := self.classes[self._schema.counts <= least]):
-            raise InputError(
-                (
-                    Option("method", method),
-                    f" needs more than {least} rows of class {listing(small)}.",
-                ),
-                ("Use ", Option("method", "bayes"), " instead."),
-            )
-
-    def _scorer(self, prior: Array, dimen: int | None, method: str) -> Scorer:
-        return quadratic.scorer(self._estimate.fit, self._schema.counts, prior, method)
-
-    def _axes(self, prior: Array, dimen: int | None) -> tuple[Scorer, pd.Index]:
-        raise UnavailableError(
-            "QDA has no axes, so it has no scores.",
-            ("Use ", Option("which", "log_posterior"), ", or LDA."),
-        )
-
-    def _closed_form(self) -> leave_out.LeaveOut | None:
-        found = self._estimate
-        return leave_out.quadratic(found.fit, self._schema.counts, found.divisors, self._prior)
-
-    def _refitter(self) -> Callable[[Moments], Scorer | None]:
-        return partial(_refit, self._options, self._prior, self._estimate.shrinkage)
-
-    def _pooled_whitener(self) -> Whitener:
-        if self.method not in gaussian.ORDINARY:
-            raise UnavailableError(
-                "Box's M describes the ordinary fit.",
-                ("Refit with ", Option("method", "moment"), "."),
-            )
-        moments = self._estimate.moments
-        return whiten(moments.within, moments.n - len(self.classes), moments.magnitude, 1e-7)
-
-    def _logdets(self) -> tuple[Array, float, int]:
-        moments, pooled = self._estimate.moments, self._pooled_whitener()
-        return assumptions.logdets_of(moments, pooled.matrix), pooled.logdet, pooled.rank
-
-    def _pooled_logdet(self, among: Array) -> float:
-        basis = self._pooled_whitener().matrix
-        return assumptions.pooled_logdet(self._estimate.moments, basis, among)
-
-    def _facts(self) -> dict[str, Any]:
-        pooling, shrinkage = self._options["pooling"], self._options["shrinkage"]
-        extra = {"Pooling": f"{pooling:g}", "Shrinkage": str(shrinkage or 0)}
-        return super()._facts() | (extra if pooling or shrinkage else {})
-
-    def _tables(self, notes: list[str]) -> list[Table]:
-        auto = (
-            {"shrinkage": self._estimate.shrinkage} if self._options["shrinkage"] == "auto" else {}
-        )
-        return self._class_tables(**{"log det": self._estimate.fit.logdets}, **auto)
-
-    def _more_tables(self, notes: list[str]) -> list[Table]:
-        return [] if self._regularised else self._covariance_tables(notes)
+        return QDAResults(self, self.run(estimator))

@@ -1,28 +1,24 @@
 """The result of stepwise selection."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import pandas as pd
 
-from ldastats._checks import check_choice, check_fraction
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import InputError, Note, Option, UnavailableError
-from ldastats.inference.stepwise import select
-from ldastats.models.gaussian import TEST_FORMATS
+from ldastats.estimators.rank import check_within
+from ldastats.exceptions import Note, Option, UnavailableError
+from ldastats.fitting.selection import SELECTED, Selection
+from ldastats.models.attributes import optional_property
 from ldastats.models.model import Classifier
-from ldastats.models.rank import check_within
+from ldastats.summaries.gaussian_tables import TEST_FORMATS
 
-SELECTED = Note(
-    "These predictors were chosen stepwise on the same rows. Standard errors, p-values and "
-    "leave-one-out or k-fold error ignore the selection, so are too optimistic.",
-    "Test on new rows.",
-)
+Model = TypeVar("Model", bound=Classifier)
 
 
 @dataclass(frozen=True, repr=False)
-class Stepwise:
+class Stepwise(Generic[Model]):
     """Predictors chosen on Wilks' lambda.
 
     Attributes
@@ -38,56 +34,45 @@ class Stepwise:
     selected: list[str]
     history: pd.DataFrame
     steps: list[pd.DataFrame]
-    _full: Classifier
-    _facts: dict[str, Any]
+    _full: Model
+    _facts: dict[str, object]
+    _options: dict[str, object] | None = None  # older pickles lack the rule, so cannot replay it
 
-    @property
-    def model(self) -> Any:
-        """An `LDA` of the selected predictors, with the same rows and priors."""
+    @optional_property
+    def model(self) -> Model:
+        """An `LDA` of the selected predictors. Its validation selects again in every fold."""
         if not self.selected:
             raise UnavailableError(
                 "No predictor was selected, so there is no model.",
                 ("Raise ", Option("enter"), " or ", Option("stay"), "."),
             )
-        full = self._full
-        keep = sorted(full._names.get_loc(name) for name in self.selected)
-        design = full._schema.design.select(keep)
-        schema = replace(full._schema, design=design)
-        prior = full._prior if full._prior_given else None
-        model = type(full)._of(schema, full._source.select(design, keep), prior)
-        model._selected = True
-        return model
+        candidates = self._full.training
+        training = candidates.with_predictors(sorted(candidates.names.get_indexer(self.selected)))
+        if self._options is None:
+            return self._full.from_training(training)
+        selection = Selection(**self._options)  # type: ignore[arg-type]
+        return self._full.from_training(training, candidates, selection)
 
     def summary(self) -> Summary:
-        table = Table("Steps", self.history, TEST_FORMATS, most_rows=100)
-        notes = [Note(f"Selected: {', '.join(self.selected) or 'none'}."), SELECTED]
+        """The steps, for printing."""
+        table = Table("Steps", self.history, TEST_FORMATS, most_rows=100, notes=(SELECTED,))
+        notes = [Note(f"Selected: {', '.join(self.selected) or 'none'}.")]
         return Summary("Stepwise Discriminant Analysis", self._facts, [table], notes)
 
     def __repr__(self) -> str:
         return self.summary().as_text()
 
 
-def stepwise(model: Classifier, direction: str, enter: float, stay: float) -> Stepwise:
-    check_choice("direction", direction, ("forward", "backward", "both"))
-    check_fraction("enter", enter, ends=True)
-    check_fraction("stay", stay, ends=True)
-    if direction == "both" and enter > stay:
-        raise InputError(
-            (
-                Option("enter", enter),
-                " is above ",
-                Option("stay", stay),
-                ", so selection would cycle.",
-            ),
-            ("Raise ", Option("stay"), "."),
-        )
-    moments = model._source.moments()
-    check_within(moments, model._names)
-    chosen, history, steps = select(moments, model._names, direction, enter, stay)
-    facts = {
-        "Dep. Variable": model._schema.response.name,
-        "Direction": direction,
-        "p to enter": f"{enter:g}",
-        "p to stay": f"{stay:g}",
+def stepwise(model: Model, selection: Selection) -> Stepwise[Model]:
+    """Run a selection on a model's predictors."""
+    training = model.training
+    moments = training.source.moments()
+    check_within(moments, training.names)
+    chosen, history, steps = selection.search(moments, training.names)
+    facts: dict[str, object] = {
+        "Dep. Variable": training.schema.response.name,
+        "Direction": selection.direction,
+        "p to enter": f"{selection.enter:g}",
+        "p to stay": f"{selection.stay:g}",
     }
-    return Stepwise(list(model._names[chosen]), history, steps, model, facts)
+    return Stepwise(list(training.names[chosen]), history, steps, model, facts, vars(selection))

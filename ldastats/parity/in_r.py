@@ -1,8 +1,6 @@
 """A job's answers from MASS. For a formula, R builds its own design matrix where it can."""
 
-import ast
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,20 +10,17 @@ from formulaic.transforms.contrasts import PolyContrasts
 
 from ldastats._core.rows import Array
 from ldastats._data.design import Design
-from ldastats._data.expressions import ELEMENTWISE, PLACEHOLDER, Variable
-from ldastats._data.frames import is_number, numbers
-from ldastats._data.levels import factorize
+from ldastats._data.formula import Variable, version1
+from ldastats._data.formula.r_code import NotInR, as_r
+from ldastats._data.formula.tree import Call, Column, Constant, Node, walk
+from ldastats._data.formula.values import r_text
+from ldastats._data.levels import factorize, kind_of
 from ldastats._data.sample import Sample
+from ldastats.exceptions import InputError
 from ldastats.parity.job import Answers, Job, axis_names, class_terms, coefficients, decided, table
 from ldastats.parity.session import SESSION
 
-_OPERATORS: dict[type, str] = {
-    ast.Add: "+", ast.UAdd: "+", ast.Sub: "-", ast.USub: "-", ast.Mult: "*", ast.Div: "/",
-    ast.Pow: "^", ast.Gt: ">", ast.GtE: ">=", ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==",
-    ast.NotEq: "!=",
-}  # fmt: skip
-_FUNCTIONS = {name: name for name in (*ELEMENTWISE, "scale")} | {"ceil": "ceiling", "I": "("}
-_PLAIN_FACTOR = re.compile(r"_c0|(C|factor|ordered|relevel)\(_c0(,.*)?\)")
+_RECODERS = ("C", "factor", "ordered", "relevel")
 _UNDERFLOW = 1e-290
 
 
@@ -59,65 +54,97 @@ def poly_coding(levels: int) -> Array:
     return np.asarray(PolyContrasts().get_coding_matrix(list(range(levels))), float)
 
 
-def _tree(node: ast.AST, columns: Sequence[str]) -> dict[str, Any]:
-    """A numeric expression for R; KeyError if R has no sure equivalent."""
+def expression_payload(node: Node, columns: Mapping[str, str]) -> dict[str, object]:
+    """An expression in R's functions, as values for R. `columns` has R's name for each of ours."""
+    if isinstance(node, Column):
+        return {"column": columns[node.name]}
+    if isinstance(node, Constant) and isinstance(node.value, tuple):
+        node = Call("c", tuple(map(Constant, node.value)))
+    if isinstance(node, Constant) and isinstance(node.value, Mapping):
+        node = Call("list", (), tuple((key, Constant(item)) for key, item in node.value.items()))
+    if isinstance(node, Constant):
+        return {"value": node.value}
+    assert isinstance(node, Call)
+    return {
+        "call": node.function,
+        "args": [expression_payload(child, columns) for child in node.children],
+        "keys": ("",) * len(node.arguments) + tuple(name for name, _ in node.keywords),
+    }
 
-    def call(name: str, *args: ast.AST) -> dict[str, Any]:
-        return {"call": name, "args": [_tree(arg, columns) for arg in args]}
 
-    match node:
-        case ast.Name(id=name) if found := PLACEHOLDER.fullmatch(name):
-            return {"column": columns[int(found[1])]}
-        case ast.Constant(value=int() | float() as value):
-            return {"value": value}
-        case (
-            ast.BinOp(left=left, op=op, right=right)
-            | ast.Compare(left=left, ops=[op], comparators=[right])
-        ):
-            return call(_OPERATORS[type(op)], left, right)
-        case ast.UnaryOp(op=sign, operand=operand):
-            return call(_OPERATORS[type(sign)], operand)
-        case ast.Call(func=ast.Name(id="center"), args=[x], keywords=[]):
-            return call("scale", x, ast.Constant(True), ast.Constant(False))
-        case ast.Call(func=ast.Name(id="poly"), args=[_, ast.Constant()] as args, keywords=[]):
-            return call("poly", *args)
-        case ast.Call(func=func, args=[x], keywords=[]):
-            return call(_FUNCTIONS[ast.unparse(func).removeprefix("np.")], x)
-    raise KeyError(node)
+def column_payload(column: pd.Series) -> object:
+    """A column as values for R: numbers, truth values, an ordered factor, or else text."""
+    column = column.infer_objects()
+    kind = kind_of(column.dropna())
+    is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+    if kind == "number" and not is_ordered:
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    factor = factorize(column, "")
+    return {
+        "codes": np.where(factor.codes < 0, np.nan, factor.codes + 1.0),
+        "levels": tuple(map(r_text, factor.levels.labels)),
+        "logical": kind == "logical",
+        "ordered": bool(is_ordered),
+        "text": kind == "text" and not is_ordered,
+    }
+
+
+def _is_recoded_column(node: Node) -> bool:
+    """Whether an expression only declares a column categorical, or orders its levels."""
+    if isinstance(node, Call) and node.function in _RECODERS:
+        arguments = dict(node.keywords)
+        return isinstance(arguments["x"], Column) and "labels" not in arguments
+    return isinstance(node, Column)
+
+
+def _operands(variable: Variable) -> list[Node]:
+    sums = (node for node in walk(variable.expression) if isinstance(node, Call))
+    return [operand for call in sums if call.function == "+" for operand in call.arguments]
+
+
+def _in_r(variable: Variable) -> Node:
+    """The variable as it was written, so that R learns any transform for itself."""
+    if any(isinstance(node, Column) and node.kind == "text" for node in _operands(variable)):
+        raise NotInR  # R does not join texts
+    if variable.meaning == "R":
+        return as_r(variable.written)
+    try:
+        return as_r(version1.as_written(variable.written))
+    except InputError:
+        raise NotInR from None
 
 
 def _variable(
-    v: int, variable: Variable, raw: pd.DataFrame, columns: dict[str, Any]
-) -> tuple[Any, Any]:
+    number: int, variable: Variable, raw: pd.DataFrame, columns: dict[str, object]
+) -> tuple[object, tuple[Sequence[str], Sequence[str]]]:
     """A variable's tree, and R's suffixes for its contrasts and its full dummies. Adds columns."""
-    levels, coding, code = variable.levels, variable.coding, variable.code or "_c0"
-    if levels is not None and coding is not None:
-        k = len(levels)
-        ordered = k > 1 and np.allclose(coding, poly_coding(k))
-        if not (ordered or np.array_equal(coding, np.eye(k)[:, 1:])):
-            raise KeyError(variable.name)
-        if _PLAIN_FACTOR.fullmatch(code):
-            codes = factorize(raw[variable.inputs[0]], "").recode(levels)
-            numbered = tuple(str(j + 1) for j in range(k))
-            places = np.where(codes < 0, np.nan, codes + 1.0)
-            columns[f"f{v + 1}"] = {"codes": places, "levels": numbered, "ordered": bool(ordered)}
-            return {"column": f"f{v + 1}"}, (
-                poly_suffixes(k - 1) if ordered else numbered[1:],
-                numbered,
-            )
-        if levels != (False, True):
-            raise KeyError(variable.name)
-    names = [f"c{raw.columns.get_loc(name) + 1}" for name in variable.inputs]
-    for name, given in zip(names, variable.inputs, strict=True):
-        if not is_number(raw[given].infer_objects().dtype):
-            raise KeyError(variable.name)
-        columns[name] = numbers(raw[given].infer_objects())
+    levels, coding = variable.levels, variable.coding
     width = len(variable.suffixes)
-    plain = [str(j + 1) for j in range(width)] if width > 1 else [""]
-    return _tree(ast.parse(code, mode="eval").body, names), (
-        ["TRUE"],
-        ["FALSE", "TRUE"],
-    ) if levels else (plain, plain)
+    plain = [str(column + 1) for column in range(width)] if width > 1 else [""]
+    suffixes: tuple[Sequence[str], Sequence[str]] = (plain, plain)
+    if levels is not None and coding is not None:
+        count = len(levels)
+        ordered = count > 1 and np.allclose(coding, poly_coding(count))
+        if not (ordered or np.array_equal(coding, np.eye(count)[:, 1:])):
+            raise NotInR
+        numbered = tuple(str(level + 1) for level in range(count))
+        suffixes = (poly_suffixes(count - 1) if ordered else numbered[1:], numbered)
+        if _is_recoded_column(variable.expression):
+            codes = factorize(raw[variable.inputs[0]], "").recode(levels)
+            places = np.where(codes < 0, np.nan, codes + 1.0)
+            name = f"f{number + 1}"
+            columns[name] = {"codes": places, "levels": numbered, "ordered": bool(ordered)}
+            return {"column": name}, suffixes
+    node = _in_r(variable)
+    if levels is not None:
+        labels = (("levels", Constant(tuple(map(r_text, levels)))), ("labels", Constant(numbered)))
+        node = Call("factor", (node,), (*labels, ("ordered", Constant(bool(ordered)))))
+    names = {name: f"c{raw.columns.get_loc(name) + 1}" for name in variable.inputs}
+    for name, in_r in names.items():
+        if raw[name].dtype.kind in "cmM":
+            raise NotInR
+        columns[in_r] = column_payload(raw[name])
+    return expression_payload(node, names), suffixes
 
 
 def r_design(design: Design, response: Variable, rows: Sample) -> tuple[RDesign | None, str]:
@@ -128,7 +155,8 @@ def r_design(design: Design, response: Variable, rows: Sample) -> tuple[RDesign 
         )
     raw = rows.raw
     kept = raw.notna().all(axis=1).to_numpy()
-    if kept.sum() != len(rows.codes):
+    learns = any(variable.learns for variable in design.variables)
+    if kept.sum() != len(rows.codes) or (learns and rows.weights is not None and not kept.all()):
         return (
             None,
             "R could not build its own design matrix, as rows were dropped for their weights.",
@@ -140,7 +168,7 @@ def r_design(design: Design, response: Variable, rows: Sample) -> tuple[RDesign 
     for v, variable in enumerate(design.variables):
         try:
             trees[f"v{v + 1}_"], suffix = _variable(v, variable, raw, columns)
-        except KeyError:
+        except NotInR:
             return (
                 None,
                 f"R could not build its own design matrix: {variable.name} has no sure equivalent "
@@ -160,7 +188,8 @@ def r_design(design: Design, response: Variable, rows: Sample) -> tuple[RDesign 
         for v, variable in enumerate(design.variables)
     }
     legend = tuple(f"# {name} is {meanings[name]}" for name in columns)
-    payload = {"columns": columns, "variables": trees, "terms": terms}
+    copies = rows.weights if learns else None
+    payload = {"columns": columns, "variables": trees, "terms": terms, "copies": copies}
     said = "R built its own design matrix from the raw columns."
     return RDesign(payload, codes, names, legend), said
 

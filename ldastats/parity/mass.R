@@ -28,17 +28,17 @@ versions <- function() {
        `R's locale` = Sys.getlocale("LC_COLLATE"))
 }
 
-# An expression travels as a tree: list(column =), list(value =) or list(call =, args =).
+# An expression travels as a tree: list(column =), list(value =) or list(call =, args =, keys =).
 to_call <- function(tree) {
   if (!is.null(tree$column)) return(as.name(tree$column))
   if (is.null(tree$call)) return(tree$value)
-  as.call(c(as.name(tree$call), lapply(tree$args, to_call)))
+  as.call(c(as.name(tree$call), setNames(lapply(tree$args, to_call), tree$keys)))
 }
 
 to_tree <- function(e) {
   if (is.name(e)) return(list(column = as.character(e)))
   if (!is.call(e)) return(list(value = if (is.list(e)) lapply(e, to_tree) else e, kind = class(e)[1]))
-  list(call = sub("^(base|stats)::", "", deparse(e[[1]])[1]), keys = names(e)[-1],
+  list(call = sub("^(base|stats|splines)::", "", deparse(e[[1]])[1]), keys = names(e)[-1],
        args = unname(lapply(as.list(e)[-1], to_tree)))
 }
 
@@ -46,15 +46,20 @@ as_column <- function(column) {
   if (!is.list(column)) return(column)
   values <- column$levels[column$codes]
   if (isTRUE(column$logical)) return(values == "TRUE")
+  if (isTRUE(column$text)) return(values)
   factor(values, levels = column$levels, ordered = isTRUE(column$ordered))
 }
 
+formula_functions <- list2env(list(bs = splines::bs, ns = splines::ns), parent = asNamespace("stats"))
+
 # A variable, from the rows where its own columns are present: poly() refuses any others.
-compute <- function(variable, columns) {
+# A transform learns from each row as often as `copies` says.
+compute <- function(variable, columns, copies = NULL) {
   used <- lapply(columns[all.vars(variable)], as_column)
   whole <- do.call(complete.cases, used)
-  value <- eval(variable, lapply(used, `[`, whole), asNamespace("stats"))
-  at <- match(seq_along(whole), which(whole))
+  rows <- rep(which(whole), if (is.null(copies)) 1 else copies[whole])
+  value <- eval(variable, lapply(used, `[`, rows), formula_functions)
+  at <- match(seq_along(whole), rows)
   if (is.matrix(value)) value[at, , drop = FALSE] else value[at]
 }
 
@@ -91,7 +96,8 @@ refit <- function(model, labels, codes, x, design, weights, prior, options, seed
     variables <- lapply(design$variables, to_call)
     steps <- paste(names(variables), "<-", vapply(variables, deparse1, ""))
     data <- data.frame(y = y)
-    for (v in names(variables)) data[[v]] <- compute(variables[[v]], design$columns)
+    for (v in names(variables))
+      data[[v]] <- compute(variables[[v]], design$columns, design$copies)
     formula <- reformulate(design$terms, "y")
     rows <- na.omit(data)
     x <- model.matrix(formula, rows)[, -1, drop = FALSE]

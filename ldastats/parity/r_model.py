@@ -11,32 +11,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from formulaic.transforms.contrasts import HelmertContrasts, SumContrasts
 
+from ldastats import _registry
 from ldastats._checks import check_choice
-from ldastats._core.linear import LinearFit
-from ldastats._core.moments import Moments, triangle
-from ldastats._core.quadratic import QuadraticFit
 from ldastats._core.rows import Array
-from ldastats._core.whiten import Whitener
-from ldastats._data.design import Design, expand
-from ldastats._data.expressions import Variable
-from ldastats._data.formula import check_safe, inputs_of
-from ldastats._data.sample import Schema, Source
+from ldastats._data.design import Design
+from ldastats._data.formula import Variable, inputs_of, known
+from ldastats._data.formula.names import CONSTANTS, checked
+from ldastats._data.formula.tree import Call, Column, Constant, Node, columns_of, walk
+from ldastats._data.layout import expand
+from ldastats._data.sample import Source
+from ldastats._data.schema import Schema
 from ldastats._io.writing import PathLike
 from ldastats._messages import listing
-from ldastats.exceptions import InputError, UnavailableError
-from ldastats.models import LDA, QDA, LDAResults, QDAResults
-from ldastats.models.lda_results import LinearEstimate
-from ldastats.models.qda import QuadraticEstimate
+from ldastats.estimators import imported
+from ldastats.exceptions import InputError, Note, UnavailableError
+from ldastats.fitting.procedure import FitRecord, Procedure
+from ldastats.fitting.training import Training
+from ldastats.models import Results
+from ldastats.models.saving import results_of
 from ldastats.parity.in_r import poly_coding, poly_suffixes
 from ldastats.parity.session import SESSION, RRefused, RUnavailable, explain
 
-_OPERATORS = {op: op for op in ["+", "-", "*", "/", ">", ">=", "<", "<=", "==", "!=", "&", "|"]} | {
-    "^": "**",
-    "%%": "%",
-    "%/%": "//",
-}
-_NAMES = {"as.factor": "factor", "as.ordered": "ordered", "ceiling": "ceil", "(": "I"}
-_PI, _FLAGS = {"pi": "np.pi"}, {"T": "True", "F": "False"}
 _NUMBERED = {"contr.sum": SumContrasts, "contr.helmert": HelmertContrasts}
 
 
@@ -170,57 +165,76 @@ class Saved:
 
     def inputs(self) -> list[str]:
         """The columns that a formula's predictors are computed from."""
-        found: list[str] = []
-        for v in np.flatnonzero(self.parts["factors"].any(axis=1)):
-            _code(self.parts["trees"][v], found)
-        return found
+        used = np.flatnonzero(self.parts["factors"].any(axis=1))
+        trees = [_expression(self.parts["trees"][v]) for v in used]
+        return list(columns_of(Call("list", tuple(trees))))
 
 
-def _code(tree: dict[str, Any], inputs: list[str], constants: Mapping[str, str] = {}) -> str:
-    """An R expression in the language of our formulas. Adds its columns to `inputs`.
+def _expression(tree: dict[str, Any], is_option: bool = False) -> Node:
+    """An R expression as a tree of ours, not yet checked.
 
-    R saves no sign of whether T, F or pi is a column: where it stands decides, by `constants`.
+    R saves no sign of whether T, F or pi is a column. Where it stands decides.
     """
     if "column" in tree:
-        if (name := tree["column"][0]) in constants:
-            return constants[name]
-        inputs += [name] * (name not in inputs)
-        return f"_c{inputs.index(name)}"
+        name = tree["column"][0]
+        is_constant = name == "pi" or (is_option and name in ("T", "F"))
+        return Constant(CONSTANTS[name]) if is_constant else Column(name)
     if "call" not in tree:
-        value = tree["value"]
-        if isinstance(value, dict):
-            return (
-                f"list({', '.join(f'{key}={_code(item, inputs)}' for key, item in value.items())})"
-            )
-        if isinstance(value, list):
-            return f"[{', '.join(_code(item, inputs) for item in value)}]"
-        kind = {"logical": bool, "character": str}.get(
-            tree["kind"][0], lambda v: int(v) if v.is_integer() else float(v)
-        )
-        items = [kind(item) for item in np.ravel(value)] if value is not None else [None]
-        return repr(items[0] if len(items) == 1 else items)
-    name = tree["call"][0]
-    args = [
-        _code(arg, inputs, _PI | _FLAGS if at and name not in _OPERATORS else _PI)
-        for at, arg in enumerate(tree["args"])
+        return Constant(_constant(tree))
+    function = tree["call"][0]
+    if function == "$":  # d$x is the column x
+        return _expression(tree["args"][1])
+    if function == "(":
+        return _expression(tree["args"][0], is_option)
+    keys = tree["keys"] or [""] * len(tree["args"])
+    children = [
+        _expression(argument, position > 0 and function[0].isalpha())
+        for position, argument in enumerate(tree["args"])
     ]
-    if name in _OPERATORS:
-        return f"({f' {_OPERATORS[name]} '.join(args) if len(args) == 2 else name + args[0]})"
-    if name == "log" and len(args) == 2:
-        return f"(log({args[0]}) / log({args[1]}))"
-    keys = tree["keys"] or [""] * len(args)
-    keys = ["" if key == "x" else key for key in keys]
-    args = [f"{key}={arg}" if key else arg for key, arg in zip(keys, args, strict=True)]
-    return f"{_NAMES.get(name, name)}({', '.join(args)})"
+    pairs = list(zip(keys, children, strict=True))
+    unnamed = tuple(child for key, child in pairs if not key)
+    return Call(function, unnamed, tuple((key, child) for key, child in pairs if key))
+
+
+def _constant(tree: dict[str, Any]) -> object:
+    value = tree["value"]
+    if isinstance(value, dict):
+        return {key: _constant(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return tuple(map(_constant, value))
+    if value is None:
+        return None
+    convert = {"logical": bool, "character": str}.get(tree["kind"][0], float)
+    items = tuple(convert(item) for item in np.ravel(value))
+    return items[0] if len(items) == 1 else items
+
+
+def _checked_variable(name: str, expression: Node) -> Variable:
+    for node in walk(expression):
+        if isinstance(node, Call) and not known.is_known(node.function):
+            raise InputError(
+                f"The formula's {name} would run code that is not a known transform "
+                f"({node.function}).",
+                "Compute that column in both languages, and refit in R with it.",
+            )
+    return Variable.of(name, checked(expression))
+
+
+def _response(saved: Saved) -> Variable:
+    """The response, which is taken for a column of that name if it cannot be computed."""
+    name = saved.parts["variables"][0]
+    expression = _expression(saved.parts["trees"][0])
+    if isinstance(expression, Call) and "factor" in expression.function:
+        expression = expression.children[0]
+    try:
+        return _checked_variable(name, expression)
+    except InputError:
+        return Variable.of_column(name)
 
 
 def _variable(saved: Saved, v: int) -> Variable:
     name = saved.parts["variables"][v]
-    inputs: list[str] = []
-    code = _code(saved.parts["trees"][v], inputs)
-    variable = Variable(name, tuple(inputs), None if code == "_c0" else code)
-    if v and saved.parts["factors"][v].any():
-        check_safe([variable], "Compute that column in both languages, and refit in R with it.")
+    variable = _checked_variable(name, _expression(saved.parts["trees"][v]))
     if (levels := saved.levels(v)) and v in saved.factors():
         coding, suffixes, _ = saved.coding(v)
         return replace(variable, levels=levels, coding=coding, suffixes=tuple(suffixes))
@@ -233,7 +247,7 @@ def _variable(saved: Saved, v: int) -> Variable:
 def _design(saved: Saved) -> tuple[Design, Variable]:
     parts, names = saved.parts, saved.names
     if "formula" not in parts:
-        return Design(names, names, parts["names"] is not None), Variable("y", ("y",))
+        return Design(names, names, parts["names"] is not None), Variable.of_column("y")
     used = np.flatnonzero(parts["factors"].any(axis=1)).tolist()
     variables = [_variable(saved, v) for v in used]
     terms = [
@@ -255,18 +269,13 @@ def _design(saved: Saved) -> tuple[Design, Variable]:
     variables = [
         replace(v, levels=(False, True)) if at in logical else v for at, v in enumerate(variables)
     ]
-    response = _variable(saved, 0)
-    response = (
-        response
-        if len(response.inputs) != 1 or "factor(" not in (response.code or "")
-        else replace(response, code=None)
-    )
+    response = _response(saved)
     return Design(
         names, inputs_of(variables), True, tuple(variables), columns, parts["formula"][0]
     ), response
 
 
-def read_r_model(path: PathLike, *, contrasts: Mapping[str, str] | None = None) -> Any:
+def read_r_model(path: PathLike, *, contrasts: Mapping[str, str] | None = None) -> Results:
     """Read a `MASS::lda` or `MASS::qda` object, as results that predict in Python. Needs R.
 
     `save` the results to use them where there is no R. An ``.rds`` file can run code when read,
@@ -284,36 +293,19 @@ def read_r_model(path: PathLike, *, contrasts: Mapping[str, str] | None = None) 
     except RUnavailable as error:
         raise UnavailableError(f"Reading an .rds file needs R. {explain(error)}") from None
     parts, (design, response) = saved.parts, _design(saved)
-    counts, means, none = parts["counts"], parts["means"], np.zeros(len(design.names), bool)
-    note = f"Read from R: {parts['call'][0]}"
-    schema = Schema(response, parts["classes"], counts, design, "drop")
-    source = Source("a model read from R holds none. Pass rows to predict() or confusion().")
-    options = {"method": "imported", "tol": 1e-4, "shrinkage": None}
+    schema = Schema(response, parts["classes"], parts["counts"], design, "drop")
+    no_rows = Note("a model read from R holds none.", "Pass rows to predict() or confusion().")
+    training = Training(schema, Source(no_rows), parts["prior"], prior_given=True)
+    estimate: object
     if "svd" in parts:
-        moments = Moments(counts, means, 0 * means, (np.zeros((0, len(none))),))
-        whitener = Whitener(parts["scaling"], np.nan, none, none, 1)
-        fit = LinearFit(moments.origin, moments.centred, whitener, parts["scaling"], parts["svd"])
-        estimate = LinearEstimate(moments, moments.n - len(counts), fit, 0, False)
-        return LDAResults(
-            LDA._of(schema, source, parts["prior"]),
-            options | {"cov_type": "nonrobust"},
-            estimate,
-            [note],
+        kind = _registry.named("LDA from R")
+        estimate = imported.SavedAxes(parts["means"], parts["scaling"], parts["svd"])
+    else:
+        kind = _registry.named("QDA from R")
+        scalings = [np.ascontiguousarray(each) for each in np.moveaxis(parts["whiteners"], 2, 0)]
+        estimate = imported.quadratic_estimate(
+            parts["counts"], parts["means"], scalings, parts["ldet"]
         )
-    factors = [np.ascontiguousarray(factor) for factor in np.moveaxis(parts["whiteners"], 2, 0)]
-    whiteners = tuple(
-        Whitener(f, float(ldet), none, none, 1)
-        for f, ldet in zip(factors, parts["ldet"], strict=True)
-    )
-    roots = tuple(
-        triangle(np.linalg.inv(f)) * np.sqrt(n - 1) for f, n in zip(factors, counts, strict=True)
-    )
-    quadratic = QuadraticEstimate(
-        Moments(counts, means, 0 * means, roots),
-        counts - 1,
-        QuadraticFit(means, 0 * means, whiteners),
-        0 * counts,
-    )
-    return QDAResults(
-        QDA._of(schema, source, parts["prior"]), options | {"pooling": 0.0}, quadratic, [note]
-    )
+    notes = (Note(f"Read from R: {parts['call'][0]}"),)
+    procedure = Procedure(kind.estimator_type())
+    return results_of(kind, FitRecord(procedure, training, estimate, notes, training))

@@ -1,22 +1,17 @@
-"""R's answers on file, with the versions that gave them and fingerprints of the data.
-
-The format is what `_pack` and `Recording` hold: changing either needs a new version, and a
-migration here from each older one.
-"""
+"""R's answers on file, with the versions that gave them and fingerprints of the data."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ldastats._data import storage
-from ldastats.exceptions import InputError
+from ldastats._io.records import version1
+from ldastats._io.records.envelope import Format
+from ldastats._io.records.fields import Fields, Record
 from ldastats.parity.in_r import Reference, with_log_odds
 from ldastats.parity.job import Answers, table
 
-_KIND, _VERSION = "ldastats recording", 1
-_REMEDY = "Record it again, on a machine with R."
+FORMAT = Format("ldastats recording", 2, "Record it again, on a machine with R.")
 
 
 @dataclass(frozen=True)
@@ -33,51 +28,83 @@ class Recording:
     limitations: tuple[str, ...] = ()
 
 
-def _pack(answers: Answers) -> dict[str, Any]:
-    packed = {}
+def _answers_record(answers: Answers) -> Record:
+    record: Record = {}
     for name, frame in answers.items():
         if name.endswith("class"):
             codes, labels = pd.factorize(frame.iloc[:, 0])
-            packed[name] = {"codes": codes, "labels": list(labels)}
-        elif name != "log_odds":
+            record[name] = {"codes": codes, "labels": list(labels)}
+        elif name != "log_odds":  # which the posteriors give
             rows = None if isinstance(frame.index, pd.RangeIndex) else list(frame.index)
-            packed[name] = {
+            record[name] = {
                 "values": frame.to_numpy(),
                 "rows": rows,
                 "columns": list(frame.columns),
             }
-    return packed
+    return record
 
 
-def _unpack(packed: dict[str, Any]) -> Answers:
-    return with_log_odds(
-        {
-            name: table(np.array(part["labels"], dtype=object)[part["codes"]])
-            if "codes" in part
-            else table(**part)
-            for name, part in packed.items()
-        }
+def _read_quantity(fields: Fields) -> pd.DataFrame:
+    if fields.has("codes"):
+        labels = np.array(fields.texts("labels"), dtype=object)
+        return table(labels[fields.array("codes", None).astype(int)])
+    rows = fields.texts("rows") if fields.has("rows") else None
+    return table(fields.array("values", None, None, finite=False), rows, fields.texts("columns"))
+
+
+def _read_answers(fields: Fields) -> Answers:
+    return with_log_odds({name: _read_quantity(fields.part(name)) for name in fields.record})
+
+
+def _reference_record(reference: Reference) -> Record:
+    return {
+        "answers": _answers_record(reference.answers),
+        "refits": _answers_record(reference.refits),
+        "problem": reference.problem,
+        "refused": reference.refused,
+        "warnings": reference.warnings,
+        "code": reference.code,
+    }
+
+
+def _read_reference(fields: Fields) -> Reference:
+    return Reference(
+        answers=_read_answers(fields.part("answers")),
+        refits=_read_answers(fields.part("refits")),
+        problem=fields.text("problem"),
+        refused=fields.flag("refused"),
+        warnings=fields.texts("warnings"),
+        code=fields.texts("code"),
     )
 
 
+def _read_texts(fields: Fields) -> dict[str, str]:
+    return {name: fields.text(name) for name in fields.record}
+
+
 def dumps(recording: Recording) -> str:
-    references = {
-        name: vars(reference)
-        | {"answers": _pack(reference.answers), "refits": _pack(reference.refits)}
-        for name, reference in recording.references.items()
+    """The text of a recording's file."""
+    references = recording.references.items()
+    record = {
+        "versions": recording.versions,
+        "references": {case: _reference_record(reference) for case, reference in references},
+        "columns": recording.columns,
+        "settings": recording.settings,
+        "limitations": recording.limitations,
     }
-    return storage.dumps(_KIND, _VERSION, vars(recording) | {"references": references})
+    return FORMAT.dumps(record)
 
 
 def loads(data: bytes, name: str) -> Recording:
-    content = storage.loads(data, name, _KIND, _VERSION, {}, _REMEDY)
-    try:
-        references = {
-            case: Reference(
-                **part | {"answers": _unpack(part["answers"]), "refits": _unpack(part["refits"])}
-            )
-            for case, part in content["references"].items()
-        }
-        return Recording(**content | {"references": references})
-    except (LookupError, TypeError, ValueError, AttributeError):
-        raise InputError(f"{name} is damaged: it does not hold R's answers. {_REMEDY}") from None
+    """A recording of any version."""
+    version, content = FORMAT.loads(data, name)
+    with FORMAT.reading(name):
+        fields = Fields(version1.decoded(content) if version == 1 else content)
+        references, columns = fields.part("references"), fields.part("columns")
+        return Recording(
+            versions=_read_texts(fields.part("versions")),
+            references={case: _read_reference(references.part(case)) for case in references.record},
+            columns={case: _read_texts(columns.part(case)) for case in columns.record},
+            settings=_read_texts(fields.part("settings")),
+            limitations=fields.texts("limitations") if fields.has("limitations") else (),
+        )

@@ -16,10 +16,10 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ldastats import __version__
 from ldastats._io.writing import PathLike, replacing
 from ldastats._messages import plural
 from ldastats._render.escape import json_ready, markdown
+from ldastats._version import VERSION
 from ldastats.parity.comparison import FAIL, LIMITATION, NOT_RUN, PASS, digits
 from ldastats.parity.tolerances import QUANTITIES, WIDENING
 
@@ -103,7 +103,7 @@ def _environment(r: Mapping[str, str]) -> dict[str, str]:
     blas = np.show_config("dicts")["Build Dependencies"]["blas"]
     packages = {name: metadata.version(name) for name in ("NumPy", "SciPy", "pandas", "mpmath")}
     return {
-        "ldastats": __version__,
+        "ldastats": VERSION,
         "Python": platform.python_version(),
         **packages,
         "NumPy's BLAS": f"{blas['name']} {blas.get('version', '')}",
@@ -175,7 +175,7 @@ def assemble(
         "verdict": verdict,
         "recorded": recorded,
         "headline": (
-            f"{verdict}: {f'ldastats {__version__}' if suite else cases[0]['name']} against "
+            f"{verdict}: {f'ldastats {VERSION}' if suite else cases[0]['name']} against "
             f"{'the saved model in ' * (source == 'r_model')}{against}"
         ),
         "claim": claim,

@@ -15,9 +15,12 @@ from ldastats._core.robust import ENUMERATED
 from ldastats._core.rows import Array
 from ldastats._core.whiten import deviations, reciprocal
 from ldastats._data import assembly, intake
+from ldastats._data.alignment import Given
+from ldastats._data.containers import as_frame
 from ldastats._data.design import Design
-from ldastats._data.frames import as_frame, is_number, numbers
-from ldastats._data.sample import Sample, Schema
+from ldastats._data.frames import is_number, numbers
+from ldastats._data.sample import Sample
+from ldastats._data.schema import Schema
 from ldastats._messages import collected_warnings, listing
 from ldastats.exceptions import InputError, UnavailableError
 from ldastats.models import LDA, LDAResults, QDAResults
@@ -115,10 +118,14 @@ def _describe(schema: Schema, rows: Sample, job: Job) -> dict[str, Any]:
     }
 
 
+def _is_regularised(res: Any) -> bool:
+    return bool(np.any(res.shrinkage) or getattr(res.fit_record.estimate, "pooling", 0))
+
+
 def _obstacle(res: Any, job: Job) -> str:
-    if res._regularised:
+    if _is_regularised(res):
         return "MASS has no shrinkage or pooling, so it cannot refit this model."
-    if not res._schema.whole_weights:
+    if not res.fit_record.schema.whole_weights:
         return "MASS has no weights, and fractional ones cannot be given to it as repeated rows."
     sizes = [res.nobs] if job.model == "lda" else res.counts
     if job.method == "mve" and any(comb(int(n), len(job.names) + 1) >= ENUMERATED for n in sizes):
@@ -134,7 +141,7 @@ def _rule(res: Any, prior: Any, dimen: int | None, method: str) -> dict[str, Any
         raise InputError(
             f'MASS has no method="{method}": audit "plug-in", "predictive" or "debiased".'
         )
-    resolved = res._resolve(prior, dimen, method)
+    resolved = res.fit_record.rule(prior, dimen, method).prior
     given = {"prior": None if prior is None else resolved, "dimen": dimen, "method": method}
     return {key: value for key, value in given.items() if value is not None}
 
@@ -151,18 +158,22 @@ def divisor_text(model: str, method: str) -> str:
 
 def of_results(res: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> Subject:
     """An ldastats fit. `exog` is rows to score; with classes, a rowless model's training rows."""
-    schema, design, rule = res._schema, res._schema.design, _rule(res, **predict)
+    schema, design, rule = (
+        res.fit_record.schema,
+        res.fit_record.schema.design,
+        _rule(res, **predict),
+    )
     model = "lda" if isinstance(res, LDAResults) else "qda"
     own = new = frame = matrix = None
     data = {}
     with suppress(UnavailableError):
-        own = res._source.sample("An audit")
+        own = res.fit_record.training.source.sample("An audit")
     if exog is not None:
         frame = design.frame(exog)
         intake.refuse_missing(frame)
         matrix, data = design.matrix(frame)[:], _scored(frame)
         if endog is not None or set(schema.response.inputs) <= set(as_frame(exog).columns):
-            new = assembly.labelled(replace(schema, missing="drop"), endog, exog)
+            new = assembly.labelled(replace(schema, missing="drop"), Given(endog, exog))
             if len(new.dropped):
                 raise InputError(
                     f"The class is missing at index {listing(new.dropped)}: drop such rows first."
@@ -178,30 +189,35 @@ def of_results(res: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> Su
         and own is not None
         and exog is None
         and res.method in ("moment", "mle")
-        and not res._regularised
+        and not _is_regularised(res)
         and schema.whole_weights
     )
     answers = answers_of(res, exog, rule, loo, rows=matrix is not None)
-    options = {
-        key: res._options[key] for key in ("method", "tol", "nu", "seed") if key in res._options
-    }
-    sd, condition = _conditioning(res._estimate.moments, design.names, options["tol"])
-    if not sd.any():  # read from R, which keeps no spread
-        sd = pd.Series(reciprocal(np.linalg.norm(answers["scaling"], axis=1)), sd.index)
+    estimator, estimate = res.fit_record.estimator, res.fit_record.estimate
+    options = {"method": res.method, "tol": getattr(estimator, "tol", 1e-4)}
+    if res.method == "t":
+        options["nu"] = estimator.degrees_of_freedom
+    if res.method == "mve":
+        options["seed"] = estimator.random_seed
+    if hasattr(estimate, "moments"):
+        sd, condition = _conditioning(estimate.moments, design.names, options["tol"])
+    else:  # read from R, which keeps no spread
+        sd = pd.Series(reciprocal(np.linalg.norm(answers["scaling"], axis=1)), texts(design.names))
+        condition = 0.0
     settings = _settings(
         model.upper(),
         res.method,
         divisor_text(model, res.method),
-        "given" if res.model._prior_given else "class shares",
+        "given" if res.fit_record.training.prior_given else "class shares",
     )
     settings |= {"tol": f"{options['tol']:g}", "Baseline": str(getattr(res, "baseline", "none"))}
     settings |= {
         "Missing rows": {"drop": "dropped", "raise": "refused"}[schema.missing],
         "Ties": "first class",
     }
-    if res._regularised:
-        given = (key for key in ("shrinkage", "pooling") if res._options.get(key))
-        settings["Shrinkage"] = ", ".join(f"{key}={res._options[key]}" for key in given)
+    if _is_regularised(res):
+        amounts = {"shrinkage": estimator.shrinkage, "pooling": getattr(estimate, "pooling", 0)}
+        settings["Shrinkage"] = ", ".join(f"{key}={v}" for key, v in amounts.items() if v)
     rows, actual = own or new, new if exog is not None else own
     subject = Subject(
         f"ldastats {model.upper()} of {schema.response.name}",
@@ -226,7 +242,7 @@ def of_results(res: Any, endog: Any, exog: Any, loo: bool, **predict: Any) -> Su
             subject,
             obstacle=why if rows is None else "This model was read from R: audit it with r_model=.",
         )
-    prior = res.prior.to_numpy() if res.model._prior_given else None
+    prior = res.prior.to_numpy() if res.fit_record.training.prior_given else None
     scored = matrix if own is not None and exog is not None else None
     job = Job(
         model,
@@ -325,7 +341,7 @@ def of_sklearn(estimator: Any, endog: Any, exog: Any) -> Subject:
         return replace(subject, obstacle="R needs the training classes to refit: pass endog=.")
     with collected_warnings():
         data = LDA(endog, frame if isinstance(exog, pd.DataFrame) else x)
-    rows = data._source.sample("An audit")
+    rows = data.training.source.sample("An audit")
     codes = pd.Index(classes).get_indexer(texts(data.classes))[rows.codes]
     if len(data.classes) != len(classes) or codes.min() < 0:
         raise InputError(
@@ -341,7 +357,7 @@ def of_sklearn(estimator: Any, endog: Any, exog: Any) -> Subject:
         condition=condition,
         job=job,
         actual=codes,
-        data=_describe(data._schema, rows, job),
+        data=_describe(data.training.schema, rows, job),
     )
 
 

@@ -8,20 +8,22 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
+from ldastats._core.rows import Array
 from ldastats._core.whiten import deviations
 from ldastats._data.priors import class_position
 from ldastats.exceptions import InputError, UnavailableError
+from ldastats.fitting import prediction
+from ldastats.fitting.capabilities import need
+from ldastats.fitting.procedure import FitRecord, Fitted
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation
-from ldastats.models import LDAResults, Results
-from ldastats.models.log_odds import LogOddsResults
-from ldastats.plots.style import canvas, colour, finish, line, marker, need, text
+from ldastats.plots.style import canvas, colour, finish, line, marker, record_of, text
 
 _GUIDE: dict[str, Any] = {"color": "0.55", "lw": 0.8, "zorder": 0}
 
 
 def coefficients(
-    res: Results,
+    res: Fitted,
     *,
     classes: Any = None,
     standardized: bool = False,
@@ -34,17 +36,19 @@ def coefficients(
     Slopes are for one unit of each predictor or, if `standardized`, for one within-class standard
     deviation. `classes` lists those to show; the default is all.
     """
-    need(res, Results)
-    if not isinstance(res, LogOddsResults):
+    record = record_of(res)
+    log_odds = record.capabilities.log_odds
+    if log_odds is None:
         raise UnavailableError("Only LDA and MultinomialLogit have log-odds coefficients to plot.")
-    params, tested = res.params.iloc[1:], not res._no_inference
+    params, tested = log_odds.params().iloc[1:], log_odds.no_inference is None
     values, margins = params.to_numpy(), np.zeros(params.shape)
     if tested:
-        lower = res.conf_int(alpha)["lower"].to_numpy().reshape(params.shape[1], -1).T[1:]
+        lower = (
+            log_odds.conf_int(alpha, "wald")["lower"].to_numpy().reshape(params.shape[1], -1).T[1:]
+        )
         margins = np.nan_to_num(values - lower)
     if standardized:
-        moments = res._estimate.moments if isinstance(res, LDAResults) else res._source.moments()
-        sd = deviations(moments.within, moments.n - len(res.classes), moments.magnitude)[:, None]
+        sd = within_deviations(record)[:, None]
         values, margins = values * sd, margins * sd
     labels = list(params if classes is None else classes)
     shown = [class_position(label, list(params), "classes") for label in labels]
@@ -53,7 +57,7 @@ def coefficients(
     ax = canvas(ax, (7, float(np.clip(1.4 + len(terms) * (0.2 + 0.07 * len(shown)), 2.5, 11))))
     handles = []
     for at, j in enumerate(shown):
-        k = res.classes.get_loc(params.columns[j])
+        k = log_odds.classes.get_loc(params.columns[j])
         y = np.arange(len(terms)) + 0.8 * ((at + 0.5) / len(shown) - 0.5)
         style: dict[str, Any] = {"fmt": marker(k), "color": colour(k), "ms": 4, "lw": 1.2}
         handles.append(ax.errorbar(values[terms, j], y, xerr=margins[terms, j], **style))
@@ -62,21 +66,36 @@ def coefficients(
     ax.axvline(0, **_GUIDE)
     ax.set_yticks(range(len(terms)), [text(name) for name in params.index[terms]])
     ax.set_ylim(len(terms) - 0.5, -0.5)
-    title = f"Log-odds against class {text(res.baseline)}"
+    title = f"Log-odds against class {text(log_odds.classes[log_odds.baseline])}"
     title += f", {1 - alpha:.0%} intervals" if tested else "; no valid intervals"
     title += f" ({most} of {len(params):,} predictors)" * (len(params) > most)
     step = f"Change in log-odds for one {'within-class sd' if standardized else 'unit'}"
-    return finish(ax, title, step, "", handles, list(map(text, labels)), res._schema.response.name)
+    return finish(
+        ax, title, step, "", handles, list(map(text, labels)), record.schema.response.name
+    )
+
+
+def within_deviations(record: FitRecord) -> Array:
+    """Each predictor's within-class standard deviation."""
+    class_means = record.capabilities.class_means
+    if class_means is not None and class_means.deviations is not None:
+        return class_means.deviations
+    moments = record.training.source.moments()
+    return deviations(moments.within, moments.n - len(moments.counts), moments.magnitude)
+
+
+_OR_AN_EVALUATION = ", or an evaluation such as .loo()"
 
 
 def confusion(
-    source: Results | Evaluation | Confusion | pd.DataFrame, *, ax: Axes | None = None
+    source: Fitted | Evaluation | Confusion | pd.DataFrame, *, ax: Axes | None = None
 ) -> Figure:
     """A heat map of a confusion table, shaded by the share of each actual class."""
-    need(source, Results, Evaluation, Confusion, pd.DataFrame)
-    found = source.confusion() if isinstance(source, Results | Evaluation) else source
+    found = source.confusion() if isinstance(source, Evaluation) else source
+    if not isinstance(found, Confusion | pd.DataFrame):
+        found = prediction.training_confusion(record_of(found, _OR_AN_EVALUATION))
     table, title = (
-        (found.table, f"{found._title} confusion")
+        (found.table, f"{found.title} confusion")
         if isinstance(found, Confusion)
         else (found, "Confusion")
     )
@@ -111,9 +130,10 @@ def confusion(
 class _Curves:
     """Square axes with a curve for each class, which add to any curves already there."""
 
-    def __init__(self, source: Results | Evaluation, label: str | None, ax: Axes | None) -> None:
-        need(source, Results, Evaluation)
-        self.found = source if isinstance(source, Evaluation) else source.evaluate()
+    def __init__(self, source: Fitted | Evaluation, label: str | None, ax: Axes | None) -> None:
+        if not isinstance(source, Evaluation):
+            source = prediction.evaluate(record_of(source, _OR_AN_EVALUATION))
+        self.found = source
         self.ax, self.prefix = canvas(ax), "" if label is None else f"{text(label)}: "
         self.ax.plot([0, 1], [0, 1], **_GUIDE)
         self.ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
@@ -133,9 +153,7 @@ class _Curves:
         return finish(self.ax, title, x, y, self.handles, self.labels)
 
 
-def roc(
-    source: Results | Evaluation, *, label: str | None = None, ax: Axes | None = None
-) -> Figure:
+def roc(source: Fitted | Evaluation, *, label: str | None = None, ax: Axes | None = None) -> Figure:
     """ROC curves of each class against the rest. Pass `res.loo()` and the like for other rows.
 
     To compare models, draw each on the same `ax` with its own `label`.
@@ -151,7 +169,7 @@ def roc(
 
 
 def calibration(
-    source: Results | Evaluation,
+    source: Fitted | Evaluation,
     *,
     bins: int = 10,
     label: str | None = None,
@@ -169,15 +187,16 @@ def calibration(
     return curves.finish("calibration", "Mean posterior", "Observed share")
 
 
-def qq(res: Results, *, ax: Axes | None = None) -> Figure:
+def qq(res: Fitted, *, ax: Axes | None = None) -> Figure:
     """Each row's squared distance from its class mean, against chi-square quantiles.
 
     Normal residuals with one covariance lie on the line; outliers and heavy tails rise above it.
     """
-    need(res, Results)
-    if not isinstance(res, LDAResults):
-        raise UnavailableError("The Q-Q plot checks the residuals of an LDA: fit one.")
-    rows, squared = res._distances()
+    checks = record_of(res).capabilities.residuals
+    if checks is None:
+        raise UnavailableError("The Q-Q plot checks the residuals of an LDA.", "Fit one.")
+    residuals = need(checks)
+    rows, squared = residuals.distances()
     order = np.argsort(squared)
     mass = rows.frequencies[order]
     chance = (mass.cumsum() - mass / 2) / mass.sum()
@@ -187,12 +206,12 @@ def qq(res: Results, *, ax: Axes | None = None) -> Figure:
             len(order) - np.geomspace(1, len(order), 1500), np.linspace(0, len(order) - 1, 1000)
         ).astype(int)
     )
-    expected, ax = stats.chi2.ppf(chance[kept], res.rank), canvas(ax)
+    expected, ax = stats.chi2.ppf(chance[kept], residuals.rank), canvas(ax)
     ax.axline((0, 0), slope=1, **_GUIDE)
     ax.scatter(expected, squared[order[kept]], 12, colour(0), linewidths=0)
     return finish(
         ax,
         "Chi-square Q-Q plot of the residuals",
-        f"Chi-square quantile, {res.rank} df",
+        f"Chi-square quantile, {residuals.rank} df",
         "Squared Mahalanobis distance",
     )

@@ -1,7 +1,6 @@
 """Plots of the rows in the space of the axes or of two predictors."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,14 @@ from scipy import stats
 
 from ldastats._checks import check_fraction
 from ldastats._core.rows import Array, map_rows
-from ldastats._core.whiten import deviations
 from ldastats._data.frames import is_number
 from ldastats._data.sample import Sample
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, UnavailableError
-from ldastats.models import LDAResults, Results
-from ldastats.models.results import score_rows
+from ldastats.fitting.capabilities import need
+from ldastats.fitting.prediction import rows_with_classes, score_rows
+from ldastats.fitting.procedure import FitRecord, Fitted
+from ldastats.plots.quality import within_deviations
 from ldastats.plots.style import (
     canvas,
     class_key,
@@ -29,7 +29,7 @@ from ldastats.plots.style import (
     finish,
     line,
     marker,
-    need,
+    record_of,
     text,
     thinned,
 )
@@ -38,22 +38,30 @@ _HALO = [withStroke(linewidth=2.5, foreground="white")]
 _GRID = 300
 
 
-def _on_axes(res: Results, rows: Sample, axes: Sequence[int]) -> tuple[Array, Array, list[str]]:
+def _axis_count(record: FitRecord) -> int:
+    axes = record.capabilities.axes
+    return 0 if axes is None else axes.count
+
+
+def _on_axes(
+    record: FitRecord, rows: Sample, numbers: Sequence[int]
+) -> tuple[Array, Array, list[str]]:
     """The rows' scores, the class centroids, and a title for each axis."""
-    if not isinstance(res, LDAResults) or not len(res.svd):
+    axes = record.capabilities.axes
+    if axes is None or not axes.count:
         raise UnavailableError("This plot needs the axes of an LDA whose class means differ.")
-    if not set(axes) <= set(range(1, len(res.svd) + 1)):
-        raise InputError(f"axes={tuple(axes)} must be among the model's, 1 to {len(res.svd)}.")
-    at, score = [axis - 1 for axis in axes], partial(res._estimate.fit.scores, prior=res._prior)
-    values = score_rows(lambda block: score(block)[:, at], len(at), rows)
-    shares = res.proportion_of_trace.iloc[at]
+    if not set(numbers) <= set(range(1, axes.count + 1)):
+        raise InputError(f"axes={tuple(numbers)} must be among the model's, 1 to {axes.count}.")
+    positions = [number - 1 for number in numbers]
+    score = axes.scorer(record.prior)
+    values = score_rows(lambda block: score(block)[:, positions], len(positions), rows)
+    shares = axes.proportion_of_trace.iloc[positions]
     titles = [f"{name} ({share:.1%} of trace)" for name, share in shares.items()]
-    return values, score(res.means.to_numpy())[:, at], titles
+    return values, axes.centroids(record.prior)[:, positions], titles
 
 
-def _rows(res: Results, endog: Any, exog: Any) -> Sample:
-    need(res, Results)
-    return res._labelled(endog, exog, None).sample("A plot")
+def _rows(record: FitRecord, endog: Any, exog: Any) -> Sample:
+    return rows_with_classes(record, endog, exog).sample("A plot")
 
 
 def _scatter(
@@ -92,7 +100,7 @@ def _centroids(ax: Axes, centroids: Array, classes: pd.Index) -> None:
 
 
 def scores(
-    res: Results,
+    res: Fitted,
     endog: Any = None,
     exog: Any = None,
     *,
@@ -106,15 +114,12 @@ def scores(
     with that class's own covariance. The default rows are the training ones.
     """
     check_fraction("level", level)
-    rows = _rows(res, endog, exog)
-    axes = (
-        (1, 2)[: max(len(getattr(res, "svd", ())), 1)]
-        if axes is None
-        else np.atleast_1d(axes).tolist()
-    )
+    record = record_of(res)
+    rows = _rows(record, endog, exog)
+    axes = (1, 2)[: max(_axis_count(record), 1)] if axes is None else np.atleast_1d(axes).tolist()
     if len(axes) not in (1, 2):
         raise InputError("axes must be one or two axis numbers, such as (1, 2).")
-    points, centroids, titles = _on_axes(res, rows, axes)
+    points, centroids, titles = _on_axes(record, rows, axes)
     ax, whose = canvas(ax), "centroids" if exog is None else "training centroids"
     if len(axes) == 1:
         edges = np.histogram_bin_edges(points, int(np.clip(np.sqrt(len(points)) * 1.5, 12, 80)))
@@ -134,7 +139,7 @@ def scores(
             titles[0],
             "Density within the class",
             handles,
-            *class_key(res),
+            *class_key(record),
         )
     marks, remark = _scatter(ax, points, rows, 0.65 if rows.k < 7 else 0.4)
     angles = np.linspace(0, 2 * np.pi, 100)
@@ -144,30 +149,33 @@ def scores(
         values, vectors = np.linalg.eigh(np.cov(inside.T, aweights=mass))
         outline = np.average(inside, 0, mass)[:, None] + vectors * np.sqrt(np.abs(values)) @ circle
         ax.plot(*outline, color=colour(k), ls=line(k), lw=1.1)
-    _centroids(ax, centroids, res.classes)
+    _centroids(ax, centroids, record.training.classes)
     return finish(
         ax,
         f"Scores, {whose} and {level:.0%} ellipses{remark}",
         titles[0],
         titles[1],
         marks,
-        *class_key(res),
+        *class_key(record),
     )
 
 
 def biplot(
-    res: Results, *, axes: Sequence[int] = (1, 2), most: int = 10, ax: Axes | None = None
+    res: Fitted, *, axes: Sequence[int] = (1, 2), most: int = 10, ax: Axes | None = None
 ) -> Figure:
     """Scores, with arrows for the `most` largest standardised coefficients."""
-    if len(axes) != 2 or len(getattr(res, "svd", (0, 0))) < 2:
+    record = record_of(res)
+    if len(axes) != 2 or _axis_count(record) < 2:
         raise UnavailableError(
             "A biplot needs two axes, so three classes: use scores() or coefficients()."
         )
-    rows = _rows(res, None, None)
-    points, _, titles = _on_axes(res, rows, axes)
-    found, ax = res._estimate, canvas(ax)
-    sd = deviations(found.moments.within, found.divisor, found.moments.magnitude)
-    arrows = sd[:, None] * found.fit.scaling[:, [axis - 1 for axis in axes]]
+    rows = _rows(record, None, None)
+    points, _, titles = _on_axes(record, rows, axes)
+    ax = canvas(ax)
+    arrows = (
+        within_deviations(record)[:, None]
+        * need(record.capabilities.axes).fit.scaling[:, [axis - 1 for axis in axes]]
+    )
     shown = np.argsort(-np.linalg.norm(arrows, axis=1))[:most]
     handles, remark = _scatter(ax, points, rows, 0.4)
     reach = np.quantile(np.abs(points), 0.99, axis=0)
@@ -191,7 +199,7 @@ def biplot(
         side: dict[str, Any] = {"ha": "left" if spot[0] > 0 else "right", "va": "center"}
         leader = {"arrowstyle": "-", "color": "0.5", "lw": 0.5, "shrinkA": 0, "shrinkB": 0}
         ax.annotate(
-            text(res._names[j], 20),
+            text(record.training.names[j], 20),
             arrows[j],
             spot,
             size="small",
@@ -199,36 +207,36 @@ def biplot(
             arrowprops=leader,
             **side,
         )
-    lengths = np.array([len(text(res._names[j], 20)) for j in shown])
+    lengths = np.array([len(text(record.training.names[j], 20)) for j in shown])
     ends = np.array(placed) * [1, 1.1]
     ends[:, 0] += np.copysign(0.04 * reach.max() * lengths, ends[:, 0])
     ax.update_datalim(ends)
     ax.set_aspect("equal", "datalim")
     which = f"the {most} largest" if len(arrows) > most else "the"
     title = f"Scores and {which} standardised coefficients{remark}"
-    return finish(ax, title, titles[0], titles[1], handles, *class_key(res))
+    return finish(ax, title, titles[0], titles[1], handles, *class_key(record))
 
 
 def _plane(
-    res: Results, rows: Sample, predictors: Sequence[str] | None
+    record: FitRecord, rows: Sample, predictors: Sequence[str] | None
 ) -> tuple[Array, Callable[[Array], Array], list[str], str]:
     """The rows in a plane, the class scores of its points, its axes' titles and a remark."""
-    design, score = res._schema.design, res._scorer(res._prior, None, "plug-in")
+    design, score = record.schema.design, record.capabilities.scoring.plug_in(record.prior)
     inputs = list(design.inputs)
     if len(inputs) < 2:
         raise UnavailableError("Regions need two predictors, and the model has one: use scores().")
     if predictors is None and len(inputs) != 2:
-        if not isinstance(res, LDAResults) or len(res.svd) < 2:
+        if _axis_count(record) < 2:
             raise UnavailableError(
                 f"Regions need a plane: pass predictors= two of {listing(inputs)}."
             )
-        points, centroids, titles = _on_axes(res, rows, (1, 2))
-        const = np.log(np.maximum(res._prior, 1e-300)) - (centroids**2).sum(axis=1) / 2
+        points, centroids, titles = _on_axes(record, rows, (1, 2))
+        const = np.log(np.maximum(record.prior, 1e-300)) - (centroids**2).sum(axis=1) / 2
         return (
             points,
             lambda grid: grid @ centroids.T + const,
             titles,
-            " of the rule with dimen=2" * (len(res.svd) > 2),
+            " of the rule with dimen=2" * (_axis_count(record) > 2),
         )
     frame = None if rows.raw is None else rows.raw.dropna()
     if frame is None or len(frame) != len(rows.codes):
@@ -256,15 +264,16 @@ def _plane(
 
 
 def regions(
-    res: Results, *, predictors: Sequence[str] | None = None, ax: Axes | None = None
+    res: Fitted, *, predictors: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Figure:
     """Decision regions, their boundaries and the training rows, for any of the models.
 
     The plane is that of the model's two predictors, of the two named in `predictors`, or else of
     an LDA's first two axes.
     """
-    rows = _rows(res, None, None)
-    points, score, titles, where = _plane(res, rows, predictors)
+    record = record_of(res)
+    rows = _rows(record, None, None)
+    points, score, titles, where = _plane(record, rows, predictors)
     low, high = points.min(axis=0), points.max(axis=0)
     pad = 0.04 * np.where(high > low, high - low, 1)
     xs, ys = np.linspace(low - pad, high + pad, _GRID).T
@@ -289,8 +298,10 @@ def regions(
     handles, remark = _scatter(ax, points, rows)
     if rows.k > 7:  # colours repeat, so name the classes in place
         _centroids(
-            ax, np.array([points[rows.codes == k].mean(axis=0) for k in range(rows.k)]), res.classes
+            ax,
+            np.array([points[rows.codes == k].mean(axis=0) for k in range(rows.k)]),
+            record.training.classes,
         )
     return finish(
-        ax, f"Decision regions{where}{remark}", titles[0], titles[1], handles, *class_key(res)
+        ax, f"Decision regions{where}{remark}", titles[0], titles[1], handles, *class_key(record)
     )

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ldastats._core.rows import Array
 from ldastats.exceptions import InputError
-from ldastats.models import Results
+from ldastats.fitting.procedure import FitRecord, Fitted
 
 # Okabe and Ito's colours. Their count is prime to those of the markers and the lines.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#333333")
@@ -75,18 +75,19 @@ def finish(
     return figure  # type: ignore[no-any-return]
 
 
-def class_key(res: Results) -> tuple[list[str], str]:
+def class_key(record: FitRecord) -> tuple[list[str], str]:
     """A legend's labels and title."""
-    return [text(label) for label in res.classes], res._schema.response.name
+    return [text(label) for label in record.schema.classes], record.schema.response.name
 
 
-def need(source: Any, *kinds: type) -> None:
-    if not isinstance(source, kinds):
+def record_of(res: object, others: str = "") -> FitRecord:
+    """The fit record of some results. `others` is what else the plot would take."""
+    if not isinstance(res, Fitted):
         raise InputError(
-            f"This plot is not for a {type(source).__name__}: pass the results of one .fit()"
-            + ", or an evaluation such as .loo()" * (len(kinds) > 1)
-            + "."
+            f"This plot is not for a {type(res).__name__}.",
+            f"Pass the results of one .fit(){others}.",
         )
+    return res.fit_record
 
 
 def thinned(codes: Array, k: int) -> tuple[list[Array], str]:

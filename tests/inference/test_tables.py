@@ -121,8 +121,6 @@ def test_the_selected_model_warns_and_prints_no_p_values():
     found = LDA.from_formula("y ~ x1 + f + x2 + size", data).stepwise(enter=0.001, stay=0.001)
     with pytest.warns(InferenceWarning, match="ignore the selection"):
         res = found.model.fit()
-    with pytest.warns(InferenceWarning, match="ignore the selection"):
-        res.loo()
     close(res.predict(data[found.selected]), LDA(data["y"], data[found.selected]).fit().predict())
     assert "<0.0001" not in res.summary(full=True).as_text()
 

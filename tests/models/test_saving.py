@@ -9,7 +9,7 @@ import pytest
 
 import ldastats
 from ldastats import LDA, QDA, LeastSquaresClassifier, MultinomialLogit, Perceptron
-from ldastats._data import storage
+from ldastats._io.records.envelope import checksum
 from ldastats.exceptions import DataWarning, InputError, UnavailableError
 from tests.support import close, gaussian_posteriors, quiet, textbook, with_factors
 
@@ -35,7 +35,7 @@ def test_a_saved_or_pickled_model_is_the_same(kind, options, tmp_path):
     with quiet():
         res = kind.from_formula(FORMULA, data).fit(**options)
     res.save(tmp_path / "model.json")
-    which = "log_posterior" if res._has_posteriors else "scores"
+    which = "log_posterior" if kind.estimator_type.has_posteriors else "scores"
     for copy in (ldastats.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(res))):
         for rows in (data, data[5:6]):
             assert copy.predict(rows, which).equals(res.predict(rows, which))
@@ -93,10 +93,9 @@ def test_code_in_a_formula_needs_trust(iris, tmp_path):
 )
 def test_a_crafted_formula_is_refused(iris, tmp_path, code):
     path = tmp_path / "model.json"
-    LDA.from_formula("Species ~ log(Sepal.Width)", iris).fit().save(path)
-    record = json.loads(path.read_text())
-    record["content"]["schema"]["design"]["variables"][0]["code"] = code
-    path.write_text(json.dumps(record | {"sha256": storage._digest(record["content"])}))
+    record = json.loads((FORMATS / "model_1_lda.json").read_text())
+    record["content"]["schema"]["design"]["variables"][2]["code"] = code
+    path.write_text(json.dumps(record | {"sha256": checksum(record["content"])}))
     with pytest.raises(InputError, match="would run code"):
         ldastats.load(path)
 
@@ -106,7 +105,7 @@ def test_a_crafted_formula_is_refused(iris, tmp_path, code):
     [
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: "[]", "not an ldastats model"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "newer ldastats"),
+        (lambda text: text.replace('"version": 2', '"version": 99'), "newer ldastats"),
         (lambda text: text.replace("setosa", "rose"), "edited or damaged"),
     ],
 )
@@ -140,7 +139,7 @@ def test_version_1_files_open(name, iris):
     }.get(name, {})
     with quiet():
         new = type(old.model).from_formula(old.model.formula, data).fit(**options)
-    which = "posterior" if new._has_posteriors else "scores"
+    which = "posterior" if new.model.estimator_type.has_posteriors else "scores"
     close(old.predict(data, which), new.predict(data, which), 1e-10)
     assert old.summary().frames.keys() == new.summary().frames.keys()
     if name == "lda":

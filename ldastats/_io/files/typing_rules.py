@@ -10,7 +10,8 @@ import pandas as pd
 
 from ldastats._data.assembly import no_rows
 from ldastats._data.columns import ColumnKind
-from ldastats._data.levels import Levels, check_level_limit, check_levels
+from ldastats._data.doubts import check_level_limit, check_levels
+from ldastats._data.levels import Levels
 from ldastats._data.reading import Code, Reading
 from ldastats._io.files.cells import (
     Cell,

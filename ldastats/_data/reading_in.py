@@ -1,0 +1,106 @@
+"""The ways in for training data. Each gives a `Schema`, and a `Source` of the rows.
+
+`statistics` is what the model is fitted from: "pooled", "by class", or None for the rows.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ldastats._core.limits import TooLarge
+from ldastats._data import alignment, assembly, chunks
+from ldastats._data.alignment import Aligned, Given, align
+from ldastats._data.containers import as_frame, is_lazy
+from ldastats._data.formula import Plan, parse
+from ldastats._data.formula.variable import Context
+from ldastats._data.intake import MissingPolicy
+from ldastats._data.sample import OR_NEW_ROWS, Source
+from ldastats._data.schema import Schema
+from ldastats.exceptions import InputError, Note, Option
+
+Chunks = Iterable[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class FormulaRequest:
+    """A formula, the caller's names, any subset of the rows, and the notes so far."""
+
+    formula: str
+    context: Context
+    subset: object = None
+    notes: tuple[Note, ...] = ()
+
+    def plan(self, columns: Sequence[str], reserved: Sequence[str]) -> Plan:
+        """The plan for data that have these columns. `.` leaves out the `reserved` ones."""
+        plan = parse(self.formula, columns, self.context, reserved)
+        return replace(plan, notes=(*plan.notes, *self.notes))
+
+
+def _in_memory(
+    aligned: Aligned, missing: MissingPolicy, statistics: str | None, plan: Plan | None
+) -> tuple[Schema, Source]:
+    schema, sample = assembly.prepare(aligned, missing, plan)
+    if statistics != "pooled":
+        return schema, sample
+    try:
+        return schema, sample.with_statistics()
+    except TooLarge:  # which the fit then says
+        return schema, sample
+
+
+def from_columns(
+    given: Given, missing: MissingPolicy, statistics: str | None, plan: Plan | None = None
+) -> tuple[Schema, Source]:
+    """Data in memory or in Dask. With a `plan`, the response is among the columns of `exog`."""
+    if not any(map(is_lazy, given)):
+        return _in_memory(align(given), missing, statistics, plan)
+    from ldastats._data import partitions  # Dask is optional
+
+    return partitions.prepare(given, missing, statistics == "by class", plan)
+
+
+def from_formula(
+    request: FormulaRequest, given: Given, missing: MissingPolicy, statistics: str | None
+) -> tuple[Schema, Source]:
+    """Data that a formula describes."""
+    if any(map(is_lazy, given)):
+        return from_columns(given, missing, statistics, _plan_for_dask(request, given))
+    aligned = align(given, as_frame(given.exog, "data"))
+    reserved = alignment.columns_given_as_partners(given, aligned)
+    plan = request.plan(list(aligned.frame.columns), reserved)
+    if request.subset is not None:
+        positions = alignment.subset_positions(request.subset, aligned.frame)
+        note = Note(f"The subset has {len(positions):,} of {len(aligned.frame):,} rows.")
+        plan = replace(plan, notes=(*plan.notes, note))
+        aligned = aligned.take(positions)
+    return _in_memory(replace(aligned, named=True), missing, statistics, plan)
+
+
+def _plan_for_dask(request: FormulaRequest, given: Given) -> Plan:
+    from ldastats._data import partitions  # Dask is optional
+
+    if request.subset is not None:
+        raise InputError(
+            (Option("subset"), " needs rows in memory."), "Filter the Dask DataFrame instead."
+        )
+    columns = getattr(given.exog, "columns", None)
+    if not is_lazy(given.exog) or columns is None:
+        raise InputError("A formula on Dask data needs a Dask DataFrame, with any weights in it.")
+    return request.plan(list(map(str, columns)), partitions.columns_given_as_partners(given))
+
+
+def from_chunks(
+    parts: Chunks, missing: MissingPolicy, statistics: str | None
+) -> tuple[Schema, Source]:
+    """Parts that can be read only once."""
+    total = chunks.read_once(parts, missing, statistics == "by class", None)
+    schema, moments = chunks.finish(total, missing)
+    return schema, Source(Note("from_chunks keeps none.", OR_NEW_ROWS), moments)
+
+
+def from_rereadable(
+    parts: Callable[[], Chunks], missing: MissingPolicy, statistics: str | None, plan: Plan
+) -> tuple[Schema, Source]:
+    """Parts that can be produced again, such as those of a file."""
+    total = chunks.read_once(parts(), missing, statistics == "by class", plan)
+    schema, moments = chunks.finish(total, missing)
+    return schema, chunks.Rereadable(schema, moments, parts)

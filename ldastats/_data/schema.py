@@ -1,0 +1,152 @@
+"""What a model knows of its data without the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from ldastats._core.limits import check_total_weight
+from ldastats._core.rows import Array
+from ldastats._data.containers import Label
+from ldastats._data.design import Design
+from ldastats._data.doubts import check_classes, check_levels
+from ldastats._data.formula import Variable
+from ldastats._data.intake import Attrition, MissingPolicy
+from ldastats._data.levels import LEAVE_OUT, Levels, as_index
+from ldastats._data.reading import Reading
+from ldastats._messages import listing, plural, warn
+from ldastats.exceptions import DataWarning, InputError, Note, Option
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The response, its classes, and the design of the predictors.
+
+    `counts` include frequency weights, and `dropped` is the rows that had a missing value.
+    `reading` says how the data's file was read.
+    """
+
+    response: Variable
+    classes: tuple[Label, ...]
+    counts: Array
+    design: Design
+    missing: MissingPolicy = "raise"
+    dropped: int = 0
+    whole_weights: bool = True
+    notes: tuple[Note, ...] = ()
+    reading: Reading = field(default_factory=Reading)
+
+    @cached_property
+    def class_index(self) -> pd.Index:
+        """The classes, to label a table with."""
+        return as_index(self.classes)
+
+    @cached_property
+    def names(self) -> pd.Index:
+        """The predictors, to label a table with."""
+        return pd.Index(self.design.names)
+
+    @property
+    def terms(self) -> pd.Index:
+        """The intercept, `const`, and then the predictors."""
+        return self.names.insert(0, "const")
+
+    @property
+    def nobs(self) -> float:
+        """The rows, counting frequency weights. It is an int if they are whole."""
+        total = self.counts.sum()
+        return int(total) if self.whole_weights else float(total)
+
+
+def no_predictors() -> InputError:
+    """The error for a model with nothing to predict from."""
+    return InputError("There are no predictors.", "Give at least one column.")
+
+
+def no_rows(dropped: int, empty_columns: Sequence[str] = ()) -> InputError:
+    """The error for data in which no row is usable."""
+    problem = "There are no rows to fit"
+    if dropped:
+        problem += f": all {dropped:,} have a missing value"
+    if dropped and len(empty_columns):
+        problem += f", since column {listing(empty_columns)} is empty"
+    return InputError(
+        f"{problem}.",
+        "Check the data and any filter on them.",
+        column=next(iter(empty_columns), None),
+    )
+
+
+def describe(
+    response: Variable,
+    classes: Levels,
+    counts: Array,
+    design: Design,
+    factors: Sequence[Levels],
+    missing: MissingPolicy,
+    attrition: Attrition,
+    formula_notes: Sequence[Note],
+) -> Schema:
+    """Check the classes and the design, and note whatever was left out or is doubtful."""
+    check_total_weight(counts.sum())
+    # This comes first, since too few rows may be refused below.
+    notes = _most_rows_dropped(attrition, classes.counts.sum())
+    notes += check_classes(classes, weighted=attrition.weights != "none")
+    notes += formula_notes
+    for levels in factors:
+        notes += check_levels(levels)
+    _check_names(design.names)
+    notes += _attrition_notes(attrition)
+    return Schema(
+        response=response,
+        classes=classes.used().labels,
+        counts=counts,
+        design=design,
+        missing=missing,
+        dropped=attrition.dropped,
+        whole_weights=attrition.weights != "fractional",
+        notes=tuple(notes),
+    )
+
+
+def _most_rows_dropped(attrition: Attrition, remaining: float) -> list[Note]:
+    if attrition.dropped <= remaining:
+        return []
+    role, count = attrition.gaps.most_common(1)[0]
+    problem = (
+        f"Most rows are dropped, and {remaining:,.0f} remain. {role.title} is missing in {count:,}."
+    )
+    return [warn(DataWarning, problem, ("Fill it in, or ", LEAVE_OUT, "."), column=role.column)]
+
+
+def _check_names(names: Sequence[str]) -> None:
+    if not names:
+        raise no_predictors()
+    if len({"const", *names}) <= len(names):
+        terms = pd.Index(["const", *names])
+        repeated = terms[terms.duplicated()]
+        raise InputError(
+            f"The name {listing(repeated)} belongs to two terms. The intercept is named 'const'.",
+            "Rename the column.",
+            column=repeated[0],
+        )
+
+
+def _attrition_notes(attrition: Attrition) -> list[Note]:
+    notes = []
+    if attrition.dropped:
+        notes.append(Note(f"{plural(attrition.dropped, 'row')} dropped for missing values."))
+    if attrition.weightless:
+        notes.append(Note(f"{plural(attrition.weightless, 'row')} with weight 0 left out."))
+    if attrition.weights == "whole":
+        notes.append(Note("Each row counts as often as its frequency weight."))
+    if attrition.weights == "fractional":
+        problem = (
+            "The values of ",
+            Option("freq_weights"),
+            " are not whole numbers. They count as frequencies, so their sum is the sample size. "
+            "Standard errors are not valid for survey or importance weights.",
+        )
+        notes.append(warn(DataWarning, problem))
+    return notes

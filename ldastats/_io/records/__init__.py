@@ -1,0 +1,1 @@
+"""The records that ldastats stores. `docs/formats.md` lists their fields."""

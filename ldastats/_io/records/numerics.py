@@ -1,0 +1,94 @@
+"""Stored records of the solvers' own parts."""
+
+from ldastats._core.affine import AffineFit
+from ldastats._core.moments import Moments
+from ldastats._core.whiten import AnyWhitener, ShrunkWhitener, Whitener
+from ldastats._io.records.fields import Fields, Record
+
+
+def moments_record(moments: Moments) -> Record:
+    """The record of class statistics."""
+    return {
+        "counts": moments.counts,
+        "shift": moments.shift,
+        "offset": moments.offset,
+        "roots": list(moments.roots),
+    }
+
+
+def read_moments(fields: Fields, classes: int, predictors: int) -> Moments:
+    """The inverse of `moments_record`."""
+    roots = fields.each("roots")
+    if len(roots.record) not in (1, classes):
+        raise fields.malformed("roots", "one factor, or one for each class")
+    counts = fields.array("counts", classes)
+    if not (counts > 0).all():
+        raise fields.malformed("counts", "positive")
+    return Moments(
+        counts,
+        fields.array("shift", classes, predictors),
+        fields.array("offset", classes, predictors),
+        tuple(roots.array(position, None, predictors) for position in roots.record),
+    )
+
+
+def whitener_record(whitener: AnyWhitener) -> Record:
+    """The record of a map that makes a covariance the identity."""
+    if isinstance(whitener, ShrunkWhitener):
+        return {
+            "kind": "shrunk",
+            "gain": whitener.gain,
+            "directions": whitener.directions,
+            "damping": whitener.damping,
+            "logdet": whitener.logdet,
+        }
+    return {
+        "kind": "plain",
+        "matrix": whitener.matrix,
+        "logdet": whitener.logdet,
+        "constant": whitener.constant,
+        "aliased": whitener.aliased,
+        "margin": whitener.margin,
+    }
+
+
+def read_plain_whitener(fields: Fields, predictors: int) -> Whitener:
+    """The inverse of `whitener_record`, where there can have been no shrinkage."""
+    fields.choice("kind", ["plain"])
+    matrix = fields.array("matrix", predictors, None)
+    if not 0 < matrix.shape[1] <= predictors:
+        raise fields.malformed("matrix", "of a possible rank")
+    return Whitener(
+        matrix,
+        fields.number("logdet"),
+        fields.marks("constant", predictors),
+        fields.marks("aliased", predictors),
+        fields.number("margin", finite=False),
+    )
+
+
+def read_whitener(fields: Fields, predictors: int) -> AnyWhitener:
+    """The inverse of `whitener_record`."""
+    if fields.choice("kind", ("plain", "shrunk")) == "plain":
+        return read_plain_whitener(fields, predictors)
+    directions = fields.array("directions", None, predictors)
+    return ShrunkWhitener(
+        fields.array("gain", predictors),
+        directions,
+        fields.array("damping", len(directions)),
+        fields.number("logdet"),
+    )
+
+
+def affine_record(affine: AffineFit) -> Record:
+    """The record of class scores that are linear in the predictors."""
+    return {"origin": affine.origin, "intercepts": affine.intercepts, "slopes": affine.slopes}
+
+
+def read_affine(fields: Fields, classes: int, predictors: int) -> AffineFit:
+    """The inverse of `affine_record`."""
+    return AffineFit(
+        fields.array("origin", predictors),
+        fields.array("intercepts", classes),
+        fields.array("slopes", predictors, classes),
+    )

@@ -1,0 +1,3 @@
+"""The version of ldastats."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,160 @@
+"""What LDA and QDA share: their options, their robust fits' rows, and their rules' limits."""
+
+import numbers
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from ldastats._checks import check_choice, check_fraction, check_whole
+from ldastats._core.moments import Moments
+from ldastats._core.rows import Array, blocks, rowdot
+from ldastats._core.whiten import deviations, reciprocal
+from ldastats._data.sample import Sample
+from ldastats._messages import listing, warn
+from ldastats.exceptions import DataWarning, InputError, Note, Option
+from ldastats.fitting.capabilities import PredictionMethod, ScoringRule
+from ldastats.fitting.estimator import Estimate, Estimator
+from ldastats.fitting.training import Training
+
+FitMethod: TypeAlias = Literal["moment", "mle", "t", "mve"]
+Shrinkage: TypeAlias = float | Literal["auto"]
+Degenerate: TypeAlias = Literal["raise", "warn"]
+
+KFOLD = Option("kfold", advice="kfold()")
+_DEFAULT_NU = 5
+
+
+@dataclass(frozen=True)
+class GaussianEstimator(Estimator[Estimate]):
+    """The options of both Gaussian models.
+
+    With ``degenerate="warn"``, as scikit-learn needs, data that no such model suits still fit.
+    """
+
+    method: FitMethod = "moment"
+    tol: float = 1e-4
+    shrinkage: Shrinkage | None = None
+    nu: float | None = None
+    seed: int | None = None
+    degenerate: Degenerate = "raise"
+
+    uses_prior: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, get_args(FitMethod))
+        check_choice("degenerate", self.degenerate, get_args(Degenerate))
+        check_fraction("tol", self.tol)
+        for option, value, method in (("nu", self.nu, "t"), ("seed", self.seed, "mve")):
+            if value is not None and self.method != method:
+                raise InputError(
+                    (Option(option), " applies only with ", Option("method", method), "."),
+                    ("Set that method, or leave out ", Option(option), "."),
+                )
+        nu: object = self.degrees_of_freedom
+        if not isinstance(nu, numbers.Real) or not 2 < float(nu) < np.inf:
+            raise InputError((Option("nu"), f" must be a finite number above 2, not {nu!r}."))
+        check_whole("seed", self.random_seed, 0)
+        if isinstance(self.shrinkage, str):
+            check_choice("shrinkage", self.shrinkage, ["auto"])
+        elif self.shrinkage is not None:
+            check_fraction("shrinkage", self.shrinkage, ends=True)
+        if self.shrinkage and self.is_robust:
+            raise InputError(
+                (Option("shrinkage"), " cannot be used with ", Option("method", self.method), "."),
+                "Choose one of them.",
+            )
+
+    @property
+    def is_robust(self) -> bool:
+        """Whether it down-weights or drops outlying rows."""
+        return self.method in ("t", "mve")
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """`nu`, or its default."""
+        return _DEFAULT_NU if self.nu is None else self.nu
+
+    @property
+    def random_seed(self) -> int:
+        """`seed`, or its default."""
+        return 0 if self.seed is None else self.seed
+
+    def robust_rows(self, training: Training) -> Sample:
+        """The rows for a robust fit. The ellipsoid draws rows, so weighted ones are repeated."""
+        sample = training.source.sample("A robust fit")
+        if self.method != "mve":
+            return sample
+        ellipsoid = Option("method", "mve")
+        use_t = ("Use ", Option("method", "t"), " instead.")
+        if not training.schema.whole_weights:
+            problem = (ellipsoid, " draws rows, so ", Option("freq_weights"), " must be whole.")
+            raise InputError(problem, use_t)
+        sample = sample.expanded()
+        x = sample.x[:]
+        at_median = (x == np.quantile(x, 0.5, axis=0, method="lower")).mean(axis=0)
+        dummies = training.names[(at_median >= 0.5) & (at_median < 1)]
+        if len(dummies):
+            doubt = (
+                f"Column {listing(dummies)} has one value in half the rows, as a dummy does. ",
+                ellipsoid,
+                " may take the other rows for outliers, and overrate the column.",
+            )
+            warn(DataWarning, doubt, use_t, column=dummies[0])
+        return sample
+
+    def no_closed_form(self) -> Note:
+        """Why a robust fit has no leave-one-out."""
+        return Note(
+            ("Leave-one-out has no closed form for ", Option("method", self.method), "."),
+            ("Use ", KFOLD, " instead."),
+        )
+
+    def shared_facts(self, training: Training) -> dict[str, object]:
+        """The method and the priors, for the header of the summary."""
+        details = {"t": f", nu={self.degrees_of_freedom:g}", "mve": f", seed={self.random_seed:g}"}
+        method = self.method + details.get(self.method, "")
+        return {"Method": method, "Priors": describe_priors(training)}
+
+
+def describe_priors(training: Training) -> str:
+    """Where the priors came from."""
+    if not training.prior_given:
+        return "class shares"
+    return "given" if np.ptp(training.prior) else "equal"
+
+
+def check_prediction_method(rule: ScoringRule, *, regularised: bool, unbiased: bool) -> None:
+    """Refuse a rule whose theory does not hold. `unbiased` says that the covariance is."""
+    check_choice("method", rule.method, get_args(PredictionMethod))
+    method = Option("method", rule.method)
+    if rule.method != "plug-in" and regularised:
+        raise InputError((method, " does not hold after shrinkage or pooling."), "Leave it out.")
+    if rule.method in ("bayes", "unbiased") and (not unbiased or rule.dimen is not None):
+        moment = Option("method", "moment")
+        raise InputError(
+            (method, " needs a model fitted with ", moment, ", and uses every axis."),
+            ("Refit the model that way, and leave out ", Option("dimen"), "."),
+        )
+
+
+def standard_fourth_powers(training: Training, moments: Moments) -> tuple[Array, Array]:
+    """What Ledoit and Wolf's amount needs beyond the statistics.
+
+    That is 1 / sd of each column, and by class the sum of the standardised residuals' norms to
+    the fourth.
+    """
+    inverse_sd = reciprocal(deviations(moments.within, moments.n, moments.magnitude))
+    compute = partial(_fourth_powers, moments, inverse_sd)
+    return inverse_sd, training.source.total("Automatic shrinkage", compute)
+
+
+def _fourth_powers(moments: Moments, inverse_sd: Array, sample: Sample) -> Array:
+    totals = np.zeros(sample.k)
+    weights = sample.frequencies
+    for rows in blocks(*sample.x.shape):
+        codes = sample.codes[rows]
+        standard = ((sample.x[rows] - moments.shift[codes]) - moments.offset[codes]) * inverse_sd
+        totals += np.bincount(codes, weights[rows] * rowdot(standard, standard) ** 2, sample.k)
+    return totals

@@ -1,0 +1,174 @@
+"""Linear discriminant analysis: its options, its fit and its stored fields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self, TypeAlias, get_args
+
+import numpy as np
+
+from ldastats._checks import check_choice, check_whole
+from ldastats._core import linear, robust
+from ldastats._core.linear import LinearFit, Scorer
+from ldastats._core.moments import Moments, accumulate
+from ldastats._core.whiten import exhausts, ledoit_wolf
+from ldastats._io.records import numerics
+from ldastats._io.records.fields import Fields, Record
+from ldastats._messages import listing, warn
+from ldastats.estimators.gaussian import GaussianEstimator, standard_fourth_powers
+from ldastats.estimators.linear_parts import LinearEstimate, LinearParts
+from ldastats.estimators.rank import check_within, warn_of_rank
+from ldastats.exceptions import InputError, Option, SeparationWarning
+from ldastats.fitting.capabilities import Capabilities
+from ldastats.fitting.training import Totals, Training, check_whole_weights
+from ldastats.inference import covariance
+
+CovarianceType: TypeAlias = Literal["nonrobust", "jackknife"]
+
+
+@dataclass(frozen=True)
+class LinearEstimator(GaussianEstimator[LinearEstimate]):
+    """The options of `LDA.fit`. `baseline` is a position among the classes."""
+
+    cov_type: CovarianceType = "nonrobust"
+    baseline: int = 0
+
+    title: ClassVar[str] = "Linear Discriminant Analysis Results"
+    statistics: ClassVar[str] = "pooled"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("cov_type", self.cov_type, get_args(CovarianceType))
+        check_whole("baseline", self.baseline, 0)
+        if self.cov_type == "jackknife" and (self.shrinkage or self.is_robust):
+            raise InputError(
+                "There are no standard errors after shrinkage or robust fitting.",
+                ("Leave out ", Option("cov_type"), "."),
+            )
+
+    def fit(self, training: Training) -> LinearEstimate:
+        moments = training.source.moments()
+        check_within(moments, training.names, lenient=self.degenerate == "warn")
+        moments, divisor = self._statistics(moments, training)
+        shrinkage = self._amount_of_shrinkage(moments, training)
+        classes = len(moments.counts)
+        between_df = classes if self.method == "mle" else classes - 1
+        fit = linear.solve(moments, divisor, between_df, training.prior, self.tol, shrinkage)
+        separating = linear.separating_columns(moments, divisor, fit, self.tol)
+        wide = bool(fit.whitener.aliased.any()) and exhausts(fit.whitener, moments.n - classes)
+        warn_of_rank(fit.whitener, training.names, "within classes", wide=wide, has_tol=True)
+        if separating.any() and not wide:
+            _warn_of_separation(list(training.names[separating]))
+        if not len(fit.svd):
+            warn(
+                SeparationWarning,
+                "The class means do not differ: there are no axes, and the posteriors equal the "
+                "priors.",
+            )
+        estimate = LinearEstimate(moments, divisor, fit, shrinkage, bool(separating.any()))
+        if self.cov_type != "jackknife":
+            return estimate
+        check_whole_weights(training, "The jackknife")
+        estimated_priors = not training.prior_given
+        spread = covariance.jackknife(
+            training.source, fit, training.counts, divisor, estimated_priors
+        )
+        return replace(estimate, jackknife=spread)
+
+    def _statistics(self, moments: Moments, training: Training) -> tuple[Moments, float]:
+        """The statistics and the divisor that make MASS's S for each method."""
+        n = moments.n
+        classes = len(moments.counts)
+        if not self.is_robust:
+            return moments, n if self.method == "mle" else n - classes
+        sample = self.robust_rows(training)
+        x = sample.x[:]
+        if self.method == "t":
+            nu = self.degrees_of_freedom
+            moments, divisor = robust.student(
+                x, sample.codes, classes, sample.weights, nu, self.tol
+            )
+            return moments, divisor * (nu - 2) / nu
+        moments = accumulate(x, sample.codes, classes)
+        residuals = robust.residuals(x, sample.codes, moments)
+        good = robust.ellipsoid(residuals, np.random.default_rng(self.random_seed), self.tol)
+        return replace(moments, roots=good.roots), (good.n - 1) * (n - classes) / n
+
+    def _amount_of_shrinkage(self, moments: Moments, training: Training) -> float:
+        if self.shrinkage != "auto":
+            return float(self.shrinkage or 0)
+        inverse_sd, fourth_powers = standard_fourth_powers(training, moments)
+        varying = int(np.count_nonzero(inverse_sd))
+        return ledoit_wolf(moments.within * inverse_sd, moments.n, fourth_powers.sum(), varying)
+
+    def for_validation(self) -> Self:
+        return replace(self, cov_type="nonrobust")
+
+    def scorer(self, estimate: LinearEstimate, prior: np.ndarray) -> Scorer:
+        return linear.plug_in(estimate.fit, prior)
+
+    def capabilities(
+        self, estimate: LinearEstimate, training: Training, totals: Totals
+    ) -> Capabilities:
+        return LinearParts(self, estimate, training, totals, self.baseline).capabilities()
+
+    def facts(self, estimate: LinearEstimate, training: Training) -> Mapping[str, object]:
+        facts = self.shared_facts(training)
+        facts["Df Residuals"] = training.schema.nobs - len(training.counts)
+        facts["Rank"] = estimate.fit.whitener.rank
+        if self.shrinkage:
+            facts["Shrinkage"] = estimate.shrinkage
+        parts = LinearParts(self, estimate, training, Totals(), self.baseline)
+        if parts.no_inference is None:
+            facts["Covariance Type"] = self.cov_type
+        return facts
+
+    def store(self, estimate: LinearEstimate) -> Record:
+        return {
+            "moments": numerics.moments_record(estimate.moments),
+            "divisor": estimate.divisor,
+            "whitener": numerics.whitener_record(estimate.fit.whitener),
+            "scaling": estimate.fit.scaling,
+            "svd": estimate.fit.svd,
+            "shrinkage": estimate.shrinkage,
+            "separating": estimate.separating,
+            "jackknife": None if estimate.jackknife is None else estimate.jackknife.values,
+        }
+
+    def restore(self, fields: Fields, training: Training) -> LinearEstimate:
+        classes, predictors = training.shape
+        moments = numerics.read_moments(fields.part("moments"), classes, predictors)
+        shrinkage = fields.number("shrinkage")
+        read_whitener = numerics.read_whitener if shrinkage else numerics.read_plain_whitener
+        whitener = read_whitener(fields.part("whitener"), predictors)
+        svd = fields.array("svd", None)
+        divisor = fields.number("divisor")
+        if (
+            self.baseline >= classes
+            or len(svd) >= classes
+            or not 0 <= shrinkage <= 1
+            or divisor <= 0
+        ):
+            raise fields.malformed("svd", "that of a fit to these classes")
+        fit = LinearFit(
+            origin=moments.origin,
+            centred=moments.centred,
+            scaling=fields.array("scaling", predictors, len(svd)),
+            svd=svd,
+            whitener=whitener,
+        )
+        jackknife = None
+        if self.cov_type == "jackknife":
+            shape = (classes, whitener.rank + 1) * 2
+            jackknife = covariance.Dense(fields.array("jackknife", *shape))
+        return LinearEstimate(
+            moments, divisor, fit, shrinkage, fields.flag("separating"), jackknife
+        )
+
+
+def _warn_of_separation(columns: list[str]) -> None:
+    problem = (
+        f"Columns {listing(columns)} together separate the classes: a combination of them is "
+        "constant within classes and differs between them. LDA cannot use it."
+    )
+    remedy = ("Check whether they leak the class, or use ", Option("shrinkage"), ".")
+    warn(SeparationWarning, problem, remedy, column=columns[0])

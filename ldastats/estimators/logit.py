@@ -1,0 +1,233 @@
+"""Multinomial logistic regression: its options, its fit, its capabilities and its stored fields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ldastats._checks import check_whole
+from ldastats._core.affine import AffineFit, total_whitener, whitened_rows
+from ldastats._core.limits import check_dense
+from ldastats._core.linear import Scorer
+from ldastats._core.logit import newton
+from ldastats._core.rows import Array
+from ldastats._core.separation import Separation, separate
+from ldastats._core.whiten import Whitener
+from ldastats._io.records import numerics
+from ldastats._io.records.fields import Fields, Record
+from ldastats._messages import warn
+from ldastats.estimators.rank import warn_of_total_rank
+from ldastats.exceptions import ConvergenceWarning, Note, Option, SeparationWarning
+from ldastats.fitting.capabilities import Capabilities
+from ldastats.fitting.estimator import Estimator
+from ldastats.fitting.training import Totals, Training
+from ldastats.inference.covariance import Dense
+from ldastats.inference.log_odds import LogOdds, Uncertainty, estimable
+
+_PAIRS_NAMED = 6
+_NO_MAXIMUM = Note(
+    "There are no standard errors or p-values, since no maximum of the likelihood was found."
+)
+
+
+@dataclass(frozen=True)
+class LogitEstimate:
+    """The last iterate, its covariance if a maximum was reached, and the path to it.
+
+    `known` marks the terms that the data determine. `loglikes` and `norms` are the log-likelihood
+    and the length of the whitened slopes at each iterate.
+    """
+
+    affine: AffineFit
+    whitener: Whitener
+    known: Array
+    covariance: Dense | None
+    separation: Separation | None
+    loglikes: Array
+    norms: Array
+
+    @property
+    def converged(self) -> bool:
+        """Whether a maximum exists and was reached."""
+        return self.covariance is not None
+
+    @property
+    def df_model(self) -> int:
+        """The number of slopes."""
+        return self.whitener.rank * (len(self.affine.intercepts) - 1)
+
+    @property
+    def coefficient_count(self) -> int:
+        """The number of slopes and intercepts."""
+        return self.df_model + len(self.affine.intercepts) - 1
+
+    @property
+    def llr(self) -> float:
+        """The likelihood-ratio statistic against intercepts alone."""
+        return 2 * float(self.loglikes[-1] - self.loglikes[0])
+
+    @property
+    def llr_pvalue(self) -> float:
+        """The p-value of `llr`, or NaN if there is no maximum."""
+        return float(stats.chi2.sf(self.llr, self.df_model)) if self.converged else np.nan
+
+    @property
+    def pseudo_r_squared(self) -> float:
+        """McFadden's."""
+        return 1 - float(self.loglikes[-1] / self.loglikes[0])
+
+    def log_odds(self, base: int) -> Array:
+        """Terms x classes, against class `base`."""
+        coefficients = self.affine.coefficients
+        return coefficients - coefficients[:, [base]]
+
+    def uncertainty(self) -> Uncertainty:
+        """The covariance of the coefficients."""
+        assert self.covariance is not None
+        return Uncertainty(self.covariance, self.affine.origin, self.whitener, self.known)
+
+
+def separated_pairs(separation: Separation | None, classes: pd.Index) -> pd.DataFrame:
+    """The pairs of classes that are separated, and how."""
+    if separation is None:
+        return pd.DataFrame({"class": classes[:0], "other": classes[:0], "kind": []})
+    first, second = np.nonzero(np.triu(separation.partly))
+    kinds = np.where(separation.completely[first, second], "complete", "quasi-complete")
+    return pd.DataFrame({"class": classes[first], "other": classes[second], "kind": kinds})
+
+
+def _warn_of_separation(separation: Separation, classes: pd.Index) -> None:
+    pairs = separated_pairs(separation, classes).itertuples(index=False)
+    phrases = [f"{first!r} from {second!r} ({kind})" for first, second, kind in pairs]
+    named = ", ".join(phrases[:_PAIRS_NAMED])
+    if len(phrases) > _PAIRS_NAMED:
+        named += f" and {len(phrases) - _PAIRS_NAMED} more pairs"
+    warn(
+        SeparationWarning,
+        f"No maximum-likelihood estimate exists: the predictors separate class {named}. The "
+        "coefficients shown are a point on the way to infinity.",
+        "Use LDA, or fewer predictors.",
+    )
+
+
+@dataclass(frozen=True)
+class LogitEstimator(Estimator[LogitEstimate]):
+    """The options of `MultinomialLogit.fit`. `baseline` is a position among the classes."""
+
+    baseline: int = 0
+    maxiter: int = 100
+
+    title: ClassVar[str] = "Multinomial Logit Results"
+
+    def __post_init__(self) -> None:
+        check_whole("baseline", self.baseline, 0)
+        check_whole("maxiter", self.maxiter, 1)
+
+    def fit(self, training: Training) -> LogitEstimate:
+        sample = training.source.sample("MultinomialLogit")
+        classes = sample.k
+        moments = sample.accumulate(by_class=False)
+        whitener = total_whitener(moments)
+        warn_of_total_rank(whitener, moments, training.names)
+        terms = whitener.rank + 1
+        check_dense("The logit's information matrix", classes * terms, 4)
+        whitened, origin = whitened_rows(sample.x, moments, whitener)
+        result = newton(whitened, sample.codes, classes, sample.frequencies, self.maxiter)
+        beta = np.vstack([np.zeros(terms), result.beta])
+        separation = None
+        if result.may_be_separated:
+            separation = separate(whitened, sample.codes, classes, beta)
+        covariance = None
+        if separation is not None and separation.partly.any():
+            _warn_of_separation(separation, training.classes)
+        elif result.converged:
+            inverse = np.linalg.inv(result.information).reshape((classes - 1, terms) * 2)
+            covariance = Dense(np.pad(inverse, [(1, 0), (0, 0)] * 2))
+        else:
+            problem = f"Newton's method had not converged after {len(result.path) - 1} steps."
+            warn(ConvergenceWarning, problem, ("Raise ", Option("maxiter"), "."))
+        return LogitEstimate(
+            affine=AffineFit(origin, beta[:, 0].copy(), whitener.back(beta[:, 1:].T)),
+            whitener=whitener,
+            known=estimable(whitener, moments.total, moments.n, origin),
+            covariance=covariance,
+            separation=separation,
+            loglikes=result.loglikes,
+            norms=np.linalg.norm(result.path[:, :, 1:], axis=(1, 2)),
+        )
+
+    def scorer(self, estimate: LogitEstimate, prior: Array) -> Scorer:
+        return estimate.affine.scores
+
+    def capabilities(
+        self, estimate: LogitEstimate, training: Training, totals: Totals
+    ) -> Capabilities:
+        df_resid = training.schema.nobs - estimate.coefficient_count
+        log_odds = LogOdds(
+            coefficients=estimate.log_odds,
+            classes=training.classes,
+            terms=training.schema.terms,
+            baseline=self.baseline,
+            uncertainty=estimate.uncertainty if estimate.converged else _NO_MAXIMUM,
+            df_resid=df_resid if df_resid > 0 else np.nan,
+        )
+        return replace(super().capabilities(estimate, training, totals), log_odds=log_odds)
+
+    def facts(self, estimate: LogitEstimate, training: Training) -> Mapping[str, object]:
+        facts = {
+            "Converged": estimate.converged,
+            "No. Iterations": len(estimate.loglikes) - 1,
+            "Log-Likelihood": float(estimate.loglikes[-1]),
+            "LL-Null": float(estimate.loglikes[0]),
+        }
+        if estimate.converged:
+            facts["Pseudo R-squ."] = estimate.pseudo_r_squared
+            facts["LLR p-value"] = estimate.llr_pvalue
+        return facts
+
+    def store(self, estimate: LogitEstimate) -> Record:
+        separation = estimate.separation
+        return {
+            "affine": numerics.affine_record(estimate.affine),
+            "whitener": numerics.whitener_record(estimate.whitener),
+            "known": estimate.known,
+            "covariance": None if estimate.covariance is None else estimate.covariance.values,
+            "separation": separation
+            and {
+                "partly": separation.partly,
+                "completely": separation.completely,
+                "direction": separation.direction,
+            },
+            "loglikes": estimate.loglikes,
+            "norms": estimate.norms,
+        }
+
+    def restore(self, fields: Fields, training: Training) -> LogitEstimate:
+        classes, predictors = training.shape
+        whitener = numerics.read_plain_whitener(fields.part("whitener"), predictors)
+        terms = whitener.rank + 1
+        loglikes = fields.array("loglikes", None)
+        if self.baseline >= classes or not len(loglikes) or not loglikes[0]:
+            raise fields.malformed("loglikes", "that of a fit to these classes")
+        covariance = separation = None
+        if fields.has("covariance"):
+            covariance = Dense(fields.array("covariance", *(classes, terms) * 2))
+        if fields.has("separation"):
+            stored = fields.part("separation")
+            separation = Separation(
+                stored.marks("partly", classes, classes),
+                stored.marks("completely", classes, classes),
+                stored.array("direction", classes, terms),
+            )
+        return LogitEstimate(
+            affine=numerics.read_affine(fields.part("affine"), classes, predictors),
+            whitener=whitener,
+            known=fields.marks("known", predictors + 1),
+            covariance=covariance,
+            separation=separation,
+            loglikes=loglikes,
+            norms=fields.array("norms", len(loglikes)),
+        )

@@ -1,0 +1,153 @@
+"""Rosenblatt's perceptron: its options, its fit and its stored fields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from ldastats._checks import check_whole
+from ldastats._core.affine import AffineFit, total_whitener, whitened_rows
+from ldastats._core.linear import Scorer
+from ldastats._core.perceptron import signed_rows, train, update_bound
+from ldastats._core.rows import Array
+from ldastats._core.separation import separate
+from ldastats._data.sample import Sample
+from ldastats._io.records import numerics
+from ldastats._io.records.fields import Fields, Record
+from ldastats._messages import listing, warn
+from ldastats._render.table import Table
+from ldastats.exceptions import ConvergenceWarning, InputError, Note, Option
+from ldastats.fitting.capabilities import Capabilities, Scoring, ScoringRule
+from ldastats.fitting.estimator import Estimator
+from ldastats.fitting.training import Totals, Training
+
+_NOT_PROBABILITIES = Note("The scores are not probabilities: this model has no posteriors.")
+
+
+@dataclass(frozen=True)
+class PerceptronEstimate:
+    """The hyperplane, as the scores 0 and x'β of the two classes, and how it was reached."""
+
+    affine: AffineFit
+    updates: int
+    margin: float
+    bound: float
+    separable: bool
+
+    def params(self, training: Training) -> pd.DataFrame:
+        """`const` and the predictors, in a column named for the second class."""
+        coefficients = self.affine.coefficients[:, 1:]
+        return pd.DataFrame(coefficients, training.schema.terms, training.classes[1:])
+
+
+class _SecondClassScoring(Scoring):
+    """The first class's score is always 0, so only the second's is shown."""
+
+    def own_scores(self, rule: ScoringRule) -> tuple[Scorer, pd.Index]:
+        both = self.class_scores(rule)
+        return lambda block: both(block)[:, 1:], self.classes[1:]
+
+
+def _any_separator(sample: Sample) -> Array | None:
+    """A hyperplane that separates the two classes, found by linear programming, if one exists."""
+    moments = sample.accumulate(by_class=False)
+    whitener = total_whitener(moments)
+    whitened, origin = whitened_rows(sample.x, moments, whitener)
+    separation = separate(whitened, sample.codes, 2)
+    if not separation.completely.any():
+        return None
+    gap = (separation.direction[1] - separation.direction[0])[:, None]
+    return AffineFit(origin, gap[0], whitener.back(gap[1:])).coefficients[:, 0]
+
+
+def _warn_of_limit(updates: int, *, separable: bool) -> None:
+    stopped = f"The fit stopped after {updates:,} updates, with the best coefficients seen."
+    if separable:
+        remedy = ("Standardise the predictors, or raise ", Option("max_updates"), ".")
+        warn(ConvergenceWarning, f"The classes are separable, but narrowly. {stopped}", remedy)
+    else:
+        cause = "No hyperplane separates the classes, so the perceptron cannot converge."
+        warn(ConvergenceWarning, f"{cause} {stopped}")
+
+
+@dataclass(frozen=True)
+class PerceptronEstimator(Estimator[PerceptronEstimate]):
+    """The options of `Perceptron.fit`. `start` has a coefficient for each term."""
+
+    start: Array
+    max_updates: int = 100_000
+
+    title: ClassVar[str] = "Perceptron Results"
+    has_posteriors: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        check_whole("max_updates", self.max_updates, 1)
+
+    def fit(self, training: Training) -> PerceptronEstimate:
+        if len(training.classes) != 2:
+            raise InputError(
+                f"The perceptron is for two classes, and there are {len(training.classes)} "
+                f"({listing(training.classes)}).",
+                "Keep two, or set one against the rest.",
+            )
+        sample = training.source.sample("Perceptron")
+        rows = signed_rows(sample.x[:], sample.codes)
+        beta, updates = train(rows, sample.frequencies, self.start, self.max_updates)
+        margin = float((rows @ beta).min() / (np.linalg.norm(beta) or 1))
+        separator = beta if margin > 0 else _any_separator(sample)
+        if margin <= 0:
+            _warn_of_limit(updates, separable=separator is not None)
+        bound = np.inf if separator is None else update_bound(rows, self.start, separator)
+        both = np.column_stack([np.zeros(len(beta)), beta])
+        affine = AffineFit(np.zeros(len(beta) - 1), both[0], both[1:])
+        return PerceptronEstimate(affine, updates, margin, bound, separator is not None)
+
+    def scorer(self, estimate: PerceptronEstimate, prior: Array) -> Scorer:
+        return estimate.affine.scores
+
+    def capabilities(
+        self, estimate: PerceptronEstimate, training: Training, totals: Totals
+    ) -> Capabilities:
+        scorer = partial(self.scorer, estimate)
+        return Capabilities(_SecondClassScoring(scorer, training.classes, has_posteriors=False))
+
+    def facts(self, estimate: PerceptronEstimate, training: Training) -> Mapping[str, object]:
+        return {
+            "Separable": estimate.separable,
+            "Converged": estimate.margin > 0,
+            "No. Updates": estimate.updates,
+            "Bound on updates": estimate.bound if estimate.separable else "none",
+            "Margin": estimate.margin,
+        }
+
+    def tables(self, estimate: PerceptronEstimate, training: Training) -> list[Table]:
+        title = f"Hyperplane: {training.classes[1]} where the score is above 0"
+        return [Table(title, estimate.params(training), notes=(_NOT_PROBABILITIES,))]
+
+    @classmethod
+    def from_options(cls, fields: Fields) -> Self:
+        return cls(fields.array("start", None), fields.whole("max_updates", 2**63))
+
+    def store(self, estimate: PerceptronEstimate) -> Record:
+        return {
+            "affine": numerics.affine_record(estimate.affine),
+            "updates": estimate.updates,
+            "margin": estimate.margin,
+            "bound": estimate.bound,
+            "separable": estimate.separable,
+        }
+
+    def restore(self, fields: Fields, training: Training) -> PerceptronEstimate:
+        classes, predictors = training.shape
+        if classes != 2:
+            raise fields.malformed("affine", "for two classes")
+        return PerceptronEstimate(
+            affine=numerics.read_affine(fields.part("affine"), classes, predictors),
+            updates=fields.whole("updates"),
+            margin=fields.number("margin"),
+            bound=fields.number("bound", finite=False),
+            separable=fields.flag("separable"),
+        )

@@ -1,0 +1,333 @@
+"""Quadratic discriminant analysis: its options, its fit, its capabilities and its stored fields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ldastats._checks import check_fraction
+from ldastats._core import leave_out, quadratic, robust
+from ldastats._core.limits import check_dense
+from ldastats._core.linear import Scorer
+from ldastats._core.moments import Moments, side_by_side, take
+from ldastats._core.quadratic import QuadraticFit
+from ldastats._core.rows import Array
+from ldastats._core.whiten import deviations, ledoit_wolf, whiten
+from ldastats._io.records import numerics
+from ldastats._io.records.fields import Fields, Record
+from ldastats._messages import listing, plural, warn
+from ldastats.estimators import gaussian
+from ldastats.estimators.rank import check_within, warn_of_rank
+from ldastats.exceptions import InputError, Note, Option, RankWarning, UnavailableError
+from ldastats.fitting.capabilities import (
+    Capabilities,
+    ClassMeans,
+    LeavingOut,
+    Scoring,
+    ScoringRule,
+)
+from ldastats.fitting.checks import CovarianceTests
+from ldastats.fitting.training import Totals, Training
+
+_SINGULAR = 1e-7
+_LENIENT_POOLING = 0.5
+_LENIENT_SHRINKAGE = 0.1
+NOT_ORDINARY = Note(
+    "Box's M describes the ordinary fit.", ("Refit with ", Option("method", "moment"), ".")
+)
+
+
+@dataclass(frozen=True)
+class QuadraticEstimate:
+    """Each class's statistics, divisor and shrinkage, the pooling, and the rule that they give."""
+
+    moments: Moments
+    divisors: Array
+    fit: QuadraticFit
+    shrinkage: Array
+    pooling: float = 0.0
+
+    @property
+    def rank(self) -> int:
+        """The rank of every class's covariance."""
+        return self.fit.whiteners[0].rank
+
+    @property
+    def is_regularised(self) -> bool:
+        """Whether there is any shrinkage or pooling."""
+        return bool(self.shrinkage.any() or self.pooling)
+
+    def record(self) -> Record:
+        """The stored fields."""
+        return {
+            "moments": numerics.moments_record(self.moments),
+            "divisors": self.divisors,
+            "whiteners": [numerics.whitener_record(each) for each in self.fit.whiteners],
+            "shrinkage": self.shrinkage,
+            "pooling": self.pooling,
+        }
+
+    @classmethod
+    def read(cls, fields: Fields, training: Training) -> "QuadraticEstimate":
+        """The inverse of `record`."""
+        classes, predictors = training.shape
+        moments = numerics.read_moments(fields.part("moments"), classes, predictors)
+        whiteners = [numerics.read_whitener(part, predictors) for part in fields.parts("whiteners")]
+        if {len(whiteners), len(moments.roots)} != {classes}:
+            raise fields.malformed("whiteners", "one for each class")
+        if len({whitener.rank for whitener in whiteners}) > 1:
+            raise fields.malformed("whiteners", "of one rank")
+        pooling = fields.number("pooling")
+        check_fraction("pooling", pooling, ends=True)
+        fit = QuadraticFit(moments.shift, moments.offset, tuple(whiteners))
+        shrinkage = fields.array("shrinkage", classes)
+        return cls(moments, fields.array("divisors", classes), fit, shrinkage, pooling)
+
+
+class SingularClass(InputError):
+    """A class's covariance has no inverse."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuadraticScoring(Scoring):
+    """QDA's rules. `is_unbiased` says that the covariances are the unbiased ones."""
+
+    estimate: QuadraticEstimate
+    counts: Array
+    is_unbiased: bool
+
+    def check(self, rule: ScoringRule) -> None:
+        if rule.dimen is not None:
+            raise InputError("QDA has no axes.", ("Leave out ", Option("dimen"), ", or use LDA."))
+        regularised = self.estimate.is_regularised
+        gaussian.check_prediction_method(rule, regularised=regularised, unbiased=self.is_unbiased)
+        too_few = {"unbiased": self.estimate.rank + 2, "debiased": len(self.classes)}
+        small = self.classes[self.counts <= too_few.get(rule.method, 0)]
+        if len(small):
+            needs = f" needs more than {too_few[rule.method]} rows of class {listing(small)}."
+            raise InputError(
+                (Option("method", rule.method), needs),
+                ("Use ", Option("method", "bayes"), " instead."),
+            )
+
+    def class_scores(self, rule: ScoringRule) -> Scorer:
+        return quadratic.scorer(self.estimate.fit, self.counts, rule.prior, rule.method)
+
+    def own_scores(self, rule: ScoringRule) -> tuple[Scorer, pd.Index]:
+        raise UnavailableError(
+            "QDA has no axes, so it has no scores.",
+            ("Use ", Option("which", "log_posterior"), ", or LDA."),
+        )
+
+
+def plug_in(estimate: QuadraticEstimate, prior: Array) -> Scorer:
+    """The plug-in rule."""
+    return quadratic.scorer(estimate.fit, estimate.moments.counts, prior, "plug-in")
+
+
+def prediction_parts(
+    estimate: QuadraticEstimate, training: Training, *, is_unbiased: bool
+) -> Capabilities:
+    """The capabilities that need no more than the rule itself."""
+    scoring = QuadraticScoring(
+        partial(plug_in, estimate),
+        training.classes,
+        estimate=estimate,
+        counts=training.counts,
+        is_unbiased=is_unbiased,
+    )
+    means = estimate.moments.shift + estimate.moments.offset
+    return Capabilities(scoring, ClassMeans(means, columns={"log det": estimate.fit.logdets}))
+
+
+def _varying(moments: Moments) -> Array:
+    """Marks the columns that vary within some class."""
+    return deviations(moments.within, moments.n, moments.magnitude) > 0
+
+
+@dataclass(frozen=True)
+class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
+    """The options of `QDA.fit`."""
+
+    tol: float = _SINGULAR
+    pooling: float = 0.0
+
+    title: ClassVar[str] = "Quadratic Discriminant Analysis Results"
+    statistics: ClassVar[str] = "by class"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_fraction("pooling", self.pooling, ends=True)
+        if self.pooling and (self.shrinkage == "auto" or self.is_robust):
+            others = (" a robust method, or with ", Option("shrinkage", "auto"), ".")
+            raise InputError(
+                (Option("pooling"), " cannot be combined with", *others),
+                ("Use ", Option("method", "moment"), ", and give any shrinkage as a number."),
+            )
+
+    def fit(self, training: Training) -> QuadraticEstimate:
+        classes, predictors = training.shape
+        largest = int(min(predictors, training.counts.max()))
+        check_dense("A covariance for each class", largest, classes)
+        moments = training.source.moments(by_class=True)
+        check_within(moments, training.names, lenient=self.degenerate == "warn")
+        try:
+            estimate = self._solve(moments, self._amounts_of_shrinkage(moments, training), training)
+        except SingularClass as error:
+            if self.degenerate == "raise" or self.is_robust:
+                raise
+            estimate = self._regularised_instead(error.note, moments, training)
+        if self.is_robust:
+            moments, divisors = self._robust_statistics(training)
+            estimate = self._solve(moments, estimate.shrinkage, training, divisors)
+        warn_of_rank(estimate.fit.whiteners[0], training.names, "within classes", wide=False)
+        return estimate
+
+    def _divisors(self, moments: Moments) -> Array:
+        return moments.counts if self.method == "mle" else moments.counts - 1
+
+    def _solve(
+        self, moments: Moments, shrinkage: Array, training: Training, divisors: Array | None = None
+    ) -> QuadraticEstimate:
+        divisors = self._divisors(moments) if divisors is None else divisors
+        fit = quadratic.solve(moments, divisors, self.tol, self.pooling, shrinkage)
+        estimate = QuadraticEstimate(moments, divisors, fit, shrinkage, float(self.pooling))
+        _check_regular(estimate, training)
+        return estimate
+
+    def _regularised_instead(
+        self, singular: Note, moments: Moments, training: Training
+    ) -> QuadraticEstimate:
+        amounts = (
+            Option("pooling", _LENIENT_POOLING),
+            " and ",
+            Option("shrinkage", _LENIENT_SHRINKAGE),
+        )
+        problem = (*singular.problem_parts, " This fit used ", *amounts, ".")
+        warn(RankWarning, problem, singular.remedy_parts, column=singular.column)
+        regularised = replace(
+            self, pooling=_LENIENT_POOLING, shrinkage=_LENIENT_SHRINKAGE, degenerate="raise"
+        )
+        return regularised.fit_statistics(moments, training)
+
+    def fit_statistics(self, moments: Moments, training: Training) -> QuadraticEstimate:
+        """The ordinary estimate from statistics that have already been checked."""
+        return self._solve(moments, self._amounts_of_shrinkage(moments, training), training)
+
+    def _amounts_of_shrinkage(self, moments: Moments, training: Training) -> Array:
+        if self.shrinkage != "auto":
+            return np.full(len(moments.counts), float(self.shrinkage or 0))
+        inverse_sd, fourth_powers = gaussian.standard_fourth_powers(training, moments)
+        varying = int(np.count_nonzero(inverse_sd))
+        by_class = zip(moments.roots, moments.counts, fourth_powers, strict=True)
+        return np.array(
+            [ledoit_wolf(root * inverse_sd, n, fourth, varying) for root, n, fourth in by_class]
+        )
+
+    def _robust_statistics(self, training: Training) -> tuple[Moments, Array]:
+        sample = self.robust_rows(training)
+        generator = np.random.default_rng(self.random_seed)
+        statistics = []
+        divisors = []
+        for code, label in enumerate(training.classes):
+            members = np.flatnonzero(sample.codes == code)
+            x = sample.x[members]
+            if self.method == "t":
+                one_class = np.zeros(len(members), int)
+                weights = take(sample.weights, members)
+                nu = self.degrees_of_freedom
+                moments, divisor = robust.student(x, one_class, 1, weights, nu, self.tol)
+            else:
+                try:
+                    moments = robust.ellipsoid(x, generator, self.tol)
+                except InputError as error:
+                    raise InputError(error.note.after(f"In class {listing([label])}:")) from None
+                divisor = moments.n - 1
+            statistics.append(moments)
+            divisors.append(divisor)
+        return side_by_side(statistics), np.array(divisors)
+
+    def scorer(self, estimate: QuadraticEstimate, prior: Array) -> Scorer:
+        return plug_in(estimate, prior)
+
+    def capabilities(
+        self, estimate: QuadraticEstimate, training: Training, totals: Totals
+    ) -> Capabilities:
+        parts = prediction_parts(estimate, training, is_unbiased=self.method == "moment")
+        if self.shrinkage == "auto" and parts.class_means is not None:
+            columns = {**parts.class_means.columns, "shrinkage": estimate.shrinkage}
+            parts = replace(parts, class_means=replace(parts.class_means, columns=columns))
+        if self.is_robust:
+            return replace(parts, covariance_tests=NOT_ORDINARY, leaving_out=self.no_closed_form())
+        moments = estimate.moments
+        df = moments.n - len(moments.counts)
+        tests = CovarianceTests(
+            training,
+            totals,
+            lambda: whiten(moments.within, df, moments.magnitude, _SINGULAR),
+            by_class=moments,
+            describes_the_rule=not estimate.is_regularised,
+        )
+        closed_form = None
+        if not estimate.is_regularised:
+            closed_form = partial(
+                leave_out.quadratic,
+                estimate.fit,
+                training.counts,
+                estimate.divisors,
+                training.prior,
+            )
+        refit = partial(self._refit, estimate.pooling, estimate.shrinkage, training.prior)
+        return replace(parts, covariance_tests=tests, leaving_out=LeavingOut(closed_form, refit))
+
+    def _refit(
+        self, pooling: float, shrinkage: Array, prior: Array, moments: Moments
+    ) -> Scorer | None:
+        fit = quadratic.solve(moments, self._divisors(moments), self.tol, pooling, shrinkage)
+        if {whitener.rank for whitener in fit.whiteners} != {_varying(moments).sum()}:
+            return None
+        return quadratic.scorer(fit, moments.counts, prior, "plug-in")
+
+    def facts(self, estimate: QuadraticEstimate, training: Training) -> Mapping[str, object]:
+        facts = self.shared_facts(training)
+        if estimate.pooling or self.shrinkage:
+            is_auto = self.shrinkage == "auto" and not estimate.pooling
+            facts["Pooling"] = f"{estimate.pooling:g}"
+            facts["Shrinkage"] = "auto" if is_auto else f"{estimate.shrinkage[0]:g}"
+        return facts
+
+    def store(self, estimate: QuadraticEstimate) -> Record:
+        return estimate.record()
+
+    def restore(self, fields: Fields, training: Training) -> QuadraticEstimate:
+        return QuadraticEstimate.read(fields, training)
+
+
+def _check_regular(estimate: QuadraticEstimate, training: Training) -> None:
+    """Name a singular class. A column that is constant in all of them only drops out."""
+    varying = _varying(estimate.moments)
+    for code, whitener in enumerate(estimate.fit.whiteners):
+        if whitener.rank >= varying.sum():
+            continue
+        rows = training.counts[code]
+        columns = training.names[whitener.constant & varying]
+        if rows <= varying.sum():
+            columns = columns[:0]
+            needed = f"more than the {varying.sum():,} predictors"
+            cause = f"it has {plural(rows, 'row')}, and needs {needed}"
+        elif len(columns):
+            cause = f"column {listing(columns)} is constant within it"
+        else:
+            columns = training.names[whitener.aliased]
+            cause = f"columns {listing(columns)} are collinear within it"
+        cure = (Option("shrinkage", 0.1), " or ", Option("pooling", 0.5))
+        if estimate.shrinkage.any() or rows <= 1:
+            cure = (Option("pooling", 0.5), " with ", Option("shrinkage"))
+        raise SingularClass(
+            f"The covariance of class {listing(training.classes[[code]])} is singular: {cause}.",
+            ("Use ", *cure, ", fewer predictors, or LDA."),
+            column=next(iter(columns), None),
+        )

@@ -1,0 +1,80 @@
+"""Saying which columns are constant, collinear or separating, in the same words for every model."""
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.moments import Moments
+from ldastats._core.rows import EPS
+from ldastats._core.whiten import AnyWhitener, deviations, exhausts
+from ldastats._messages import listing, warn
+from ldastats.exceptions import InputError, Option, RankWarning, SeparationWarning, Text
+
+
+def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) -> None:
+    """Refuse data with no within-class variation, and a column that has none yet separates.
+
+    `lenient` makes the second a warning.
+    """
+    classes = len(moments.counts)
+    if moments.n <= classes:
+        raise InputError(
+            f"There are {moments.n:g} rows in {classes} classes, which leaves none to estimate "
+            "the covariance.",
+            ("Give more rows than classes. Any ", Option("freq_weights"), " must be counts."),
+        )
+    is_flat = deviations(moments.within, moments.n, moments.magnitude) == 0
+    separates = is_flat & (np.ptp(moments.centred, axis=0) > 8 * EPS * moments.magnitude)
+    if separates.any():
+        columns = names[separates]
+        problem = (
+            f"Column {listing(columns)} separates the classes: it is constant within each and "
+            "differs between them, so its coefficient would be infinite. It probably encodes the "
+            "class."
+        )
+        if is_flat.all() or not lenient:
+            raise InputError(problem, "Remove it, or classify by it directly.", column=columns[0])
+        warn(SeparationWarning, f"{problem} It is left out.", column=columns[0])
+    if is_flat.all():
+        raise _all_constant(names)
+
+
+def warn_of_rank(
+    whitener: AnyWhitener, names: pd.Index, where: str, *, wide: bool, has_tol: bool = False
+) -> None:
+    """Warn of whatever the whitener cut. `has_tol` says that `tol` and `shrinkage` can help."""
+    if whitener.constant.any():
+        constant = names[whitener.constant]
+        problem = f"Column {listing(constant)} is constant, and gets coefficient 0."
+        warn(RankWarning, problem, column=constant[0])
+    if wide:
+        problem = (
+            f"There are more predictors ({len(names):,}) than the rows can support: their "
+            f"covariance has rank {whitener.rank:,}, and the fit uses that subspace alone."
+        )
+        warn(
+            RankWarning, problem, ("Consider ", Option("shrinkage", "auto"), ".") if has_tol else ""
+        )
+    elif whitener.aliased.any():
+        aliased = names[whitener.aliased]
+        problem = (
+            f"Columns {listing(aliased)} are collinear {where} (rank {whitener.rank:,} of "
+            f"{len(names):,}), so their separate coefficients are not determined."
+        )
+        remedy: Text = "Remove one of them."
+        if has_tol:
+            remedy = ("Remove one of them, or lower ", Option("tol"), " if they differ slightly.")
+        warn(RankWarning, problem, remedy, column=aliased[0])
+
+
+def warn_of_total_rank(whitener: AnyWhitener, moments: Moments, names: pd.Index) -> None:
+    """`warn_of_rank` for the models that regress on the predictors, whatever the class."""
+    if not whitener.rank:
+        raise _all_constant(names)
+    wide = bool(whitener.aliased.any()) and exhausts(whitener, moments.n - 1)
+    warn_of_rank(whitener, names, "over all rows", wide=wide)
+
+
+def _all_constant(names: pd.Index) -> InputError:
+    return InputError(
+        f"Every predictor is constant ({listing(names)}).", "Give one that varies.", column=names[0]
+    )

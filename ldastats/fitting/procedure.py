@@ -1,0 +1,150 @@
+"""The procedure that makes a model from rows, and the record of one fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Generic, Protocol, runtime_checkable
+
+import numpy as np
+
+from ldastats._core.linear import Scorer, log_prior
+from ldastats._core.rows import Array
+from ldastats._data.priors import PriorLike, resolve_prior
+from ldastats._data.schema import Schema
+from ldastats._messages import collected_warnings, listing, warn
+from ldastats.exceptions import DataWarning, InputError, Note, Option
+from ldastats.fitting.capabilities import Capabilities, PredictionMethod, ScoringRule
+from ldastats.fitting.estimator import Estimate, Estimator
+from ldastats.fitting.selection import SELECTED, Selection
+from ldastats.fitting.training import Totals, Training
+
+
+@dataclass(frozen=True)
+class Procedure(Generic[Estimate]):
+    """Every step that looks at the rows: any selection of predictors, and then the estimator.
+
+    An honest error rate needs all of it replayed without the rows that are scored.
+    """
+
+    estimator: Estimator[Estimate]
+    selection: Selection | None = None
+
+    def fit(self, training: Training, candidates: Training | None = None) -> "FitRecord[Estimate]":
+        """The record of a fit. It gives no warnings, which are among the record's notes.
+
+        If there is a selection, `training` has the predictors that it chose among `candidates`.
+        """
+        with collected_warnings() as notes:
+            if not training.prior.all():
+                never = listing(training.classes[training.prior == 0])
+                warn(DataWarning, f"Class {never} has prior 0, so it is never predicted.")
+            estimate = self.estimator.fit(training)
+        if training.selected:
+            notes.append(SELECTED)
+        return FitRecord(self, training, estimate, tuple(notes), candidates or training)
+
+    def replay(self, candidates: Training) -> Scorer:
+        """Run every step on other rows. The scorer takes rows that have every candidate."""
+        estimator = self.estimator.for_validation()
+        prior = candidates.prior
+        if self.selection is None:
+            return estimator.scorer(estimator.fit(candidates), prior)
+        keep = self.selection.choose(candidates.source.moments(), candidates.names)
+        if not keep:
+            return from_priors(prior)
+        estimate = estimator.fit(candidates.with_predictors(keep))
+        return on_columns(estimator.scorer(estimate, prior), keep)
+
+
+def from_priors(prior: Array) -> Scorer:
+    """The scores of a model that has no predictors."""
+    return lambda block: np.tile(log_prior(prior), (len(block), 1))
+
+
+def on_columns(score: Scorer, keep: Sequence[int]) -> Scorer:
+    """A scorer of some predictors, made to take rows that have them all."""
+    return lambda block: score(block[:, list(keep)])
+
+
+@dataclass(frozen=True)
+class FitRecord(Generic[Estimate]):
+    """All that is known of one fit. Every other layer reads this, and none changes it.
+
+    Parameters
+    ----------
+    procedure : Procedure
+        The steps that made it. Its `estimator` has the options.
+    training : Training
+        The schema, the priors, and the rows if they are still there.
+    estimate : object
+        What the estimator's `fit` returned.
+    fit_notes : tuple of Note
+        Whatever the fit found doubtful.
+    candidates : Training
+        The training data before any predictors were selected.
+    totals : Totals
+        The sums over the rows that have been taken so far.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> record = LDA.from_formula("Species ~ .", datasets.load("iris")).fit().fit_record
+    >>> record.estimator.method, record.capabilities.axes.count
+    ('moment', 2)
+    """
+
+    procedure: Procedure[Estimate]
+    training: Training
+    estimate: Estimate
+    fit_notes: tuple[Note, ...]
+    candidates: Training
+    totals: Totals = field(default_factory=Totals)
+
+    @property
+    def estimator(self) -> Estimator[Estimate]:
+        """The model's options and solver."""
+        return self.procedure.estimator
+
+    @property
+    def schema(self) -> Schema:
+        """The response, the classes, and the design of the predictors."""
+        return self.training.schema
+
+    @property
+    def prior(self) -> Array:
+        """The priors. For a model that has none, these are the class shares."""
+        return self.training.prior
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """The notes on the data, and then those on the fit."""
+        return tuple(dict.fromkeys((*self.schema.notes, *self.fit_notes)))
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        """What the model can give."""
+        return self.estimator.capabilities(self.estimate, self.training, self.totals)
+
+    def rule(
+        self,
+        prior: PriorLike | None = None,
+        dimen: int | None = None,
+        method: PredictionMethod = "plug-in",
+    ) -> ScoringRule:
+        """Check the options `prior`, `dimen` and `method` of `predict`."""
+        if prior is not None and not self.estimator.uses_prior:
+            raise InputError(("This model takes no ", Option("prior"), "."), "Leave it out.")
+        rule = ScoringRule(self.prior, dimen, method)
+        self.capabilities.scoring.check(rule)
+        if prior is None:
+            return rule
+        return replace(rule, prior=resolve_prior(prior, self.schema.classes, self.schema.counts))
+
+
+@runtime_checkable
+class Fitted(Protocol):
+    """The results of a fit, as the layers below the results classes see them."""
+
+    @property
+    def fit_record(self) -> FitRecord:
+        """All that is known of the fit."""

@@ -1,0 +1,134 @@
+"""A fit as a stored record. Saved files and pickles both hold this, and nothing else of ours."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from ldastats import _registry
+from ldastats._core.rows import Array
+from ldastats._data.formula import Variable, own_python, tree
+from ldastats._data.formula.variable import Context
+from ldastats._data.sample import Source
+from ldastats._data.schema import Schema
+from ldastats._io.records.fields import Fields, Record
+from ldastats._io.records.notes import note_record, read_note
+from ldastats._io.records.schema import read_schema, schema_record
+from ldastats.exceptions import Note
+from ldastats.fitting.estimator import Estimator
+from ldastats.fitting.procedure import FitRecord, Procedure
+from ldastats.fitting.selection import Selection
+from ldastats.fitting.training import Totals, Training
+
+_SCALAR_TOTALS = ("third", "fourth", "nonsingular logdet")
+
+
+def training_record(training: Training) -> Record:
+    """The record of training data, without their rows."""
+    return {
+        "schema": schema_record(training.schema),
+        "prior": training.prior,
+        "prior_given": training.prior_given,
+        "selected": training.selected,
+    }
+
+
+def read_training(fields: Fields, source: Source) -> Training:
+    """The inverse of `training_record`."""
+    schema = read_schema(fields.part("schema"))
+    prior = fields.array("prior", len(schema.classes))
+    if prior.min() < 0 or abs(prior.sum() - 1) > 1e-3:
+        raise fields.malformed("prior", "a probability for each class")
+    return Training(schema, source, prior, fields.flag("prior_given"), fields.flag("selected"))
+
+
+def fit_record(record: FitRecord) -> Record:
+    """The record of a fit. `model` is null if the estimator is not registered."""
+    kind = _registry.of_estimator(record.estimator)
+    selection = record.procedure.selection
+    return {
+        "model": None if kind is None else kind.name,
+        **training_record(record.training),
+        "selection": None if selection is None else asdict(selection),
+        "options": record.estimator.options(),
+        "estimate": record.estimator.store(record.estimate),
+        "notes": [note_record(note) for note in record.fit_notes],
+        "totals": {name: _total_record(total) for name, total in record.totals.known.items()},
+    }
+
+
+def read_fit(
+    fields: Fields,
+    estimator_type: type[Estimator],
+    training: Training,
+    candidates: Training | None = None,
+) -> FitRecord:
+    """The inverse of `fit_record`, given the training data that were read from the same record."""
+    estimator = estimator_type.from_options(fields.part("options"))
+    selection = read_selection(fields)
+    if candidates is None:  # a file keeps only the predictors that were selected
+        candidates = training if selection is None else replace(training, selected=False)
+    totals = fields.part("totals")
+    known = {name: _read_total(totals, name, len(training.counts)) for name in totals.record}
+    return FitRecord(
+        procedure=Procedure(estimator, selection),
+        training=training,
+        estimate=estimator.restore(fields.part("estimate"), training),
+        fit_notes=tuple(map(read_note, fields.parts("notes"))),
+        candidates=candidates,
+        totals=Totals(known),
+    )
+
+
+def read_selection(fields: Fields) -> Selection | None:
+    """The rule of selection that a record holds, if any."""
+    if not fields.has("selection"):
+        return None
+    return Selection(**fields.part("selection").record)  # type: ignore[arg-type]
+
+
+def _total_record(total: Array | Note) -> object:
+    if isinstance(total, Note):
+        return {"unavailable": note_record(total)}
+    return total if total.ndim else float(total)
+
+
+def _read_total(totals: Fields, name: str, classes: int) -> Array | Note:
+    stored = totals.record[name]
+    if isinstance(stored, dict) and "unavailable" in stored:
+        return read_note(totals.part(name).part("unavailable"))
+    if name in _SCALAR_TOTALS:
+        return np.array(totals.number(name, finite=False))
+    if name == "logdets":
+        return totals.array(name, classes, finite=False)
+    counts = totals.array(name, classes, classes + 2)
+    if counts.min() < 0 or counts.sum() > 2**53:
+        raise totals.malformed(name, "a table of counts")
+    return counts
+
+
+def variables_of(schema: Schema) -> tuple[Variable, ...]:
+    """Every variable of a model: the predictors' and the response."""
+    return (*schema.design.variables, schema.response)
+
+
+def needing_trust(schema: Schema) -> list[Variable]:
+    """The variables that run the user's own Python."""
+    return [
+        variable
+        for variable in variables_of(schema)
+        if tree.runs_own_python(variable.expression) or tree.runs_own_python(variable.written)
+    ]
+
+
+def with_context(training: Training, context: Context) -> Training:
+    """Stored training data, given back the user's own functions that their formula calls."""
+    schema = training.schema
+    expressions = [variable.expression for variable in variables_of(schema)]
+    design = replace(schema.design, context=own_python.needed_context(expressions, context))
+    return replace(training, schema=replace(schema, design=design))
+
+
+def differences_from_r(schema: Schema) -> list[Note]:
+    """A note on each variable that a version 1 file gave another meaning than R's."""
+    notes = (variable.difference_from_r() for variable in variables_of(schema))
+    return [note for note in notes if note is not None]

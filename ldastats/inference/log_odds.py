@@ -1,0 +1,243 @@
+"""Coefficient tables, tests and intervals for a model whose log-odds are linear."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+from statsmodels.stats.contrast import ContrastResults
+
+from ldastats._checks import check_choice
+from ldastats._core.limits import check_dense
+from ldastats._core.rows import Array, Rows, map_rows
+from ldastats._core.whiten import Whitener
+from ldastats._messages import warn_of
+from ldastats.exceptions import InferenceWarning, InputError, Note, Option, UnavailableError
+from ldastats.inference import contrasts
+from ldastats.inference.covariance import Covariance
+
+Hypothesis: TypeAlias = str | Sequence[str] | ArrayLike | tuple[ArrayLike, ArrayLike]
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """The covariance of coefficients on (1, whitened x - origin). `known` terms are estimable."""
+
+    covariance: Covariance
+    origin: Array
+    whitener: Whitener
+    known: Array
+
+    @property
+    def terms(self) -> Array:
+        """The functional of each coefficient, the intercept's first."""
+        intercept = self.rows(np.zeros((1, len(self.origin))))
+        slopes = np.column_stack([np.zeros(len(self.origin)), self.whitener.matrix])
+        return np.vstack([intercept, slopes])
+
+    def rows(self, x: Array) -> Array:
+        """The functional of the log-odds at each row."""
+        return np.column_stack([np.ones(len(x)), self.whitener.apply(x - self.origin)])
+
+
+def estimable(whitener: Whitener, root: Array, divisor: float, origin: Array) -> Array:
+    """Marks the terms that the data determine: the intercept too, if x = 0 is collinear alike."""
+    spanned = whitener.apply(origin) @ whitener.apply(root).T @ root / divisor
+    scale = np.abs(origin) + np.linalg.norm(root, axis=0) / np.sqrt(divisor)
+    intercept = (np.abs(origin - spanned) <= 1e-6 * scale)[whitener.aliased].all()
+    return np.append(intercept, ~(whitener.constant | whitener.aliased))
+
+
+@dataclass(frozen=True)
+class LogOdds:
+    """The capability of having linear log-odds, with or without standard errors.
+
+    `coefficients` takes a class to the terms x classes log-odds against it. `uncertainty` gives
+    their covariance, or is the reason that there is none. Tests use t on `df` degrees of freedom,
+    or z if that is infinite, and then an F test takes `df_resid`. `exact_limits` takes alpha and
+    the estimable terms to the exact limits of the slopes, if the model has those.
+    """
+
+    coefficients: Callable[[int], Array]
+    classes: pd.Index
+    terms: pd.Index
+    baseline: int
+    uncertainty: Callable[[], Uncertainty] | Note
+    df: float = np.inf
+    df_resid: float = np.nan
+    exact_limits: Callable[[float, Array], tuple[Array, Array]] | None = None
+
+    @property
+    def no_inference(self) -> Note | None:
+        """Why standard errors would be false, if they would."""
+        return self.uncertainty if isinstance(self.uncertainty, Note) else None
+
+    @property
+    def uses_t(self) -> bool:
+        """Whether tests use t and F, rather than z and chi-square."""
+        return self.df < np.inf
+
+    @property
+    def others(self) -> pd.Index:
+        """The classes but for the baseline."""
+        return self.classes.delete(self.baseline)
+
+    @property
+    def _stacked(self) -> pd.MultiIndex:
+        levels = [self.others, self.terms]
+        codes = np.indices([len(level) for level in levels]).reshape(2, -1)
+        return pd.MultiIndex(levels, codes, names=["class", "term"])
+
+    def _uncertainty_or_warning(self) -> Uncertainty | None:
+        if isinstance(self.uncertainty, Note):
+            warn_of(InferenceWarning, self.uncertainty)
+            return None
+        return self.uncertainty()
+
+    def _errors(self, base: int) -> Array:
+        uncertainty = self._uncertainty_or_warning()
+        if uncertainty is None:
+            return np.full((len(self.terms), len(self.classes)), np.nan)
+        variances = uncertainty.covariance.variances(uncertainty.terms, base)
+        return np.sqrt(np.where(uncertainty.known[:, None], variances, np.nan))
+
+    def _by_class(self, values: Array) -> pd.DataFrame:
+        return pd.DataFrame(np.delete(values, self.baseline, axis=1), self.terms, self.others)
+
+    def params(self) -> pd.DataFrame:
+        """Terms x the other classes."""
+        return self._by_class(self.coefficients(self.baseline))
+
+    def bse(self) -> pd.DataFrame:
+        """The standard errors of `params`."""
+        return self._by_class(self._errors(self.baseline))
+
+    def pvalues(self, statistics: Array) -> Array:
+        """Two-sided p-values."""
+        return 2 * stats.t.sf(np.abs(statistics), self.df)
+
+    def conf_int(self, alpha: float, method: Literal["wald", "exact"]) -> pd.DataFrame:
+        """Confidence limits, with a row for each (class, term)."""
+        check_choice("method", method, ("wald", "exact"))
+        quantile = contrasts.critical_value(alpha, self.df)
+        if method == "exact":
+            lower, upper = self._exact(alpha)
+        else:
+            params = self.params().to_numpy()
+            margin = quantile * self.bse().to_numpy()
+            lower, upper = params - margin, params + margin
+        return pd.DataFrame({"lower": lower.T.ravel(), "upper": upper.T.ravel()}, self._stacked)
+
+    def _exact(self, alpha: float) -> tuple[Array, Array]:
+        if self.exact_limits is None:
+            raise UnavailableError(
+                "Exact intervals need the Gaussian model of LDA.",
+                ("Use ", Option("method", "wald"), "."),
+            )
+        lower, upper = np.full((2, len(self.terms), len(self.others)), np.nan)
+        uncertainty = self._uncertainty_or_warning()
+        if uncertainty is not None:
+            known = uncertainty.known[1:]
+            lower[1:][known], upper[1:][known] = self.exact_limits(alpha, known)
+        return lower, upper
+
+    def pair_table(self, position: int, base: int, alpha: float) -> pd.DataFrame:
+        """The coefficient table of one class against another."""
+        coefficients = self.coefficients(base)[:, position]
+        return self.table(coefficients, self._errors(base)[:, position], alpha)
+
+    def table(self, coefficients: Array, errors: Array, alpha: float) -> pd.DataFrame:
+        """Coefficients with their tests and intervals, as statsmodels prints them."""
+        margin = contrasts.critical_value(alpha, self.df) * errors
+        statistic = "t" if self.uses_t else "z"
+        columns = {
+            "coef": coefficients,
+            "std err": errors,
+            statistic: coefficients / errors,
+            f"P>|{statistic}|": self.pvalues(coefficients / errors),
+            "lower": coefficients - margin,
+            "upper": coefficients + margin,
+        }
+        return pd.DataFrame(columns, self.terms)
+
+    def _covariance_of(self, terms: Array) -> Array:
+        """The covariance of some terms in every class but the baseline, stacked by class."""
+        size = len(terms) * len(self.others)
+        check_dense("The covariance of the coefficients", size, 4)
+        uncertainty = self._uncertainty_or_warning()
+        if uncertainty is None:
+            return np.full((size, size), np.nan)
+        functionals = np.where(uncertainty.known[:, None], uncertainty.terms, np.nan)[terms]
+        whole = uncertainty.covariance.matrix(functionals, self.baseline)
+        flat = np.delete(np.delete(whole, self.baseline, 0), self.baseline, 2).reshape(size, size)
+        return (flat + flat.T) / 2
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance of `params`, indexed by (class, term)."""
+        values = self._covariance_of(np.arange(len(self.terms)))
+        return pd.DataFrame(values, self._stacked, self._stacked)
+
+    def _restricted(self, hypothesis: Hypothesis) -> tuple[Array, Array, Array]:
+        """Rθ, q and the covariance of Rθ, using only the terms that R involves."""
+        params = self.params().to_numpy()
+        matrix, target = contrasts.restrictions(hypothesis, list(self.others), list(self.terms))
+        matrix = matrix.reshape(len(matrix), *params.T.shape)
+        if not matrix.any(axis=(1, 2)).all():
+            raise InputError("A row of the hypothesis involves no coefficient.", "Remove it.")
+        used = np.flatnonzero(matrix.any(axis=(0, 1)))
+        matrix = matrix[:, :, used].reshape(len(matrix), -1)
+        of_terms = self._covariance_of(used)
+        covariance = matrix @ np.nan_to_num(of_terms) @ matrix.T
+        is_unknown = (matrix != 0) @ np.isnan(np.diag(of_terms))
+        covariance[is_unknown] = np.nan
+        return matrix @ params[used].T.ravel(), target, covariance
+
+    def t_test(self, hypothesis: Hypothesis) -> ContrastResults:
+        """Test each row of Rθ = q."""
+        effect, target, covariance = self._restricted(hypothesis)
+        sd = np.sqrt(np.diag(covariance))
+        statistic = (effect - target) / sd
+        if self.uses_t:
+            return ContrastResults(t=statistic, sd=sd, effect=effect, df_denom=self.df)
+        return ContrastResults(statistic=statistic, sd=sd, effect=effect, distribution="norm")
+
+    def wald_test(
+        self, hypothesis: Hypothesis, use_f: bool | None, scalar: bool
+    ) -> ContrastResults:
+        """Test all the rows of Rθ = q together."""
+        effect, target, covariance = self._restricted(hypothesis)
+        chi2, df = contrasts.wald(effect - target, covariance)
+        statistic = chi2 if scalar else np.array([[chi2]])
+        if self.uses_t if use_f is None else use_f:
+            df_denom = self.df if self.uses_t else self.df_resid
+            return ContrastResults(F=statistic / df, df_num=df, df_denom=df_denom)
+        return ContrastResults(
+            statistic=statistic, df_denom=df, distribution="chi2", dist_args=(df,)
+        )
+
+    def prediction(self, x: Rows, log_posterior: pd.DataFrame) -> contrasts.Prediction:
+        """The log-odds and posteriors of rows `x`, with their standard errors."""
+        classes = len(self.classes)
+        logs = log_posterior.to_numpy()
+        uncertainty = self._uncertainty_or_warning()
+
+        def errors(rows: slice) -> Array:
+            if uncertainty is None:
+                return np.full((len(logs[rows]), 2 * classes), np.nan)
+            joint = uncertainty.covariance.joint(uncertainty.rows(x[rows]), self.baseline)
+            own = np.diagonal(joint, axis1=1, axis2=2)
+            return np.sqrt(np.hstack([own, contrasts.logit_variances(logs[rows], joint)]))
+
+        both = map_rows(errors, len(logs), 2 * classes, max(x.shape[1], 8 * classes**2))
+        index = log_posterior.index
+        log_odds = np.delete(logs, self.baseline, axis=1) - logs[:, [self.baseline]]
+        return contrasts.Prediction(
+            pd.DataFrame(log_odds, index, self.others),
+            pd.DataFrame(np.delete(both[:, :classes], self.baseline, axis=1), index, self.others),
+            pd.DataFrame(contrasts.against_the_rest(logs, range(classes)), index, self.classes),
+            pd.DataFrame(both[:, classes:], index, self.classes),
+            self.df,
+        )

@@ -1,0 +1,1 @@
+"""Validation: replaying a model's whole procedure without the rows that it is to score."""

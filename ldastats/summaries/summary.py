@@ -1,0 +1,162 @@
+"""The header, tables and notes of a model's summary."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from ldastats._checks import check_fraction
+from ldastats._core.limits import TooLarge
+from ldastats._render.summary import Summary
+from ldastats._render.table import Table
+from ldastats.exceptions import Note, UnavailableError
+from ldastats.fitting import prediction
+from ldastats.fitting.axes import Axes
+from ldastats.fitting.capabilities import ClassMeans, need
+from ldastats.fitting.checks import CanonicalAnalysis
+from ldastats.fitting.procedure import FitRecord
+from ldastats.inference.confusion import Confusion
+from ldastats.inference.log_odds import LogOdds
+from ldastats.resampling import leave_one_out
+from ldastats.summaries import gaussian_tables
+
+_MOST_LOG_ODDS_TABLES = 6
+_ROWS_OF_A_LONG_TABLE = 20
+_ROWS_OF_A_WHOLE_TABLE = 40
+
+
+def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> Summary:
+    """The summary of a fit. `full` adds rates by class, and the tables of SAS and SPSS."""
+    check_fraction("alpha", alpha)
+    parts = record.capabilities
+    notes = [*record.notes, *gaussian_tables.doubts(record)]
+    tables = []
+    if parts.class_means is not None:
+        tables += _class_tables(record, parts.class_means)
+    if parts.axes is not None and parts.axes.count:
+        tables += _axis_tables(parts.axes, parts.class_means)
+    tables += record.estimator.tables(record.estimate, record.training)
+    if parts.log_odds is not None:
+        tables += _log_odds_tables(parts.log_odds, alpha)
+    confusions = _confusions(record, notes)
+    for position, confusion in enumerate(confusions):
+        tables.append(confusion.as_table(alpha, beside=position > 0))
+    if full:
+        for confusion in confusions:
+            title = f"{confusion.title} rates"
+            tables.append(Table(title, confusion.rates, {"count": "count"}, notes=confusion.notes))
+        tables += gaussian_tables.full_tables(record, notes)
+    return Summary(record.estimator.title, _facts(record), tables, list(dict.fromkeys(notes)))
+
+
+def counts_of(record: FitRecord) -> pd.Series:
+    """The rows in each class."""
+    schema = record.schema
+    counts = schema.counts.astype(np.int64 if schema.whole_weights else float)
+    return pd.Series(counts, schema.class_index, name="count")
+
+
+def _facts(record: FitRecord) -> dict[str, object]:
+    classes, predictors = record.training.shape
+    facts = {
+        "Dep. Variable": record.schema.response.name,
+        "No. Observations": record.schema.nobs,
+        "No. Classes": classes,
+        "No. Predictors": predictors,
+        **record.estimator.facts(record.estimate, record.training),
+    }
+    canonical = record.capabilities.canonical
+    if isinstance(canonical, CanonicalAnalysis) and canonical.no_tests is None:
+        wilks = canonical.tables.multivariate_tests().iloc[0]
+        facts["Wilks' lambda"] = wilks["value"]
+        facts["F-statistic"] = wilks["F"]
+        facts["Prob (F-statistic)"] = wilks["p"]
+    return facts
+
+
+def _rows_shown(predictors: int) -> int:
+    return _ROWS_OF_A_LONG_TABLE if predictors > _ROWS_OF_A_WHOLE_TABLE else _ROWS_OF_A_WHOLE_TABLE
+
+
+def _class_tables(record: FitRecord, class_means: ClassMeans) -> list[Table]:
+    training = record.training
+    classes = pd.DataFrame(
+        {"count": counts_of(record), "prior": record.prior, **class_means.columns}
+    )
+    means = pd.DataFrame(class_means.means.T, training.names, training.classes)
+    return [
+        Table("Classes", classes.rename_axis("class"), {"count": "count"}),
+        Table("Class means", means, beside=True, most_rows=_rows_shown(len(means))),
+    ]
+
+
+def _axis_tables(axes: Axes, class_means: ClassMeans | None) -> list[Table]:
+    importance = None
+    if class_means is not None and class_means.deviations is not None:
+        standardised = class_means.deviations[:, None] * axes.fit.scaling
+        importance = np.abs(standardised) @ axes.proportion_of_trace.to_numpy()
+    trace = pd.DataFrame({"svd": axes.svd, "proportion": axes.proportion_of_trace})
+    rows = _rows_shown(len(axes.names))
+    return [
+        Table("Discriminant coefficients", axes.scaling, most_rows=rows, rank=importance),
+        Table("Proportion of trace", trace, {"proportion": ".4f"}, beside=True),
+    ]
+
+
+def _log_odds_tables(log_odds: LogOdds, alpha: float) -> list[Table]:
+    """A table for each class, or one matrix if there are many classes or no standard errors."""
+    params = log_odds.params()
+    baseline = log_odds.classes[log_odds.baseline]
+    title = f"Log-odds against {baseline}"
+    if log_odds.no_inference is not None:
+        notes = (log_odds.no_inference,)
+        return [Table(title, params, most_rows=_ROWS_OF_A_LONG_TABLE, notes=notes)]
+    if params.shape[1] > _MOST_LOG_ODDS_TABLES:
+        caption = "log_odds(a, b) gives standard errors, tests and intervals for any pair."
+        return [Table(title, params, caption=caption, most_rows=_ROWS_OF_A_LONG_TABLE)]
+    errors = log_odds.bse().to_numpy()
+    tables = []
+    for position, label in enumerate(params.columns):
+        frame = log_odds.table(params.to_numpy()[:, position], errors[:, position], alpha)
+        statistic, p_value = frame.columns[2:4]
+        clarity = np.nan_to_num(np.abs(frame[statistic].to_numpy()[1:]))
+        tables.append(
+            Table(
+                f"Log-odds of {label} against {baseline}",
+                frame,
+                formats={statistic: ".3f", p_value: "p"},
+                rank=np.append(np.inf, clarity) if clarity.any() else None,
+                headings={"lower": f"[{alpha / 2:g}", "upper": f"{1 - alpha / 2:g}]"},
+            )
+        )
+    return tables
+
+
+def _confusion_makers(
+    record: FitRecord,
+) -> list[Callable[[FitRecord], Confusion]]:
+    if record.capabilities.leaving_out is None:
+        return [prediction.training_confusion]
+    return [prediction.training_confusion, leave_one_out.summary_confusion]
+
+
+def _confusions(record: FitRecord, notes: list[Note]) -> list[Confusion]:
+    """The training and validation tables, as far as they can be had. A note says why not."""
+    confusions = []
+    try:
+        for make in _confusion_makers(record):
+            confusions.append(make(record))
+    except UnavailableError as error:
+        notes.append(error.note)
+    return confusions
+
+
+def keep_totals(record: FitRecord) -> None:
+    """Take every sum over the rows that the summary needs, so that it can do without them."""
+    parts = record.capabilities
+    _confusions(record, [])
+    with suppress(UnavailableError):
+        need(parts.residuals).normality_tests()
+    with suppress(UnavailableError, TooLarge):
+        need(parts.covariance_tests).box_m_nonsingular()
