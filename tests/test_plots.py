@@ -1,14 +1,15 @@
 """What each plot draws. How they look is for the eye."""
 
 import io
+from dataclasses import dataclass
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.contour import ContourSet
 
-from ldastats import LDA, QDA, LeastSquaresClassifier, plots
-from ldastats.exceptions import InputError, UnavailableError
+from ldastats import LDA, QDA, LeastSquaresClassifier, extend, plots
+from ldastats.exceptions import InputError, Note, UnavailableError
 from tests.support import close, gaussian, with_factors
 
 
@@ -106,3 +107,74 @@ def test_a_class_with_a_leading_underscore_is_in_the_legend():
     y, x = gaussian()
     legend = plots.scores(LDA("_" + y, x).fit()).axes[0].get_legend()
     assert [entry.get_text() for entry in legend.get_texts()] == ["_a", "_b", "_c"]
+
+
+def caption(ax):
+    (notes,) = (text for text in ax.texts if text.get_gid() == "notes")
+    return notes
+
+
+def doubted(res, *notes):
+    evaluation = res.loo()
+    evaluation.notes = tuple(map(Note, notes))
+    return evaluation
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+@pytest.mark.parametrize("draw", [plots.confusion, plots.roc, plots.calibration])
+def test_an_evaluations_notes_are_whole_and_under_its_plot(draw, layout, res):
+    note = "This is too optimistic, by $\\bad{ or $5. " * 6
+    figure, panels = plt.subplots(1, 2, figsize=(10, 4.5), layout=layout)
+    draw(doubted(res, note), ax=panels[1])
+    figure.draw_without_rendering()
+    box = caption(panels[1]).get_window_extent()
+    assert caption(panels[1]).get_text().split() == note.split()
+    assert 0 <= box.y0 < box.y1 < panels[1].xaxis.label.get_window_extent().y0
+    assert panels[0].bbox.x1 < box.x0 < box.x1 <= figure.bbox.x1
+
+
+def test_a_table_keeps_its_notes_and_each_model_its_own(res, ax):
+    for table in (doubted(res, "Doubt.").confusion(), doubted(res, "Doubt.").confusion().table):
+        assert caption(plots.confusion(table).axes[0]).get_text() == "Doubt."
+    plots.roc(doubted(res, "One."), label="A", ax=ax)
+    plots.roc(res.loo(), label="B", ax=ax)
+    plots.roc(doubted(res, "Two."), label="C", ax=ax)
+    assert caption(ax).get_text() == "A: One.\nC: Two."
+
+
+@dataclass(frozen=True)
+class NearestMeanEstimator(extend.Estimator):
+    def fit(self, training):
+        codes = range(len(training.classes))
+        return np.array([training.x[training.codes == code].mean(axis=0) for code in codes])
+
+    def scorer(self, estimate, prior):
+        return lambda block: -((block[:, None] - estimate) ** 2).sum(axis=2) / 2
+
+    def store(self, estimate):
+        return {"means": estimate}
+
+    def restore(self, fields, training):
+        return fields.array("means", *training.shape)
+
+
+class NearestMean(extend.Classifier):
+    estimator_type = NearestMeanEstimator
+
+    def fit(self):
+        return extend.Results(self, self.run(NearestMeanEstimator()))
+
+
+def test_a_model_from_outside_the_package_is_plotted(ax):
+    y, x = gaussian((30, 30))
+    x = x.iloc[:, :2]
+    res = NearestMean(y, x).fit()
+    plots.regions(res, ax=ax)
+    points = next(c for c in ax.collections if isinstance(c, ContourSet)).get_paths()[0].vertices
+    first, second = x.groupby(np.asarray(y)).mean().to_numpy()
+    close(np.linalg.norm(points - first, axis=1), np.linalg.norm(points - second, axis=1), 1e-6)
+    for draw in (plots.confusion, plots.roc, plots.calibration):
+        assert draw(res.kfold(3)).axes[0].get_title("left").startswith("3-fold")
+    for draw in (plots.scores, plots.biplot, plots.coefficients, plots.qq):
+        with pytest.raises(UnavailableError):
+            draw(res)

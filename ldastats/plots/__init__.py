@@ -1,6 +1,11 @@
 """Plots of fitted models. Each takes `ax=` and returns the matplotlib figure."""
 
-from ldastats.plots.quality import calibration, coefficients, confusion, qq, roc
-from ldastats.plots.space import biplot, regions, scores
+from ldastats.plots.arrow_plot import biplot
+from ldastats.plots.coefficient_plot import coefficients
+from ldastats.plots.confusion_plot import confusion
+from ldastats.plots.curve_plots import calibration, roc
+from ldastats.plots.region_plot import regions
+from ldastats.plots.residual_plot import qq
+from ldastats.plots.score_plot import scores
 
 __all__ = ["biplot", "calibration", "coefficients", "confusion", "qq", "regions", "roc", "scores"]

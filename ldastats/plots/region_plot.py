@@ -1,0 +1,189 @@
+"""The plot of where in a plane each class is predicted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+
+from ldastats._core.linear import Scorer
+from ldastats._core.rows import Array, map_rows
+from ldastats._data.frames import is_number
+from ldastats._data.sample import Sample
+from ldastats._messages import listing
+from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.fitting.procedure import FitRecord, Fitted
+from ldastats.plots import layers
+from ldastats.plots.canvas import class_key, finish, open_axes
+from ldastats.plots.fitted import axis_count, project, record_of, training_rows
+from ldastats.plots.style import COLOURS, Style, class_styles, label_text
+
+_GRID_SIDE = 300
+_MARGIN = 0.04
+_MOST_VALUES_OF_A_CODE = 10
+
+
+@dataclass(frozen=True)
+class _Plane:
+    """The rows in a plane, the class scores of any point in it, and the words that describe it."""
+
+    points: Array
+    score: Scorer
+    titles: list[str]
+    remark: str
+
+
+def regions(
+    res: Fitted, *, predictors: Sequence[str] | None = None, ax: Axes | None = None
+) -> Figure:
+    """Plot the decision regions of any model, with their boundaries and the training rows.
+
+    Parameters
+    ----------
+    res : results
+        A fitted model.
+    predictors : sequence of str, optional
+        Two numeric predictors that span the plane. The others are held at their mean or mode. The
+        default is the model's only two predictors, or else an LDA's first two axes.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib Figure
+        The figure that holds the plot.
+
+    Notes
+    -----
+    In R: ``klaR::partimat``, which refits the model on each pair of predictors instead.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from ldastats import LDA, datasets, plots
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> ax = Figure().subplots()
+    >>> figure = plots.regions(res, predictors=["Petal.Length", "Petal.Width"], ax=ax)
+    >>> ax.get_title("left")
+    'Decision regions, others at their mean or mode'
+    """
+    record = record_of(res)
+    rows = training_rows(record)
+    plane = _choose_plane(record, rows, predictors)
+    styles = class_styles(rows.k)
+    ax = open_axes(ax)
+    _draw_regions(ax, plane, styles)
+    remark = layers.draw_rows(ax, plane.points, rows, styles, alpha=0.65)
+    if rows.k > len(COLOURS):  # colours repeat, so name the classes in place
+        centres = [plane.points[rows.codes == code].mean(axis=0) for code in range(rows.k)]
+        layers.draw_centroids(ax, np.array(centres), record.training.classes, styles)
+    title = f"Decision regions{plane.remark}{remark}"
+    x_title, y_title = plane.titles
+    return finish(ax, title, x_title, y_title, class_key(record.schema, layers.point_marks(styles)))
+
+
+def _choose_plane(record: FitRecord, rows: Sample, predictors: Sequence[str] | None) -> _Plane:
+    """The plane that was asked for, or the one that the model suggests."""
+    inputs = list(record.schema.design.inputs)
+    if len(inputs) < 2:
+        raise UnavailableError(
+            "Regions need two predictors, and the model has one.", "For an LDA, use scores()."
+        )
+    if predictors is not None:
+        return _plane_of_predictors(record, rows, list(predictors))
+    if len(inputs) == 2:
+        return _plane_of_predictors(record, rows, inputs)
+    if axis_count(record) >= 2:
+        return _plane_of_axes(record, rows)
+    raise UnavailableError(
+        "Regions need a plane, and the model has neither two predictors nor two axes.",
+        ("Pass ", Option("predictors"), f" with two of {listing(inputs)}."),
+    )
+
+
+def _plane_of_axes(record: FitRecord, rows: Sample) -> _Plane:
+    """The first two axes, on which the rule is the nearest centroid, allowing for the priors."""
+    projection = project(record, rows, (1, 2))
+    centroids = projection.centroids
+    log_prior = np.log(np.maximum(record.prior, 1e-300))  # contours need finite scores
+    constants = log_prior - (centroids**2).sum(axis=1) / 2
+
+    def score(grid: Array) -> Array:
+        return grid @ centroids.T + constants
+
+    remark = " of the rule with dimen=2" if axis_count(record) > 2 else ""
+    return _Plane(projection.points, score, projection.titles, remark)
+
+
+def _plane_of_predictors(record: FitRecord, rows: Sample, pair: list[str]) -> _Plane:
+    """Two numeric columns, with any others held at a typical value."""
+    design = record.schema.design
+    frame = _input_columns(record, rows)
+    numeric = [name for name in frame if is_number(frame[name].dtype)]
+    if len(pair) != 2 or len(set(pair) & set(numeric)) != 2:
+        raise InputError(
+            f"Regions need two numeric predictors; this model's are {listing(numeric) or 'none'}."
+        )
+    held = {name: _typical_value(frame[name]) for name in frame if name not in pair}
+    class_scores = record.capabilities.scoring.class_scores(record.rule())
+
+    def score(grid: Array) -> Array:
+        columns = {pair[0]: grid[:, 0], pair[1]: grid[:, 1], **held}
+        x = design.matrix(pd.DataFrame(columns)[frame.columns])
+        return map_rows(lambda block: class_scores(x[block]), len(grid), rows.k, x.shape[1])
+
+    titles = [label_text(name, 50) for name in pair]
+    remark = ", others at their mean or mode" if held else ""
+    return _Plane(frame[pair].to_numpy(float), score, titles, remark)
+
+
+def _input_columns(record: FitRecord, rows: Sample) -> pd.DataFrame:
+    """The training rows as the user gave them, before any transform or coding."""
+    design = record.schema.design
+    frame = None if rows.raw is None else rows.raw.dropna()
+    if frame is None or len(frame) != len(rows.codes):
+        frame = pd.DataFrame(rows.x[:], columns=design.names)
+    if not set(design.inputs) <= set(frame):
+        raise UnavailableError(
+            "Regions over factors need the columns as they were before coding.",
+            "Make the model with from_formula.",
+        )
+    return frame[list(design.inputs)]
+
+
+def _typical_value(column: pd.Series) -> object:
+    """The mean of a measurement, or the commonest value of a factor or a code."""
+    if column.dtype.kind in "iuf" and column.nunique() > _MOST_VALUES_OF_A_CODE:
+        return column.mean()
+    return column.mode().iloc[0]
+
+
+def _draw_regions(ax: Axes, plane: _Plane, styles: Sequence[Style]) -> None:
+    """Shade a grid by its best class, and draw the lines where the best two tie."""
+    low = plane.points.min(axis=0)
+    high = plane.points.max(axis=0)
+    margin = _MARGIN * np.where(high > low, high - low, 1)
+    x, y = np.linspace(low - margin, high + margin, _GRID_SIDE).T
+    grid = np.dstack(np.meshgrid(x, y)).reshape(-1, 2)
+    scores = plane.score(grid).reshape(_GRID_SIDE, _GRID_SIDE, -1)
+    is_unscored = np.isnan(scores).any(axis=2)
+    best = np.ma.array(scores.argmax(axis=2), mask=is_unscored)
+    ax.imshow(
+        best,
+        ListedColormap([style.colour for style in styles]),
+        vmin=-0.5,
+        vmax=len(styles) - 0.5,
+        alpha=0.14,
+        origin="lower",
+        extent=(x[0], x[-1], y[0], y[-1]),
+        aspect="auto",
+        interpolation="nearest",
+    )
+    # The other classes' boundaries already enclose the last.
+    for code in np.unique(best.compressed())[:-1]:
+        best_of_others = np.delete(scores, code, axis=2).max(axis=2)
+        lead = np.ma.masked_invalid(scores[..., code] - best_of_others)
+        ax.contour(x, y, lead, [0], colors="black", linewidths=1)
