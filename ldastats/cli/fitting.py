@@ -3,23 +3,30 @@
 import inspect
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 
 import pandas as pd
 
-from ldastats import datasets, models
+from ldastats import _registry, datasets
+from ldastats._data import reading_in
+from ldastats._data.alignment import Given
 from ldastats._data.assembly import CONSTANT_NAMES
 from ldastats._data.columns import check_columns
+from ldastats._data.formula import Plan
+from ldastats._data.intake import missing_policy
+from ldastats._data.sample import Source
+from ldastats._data.schema import Schema
 from ldastats._io.files.data_file import DataFile
 from ldastats._io.files.typing_rules import types_for_fitting
 from ldastats._messages import listing
-from ldastats.cli import internals, slips
+from ldastats.cli import slips
 from ldastats.cli.console import show_progress
-from ldastats.cli.flags import MODELS, Prior, flag_of, parse_number, parse_prior
+from ldastats.cli.flags import flag_of, parse_number, parse_prior
 from ldastats.cli.input_file import FILE_OPTIONS, open_file
 from ldastats.cli.variables import plan_of, roles_of
+from ldastats.estimators.gaussian import ROBUST_METHODS, GaussianEstimator
 from ldastats.exceptions import InputError, Note
 from ldastats.models.model import Classifier
 from ldastats.models.results import Results
@@ -49,14 +56,15 @@ class Fit:
 
 def fit_model(args: Namespace) -> Fit:
     """Read the data and fit the model that the flags describe."""
-    model_class = getattr(models, MODELS[args.model])
+    model_class: type[Classifier] = _registry.commands()[args.model].model_type
     prior = parse_prior(args.prior)
     options = _fit_options(args, model_class)
     show_progress("Reading")
     if args.example:
-        model = _model_of_example(args, model_class, prior)
+        schema, source = _read_example(args, model_class)
     else:
-        model = _model_of_file(args, model_class, prior)
+        schema, source = _read_file(args, model_class)
+    model = model_class.from_training(model_class.training_of(schema, source, prior))
     show_progress("Fitting")
     if not args.stepwise:
         return Fit(model.fit(**options), None)
@@ -68,11 +76,13 @@ def _fit_options(args: Namespace, model_class: type[Classifier]) -> dict[str, st
     """The arguments of the model's `fit`. A flag that it does not take is refused."""
     given = vars(args)
     options = {name: given[name] for name in _FIT_OPTIONS if given.get(name) is not None}
-    if args.kfold and args.method != "mve":
-        options.pop("seed", None)  # it is for the folds
+    accepted = inspect.signature(model_class.fit).parameters
+    is_gaussian = issubclass(model_class.estimator_type, GaussianEstimator)
+    draws_at_random = args.method == "mve" if is_gaussian else "seed" in accepted
+    if args.kfold and not draws_at_random:
+        options.pop("seed", None)  # it is for the folds alone
     if options.get("shrinkage", "auto") != "auto":
         options["shrinkage"] = parse_number(options["shrinkage"], "--shrinkage")
-    accepted = inspect.signature(model_class.fit).parameters
     refused = [name for name in options if name not in accepted]
     if args.stepwise and not hasattr(model_class, "stepwise"):
         refused.append("stepwise")
@@ -83,8 +93,8 @@ def _fit_options(args: Namespace, model_class: type[Classifier]) -> dict[str, st
     return options
 
 
-def _model_of_example(args: Namespace, model_class: type[Classifier], prior: Prior) -> Classifier:
-    """A model of a built-in data set."""
+def _read_example(args: Namespace, model_class: type[Classifier]) -> tuple[Schema, Source]:
+    """The rows of a built-in data set."""
     for name in (*FILE_OPTIONS, "na", "not_na", "numeric"):
         if getattr(args, name) is not None:
             raise InputError(f"{flag_of(name)} is for a file, not for --example.", "Leave it out.")
@@ -93,14 +103,23 @@ def _model_of_example(args: Namespace, model_class: type[Classifier], prior: Pri
     check = partial(check_columns, present=columns)
     plan = plan_of(args, columns, check, default_response=datasets.RESPONSES[args.example])
     frame = frame.astype(dict.fromkeys(args.categorical or (), "category"))
-    return internals.model_of_frame(model_class, frame, args.weights, plan, prior, args.missing)
+    return _read_frame(args, model_class, frame, plan)
 
 
-def _model_of_file(args: Namespace, model_class: type[Classifier], prior: Prior) -> Classifier:
-    """A model of a file, whose columns get their types before the model sees any row."""
+def _read_frame(
+    args: Namespace, model_class: type[Classifier], frame: pd.DataFrame, plan: Plan
+) -> tuple[Schema, Source]:
+    """Rows in memory, checked and encoded."""
+    given = Given(None, frame, args.weights)
+    statistics = model_class.estimator_type.statistics
+    return reading_in.from_columns(given, missing_policy(args.missing), statistics, plan)
+
+
+def _read_file(args: Namespace, model_class: type[Classifier]) -> tuple[Schema, Source]:
+    """The rows of a file, whose columns get their types before the model sees any row."""
     file = open_file(args)
     table = file.table
-    file.part_rows = _part_rows(args, file)
+    file.part_rows = _part_rows(args, model_class, file)
     plan = plan_of(args, table.names, file.check_columns, table.set_aside)
     training = types_for_fitting(file, roles_of(args, plan), args.na or (), args.not_na or ())
     notes = []
@@ -118,21 +137,20 @@ def _model_of_file(args: Namespace, model_class: type[Classifier], prior: Prior)
         notes += slips.row_counters(training.survey.first_rows[list(plan.inputs)])
     if file.part_rows is None:
         (frame,) = file.parts(training.types)
-        model = internals.model_of_frame(
-            model_class, frame, args.weights, plan, prior, args.missing
-        )
+        schema, source = _read_frame(args, model_class, frame, plan)
     else:
         passes = count(2)  # the survey was the first
 
-        def parts() -> Iterator[pd.DataFrame]:
-            return _with_progress(file.parts(training.types), next(passes))
+        def parts() -> Iterator[tuple[None, pd.DataFrame, str | None]]:
+            for frame in _with_progress(file.parts(training.types), next(passes)):
+                yield None, frame, args.weights
 
-        model = internals.model_of_parts(
-            model_class, parts, args.weights, plan, prior, args.missing
-        )
-    notes += slips.lone_rows(internals.class_counts(model))
-    internals.remember_file(model, training.reading, [*notes, *table.notes])
-    return model
+        missing = missing_policy(args.missing)
+        statistics = model_class.estimator_type.statistics
+        schema, source = reading_in.from_rereadable(parts, missing, statistics, plan)
+    notes += slips.lone_rows(pd.Series(schema.counts, schema.class_index))
+    all_notes = (*schema.notes, *notes, *table.notes)
+    return replace(schema, reading=training.reading, notes=all_notes), source
 
 
 def _takes_every_column(args: Namespace) -> bool:
@@ -142,21 +160,31 @@ def _takes_every_column(args: Namespace) -> bool:
     return not args.predictors
 
 
-def _part_rows(args: Namespace, file: DataFile) -> int | None:
+def _part_rows(args: Namespace, model_class: type[Classifier], file: DataFile) -> int | None:
     """How many rows to read at a time, or None for all at once."""
-    needs_every_row = (
-        args.model in ("logit", "perceptron") or args.method in ("t", "mve") or bool(args.kfold)
-    )
-    can_stream = file.table.can_stream and not needs_every_row
+    obstacle = _obstacle_to_streaming(args, model_class, file)
     if args.chunk_rows is None:
-        return file.usual_part_rows if can_stream else None
-    if args.chunk_rows and not can_stream:
-        raise InputError(
-            "--chunk-rows is for text and Parquet files. The logit, the perceptron, robust "
-            "methods, --kfold and --transpose need every row at once.",
-            "Leave it out.",
-        )
+        return None if obstacle else file.usual_part_rows
+    if args.chunk_rows and obstacle:
+        raise InputError(f"{obstacle} needs every row at once.", "Leave out --chunk-rows.")
     return args.chunk_rows or None
+
+
+def _obstacle_to_streaming(
+    args: Namespace, model_class: type[Classifier], file: DataFile
+) -> str | None:
+    """What needs every row at once, if anything does."""
+    if model_class.estimator_type.statistics is None:
+        return f"--model {args.model}"
+    if args.method in ROBUST_METHODS:
+        return f"--method {args.method}"
+    if args.kfold:
+        return "--kfold"
+    if args.transpose:
+        return "--transpose"
+    if not file.table.can_stream:
+        return "A file that is neither text nor Parquet"
+    return None
 
 
 def _with_progress(parts: Iterator[pd.DataFrame], number: int) -> Iterator[pd.DataFrame]:

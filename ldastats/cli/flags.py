@@ -8,13 +8,6 @@ from ldastats.exceptions import InputError
 
 Prior: TypeAlias = str | dict[str, float] | list[float] | None
 
-MODELS = {
-    "lda": "LDA",
-    "qda": "QDA",
-    "logit": "MultinomialLogit",
-    "least-squares": "LeastSquaresClassifier",
-    "perceptron": "Perceptron",
-}
 DATA_USAGE = "(FILE | --example NAME) (--response COL | --formula F)"
 
 

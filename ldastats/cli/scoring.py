@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import replace
 
 import pandas as pd
 
@@ -10,10 +9,10 @@ from ldastats._data.reading import Reading
 from ldastats._io.files.data_file import DataFile, spelt_columns
 from ldastats._io.files.typing_rules import types_for_copying, types_for_scoring
 from ldastats._messages import listing, plural, warn
-from ldastats.cli import internals
 from ldastats.cli.console import show_progress
 from ldastats.cli.flags import parse_number, parse_prior
 from ldastats.cli.input_file import open_file
+from ldastats.cli.model_inputs import inputs_in_file
 from ldastats.exceptions import DataWarning, InputError
 from ldastats.fitting.prediction import Which
 from ldastats.models import load
@@ -25,11 +24,12 @@ def scored_parts(args: Namespace, keep_values: bool) -> Iterator[pd.DataFrame]:
     results = load(args.saved, trusted=args.trusted)
     kept = list(dict.fromkeys(args.keep or ()))
     file = open_file(args)
-    inputs = _inputs_in_file(internals.model_inputs(results), file)
+    schema = results.fit_record.schema
+    inputs = inputs_in_file(schema.design, file)
     file.check_columns([*inputs.kinds, *kept])
     file.part_rows = file.usual_part_rows
-    _check_thousands(args, file, inputs.reading)
-    types = types_for_scoring(file, inputs.kinds, inputs.levels, inputs.reading, args.na or ())
+    _check_thousands(args, file, schema.reading)
+    types = types_for_scoring(file, inputs.kinds, inputs.levels, schema.reading, args.na or ())
     kept_types = types_for_copying(file, kept, keep_values)
     marks = {name: column_type.marks for name, column_type in (kept_types | types).items()}
     rows = 0
@@ -52,21 +52,6 @@ def scored_parts(args: Namespace, keep_values: bool) -> Iterator[pd.DataFrame]:
         warn(DataWarning, f"{plural(unscored, 'row')} with a missing value got no prediction.")
 
 
-def _inputs_in_file(inputs: internals.ModelInputs, file: DataFile) -> internals.ModelInputs:
-    """The model's inputs under the file's names, where they are matched by position."""
-    if inputs.has_names or set(inputs.kinds) <= set(file.table.names):
-        return inputs
-    columns = [name for name in file.table.names if name not in file.table.set_aside]
-    if len(columns) != len(inputs.kinds):  # the model says whether it can use these
-        return replace(inputs, kinds=dict.fromkeys(columns), levels={})
-    own_names = dict(zip(columns, inputs.kinds, strict=True))
-    return replace(
-        inputs,
-        kinds={name: inputs.kinds[own] for name, own in own_names.items()},
-        levels={name: inputs.levels.get(own, []) for name, own in own_names.items()},
-    )
-
-
 def _predictions(results: Results, frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
     """The class of each row, and the columns that --which asks for."""
     prior = parse_prior(args.prior)
@@ -84,7 +69,8 @@ def _predictions(results: Results, frame: pd.DataFrame, args: Namespace) -> pd.D
         threshold=args.threshold,
         abstain=args.abstain,
     )
-    which: Which = args.which or ("posterior" if internals.has_posteriors(results) else "scores")
+    has_posteriors = results.fit_record.capabilities.scoring.has_posteriors
+    which: Which = args.which or ("posterior" if has_posteriors else "scores")
     if which == "class":
         return classes.to_frame()
     values = results.predict(frame, which, prior=prior, dimen=args.dimen, method=args.method)

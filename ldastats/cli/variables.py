@@ -7,7 +7,6 @@ from ldastats._data.columns import MissingColumn
 from ldastats._data.formula import Plan, parse
 from ldastats._io.files.typing_rules import Role
 from ldastats._messages import listing
-from ldastats.cli.internals import plain_columns
 from ldastats.exceptions import InputError
 
 
@@ -55,7 +54,7 @@ def plan_of(
 def roles_of(args: Namespace, plan: Plan) -> dict[str, Role]:
     """What the model does with each column that it uses, beginning with the response."""
     assert plan.response is not None
-    plain = plain_columns(plan)
+    plain = _plain_columns(plan)
     categorical = args.categorical or ()
     numeric = args.numeric or ()
     both = [name for name in categorical if name in numeric]
@@ -74,3 +73,9 @@ def roles_of(args: Namespace, plan: Plan) -> dict[str, Role]:
     if args.weights:
         roles[args.weights] = "numbers"
     return roles
+
+
+def _plain_columns(plan: Plan) -> set[str]:
+    """The columns that a plan uses as they stand, outside any expression."""
+    variables = [*plan.variables, plan.response]
+    return {each.name for each in variables if each is not None and each.is_column}

@@ -23,6 +23,7 @@ Shrinkage: TypeAlias = float | Literal["auto"]
 Degenerate: TypeAlias = Literal["raise", "warn"]
 
 KFOLD = Option("kfold", advice="kfold()")
+ROBUST_METHODS = ("t", "mve")
 _DEFAULT_NU = 5
 
 
@@ -69,7 +70,7 @@ class GaussianEstimator(Estimator[Estimate]):
     @property
     def is_robust(self) -> bool:
         """Whether it down-weights or drops outlying rows."""
-        return self.method in ("t", "mve")
+        return self.method in ROBUST_METHODS
 
     @property
     def degrees_of_freedom(self) -> float:

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ldastats import _registry
 from ldastats.cli import flags, output
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line, show_progress
@@ -14,7 +15,7 @@ _HTML_HEAD = '<!DOCTYPE html>\n<meta charset="utf-8">\n'
 def add_flags(parser: ArgumentParser) -> None:
     """The flags of `fit`."""
     flags.add_data_flags(parser)
-    group = flags.add_model_flags(parser, tuple(flags.MODELS))
+    group = flags.add_model_flags(parser, tuple(_registry.commands()))
     group.add_argument("--shrinkage", metavar="S", help="from 0 to 1, or auto")
     group.add_argument("--pooling", type=float, help="from 0 (QDA) to 1 (LDA)")
     group.add_argument(
