@@ -47,7 +47,7 @@ def announce(notes: Iterable[Note]) -> None:
 
 def _depth_of_user_call() -> int:
     package = os.path.dirname(__file__) + os.sep
-    frame = sys._getframe(1)
+    frame = sys._getframe(1)  # noqa: SLF001 (documented, despite its name)
     depth = 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame = frame.f_back

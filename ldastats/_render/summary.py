@@ -122,7 +122,7 @@ class Summary:
         notes = self.notes
         for other in others:
             notes = _with_new(notes, other.notes)
-            for table in other._tables:
+            for table in other._tables:  # noqa: SLF001 (of this same class)
                 taken = {earlier.title for earlier in tables}
                 tables.append(replace(table, title=_unused_title(table.title, taken)))
         return Summary(self.title, self._facts, tables, notes)

@@ -153,7 +153,7 @@ class Classifier(Model):
         """
         notes = overruled(formula, context) if context and isinstance(formula, str) else ()
         if context is None:
-            caller = sys._getframe(1)
+            caller = sys._getframe(1)  # noqa: SLF001 (documented, despite its name)
             context = ChainMap(dict(caller.f_locals), caller.f_globals)
         request = reading_in.FormulaRequest(formula, context, subset, notes)
         schema, source = reading_in.from_formula(

@@ -154,7 +154,9 @@ def test_killing_a_worker_changes_nothing(client, tmp_path):
         return part
 
     calm = LDA.from_formula("y ~ .", lazy).fit()
-    disturbed = LDA.from_formula("y ~ .", lazy.map_partitions(die_once, meta=lazy._meta)).fit()
+    disturbed = LDA.from_formula(
+        "y ~ .", lazy.map_partitions(die_once, meta=lazy.dtypes.to_dict())
+    ).fit()
     assert Path(marker).exists()
     assert disturbed.params.equals(calm.params)
     close(calm.params, LDA(y, x).fit().params)

@@ -99,7 +99,7 @@ class Fields:
             array = self._floats(name, value, finite)
         else:
             stored = self.part(name)
-            cells = stored._floats("values", stored.items("values"), finite)
+            cells = stored._floats("values", stored.items("values"), finite)  # noqa: SLF001
             sizes = stored.each("shape")
             lengths = [sizes.whole(place, len(cells) + 2**20) for place in sizes.record]
             array = cells.reshape(lengths, order=stored.choice("order", ("C", "F")))  # type: ignore[call-overload]
