@@ -36,6 +36,10 @@ class Option:
     advice : str, optional
         For an option that only the command line has, what to tell a user of Python.
 
+    Notes
+    -----
+    R has no equivalent.
+
     Examples
     --------
     >>> str(Option("missing", "drop"))
@@ -82,6 +86,10 @@ class Note(str):
         The row that it is about: its index label, or its line in a file.
     category : type, optional
         The kind of warning that it deserves. A plain remark has none.
+
+    Notes
+    -----
+    In R: the nearest is a condition object.
 
     Examples
     --------
@@ -147,6 +155,10 @@ class Note(str):
         str
             The problem and the remedy.
 
+        Notes
+        -----
+        R has no equivalent.
+
         Examples
         --------
         >>> Note(("Lower ", Option("tol"), ".")).worded(lambda option: "--" + option.name)
@@ -167,6 +179,10 @@ class Note(str):
         -------
         Note
             A note with the same remedy, column, row and category.
+
+        Notes
+        -----
+        R has no equivalent.
 
         Examples
         --------
@@ -216,7 +232,22 @@ class _Noted(Exception):
 
 
 class LDAStatsError(_Noted, ValueError):
-    """Base of every error that ldastats raises on purpose. It has `column`, `row` and `remedy`."""
+    """Base of every error that ldastats raises on purpose. It has `column`, `row` and `remedy`.
+
+    Parameters
+    ----------
+    problem, remedy, column, row
+        As in `Note`. `problem` may itself be a note.
+
+    Notes
+    -----
+    In R: a condition of class ``error``.
+
+    Examples
+    --------
+    >>> LDAStatsError("Column 'x' is empty.", "Leave it out.", column="x").remedy
+    'Leave it out.'
+    """
 
 
 class InputError(LDAStatsError):
@@ -228,7 +259,22 @@ class UnavailableError(LDAStatsError):
 
 
 class LDAStatsWarning(_Noted, UserWarning):
-    """Base of every warning that ldastats gives. It has `column`, `row` and `remedy`."""
+    """Base of every warning that ldastats gives. It has `column`, `row` and `remedy`.
+
+    Parameters
+    ----------
+    problem, remedy, column, row
+        As in `Note`. `problem` may itself be a note.
+
+    Notes
+    -----
+    In R: a condition of class ``warning``.
+
+    Examples
+    --------
+    >>> LDAStatsWarning("Row 3 is far from the others.", row=3).row
+    3
+    """
 
 
 class DataWarning(LDAStatsWarning):

@@ -48,6 +48,10 @@ def register(
     -------
     None
 
+    Notes
+    -----
+    R has no equivalent.
+
     Examples
     --------
     >>> from ldastats import LDA

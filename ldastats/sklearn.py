@@ -72,7 +72,34 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         return pd.Series(labels, name=getattr(y, "name", None)), frame, weights
 
     def fit(self, X: TableLike, y: ColumnLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to all the rows. `sample_weight` counts as frequencies."""
+        """Fit to all the rows.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            Numeric predictors.
+        y : array_like of length n
+            The class of each row.
+        sample_weight : array_like of length n, optional
+            How often each row occurs.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Notes
+        -----
+        In R: ``MASS::lda(x, grouping)`` or ``MASS::qda(x, grouping)``.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> LDAClassifier().fit(X, y).classes_.tolist()
+        ['setosa', 'versicolor', 'virginica']
+        """
         labels, frame, weights = self._checked(X, y, sample_weight, reset=True)
         model = self._model_type(labels, frame, prior=self.prior, freq_weights=weights)
         self._results = self._fitted(model)
@@ -89,7 +116,31 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
     ) -> Self:
         """Add rows to those seen so far. The result equals one `fit` of them all.
 
-        `classes` is optional. A class in it that has no rows yet has posterior 0.
+        Parameters
+        ----------
+        X, y : array_like
+            As in `fit`.
+        classes : array_like, optional
+            Every class. One that has no rows yet has posterior 0.
+        sample_weight : array_like of length n, optional
+            How often each row occurs.
+
+        Returns
+        -------
+        self
+            The estimator.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> LDAClassifier().partial_fit(X[:70], y[:70]).partial_fit(X[70:], y[70:]).score(X, y)
+        0.98
         """
         estimator = self._estimator()
         if estimator.is_robust or estimator.shrinkage == "auto":
@@ -150,19 +201,111 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         return np.where(positions < 0, absent, values[:, positions])
 
     def predict(self, X: TableLike) -> Array:
-        """The most probable class of each row."""
+        """The most probable class of each row.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray
+            n labels.
+
+        Notes
+        -----
+        In R: ``predict(fit, x)$class``.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> LDAClassifier().fit(X, y).predict(X[:1]).tolist()
+        ['setosa']
+        """
         return self._predict(X, "class").astype(self.classes_.dtype)
 
     def predict_proba(self, X: TableLike) -> Array:
-        """Each row's posterior probability of each class."""
+        """Each row's posterior probability of each class.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray
+            n x K, in the order of `classes_`.
+
+        Notes
+        -----
+        In R: ``predict(fit, x)$posterior``.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> LDAClassifier().fit(X, y).predict_proba(X)[70].round(3).tolist()
+        [0.0, 0.253, 0.747]
+        """
         return self._for_every_class(self._predict(X, "posterior"), 0)
 
     def predict_log_proba(self, X: TableLike) -> Array:
-        """The logarithms of `predict_proba`, which do not underflow."""
+        """The logarithms of `predict_proba`, which do not underflow.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray
+            n x K, in the order of `classes_`.
+
+        Notes
+        -----
+        In R: ``log(predict(fit, x)$posterior)``, which may underflow.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> LDAClassifier().fit(X, y).predict_log_proba(X).shape
+        (150, 3)
+        """
         return self._for_every_class(self._predict(X, "log_posterior"), -np.inf)
 
     def decision_function(self, X: TableLike) -> Array:
-        """For two classes the log-odds of the second, and else a score for each class."""
+        """For two classes the log-odds of the second, and else a score for each class.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray
+            n numbers for two classes, and else n x K.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> QDAClassifier().fit(X, y == "virginica").decision_function(X).shape
+        (150,)
+        """
         logs = self.predict_log_proba(X)
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
@@ -181,11 +324,27 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
 
 
 class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifier[LDAResults]):  # type: ignore[misc]
-    """`ldastats.LDA` as a classifier, and as a transformer to its first `n_components` axes.
+    """`ldastats.LDA` as a classifier, and as a transformer to its axes.
 
-    The other parameters are as in `LDA` and `LDA.fit`. `results_` holds the full results.
-    A column that alone separates the classes is left out with a warning, unless
-    ``degenerate="raise"``.
+    Parameters
+    ----------
+    prior : "equal", mapping or sequence, optional
+        As in `LDA`.
+    method, tol, shrinkage, nu, seed : optional
+        As in `LDA.fit`.
+    n_components : int, optional
+        How many axes `transform` gives. The default is all. Predictions always use all.
+    degenerate : {"warn", "raise"}
+        A column that alone separates the classes is left out with a warning, or is an error.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+
+    Notes
+    -----
+    In R: ``MASS::lda``.
 
     Examples
     --------
@@ -229,14 +388,60 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
         return results
 
     def decision_function(self, X: TableLike) -> Array:
-        """``X @ coef_.T + intercept_``, without its loss of digits far from zero."""
+        """``X @ coef_.T + intercept_``, without its loss of digits far from zero.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray
+            n numbers for two classes, and else n x K.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> LDAClassifier().fit(X, y).decision_function(X).shape
+        (150, 3)
+        """
         if len(self.results_.classes) == 2:
             return super().decision_function(X)
         centroids, constants = self._centroids_and_constants()
         return self._for_every_class(self._predict(X, "scores") @ centroids.T + constants, -np.inf)
 
     def transform(self, X: TableLike) -> Array:
-        """The discriminant scores."""
+        """The discriminant scores.
+
+        Parameters
+        ----------
+        X : array_like of shape (n, p)
+            The rows, with the columns that were fitted.
+
+        Returns
+        -------
+        ndarray
+            n x `n_components`.
+
+        Notes
+        -----
+        In R: ``predict(fit, x, dimen)$x``.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> LDAClassifier(n_components=1).fit(X, y).transform(X)[70].round(3).tolist()
+        [3.716]
+        """
         return self._predict(X, "scores", self.n_components)
 
     @property
@@ -255,7 +460,7 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
 
     @property
     def explained_variance_ratio_(self) -> Array:
-        """Each axis's share of the between-class variance."""
+        """Each axis's share of the between-class variance. In R: ``fit$svd^2 / sum(fit$svd^2)``."""
         return np.array(self.results_.proportion_of_trace)[: self.n_components]
 
     def _centroids_and_constants(self) -> tuple[Array, Array]:
@@ -274,10 +479,34 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
 
 
 class QDAClassifier(_Classifier[QDAResults]):
-    """`ldastats.QDA` as a classifier. The parameters are those of `QDA` and `QDA.fit`.
+    """`ldastats.QDA` as a classifier.
 
-    Unless ``degenerate="raise"``, a singular class brings pooling=0.5 and shrinkage=0.1, and a
-    column that alone separates the classes is left out, each with a warning.
+    Parameters
+    ----------
+    prior : "equal", mapping or sequence, optional
+        As in `QDA`.
+    method, tol, shrinkage, pooling, nu, seed : optional
+        As in `QDA.fit`.
+    degenerate : {"warn", "raise"}
+        With "warn", a singular class brings pooling=0.5 and shrinkage=0.1, and a column that alone
+        separates the classes is left out, each with a warning. With "raise" these are errors.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+
+    Notes
+    -----
+    In R: ``MASS::qda``.
+
+    Examples
+    --------
+    >>> from ldastats import datasets
+    >>> X = datasets.load("iris")
+    >>> y = X.pop("Species")
+    >>> QDAClassifier().fit(X, y).score(X, y)
+    0.98
     """
 
     _model_type = QDA

@@ -14,16 +14,18 @@ from ldastats.exceptions import InputError, Note, Option
 
 
 class Summary:
-    """Tables that print as text, and show as HTML in a notebook. R's ``summary``.
+    """Tables that print as text, and show as HTML in a notebook.
 
     It is made by the `summary` method of a fitted model, an evaluation or a selection.
 
     Parameters
     ----------
     title : str
+        The heading.
     facts : mapping
         The names and values of the header.
     tables : sequence of Table
+        In the order in which they are shown.
     notes : sequence of str
         The tables' own notes are added to these, each once.
 
@@ -35,6 +37,10 @@ class Summary:
         The header and then each table, as in statsmodels.
     notes : list of str
         Whatever was dropped or is doubtful.
+
+    Notes
+    -----
+    In R: the object that ``summary`` returns.
 
     Examples
     --------
@@ -83,6 +89,10 @@ class Summary:
         Summary
             A new summary, with no header.
 
+        Notes
+        -----
+        R has no equivalent.
+
         Examples
         --------
         >>> from ldastats import LDA, datasets
@@ -110,6 +120,10 @@ class Summary:
         -------
         Summary
             A new summary with this one's header, and each note once.
+
+        Notes
+        -----
+        R has no equivalent.
 
         Examples
         --------
@@ -140,6 +154,10 @@ class Summary:
         Summary
             A new summary.
 
+        Notes
+        -----
+        R has no equivalent.
+
         Examples
         --------
         >>> summary = Summary("Fit", {}, [], [Note(("Lower ", Option("tol"), "."))])
@@ -161,6 +179,10 @@ class Summary:
         str
             What `print` shows. A long table has only its leading rows, and says so.
 
+        Notes
+        -----
+        In R: ``capture.output(print(...))``.
+
         Examples
         --------
         >>> print(Summary("Fit", {}, [], ["No rows were dropped."]).as_text())
@@ -179,6 +201,10 @@ class Summary:
         str
             What a notebook shows.
 
+        Notes
+        -----
+        In R: ``knitr::kable(table, "html")``, for one table.
+
         Examples
         --------
         >>> "<h3>A &amp; B</h3>" in Summary("A & B", {}, [], []).as_html()
@@ -193,6 +219,10 @@ class Summary:
         -------
         str
             Tabulars, with wide and long tables split to fit a page.
+
+        Notes
+        -----
+        In R: ``knitr::kable(table, "latex")``, for one table.
 
         Examples
         --------
@@ -209,6 +239,10 @@ class Summary:
         str
             Text that a spreadsheet would run as a formula has a leading apostrophe.
 
+        Notes
+        -----
+        In R: ``write.csv``, for one table.
+
         Examples
         --------
         >>> Summary("Fit", {"Rows": 150}, [], []).as_csv().split()
@@ -224,6 +258,10 @@ class Summary:
         str
             The `title`, `facts` and `notes`; `tables`, with the `index`, `columns` and `data` of
             each; and `table_notes`, which says which notes qualify which table.
+
+        Notes
+        -----
+        In R: ``jsonlite::toJSON``.
 
         Examples
         --------

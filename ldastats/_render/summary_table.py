@@ -20,6 +20,10 @@ class SummaryTable:
     notes : list of str
         Whatever qualifies this table. Every format includes them.
 
+    Notes
+    -----
+    In R: one element of a summary, such as ``summary(fit)$coefficients``.
+
     Examples
     --------
     >>> from ldastats import LDA, datasets
@@ -42,19 +46,87 @@ class SummaryTable:
         return self._page.header_rows()
 
     def as_text(self) -> str:
-        """The table as `Summary.as_text` writes it."""
+        """The table as `Summary.as_text` writes it.
+
+        Returns
+        -------
+        str
+            The title, the rows and the notes.
+
+        Notes
+        -----
+        In R: ``print``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> "Class means" in res.summary().tables[2].as_text()
+        True
+        """
         return text.as_text(self._page)
 
     def as_html(self) -> str:
-        """The table as `Summary.as_html` writes it."""
+        """The table as `Summary.as_html` writes it.
+
+        Returns
+        -------
+        str
+            An HTML fragment, with the notes.
+
+        Notes
+        -----
+        In R: ``knitr::kable(table, "html")``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> "<table" in res.summary().tables[2].as_html()
+        True
+        """
         return markup.as_html(self._page)
 
     def as_latex_tabular(self) -> str:
-        """The table as `Summary.as_latex` writes it."""
+        """The table as `Summary.as_latex` writes it.
+
+        Returns
+        -------
+        str
+            A LaTeX fragment, with the notes.
+
+        Notes
+        -----
+        In R: ``knitr::kable(table, "latex")``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> "tabular" in res.summary().tables[2].as_latex_tabular()
+        True
+        """
         return markup.as_latex(self._page)
 
     def as_csv(self) -> str:
-        """The table as `Summary.as_csv` writes it: unrounded, under its title."""
+        """The table as `Summary.as_csv` writes it: unrounded, under its title.
+
+        Returns
+        -------
+        str
+            The title, the rows and the notes.
+
+        Notes
+        -----
+        In R: ``write.csv``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.summary().tables[2].as_csv().splitlines()[0]
+        'Class means'
+        """
         return records.as_csv(self._page)
 
     def __len__(self) -> int:

@@ -27,15 +27,21 @@ _LARGEST_PLAIN = 1e10
 class Table:
     """A titled DataFrame and how to show it.
 
-    Attributes
+    Parameters
     ----------
+    title : str
+        Its heading, and its key in `Summary.frames`.
+    frame : DataFrame
+        The values, unrounded.
     formats : mapping
         For some columns: a format spec, "p" for a p-value, or "count".
+    caption : str
+        Text to show under it.
     beside : bool
         Set it next to the table before it, where there is room.
     most_rows, most_columns : int
         Only so many are displayed. CSV, JSON and `Summary.frames` hold them all.
-    rank : array-like, optional
+    rank : array_like, optional
         The rows that it puts highest are displayed. The default is the first rows.
     headings : mapping
         For some columns, what to display instead of their name.
@@ -43,6 +49,15 @@ class Table:
         The heading of the row labels. The default is the name of the index.
     notes : tuple of Note
         Whatever qualifies the table's numbers. They go wherever the table goes.
+
+    Notes
+    -----
+    In R: the nearest is ``knitr::kable``.
+
+    Examples
+    --------
+    >>> Table("Tests", pd.DataFrame({"p": [0.03]}), formats={"p": "p"}).title
+    'Tests'
     """
 
     title: str
@@ -59,7 +74,22 @@ class Table:
     most_columns: int = 40
 
     def whole(self) -> "Table":
-        """The same table, with every row and column displayed."""
+        """The same table, with every row and column displayed.
+
+        Returns
+        -------
+        Table
+            A copy.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> Table("Long", pd.DataFrame({"x": range(99)})).whole().most_rows
+        99
+        """
         row_count, column_count = self.frame.shape
         return replace(self, most_rows=row_count, most_columns=column_count)
 

@@ -27,6 +27,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     int
         The exit status: 0 for done or PASS, 1 for FAIL, 2 for bad input and 3 for INCOMPLETE.
 
+    Notes
+    -----
+    R has no equivalent.
+
     Examples
     --------
     >>> main(["fit", "--example", "iris", "--format", "json"])

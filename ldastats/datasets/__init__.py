@@ -23,6 +23,20 @@ RESPONSES = {"iris": "Species", "wine": "cultivar", "breast_cancer": "diagnosis"
 def load(name: str) -> pd.DataFrame:
     """Load a data set. Its last column is the class, as a categorical.
 
+    Parameters
+    ----------
+    name : {"iris", "wine", "breast_cancer"}
+        `RESPONSES` has the name of each one's class column.
+
+    Returns
+    -------
+    DataFrame
+        A new copy.
+
+    Notes
+    -----
+    In R: ``data(iris)``.
+
     Examples
     --------
     >>> load("iris").columns.tolist()

@@ -127,6 +127,9 @@ class PerceptronEstimator(Estimator[PerceptronEstimate]):
         title = f"Hyperplane: {training.classes[1]} where the score is above 0"
         return [Table(title, estimate.params(training), notes=(_NOT_PROBABILITIES,))]
 
+    def options(self) -> Record:
+        return {"start": self.start, "max_updates": self.max_updates}
+
     @classmethod
     def from_options(cls, fields: Fields) -> Self:
         return cls(fields.array("start", None), fields.whole("max_updates", 2**63))

@@ -85,6 +85,10 @@ class FitRecord(Generic[Estimate]):
     totals : Totals
         The sums over the rows that have been taken so far.
 
+    Notes
+    -----
+    R has no equivalent.
+
     Examples
     --------
     >>> from ldastats import LDA, datasets
@@ -131,7 +135,29 @@ class FitRecord(Generic[Estimate]):
         dimen: int | None = None,
         method: PredictionMethod = "plug-in",
     ) -> ScoringRule:
-        """Check the options `prior`, `dimen` and `method` of `predict`."""
+        """Check the options of `predict` that change the class scores.
+
+        Parameters
+        ----------
+        prior, dimen, method : optional
+            As in `Results.predict`.
+
+        Returns
+        -------
+        ScoringRule
+            The same three, with the priors as an array in class order.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.fit_record.rule(prior=[0.5, 0.3, 0.2]).prior
+        array([0.5, 0.3, 0.2])
+        """
         if prior is not None and not self.estimator.uses_prior:
             raise InputError(("This model takes no ", Option("prior"), "."), "Leave it out.")
         rule = ScoringRule(self.prior, dimen, method)

@@ -29,6 +29,10 @@ class Training:
     selected : bool
         Whether the predictors were chosen on these same rows.
 
+    Notes
+    -----
+    In R: ``model.matrix`` and ``model.response`` of a model frame.
+
     Examples
     --------
     >>> from ldastats import LDA, datasets
@@ -79,12 +83,57 @@ class Training:
         return self.source.sample("This model").frequencies
 
     def on_rows(self, rows: Sample) -> "Training":
-        """The same design and priors, with other `rows`."""
+        """Keep the design and the priors, and take other rows, as a fold of validation does.
+
+        Parameters
+        ----------
+        rows : Sample
+            Rows that have the same predictors.
+
+        Returns
+        -------
+        Training
+            With the `counts` of those rows.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> rows = model.training.source.sample("An example").rows(np.arange(0, 150, 2))
+        >>> model.training.on_rows(rows).counts.tolist()
+        [25.0, 25.0, 25.0]
+        """
         counts = np.bincount(rows.codes, rows.weights, rows.k).astype(float)
         return replace(self, schema=replace(self.schema, counts=counts, notes=()), source=rows)
 
     def with_predictors(self, keep: Sequence[int]) -> "Training":
-        """The same rows, with the predictors at the positions `keep`, which were chosen on them."""
+        """Keep some predictors, and mark them as chosen on these rows, so that a fit warns of it.
+
+        Parameters
+        ----------
+        keep : sequence of int
+            Their positions in `names`.
+
+        Returns
+        -------
+        Training
+            The same rows.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> model.training.with_predictors([0, 3]).names.tolist()
+        ['Sepal.Length', 'Petal.Width']
+        """
         design = self.schema.design.select(keep)
         schema = replace(self.schema, design=design)
         return replace(self, schema=schema, source=self.source.select(design, keep), selected=True)

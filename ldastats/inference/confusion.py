@@ -35,7 +35,7 @@ def with_notes(frame: pd.DataFrame, notes: tuple[Note, ...]) -> pd.DataFrame:
 class Confusion:
     """Actual against predicted classes. Rates are over the rows that were given a class.
 
-    A model's or an evaluation's `confusion` makes it. In R it is ``table(actual, predicted)``.
+    A model's or an evaluation's `confusion` makes it.
 
     Attributes
     ----------
@@ -47,6 +47,17 @@ class Confusion:
         The rows in `table`.
     notes : tuple of Note
         Whatever qualifies the counts. The summary and the tables' ``attrs`` carry them too.
+
+    Notes
+    -----
+    In R: ``table(actual, predicted)``, or ``caret::confusionMatrix`` for the rates.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> res.confusion().rates["sensitivity"].tolist()
+    [1.0, 0.96, 0.98]
     """
 
     notes: tuple[Note, ...] = ()  # older pickles have none
@@ -89,16 +100,44 @@ class Confusion:
 
     @property
     def accuracy(self) -> float:
-        """The share of the rows that were given their own class."""
+        """The share of the rows that were given their own class.
+
+        In R: ``mean(actual == predicted)``.
+        """
         return float(_ratio(np.trace(self._cells), self._cells.sum()))
 
     @property
     def error(self) -> float:
-        """The share of the rows that were given another class."""
+        """The share of the rows that were given another class.
+
+        In R: ``mean(actual != predicted)``.
+        """
         return float(_ratio(self.nobs - np.trace(self._cells), self._cells.sum()))
 
     def accuracy_interval(self, alpha: float = 0.05) -> tuple[float, float]:
-        """The exact (Clopper-Pearson) interval, as R's `binom.test` gives."""
+        """Give the exact (Clopper-Pearson) interval for `accuracy`.
+
+        Parameters
+        ----------
+        alpha : float
+            Intervals have level 1 - `alpha`.
+
+        Returns
+        -------
+        tuple of float
+            The lower and upper limits.
+
+        Notes
+        -----
+        In R: ``binom.test(right, n)$conf.int``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> [round(limit, 4) for limit in res.confusion().accuracy_interval()]
+        [0.9427, 0.9959]
+        """
         check_fraction("alpha", alpha)
         right = np.trace(self._cells)
         wrong = self._cells.sum() - right
@@ -108,7 +147,10 @@ class Confusion:
 
     @property
     def rates(self) -> pd.DataFrame:
-        """For each class against the rest: count, sensitivity, specificity, precision and error."""
+        """For each class against the rest: count, sensitivity, specificity, precision and error.
+
+        In R: ``caret::confusionMatrix(...)$byClass``.
+        """
         right = np.diag(self._cells)
         actual = self._cells.sum(axis=1)
         predicted = self._cells.sum(axis=0)
@@ -131,7 +173,7 @@ class Confusion:
 
     @property
     def kappa(self) -> float:
-        """Cohen's kappa."""
+        """Cohen's kappa. In R: ``caret::confusionMatrix(...)$overall["Kappa"]``."""
         chance = self._cells.sum(axis=0) @ self._cells.sum(axis=1)
         total = self._cells.sum()
         return float(_ratio(total * np.trace(self._cells) - chance, total**2 - chance))
@@ -156,7 +198,31 @@ class Confusion:
         ]
 
     def as_table(self, alpha: float = 0.05, *, beside: bool = False) -> Table:
-        """The counts as a table of a summary, with the headline rates as their caption."""
+        """The counts as a table of a summary, with the headline rates as their caption.
+
+        Parameters
+        ----------
+        alpha : float
+            Intervals have level 1 - `alpha`.
+        beside : bool
+            Set it next to the table before it, where there is room.
+
+        Returns
+        -------
+        Table
+            With the `notes`.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.confusion().as_table().title
+        'Training confusion'
+        """
         lower, upper = self.accuracy_interval(alpha)
         level = f"{100 * (1 - alpha):g}%"
         rates = [f"Accuracy {self.accuracy:.4f} ({level} CI {lower:.4f} to {upper:.4f})"]
@@ -175,7 +241,24 @@ class Confusion:
         )
 
     def summary(self) -> Summary:
-        """The table and the rates, for printing."""
+        """The table and the rates, for printing.
+
+        Returns
+        -------
+        Summary
+            Each of its tables carries the `notes`.
+
+        Notes
+        -----
+        In R: ``print(caret::confusionMatrix(...))``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> list(res.confusion().summary().frames)[1:]
+        ['Training confusion', 'Rates by class']
+        """
         facts = {"No. Observations": self.nobs, "Error rate": self.error}
         if self._rule.costs is not None:
             facts["Mean cost"] = self.mean_cost

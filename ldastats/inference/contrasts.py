@@ -153,8 +153,7 @@ def logit_variances(log_posterior: Array, joint: Array) -> Array:
 class Prediction:
     """Log-odds and posteriors of some rows, with standard errors and intervals.
 
-    It is made by a fitted model's `get_prediction`. MASS has no equivalent; for two classes of a
-    logit, it is R's ``predict(glm(...), se.fit = TRUE)``.
+    It is made by a fitted model's `get_prediction`.
 
     Attributes
     ----------
@@ -162,6 +161,10 @@ class Prediction:
         Each class against the baseline.
     posterior, posterior_se : DataFrame
         A column for every class. Intervals are built on the logit scale, so lie within 0 and 1.
+
+    Notes
+    -----
+    In R: ``predict(glm(...), se.fit = TRUE)``, for two classes of a logit. MASS has none.
 
     Examples
     --------
@@ -202,6 +205,10 @@ class Prediction:
         DataFrame
             A row for each input row. The columns are (quantity, class), where a quantity is
             ``log_odds`` or ``posterior``, alone or followed by ``_se``, ``_lower`` or ``_upper``.
+
+        Notes
+        -----
+        R has no equivalent.
 
         Examples
         --------

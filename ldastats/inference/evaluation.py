@@ -103,6 +103,17 @@ class Evaluation:
         The class labels, in order.
     notes : tuple of Note
         Whatever qualifies its measures. Its summary and its tables carry them too.
+
+    Notes
+    -----
+    In R: the nearest is the list that ``MASS::lda(..., CV = TRUE)`` returns.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> res.loo().posterior.shape
+    (150, 3)
     """
 
     notes: tuple[Note, ...] = ()  # older pickles have none
@@ -144,7 +155,7 @@ class Evaluation:
 
     @property
     def posterior(self) -> pd.DataFrame:
-        """Each row's posterior probability of each class."""
+        """Each row's posterior probability of each class. In R: ``$posterior``."""
         return self._table(posteriors)
 
     @property
@@ -154,7 +165,7 @@ class Evaluation:
 
     @property
     def predicted(self) -> pd.Series:
-        """The most probable class of each row."""
+        """The most probable class of each row. In R: ``$class``."""
         return self._source.map("A table of rows", partial(_labels, self._score, self.classes))
 
     @property
@@ -170,7 +181,29 @@ class Evaluation:
         threshold: Threshold | None = None,
         abstain: float | None = None,
     ) -> Confusion:
-        """The confusion table, under the decision options that `predict` takes."""
+        """Count actual against predicted classes.
+
+        Parameters
+        ----------
+        costs, threshold, abstain : optional
+            How a class is chosen, as in `Results.predict`.
+
+        Returns
+        -------
+        Confusion
+            The table and its rates, with the `notes`.
+
+        Notes
+        -----
+        In R: ``table(actual, predicted)``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.loo().confusion().accuracy
+        0.98
+        """
         rule = decisions.make_rule(list(self.classes), costs, threshold, abstain)
         if rule.description:
             self._need_posteriors()
@@ -215,7 +248,29 @@ class Evaluation:
         return Evidence(strength[scored], weights * is_member, weights * ~is_member)
 
     def roc(self, positive: Label | None = None) -> pd.DataFrame:
-        """`threshold`, `fpr` and `tpr` of one class (the second of two) against the rest."""
+        """Trace the ROC curve of one class against the rest.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The class to set against the rest. The default is the second of two.
+
+        Returns
+        -------
+        DataFrame
+            `threshold`, `fpr` and `tpr`, from the highest threshold down.
+
+        Notes
+        -----
+        In R: ``pROC::roc``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.evaluate().roc("virginica").iloc[0].tolist()
+        [inf, 0.0, 0.0]
+        """
         evidence = self._evidence(positive)
         order = np.argsort(-evidence.strength)
         strength = evidence.strength[order]
@@ -243,11 +298,38 @@ class Evaluation:
 
     @property
     def auc(self) -> float:
-        """The mean of `class_auc`, which for two classes is the usual AUC."""
+        """The mean of `class_auc`, which for two classes is the usual AUC.
+
+        In R: ``pROC::auc``, for two classes.
+        """
         return float(self.class_auc.mean(skipna=False))
 
     def calibration(self, positive: Label | None = None, *, bins: int = 10) -> pd.DataFrame:
-        """In equal bins of a class's posterior: `count`, mean `posterior` and `observed` share."""
+        """Set a class's posterior beside how often that class occurs.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The class to set against the rest. The default is the second of two.
+        bins : int
+            The number of equal bins from 0 to 1.
+
+        Returns
+        -------
+        DataFrame
+            For each bin that has rows: `count`, mean `posterior` and `observed` share.
+
+        Notes
+        -----
+        In R: the nearest is ``caret::calibration``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.evaluate().calibration("setosa", bins=2)["observed"].tolist()
+        [0.0, 1.0]
+        """
         self._need_posteriors()
         check_whole("bins", bins, 1)
         evidence = self._evidence(positive)
@@ -265,7 +347,24 @@ class Evaluation:
         return with_notes(pd.DataFrame(columns, edges[used]), self.notes)
 
     def summary(self) -> Summary:
-        """The confusion table, the rates and the losses, for printing."""
+        """The confusion table, the rates and the losses, for printing.
+
+        Returns
+        -------
+        Summary
+            Each of its tables carries the `notes`.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> list(res.loo().summary().frames)[1:]
+        ['Leave-one-out confusion', 'Rates by class']
+        """
         confusion = self.confusion()
         rates = confusion.rates
         facts = {"No. Observations": confusion.nobs, "Error rate": confusion.error}

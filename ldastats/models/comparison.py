@@ -33,6 +33,16 @@ def compare(
     folds, seed : int
         Validation is stratified k-fold, with the same folds for every model; None leaves it out.
 
+    Returns
+    -------
+    DataFrame
+        A row for each model. An error that cannot be had is NaN, with a warning. Whatever qualifies
+        the numbers is in ``attrs["notes"]``.
+
+    Notes
+    -----
+    In R: the nearest is ``caret::resamples``.
+
     Examples
     --------
     >>> from ldastats import LDA, QDA, datasets

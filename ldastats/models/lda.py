@@ -12,20 +12,24 @@ from ldastats.models.selection import Stepwise, stepwise
 
 
 class LDA(Classifier):
-    """Linear discriminant analysis: Gaussian classes with one covariance. R's ``MASS::lda``.
+    """Linear discriminant analysis: Gaussian classes with one covariance.
 
     Parameters
     ----------
-    endog : array-like, n
+    endog : array_like of length n
         The class of each row. Their order is a categorical's own, or else sorted.
-    exog : array-like or DataFrame, n x p
+    exog : array_like or DataFrame, n x p
         The predictors. Text and categorical columns become dummies; no constant is needed.
     prior : "equal", mapping or sequence, optional
         By label, or in class order. The default is the class shares.
-    freq_weights : array-like, n, optional
+    freq_weights : array_like of length n, optional
         How often each row occurs.
     missing : {"raise", "drop"}
         What to do with rows that have a missing value.
+
+    Notes
+    -----
+    In R: ``MASS::lda(x, grouping, prior)``.
 
     Examples
     --------
@@ -53,17 +57,37 @@ class LDA(Classifier):
         Parameters
         ----------
         method : {"moment", "mle", "t", "mve"}
-            Divisor n - K; divisor n; or robustly, by the multivariate t with `nu` (5) degrees of
-            freedom, or by the minimum volume ellipsoid with `seed` (0).
+            Divisor n - K; divisor n; or robustly, by the multivariate t or the minimum volume
+            ellipsoid.
         tol : float
-            A combination of standardised columns whose within-class sd is below this is cut,
-            with a warning. So is one that varies only by rounding, however small this is.
+            A combination of standardised columns whose within-class sd is below this is cut, with a
+            warning. So is one that varies only by rounding, however small this is.
         cov_type : {"nonrobust", "jackknife"}
             Standard errors from normal theory, or valid without it.
         baseline : label, optional
             The class that `params` sets the others against. The default is the first.
         shrinkage : float or "auto", optional
             From 0 to 1: move S this far towards its diagonal. "auto" is Ledoit and Wolf's amount.
+        nu : float, optional
+            The degrees of freedom for "t". The default is 5.
+        seed : int, optional
+            For the random subsets of "mve". The default is 0.
+
+        Returns
+        -------
+        LDAResults
+            The fitted model.
+
+        Notes
+        -----
+        In R: ``MASS::lda(..., method, tol, nu)``, which has no standard errors or shrinkage.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> model.fit(baseline="virginica").params.columns.tolist()
+        ['setosa', 'versicolor']
         """
         estimator = LinearEstimator(
             method=method,
@@ -81,7 +105,31 @@ class LDA(Classifier):
     ) -> Stepwise[Self]:
         """Select predictors on Wilks' lambda, as SAS's PROC STEPDISC does.
 
-        `direction` is "forward", "backward" or "both". A predictor enters if its p-value is below
-        `enter`, and is removed if it is above `stay`. Each dummy of a factor stands alone.
+        Each dummy of a factor stands alone.
+
+        Parameters
+        ----------
+        direction : {"both", "forward", "backward"}
+            "both" starts with no predictors, and may remove one that has entered.
+        enter : float
+            A predictor enters if its p-value is below this.
+        stay : float
+            A predictor is removed if its p-value is above this.
+
+        Returns
+        -------
+        Stepwise
+            The steps, and the `model` of the selected predictors.
+
+        Notes
+        -----
+        In R: ``klaR::greedy.wilks`` selects forward on the same statistic.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> model.stepwise("forward", enter=0.01).selected
+        ['Petal.Length', 'Sepal.Width', 'Petal.Width']
         """
         return stepwise(self, Selection(direction, enter, stay))

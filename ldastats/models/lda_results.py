@@ -24,28 +24,40 @@ StructureBasis = Literal["within", "between", "total"]
 class LDAResults(LogOddsResults):
     """A fitted `LDA`. `prior`, `counts`, `means`, `scaling` and `svd` are MASS's.
 
-    The canonical tables and tests are SAS's. They describe the ordinary fit, so a shrunk, robust
-    or imported model lacks them: `hasattr` is then false, and reading one says why.
+    The canonical tables and tests are SAS's, and MASS has none of them. They describe the ordinary
+    fit, so a shrunk, robust or imported model lacks them: `hasattr` is then false, and reading one
+    says why.
+
+    Notes
+    -----
+    In R: the object that ``MASS::lda`` returns.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> res.proportion_of_trace.round(4).tolist()
+    [0.9912, 0.0088]
     """
 
     use_t = True
 
-    @property
+    @optional_property
     def _estimate(self) -> LinearEstimate:
         estimate = self.fit_record.estimate
         if not isinstance(estimate, LinearEstimate):
             raise UnavailableError(NO_COVARIANCE)
         return estimate
 
-    @property
+    @optional_property
     def _axes(self) -> Axes:
         return need(self.fit_record.capabilities.axes)
 
-    @property
+    @optional_property
     def _canonical(self) -> CanonicalAnalysis:
         return need(self.fit_record.capabilities.canonical)
 
-    @property
+    @optional_property
     def _covariance_tests(self) -> CovarianceTests:
         return need(self.fit_record.capabilities.covariance_tests)
 
@@ -82,26 +94,34 @@ class LDAResults(LogOddsResults):
 
     @property
     def means(self) -> pd.DataFrame:
-        """Classes x predictors. MASS's ``means``."""
+        """Classes x predictors. In R: ``fit$means``."""
         means = need(self.fit_record.capabilities.class_means).means
         return pd.DataFrame(means, self.classes, self.fit_record.training.names, copy=True)
 
     @property
     def scaling(self) -> pd.DataFrame:
-        """Predictors x axes, with A'SA = I. MASS's ``scaling``.
+        """Predictors x axes, with A'SA = I.
 
         On each axis, the first class that is off centre has a negative mean score.
+
+        In R: ``fit$scaling``, up to the sign of each axis.
         """
         return self._axes.scaling
 
     @property
     def svd(self) -> pd.Series:
-        """The ratio of between- to within-class standard deviation on each axis. MASS's ``svd``."""
+        """The ratio of between- to within-class standard deviation on each axis.
+
+        In R: ``fit$svd``.
+        """
         return self._axes.svd
 
     @property
     def proportion_of_trace(self) -> pd.Series:
-        """Each axis's share of the between-class variance, as MASS prints it."""
+        """Each axis's share of the between-class variance, as MASS prints it.
+
+        In R: ``fit$svd^2 / sum(fit$svd^2)``.
+        """
         return self._axes.proportion_of_trace
 
     @optional_property
@@ -122,7 +142,10 @@ class LDAResults(LogOddsResults):
 
     @optional_property
     def canonical_correlations(self) -> pd.DataFrame:
-        """For each axis: the eigenvalue of W⁻¹B, its share, and the canonical correlation."""
+        """For each axis: the eigenvalue of W⁻¹B, its share, and the canonical correlation.
+
+        In R: ``cancor`` of the predictors and the class indicators.
+        """
         return self._canonical.tables.correlations()
 
     @optional_property
@@ -132,7 +155,10 @@ class LDAResults(LogOddsResults):
 
     @optional_property
     def multivariate_tests(self) -> pd.DataFrame:
-        """Wilks, Pillai, Hotelling-Lawley and Roy, whose F is an upper bound. R's ``manova``."""
+        """Wilks, Pillai, Hotelling-Lawley and Roy, whose F is an upper bound.
+
+        In R: ``summary(manova(x ~ class), test)``.
+        """
         return self._canonical.for_tests().multivariate_tests()
 
     @optional_property
@@ -141,12 +167,56 @@ class LDAResults(LogOddsResults):
         return self._canonical.tables.raw()
 
     def standardized_coefficients(self, basis: StandardizingBasis = "within") -> pd.DataFrame:
-        """Coefficients for predictors scaled by their "within"-class or "total" sd."""
+        """Give the canonical coefficients of predictors that are scaled to sd 1.
+
+        Parameters
+        ----------
+        basis : {"within", "total"}
+            Scale by the pooled within-class standard deviation, or by that of all the rows.
+
+        Returns
+        -------
+        DataFrame
+            Predictors x axes.
+
+        Notes
+        -----
+        In R: ``candisc::candisc(...)$coeffs.std`` for "within", up to sign.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.standardized_coefficients()["Can1"].round(2).tolist()
+        [-0.43, -0.52, 0.95, 0.58]
+        """
         check_choice("basis", basis, get_args(StandardizingBasis))
         return self._canonical.tables.standardized(basis)
 
     def structure(self, basis: StructureBasis = "within") -> pd.DataFrame:
-        """Correlations of predictors with axes: "within" classes, "between" them, or "total"."""
+        """Correlate each predictor with each canonical axis.
+
+        Parameters
+        ----------
+        basis : {"within", "between", "total"}
+            Within the classes, between their means, or over all the rows.
+
+        Returns
+        -------
+        DataFrame
+            Predictors x axes.
+
+        Notes
+        -----
+        In R: ``cor(x, predict(fit)$x)`` for "total", up to sign, with the default priors.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.structure()["Can1"].round(3).tolist()
+        [0.223, -0.119, 0.706, 0.633]
+        """
         check_choice("basis", basis, get_args(StructureBasis))
         return self._canonical.tables.structure(basis)
 
@@ -157,7 +227,10 @@ class LDAResults(LogOddsResults):
 
     @optional_property
     def univariate_tests(self) -> pd.DataFrame:
-        """Each predictor's standard deviations and one-way analysis of variance. R's ``aov``."""
+        """Each predictor's standard deviations and one-way analysis of variance.
+
+        In R: ``summary(aov(x ~ class))``.
+        """
         return self._canonical.for_tests(univariate=True).univariate_tests()
 
     @optional_property
@@ -177,7 +250,10 @@ class LDAResults(LogOddsResults):
 
     @optional_property
     def box_m(self) -> pd.DataFrame:
-        """Box's test that the classes share a covariance, in its chi-square and F forms."""
+        """Box's test that the classes share a covariance, in its chi-square and F forms.
+
+        In R: ``heplots::boxM``.
+        """
         return self._covariance_tests.box_m()
 
     @optional_property

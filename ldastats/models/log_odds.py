@@ -13,6 +13,7 @@ from ldastats.exceptions import InputError, UnavailableError
 from ldastats.fitting.capabilities import need
 from ldastats.inference import contrasts
 from ldastats.inference.log_odds import Hypothesis, LogOdds
+from ldastats.models.attributes import optional_property
 from ldastats.models.results import Results
 
 
@@ -28,6 +29,17 @@ class Equation:
         The rows used.
     model : object
         It has the `endog_names` and `exog_names` that label the column.
+
+    Notes
+    -----
+    In R: one row of ``coef(nnet::multinom(...))``, with its standard errors.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> res.equations()[0].model.endog_names
+    'LDA versicolor vs setosa'
     """
 
     params: pd.Series
@@ -39,7 +51,29 @@ class Equation:
     _df: float
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Wald limits at level 1 - `alpha`."""
+        """Give Wald confidence limits.
+
+        Parameters
+        ----------
+        alpha : float
+            Intervals have level 1 - `alpha`.
+
+        Returns
+        -------
+        DataFrame
+            `lower` and `upper` for each term.
+
+        Notes
+        -----
+        In R: ``confint.default``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.equations()[0].conf_int().shape
+        (5, 2)
+        """
         margin = contrasts.critical_value(alpha, self._df) * self.bse
         return pd.DataFrame({"lower": self.params - margin, "upper": self.params + margin})
 
@@ -51,11 +85,22 @@ class LogOddsResults(Results):
     ----------
     use_t : bool
         Whether tests use t and F, rather than z and chi-square.
+
+    Notes
+    -----
+    In R: the object that ``nnet::multinom`` returns. ``MASS::lda`` gives no log-odds.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> res.baseline, res.params.shape
+    ('setosa', (5, 2))
     """
 
     use_t: ClassVar[bool]
 
-    @property
+    @optional_property
     def _log_odds(self) -> LogOdds:
         return need(self.fit_record.capabilities.log_odds, "linear log-odds")
 
@@ -69,12 +114,17 @@ class LogOddsResults(Results):
         """Log-odds against the baseline: `const` and the predictors, by each other class.
 
         The index is ``const`` followed by ``model.exog_names``, which has no constant.
+
+        In R: ``t(coef(fit))`` of ``nnet::multinom``.
         """
         return self._log_odds.params()
 
     @property
     def bse(self) -> pd.DataFrame:
-        """Standard errors of `params`. A term that the data do not determine has NaN."""
+        """Standard errors of `params`. A term that the data do not determine has NaN.
+
+        In R: ``t(summary(fit)$standard.errors)`` of ``nnet::multinom``.
+        """
         return self._log_odds.bse()
 
     @property
@@ -92,15 +142,60 @@ class LogOddsResults(Results):
     def conf_int(
         self, alpha: float = 0.05, *, method: Literal["wald", "exact"] = "wald"
     ) -> pd.DataFrame:
-        """Confidence limits, with a row for each (class, term).
+        """Give confidence limits for `params`.
 
-        ``method="exact"`` is exact in any sample under LDA's Gaussian model. It exists for slopes
-        only, so `const` is NaN.
+        Parameters
+        ----------
+        alpha : float
+            Intervals have level 1 - `alpha`.
+        method : {"wald", "exact"}
+            "exact" is exact in any sample under LDA's Gaussian model. It exists for slopes only, so
+            `const` is NaN.
+
+        Returns
+        -------
+        DataFrame
+            `lower` and `upper`, with a row for each (class, term).
+
+        Notes
+        -----
+        In R: ``confint`` of ``nnet::multinom``. MASS has none for LDA.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.conf_int(method="exact").loc["virginica", "Petal.Width"].round(2).tolist()
+        [23.91, 53.11]
         """
         return self._log_odds.conf_int(alpha, method)
 
     def log_odds(self, a: Label, b: Label, *, alpha: float = 0.05) -> pd.DataFrame:
-        """The coefficient table of log P(a | x) / P(b | x). Their boundary is where it is 0."""
+        """The coefficient table of log P(a | x) / P(b | x). Their boundary is where it is 0.
+
+        Parameters
+        ----------
+        a, b : label
+            Two different classes.
+        alpha : float
+            Intervals have level 1 - `alpha`.
+
+        Returns
+        -------
+        DataFrame
+            For each term: its coefficient, standard error, test and interval.
+
+        Notes
+        -----
+        In R: ``summary`` of ``nnet::multinom``, after ``relevel(y, b)``. MASS has none for LDA.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.log_odds("virginica", "versicolor")["coef"].round(1).tolist()
+        [-31.5, -3.3, -3.4, 7.6, 14.6]
+        """
         classes = self.fit_record.schema.classes
         position = class_position(a, classes, "log_odds")
         base = class_position(b, classes, "log_odds")
@@ -109,29 +204,135 @@ class LogOddsResults(Results):
         return self._log_odds.pair_table(position, base, alpha)
 
     def cov_params(self) -> pd.DataFrame:
-        """The covariance of `params`, stacked by class and indexed by (class, term)."""
+        """Give the covariance of `params`, stacked by class.
+
+        Returns
+        -------
+        DataFrame
+            Square, and indexed by (class, term).
+
+        Notes
+        -----
+        In R: ``vcov`` of ``nnet::multinom``. MASS has none for LDA.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.cov_params().shape
+        (10, 10)
+        """
         return self._log_odds.cov_params()
 
     def t_test(self, r_matrix: Hypothesis) -> ContrastResults:
         """Test each row of Rθ = q, as in statsmodels.
 
-        `r_matrix` is R, (R, q), or text such as ``"virginica:x1 = versicolor:x1"``. A term with no
-        class stands for that term in every class. θ is in the order of `cov_params`.
+        Parameters
+        ----------
+        r_matrix : array, (R, q) or str
+            R, (R, q), or text such as ``"virginica:x1 = versicolor:x1"``. A term with no class
+            stands for that term in every class. θ is in the order of `cov_params`.
+
+        Returns
+        -------
+        ContrastResults
+            statsmodels' results, with `effect`, `sd`, `tvalue` and `pvalue`.
+
+        Notes
+        -----
+        In R: the nearest is ``multcomp::glht``, with no adjustment.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.t_test("virginica:Petal.Width = versicolor:Petal.Width").tvalue.round(2)
+        array([5.45])
         """
         return self._log_odds.t_test(r_matrix)
 
     def wald_test(
         self, r_matrix: Hypothesis, *, use_f: bool | None = None, scalar: bool = True
     ) -> ContrastResults:
-        """Test all rows of Rθ = q together: by F for LDA and by chi-square for the logit."""
+        """Test all rows of Rθ = q together.
+
+        Parameters
+        ----------
+        r_matrix : array, (R, q) or str
+            The hypothesis, as in `t_test`.
+        use_f : bool, optional
+            Use F rather than chi-square. The default is F for LDA and chi-square for the logit.
+        scalar : bool
+            Give the statistic as a number. False gives a 1 x 1 array.
+
+        Returns
+        -------
+        ContrastResults
+            statsmodels' results, with `statistic` and `pvalue`.
+
+        Notes
+        -----
+        In R: ``car::linearHypothesis``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> round(float(res.wald_test("Sepal.Length = 0").pvalue), 4)
+        0.0159
+        """
         return self._log_odds.wald_test(r_matrix, use_f, scalar)
 
     def f_test(self, r_matrix: Hypothesis) -> ContrastResults:
-        """Test all rows of Rθ = q together by F. It is `wald_test` with ``use_f=True``."""
+        """Test all rows of Rθ = q together by F. It is `wald_test` with ``use_f=True``.
+
+        Parameters
+        ----------
+        r_matrix : array, (R, q) or str
+            The hypothesis, as in `t_test`.
+
+        Returns
+        -------
+        ContrastResults
+            statsmodels' results, with `fvalue`, `pvalue`, `df_num` and `df_denom`.
+
+        Notes
+        -----
+        In R: ``car::linearHypothesis(..., test = "F")``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> int(res.f_test("Sepal.Length = 0").df_num)
+        2
+        """
         return self.wald_test(r_matrix, use_f=True)
 
     def get_prediction(self, exog: TableLike | None = None) -> contrasts.Prediction:
-        """Log-odds and posteriors with standard errors. Its `summary_frame()` adds intervals."""
+        """Predict log-odds and posteriors, with their standard errors.
+
+        Parameters
+        ----------
+        exog : table, optional
+            New rows, in memory. The default is the training rows.
+
+        Returns
+        -------
+        Prediction
+            Its `summary_frame` adds intervals.
+
+        Notes
+        -----
+        In R: ``predict(glm(...), se.fit = TRUE)``, for two classes of a logit.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.get_prediction().posterior_se.shape
+        (150, 3)
+        """
         if is_lazy(exog):
             raise UnavailableError("get_prediction needs rows in memory.", "Pass exog.compute().")
         training = self.fit_record.training
@@ -143,7 +344,24 @@ class LogOddsResults(Results):
         return self._log_odds.prediction(x, self.predict(exog, "log_posterior"))
 
     def equations(self) -> list[Equation]:
-        """Each column of `params` as flat results: ``summary_col([*res.equations(), logit])``."""
+        """Each column of `params` as flat results: ``summary_col([*res.equations(), logit])``.
+
+        Returns
+        -------
+        list of Equation
+            One for each class but the baseline.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> [equation.params.name for equation in res.equations()]
+        ['versicolor', 'virginica']
+        """
         tables = (self.params, self.bse, self.tvalues, self.pvalues)
         equations = []
         for label in tables[0].columns:

@@ -11,7 +11,21 @@ from ldastats.models.model import Classifier
 
 
 class MultinomialLogitResults(LogOddsResults):
-    """A fitted `MultinomialLogit`, with LDA's log-odds tables and z tests."""
+    """A fitted `MultinomialLogit`, with LDA's log-odds tables and z tests.
+
+    Notes
+    -----
+    In R: the object that ``nnet::multinom`` returns.
+
+    Examples
+    --------
+    >>> from ldastats import datasets
+    >>> X = datasets.load("iris")
+    >>> y = X.pop("Species")
+    >>> res = MultinomialLogit(y, X[["Sepal.Width"]]).fit()
+    >>> res.converged, res.df_model
+    (True, 2)
+    """
 
     fit_record: FitRecord[LogitEstimate]
     use_t = False
@@ -35,7 +49,7 @@ class MultinomialLogitResults(LogOddsResults):
 
     @property
     def llf(self) -> float:
-        """The log-likelihood. R's ``logLik``."""
+        """The log-likelihood. In R: ``logLik(fit)``."""
         return float(self.fit_record.estimate.loglikes[-1])
 
     @property
@@ -55,7 +69,7 @@ class MultinomialLogitResults(LogOddsResults):
 
     @property
     def llr(self) -> float:
-        """The likelihood-ratio statistic against intercepts alone."""
+        """The likelihood-ratio statistic against intercepts alone. In R: ``anova(null, fit)``."""
         return self.fit_record.estimate.llr
 
     @property
@@ -70,12 +84,12 @@ class MultinomialLogitResults(LogOddsResults):
 
     @property
     def aic(self) -> float:
-        """Akaike's criterion. R's ``AIC``."""
+        """Akaike's criterion. In R: ``AIC(fit)``."""
         return 2 * (self.fit_record.estimate.coefficient_count - self.llf)
 
     @property
     def bic(self) -> float:
-        """Schwarz's criterion. R's ``BIC``."""
+        """Schwarz's criterion. In R: ``BIC(fit)``."""
         return float(np.log(self.nobs) * self.fit_record.estimate.coefficient_count - 2 * self.llf)
 
 
@@ -83,7 +97,24 @@ class MultinomialLogit(Classifier):
     """Logistic regression for two or more classes, by maximum likelihood.
 
     It has LDA's linear log-odds without its Gaussian assumption, and equals statsmodels'
-    ``MNLogit`` and R's ``nnet::multinom``. The data are given as for `LDA`.
+    ``MNLogit``.
+
+    Parameters
+    ----------
+    endog : array_like of length n
+        The class of each row. Their order is a categorical's own, or else sorted.
+    exog : array_like or DataFrame, n x p
+        The predictors. Text and categorical columns become dummies. No constant is needed.
+    prior : None
+        This model has no priors, and refuses any.
+    freq_weights : array_like of length n, optional
+        How often each row occurs.
+    missing : {"raise", "drop"}
+        What to do with rows that have a missing value.
+
+    Notes
+    -----
+    In R: ``nnet::multinom``.
 
     Examples
     --------
@@ -100,6 +131,30 @@ class MultinomialLogit(Classifier):
 
         If classes are separated no estimate exists. The fit then warns, names them, predicts with
         its last iterate, and has no standard errors.
+
+        Parameters
+        ----------
+        baseline : label, optional
+            The class that `params` sets the others against. The default is the first.
+        maxiter : int
+            The most Newton steps.
+
+        Returns
+        -------
+        MultinomialLogitResults
+            The fitted model.
+
+        Notes
+        -----
+        In R: ``nnet::multinom(..., maxit)``, which does not detect separation.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> MultinomialLogit(y, X[["Sepal.Width"]]).fit(baseline="virginica").baseline
+        'virginica'
         """
         estimator = LogitEstimator(self.baseline_position(baseline), maxiter)
         return MultinomialLogitResults(self, self.run(estimator))

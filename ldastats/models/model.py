@@ -37,17 +37,19 @@ _OWN_ATTRIBUTES = ("training", "candidates", "selection", "data", "_endog", "_ex
 class Classifier(Model):
     """Base of the models: checked data, classes and priors.
 
-    A subclass names its `estimator_type`, and adds a `fit` that hands one to `run`.
+    A subclass names its `estimator_type`, and adds a `fit` that hands one to `run`. `run`,
+    `baseline_position`, `training_of`, `from_training` and `set_training` are for such extensions:
+    fitting a built-in model needs none of them.
 
     Parameters
     ----------
-    endog : array-like, n
+    endog : array_like of length n
         The class of each row. Their order is a categorical's own, or else sorted.
-    exog : array-like or DataFrame, n x p
+    exog : array_like or DataFrame, n x p
         The predictors. Text and categorical columns become dummies. No constant is needed.
     prior : "equal", mapping or sequence, optional
         By label, or in class order. The default is the class shares.
-    freq_weights : array-like, n, optional
+    freq_weights : array_like of length n, optional
         How often each row occurs.
     missing : {"raise", "drop"}
         What to do with rows that have a missing value.
@@ -58,6 +60,17 @@ class Classifier(Model):
         The checked and encoded data.
     exog_names : list of str
         The predictors, with factors coded. The index of `params` has ``const`` before them.
+
+    Notes
+    -----
+    In R: ``model.frame`` and ``model.matrix`` do this work inside each fitting function.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+    >>> model.exog_names
+    ['Sepal.Length', 'Sepal.Width', 'Petal.Length', 'Petal.Width']
     """
 
     estimator_type: ClassVar[type[Estimator]]
@@ -88,7 +101,31 @@ class Classifier(Model):
 
     @classmethod
     def training_of(cls, schema: Schema, source: Source, prior: PriorLike | None) -> Training:
-        """Training data with their priors, from a `schema`, a `source` and the option `prior`."""
+        """For extensions: join checked data to their priors.
+
+        Parameters
+        ----------
+        schema, source : Schema and Source
+            The classes and design, and the rows, as another `Training` holds them.
+        prior : "equal", mapping, sequence or None
+            As in the constructor.
+
+        Returns
+        -------
+        Training
+            What `from_training` takes.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> LDA.training_of(model.training.schema, model.training.source, [0.5, 0.3, 0.2]).prior
+        array([0.5, 0.3, 0.2])
+        """
         if prior is not None and not cls.estimator_type.uses_prior:
             raise InputError(
                 f"{cls.__name__} has no priors.", ("Leave out ", Option("prior"), ", or use LDA.")
@@ -102,12 +139,39 @@ class Classifier(Model):
         candidates: Training | None = None,
         selection: Selection | None = None,
     ) -> None:
-        """Give the model its `training` data, which a `selection` may choose of `candidates`."""
+        """For extensions: give the model its data. Every constructor ends with this.
+
+        Parameters
+        ----------
+        training : Training
+            Checked data.
+        candidates : Training, optional
+            The data before any predictors were selected.
+        selection : Selection, optional
+            The rule that chose `training` from `candidates`, which validation replays.
+
+        Returns
+        -------
+        None
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> model.set_training(model.training.with_predictors([2, 3]))
+        >>> model.exog_names
+        ['Petal.Length', 'Petal.Width']
+        """
         self.training = training
         self.candidates = candidates or training
         self.selection = selection
-        for cached in ("data", "_endog", "_exog"):
-            self.__dict__.pop(cached, None)
+        self._endog: Array | None = None
+        self._exog: Array | None = None
+        self.__dict__.pop("data", None)
 
     @classmethod
     def from_training(
@@ -116,7 +180,33 @@ class Classifier(Model):
         candidates: Training | None = None,
         selection: Selection | None = None,
     ) -> Self:
-        """Make the model from `training` data that are already checked, as `set_training` does."""
+        """For extensions: make the model from data that are already checked.
+
+        Parameters
+        ----------
+        training : Training
+            Checked data.
+        candidates : Training, optional
+            The data before any predictors were selected.
+        selection : Selection, optional
+            The rule that chose `training` from `candidates`, which validation replays.
+
+        Returns
+        -------
+        Classifier
+            A model of this class, not yet fitted.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> LDA.from_training(model.training).fit().counts.tolist()
+        [50, 50, 50]
+        """
         model = cls.__new__(cls)
         model.set_training(training, candidates, selection)
         return model
@@ -146,10 +236,26 @@ class Classifier(Model):
             The rows to use.
         prior, missing
             As in the constructor, but rows with missing values are dropped by default, as in R.
-        freq_weights : array-like or str, optional
+        freq_weights : array_like or str, optional
             The weights, or the name of their column. ``.`` leaves that column out.
         context : mapping, optional
             The formula's functions and constants. The default is the caller's variables.
+
+        Returns
+        -------
+        Classifier
+            A model of this class, not yet fitted.
+
+        Notes
+        -----
+        In R: the formula method, such as ``MASS::lda(formula, data, subset, na.action)``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> iris = datasets.load("iris")
+        >>> LDA.from_formula("Species ~ log(Petal.Width) + Sepal.Width", iris).exog_names
+        ['log(Petal.Width)', 'Sepal.Width']
         """
         notes = overruled(formula, context) if context and isinstance(formula, str) else ()
         if context is None:
@@ -172,27 +278,117 @@ class Classifier(Model):
         prior: PriorLike | None = None,
         missing: Missing = "raise",
     ) -> Self:
-        """Make the model from ``(endog, exog)`` or ``(endog, exog, freq_weights)`` parts.
+        """Make the model from parts of the data, of which only the class statistics are kept.
 
-        They are read once, now, in any order, and only their class statistics are kept.
+        Parameters
+        ----------
+        chunks : iterable
+            Of ``(endog, exog)`` or ``(endog, exog, freq_weights)``. They are read once, now, in any
+            order.
+        prior, missing : optional
+            As in the constructor.
+
+        Returns
+        -------
+        Classifier
+            A model of this class, not yet fitted, with no rows.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> iris = datasets.load("iris")
+        >>> parts = ((part["Species"], part.iloc[:, :4]) for part in (iris[:70], iris[70:]))
+        >>> LDA.from_chunks(parts).fit().svd.round(4).tolist()
+        [48.6426, 4.58]
         """
         statistics = cls.estimator_type.statistics
         schema, source = reading_in.from_chunks(chunks, missing_policy(missing), statistics)
         return cls.from_training(cls.training_of(schema, source, prior))
 
     def run(self, estimator: Estimator[Estimate]) -> FitRecord[Estimate]:
-        """Fit an `estimator` to the model's data, and give the fit's warnings."""
+        """For extensions: fit an estimator to the model's data, and give the fit's warnings.
+
+        Parameters
+        ----------
+        estimator : Estimator
+            An instance of `estimator_type`, which holds the options.
+
+        Returns
+        -------
+        FitRecord
+            What `Results` is made from.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> model.run(LDA.estimator_type(method="mle")).estimator.method
+        'mle'
+        """
         record = Procedure(estimator, self.selection).fit(self.training, self.candidates)
         announce(record.fit_notes)
         return record
 
     def baseline_position(self, baseline: Label | None) -> int:
-        """Where the class `baseline` stands among the classes. The default is the first."""
+        """For extensions: check a `baseline` option, and find it among the classes.
+
+        Parameters
+        ----------
+        baseline : label or None
+            None is the first class.
+
+        Returns
+        -------
+        int
+            Its position, from 0.
+
+        Notes
+        -----
+        In R: ``match(baseline, levels(y)) - 1``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> model.baseline_position("virginica")
+        2
+        """
         classes = self.training.schema.classes
         return 0 if baseline is None else class_position(baseline, classes, "baseline")
 
     def predict(self, *args: object, **kwargs: object) -> NoReturn:
-        """Whatever the `args` and `kwargs`, this says that only a fitted model predicts."""
+        """Raise `UnavailableError`, to say that only a fitted model predicts.
+
+        Parameters
+        ----------
+        *args, **kwargs : object
+            Whatever statsmodels' ``Model.predict`` would take.
+
+        Returns
+        -------
+        None
+            It never returns.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> model.predict()
+        Traceback (most recent call last):
+        ldastats.exceptions.UnavailableError: The model is not fitted...
+        """
         raise UnavailableError(
             "The model is not fitted, and its coefficients alone do not make its predictions.",
             "Call .fit(), and then predict() on the results.",
@@ -200,12 +396,12 @@ class Classifier(Model):
 
     @property
     def classes(self) -> pd.Index:
-        """The class labels, in order."""
+        """The class labels, in order. In R: ``levels(y)``."""
         return self.training.classes
 
     @property
     def formula(self) -> str | None:
-        """The formula, if the model was made from one."""
+        """The formula, if the model was made from one. In R: ``formula(fit)``."""
         return self.training.schema.design.formula
 
     @cached_property
@@ -216,22 +412,21 @@ class Classifier(Model):
         exog = pd.DataFrame(np.zeros((0, len(names))), columns=names)
         return handle_data(endog, exog, "none", hasconst=False)
 
-    @cached_property
-    def _endog(self) -> Array:
-        return self.training.source.sample("endog").codes.astype(int)
-
-    @cached_property
-    def _exog(self) -> Array:
-        return self.training.source.sample("exog").x[:]
-
     @optional_property
     def endog(self) -> Array:
-        """Each row's position in `classes`."""
+        """Each row's position in `classes`. In R: ``as.integer(y) - 1``."""
+        if self._endog is None:
+            self._endog = self.training.source.sample("endog").codes.astype(int)
         return self._endog
 
     @optional_property
     def exog(self) -> Array:
-        """The numeric predictors, with factors coded and no constant."""
+        """The numeric predictors, with factors coded and no constant.
+
+        In R: ``model.matrix(...)[, -1]``.
+        """
+        if self._exog is None:
+            self._exog = self.training.source.sample("exog").x[:]
         return self._exog
 
     def __getstate__(self) -> dict[str, object]:

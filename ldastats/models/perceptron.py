@@ -19,7 +19,21 @@ Start: TypeAlias = ArrayLike | Mapping[str, float] | pd.Series | pd.DataFrame
 
 
 class PerceptronResults(Results):
-    """A fitted `Perceptron`. It predicts the second class where its score is above 0."""
+    """A fitted `Perceptron`. It predicts the second class where its score is above 0.
+
+    Notes
+    -----
+    R has no equivalent.
+
+    Examples
+    --------
+    >>> from ldastats import datasets
+    >>> X = datasets.load("iris")
+    >>> y = X.pop("Species")
+    >>> res = Perceptron(y == "setosa", X).fit()
+    >>> res.separable, res.updates
+    (True, 2)
+    """
 
     fit_record: FitRecord[PerceptronEstimate]
 
@@ -60,9 +74,26 @@ class PerceptronResults(Results):
 
 
 class Perceptron(Classifier):
-    """Rosenblatt's perceptron for two classes. It has no posteriors; data are given as for `LDA`.
+    """Rosenblatt's perceptron for two classes. It has no posteriors.
 
     Each row is (1, x) scaled to length 1, so the result depends on the units and the row order.
+
+    Parameters
+    ----------
+    endog : array_like of length n
+        The class of each row. Their order is a categorical's own, or else sorted.
+    exog : array_like or DataFrame, n x p
+        The predictors. Text and categorical columns become dummies. No constant is needed.
+    prior : None
+        This model has no priors, and refuses any.
+    freq_weights : array_like of length n, optional
+        How often each row occurs.
+    missing : {"raise", "drop"}
+        What to do with rows that have a missing value.
+
+    Notes
+    -----
+    R has no equivalent.
 
     Examples
     --------
@@ -76,10 +107,34 @@ class Perceptron(Classifier):
     estimator_type = PerceptronEstimator
 
     def fit(self, *, start: Start | None = None, max_updates: int = 100_000) -> PerceptronResults:
-        """Cycle through the rows from `start` (zeros), adding each one that is misclassified.
+        """Cycle through the rows, adding each one that is misclassified.
 
-        After `max_updates` it stops with a warning, and keeps the best coefficients that ended a
-        pass. Linear programming says whether any hyperplane separates the classes.
+        Linear programming says whether any hyperplane separates the classes.
+
+        Parameters
+        ----------
+        start : array_like or mapping, optional
+            The first coefficients: `const` and then the predictors. The default is zeros.
+        max_updates : int
+            After so many it stops with a warning, and keeps the best coefficients that ended a
+            pass.
+
+        Returns
+        -------
+        PerceptronResults
+            The fitted model.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> Perceptron(y == "setosa", X).fit(max_updates=100).converged
+        True
         """
         estimator = PerceptronEstimator(self._first_coefficients(start), max_updates)
         return PerceptronResults(self, self.run(estimator))

@@ -17,7 +17,20 @@ from ldastats.models.results import Results
 
 
 class QDAResults(Results):
-    """A fitted `QDA`. `prior`, `counts`, `means` and `ldet` are MASS's."""
+    """A fitted `QDA`. `prior`, `counts`, `means` and `ldet` are MASS's.
+
+    Notes
+    -----
+    In R: the object that ``MASS::qda`` returns.
+
+    Examples
+    --------
+    >>> from ldastats import datasets
+    >>> X = datasets.load("iris")
+    >>> y = X.pop("Species")
+    >>> QDA(y, X).fit().covariances.loc["setosa"].shape
+    (4, 4)
+    """
 
     fit_record: FitRecord[QuadraticEstimate]
 
@@ -28,7 +41,7 @@ class QDAResults(Results):
 
     @property
     def means(self) -> pd.DataFrame:
-        """Classes x predictors. MASS's ``means``."""
+        """Classes x predictors. In R: ``fit$means``."""
         moments = self.fit_record.estimate.moments
         names = self.fit_record.training.names
         return pd.DataFrame(moments.shift + moments.offset, self.classes, names)
@@ -45,7 +58,7 @@ class QDAResults(Results):
 
     @property
     def ldet(self) -> pd.Series:
-        """The log determinant of each covariance in `covariances`. MASS's ``ldet``."""
+        """The log determinant of each covariance in `covariances`. In R: ``fit$ldet``."""
         return pd.Series(self.fit_record.estimate.fit.logdets, self.classes, name="ldet")
 
     @property
@@ -77,7 +90,10 @@ class QDAResults(Results):
 
     @optional_property
     def scaling(self) -> pd.DataFrame:
-        """For each class a matrix A with A'SA = I, indexed by (class, term). It is not unique."""
+        """For each class a matrix A with A'SA = I, indexed by (class, term). It is not unique.
+
+        In R: ``fit$scaling``, up to a rotation.
+        """
         classes, predictors = self.fit_record.training.shape
         check_dense("scaling", predictors, classes)
         identity = np.eye(predictors)
@@ -92,7 +108,10 @@ class QDAResults(Results):
 
     @optional_property
     def box_m(self) -> pd.DataFrame:
-        """Box's test that the classes share a covariance, in its chi-square and F forms."""
+        """Box's test that the classes share a covariance, in its chi-square and F forms.
+
+        In R: ``heplots::boxM``.
+        """
         return need(self.fit_record.capabilities.covariance_tests).box_m()
 
     @optional_property
@@ -104,7 +123,22 @@ class QDAResults(Results):
 class QDA(Classifier):
     """Quadratic discriminant analysis: Gaussian classes, each with its own covariance.
 
-    R's ``MASS::qda``. The parameters are those of `LDA`.
+    Parameters
+    ----------
+    endog : array_like of length n
+        The class of each row. Their order is a categorical's own, or else sorted.
+    exog : array_like or DataFrame, n x p
+        The predictors. Text and categorical columns become dummies. No constant is needed.
+    prior : "equal", mapping or sequence, optional
+        By label, or in class order. The default is the class shares.
+    freq_weights : array_like of length n, optional
+        How often each row occurs.
+    missing : {"raise", "drop"}
+        What to do with rows that have a missing value.
+
+    Notes
+    -----
+    In R: ``MASS::qda(x, grouping, prior)``.
 
     Examples
     --------
@@ -139,6 +173,24 @@ class QDA(Classifier):
         shrinkage : float or "auto", optional
             Friedman's second parameter: then move it this far towards a multiple of the pooled
             variances. "auto" is Ledoit and Wolf's amount for each class.
+
+        Returns
+        -------
+        QDAResults
+            The fitted model.
+
+        Notes
+        -----
+        In R: ``MASS::qda(..., method, nu)``. ``klaR::rda`` has Friedman's parameters, but shrinks
+        towards a multiple of the identity.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> QDA(y, X).fit(shrinkage=0.2).shrinkage.tolist()
+        [0.2, 0.2, 0.2]
         """
         estimator = QuadraticEstimator(
             method=method, tol=tol, shrinkage=shrinkage, pooling=pooling, nu=nu, seed=seed

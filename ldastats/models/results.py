@@ -37,6 +37,17 @@ class Results:
         The model that was fitted.
     fit_record : FitRecord
         What its `run` returned.
+
+    Notes
+    -----
+    In R: the object that a fitting function returns, with its ``predict`` and ``print`` methods.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> isinstance(res, Results), res.counts.tolist()
+    (True, [50, 50, 50])
     """
 
     def __init__(self, model: Classifier, fit_record: FitRecord) -> None:
@@ -45,22 +56,22 @@ class Results:
 
     @property
     def classes(self) -> pd.Index:
-        """The class labels, in order. MASS's ``lev``."""
+        """The class labels, in order. In R: ``fit$lev``."""
         return self.fit_record.training.classes
 
     @property
     def nobs(self) -> float:
-        """The rows used, counting frequency weights. MASS's ``N``."""
+        """The rows used, counting frequency weights. In R: ``fit$N``."""
         return self.fit_record.schema.nobs
 
     @property
     def n_dropped(self) -> int:
-        """The rows that were dropped for missing values."""
+        """The rows that were dropped for missing values. In R: ``length(fit$na.action)``."""
         return self.fit_record.schema.dropped
 
     @property
     def counts(self) -> pd.Series:
-        """The rows in each class. MASS's ``counts``."""
+        """The rows in each class. In R: ``fit$counts``."""
         return counts_of(self.fit_record)
 
     @property
@@ -70,17 +81,19 @@ class Results:
 
     @optional_property
     def prior(self) -> pd.Series:
-        """Each class's prior probability, if the model has priors. MASS's ``prior``."""
+        """Each class's prior probability, if the model has priors. In R: ``fit$prior``."""
         if not self.fit_record.estimator.uses_prior:
             raise UnavailableError(f"{type(self.model).__name__} has no priors.")
         return pd.Series(self.fit_record.prior, self.classes, name="prior", copy=True)
 
     @optional_property
     def fittedvalues(self) -> pd.DataFrame:
-        """The training rows' posteriors, or their scores if the model has none. R's ``fitted``.
+        """The training rows' posteriors, or their scores if the model has none.
 
         statsmodels' ``MNLogit`` gives log-odds under this name: for those, use
         ``predict(which="log_odds")``.
+
+        In R: ``predict(fit)$posterior``, or ``fitted(fit)``.
         """
         has_posteriors = self.fit_record.capabilities.scoring.has_posteriors
         return self.predict(which="posterior" if has_posteriors else "scores")
@@ -122,7 +135,7 @@ class Results:
         threshold: Threshold | None = None,
         abstain: float | None = None,
     ) -> pd.DataFrame | pd.Series:
-        """Score rows, as R's ``predict`` does.
+        """Score rows.
 
         Parameters
         ----------
@@ -140,6 +153,23 @@ class Results:
         costs, threshold, abstain : optional
             For ``which="class"``: costs by (actual, predicted) label; the posterior above which
             the second of two classes is chosen; the posterior below which none is.
+
+        Returns
+        -------
+        DataFrame or Series
+            A row for each row of `exog`.
+
+        Notes
+        -----
+        In R: ``predict(fit, newdata, prior, dimen, method)``, and its ``posterior``, ``class`` or
+        ``x``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.predict(datasets.load("iris").loc[[70, 133]], "class").tolist()
+        ['virginica', 'versicolor']
         """
         record = self.fit_record
         rule = record.rule(prior, dimen, method)
@@ -156,9 +186,33 @@ class Results:
         dimen: int | None = None,
         method: PredictionMethod = "plug-in",
     ) -> Evaluation:
-        """Predictions beside actual classes, for ROC, AUC, log loss, Brier score and confusion.
+        """Set predictions beside the actual classes, of the training rows or of new ones.
 
-        With no arguments these are the training rows. `exog` alone must hold the response.
+        Parameters
+        ----------
+        endog, exog : array_like and table, optional
+            New rows' classes and predictors. `exog` alone must hold the response. The default is
+            the training rows.
+        freq_weights : array_like or str, optional
+            How often each new row occurs, or the name of that column.
+        prior, dimen, method : optional
+            As in `predict`.
+
+        Returns
+        -------
+        Evaluation
+            For ROC, AUC, log loss, Brier score and confusion.
+
+        Notes
+        -----
+        In R: ``predict(fit, newdata)``, set beside the actual classes.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> round(res.evaluate().auc, 3)
+        0.999
         """
         record = self.fit_record
         rule = record.rule(prior, dimen, method)
@@ -178,7 +232,36 @@ class Results:
         threshold: Threshold | None = None,
         abstain: float | None = None,
     ) -> Confusion:
-        """The confusion table of training or new rows, with the options of `predict`."""
+        """Count actual against predicted classes, for the training rows or for new ones.
+
+        Parameters
+        ----------
+        endog, exog : array_like and table, optional
+            New rows' classes and predictors. `exog` alone must hold the response. The default is
+            the training rows.
+        freq_weights : array_like or str, optional
+            How often each new row occurs, or the name of that column.
+        prior, dimen, method : optional
+            As in `predict`.
+        costs, threshold, abstain : optional
+            As in `predict`.
+
+        Returns
+        -------
+        Confusion
+            The table and its rates.
+
+        Notes
+        -----
+        In R: ``table(y, predict(fit, newdata)$class)``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.confusion().accuracy
+        0.98
+        """
         options = (endog, exog, freq_weights, prior, dimen, costs, threshold, abstain)
         if method == "plug-in" and all(option is None for option in options):
             return prediction.training_confusion(self.fit_record)
@@ -188,14 +271,47 @@ class Results:
         return evaluation.confusion(costs=costs, threshold=threshold, abstain=abstain)
 
     def pred_table(self) -> pd.DataFrame:
-        """The training counts: rows actual, columns predicted."""
+        """Count the training rows by actual and predicted class, as in statsmodels.
+
+        Returns
+        -------
+        DataFrame
+            Rows actual, columns predicted.
+
+        Notes
+        -----
+        In R: ``table(y, predict(fit)$class)``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.pred_table().loc["versicolor"].tolist()
+        [0, 48, 2]
+        """
         return self.confusion().table
 
     def loo(self) -> Evaluation:
-        """Leave-one-out predictions, as ``CV=TRUE`` in MASS: priors and shrinkage are held fixed.
+        """Predict each row by the model refitted without it. LDA and QDA have this, unless robust.
 
-        The result equals refitting without each row, with any selection of predictors redone.
-        A row without which no model exists is NaN, and is in `.flagged`.
+        Priors and shrinkage are held fixed. Any selection of predictors is redone for each row.
+        That needs the rows in memory; otherwise the selection is held fixed, with a warning.
+
+        Returns
+        -------
+        Evaluation
+            A row without which no model exists is NaN, and is in its `flagged`.
+
+        Notes
+        -----
+        In R: ``MASS::lda(..., CV = TRUE)``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.loo().confusion().error
+        0.02
         """
         return leave_one_out(self.fit_record)
 
@@ -204,14 +320,57 @@ class Results:
 
         Any selection of predictors is redone in each fold. Priors are held fixed. A weighted row
         is repeated, and its copies are dealt separately.
+
+        Parameters
+        ----------
+        folds : int
+            From 2 to the number of rows.
+        seed : int
+            For dealing the rows to the folds.
+
+        Returns
+        -------
+        Evaluation
+            Of every training row.
+
+        Notes
+        -----
+        In R: the nearest is ``caret::train`` with ``trainControl("cv")``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.kfold(5, seed=1).title
+        '5-fold'
         """
         return kfold(self.fit_record, folds, seed)
 
     def summary(self, *, full: bool = False, alpha: float = 0.05) -> Summary:
-        """The tables of the fit, as text, HTML, LaTeX, CSV or DataFrames.
+        """Gather the tables of the fit.
 
-        `full` adds rates by class and, for LDA and QDA, the tests and tables of SAS and SPSS.
-        Intervals have level 1 - `alpha`.
+        Parameters
+        ----------
+        full : bool
+            Add rates by class and, for LDA and QDA, the tests and tables of SAS and SPSS.
+        alpha : float
+            Intervals have level 1 - `alpha`.
+
+        Returns
+        -------
+        Summary
+            It gives text, HTML, LaTeX, CSV, JSON or DataFrames.
+
+        Notes
+        -----
+        In R: ``print(fit)``, which shows less.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> list(res.summary().frames)[1:3]
+        ['Classes', 'Class means']
         """
         return summarize(self.fit_record, full=full, alpha=alpha)
 
@@ -222,7 +381,29 @@ class Results:
             warn_of(DataWarning, error.note.after(consequence))
 
     def save(self, path: PathLike) -> None:
-        """Write the model as versioned JSON, with no training rows. `ldastats.load` reads it."""
+        """Write the model as versioned JSON, with no training rows. `ldastats.load` reads it.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. A failed write leaves an old one whole.
+
+        Returns
+        -------
+        None
+
+        Notes
+        -----
+        In R: ``saveRDS``.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     res.save(f"{folder}/iris.json")
+        """
         self._keep_totals("The model is saved without the summary's tables that need rows.")
         files.save(self.fit_record, path)
 
@@ -231,6 +412,22 @@ class Results:
 
         The results are then like a loaded model: they predict new rows and print their summary.
         Other results of the same model keep their rows.
+
+        Returns
+        -------
+        None
+
+        Notes
+        -----
+        In R: the nearest is ``butcher::axe_data``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.remove_data()
+        >>> hasattr(res, "fittedvalues"), res.confusion().accuracy
+        (False, 0.98)
         """
         self._keep_totals("The summary will lack the tables that need rows.")
         record = self.fit_record

@@ -32,5 +32,24 @@ def load(
         from the file. True lifts that: use it only for a file from someone you trust.
     context : mapping, optional
         For a trusted file, your own functions that its formula calls.
+
+    Returns
+    -------
+    Results
+        Of the same class as those that were saved, with no training rows.
+
+    Notes
+    -----
+    In R: ``readRDS``.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from ldastats import LDA, datasets
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     res.save(f"{folder}/iris.json")
+    ...     load(f"{folder}/iris.json").params.equals(res.params)
+    True
     """
     return results_of(*files.load(path, trusted, context or {}))

@@ -19,7 +19,7 @@ Model = TypeVar("Model", bound=Classifier)
 
 @dataclass(frozen=True, repr=False)
 class Stepwise(Generic[Model]):
-    """Predictors chosen on Wilks' lambda.
+    """Predictors chosen on Wilks' lambda. `LDA.stepwise` makes it.
 
     Attributes
     ----------
@@ -29,6 +29,17 @@ class Stepwise(Generic[Model]):
         A row for each step. ASCC is the average squared canonical correlation.
     steps : list of DataFrame
         Every predictor's test to enter or be removed, before each step and after the last.
+
+    Notes
+    -----
+    In R: the nearest is the object that ``klaR::greedy.wilks`` returns.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+    >>> model.stepwise(enter=0.01, stay=0.01).model.exog_names
+    ['Sepal.Width', 'Petal.Length', 'Petal.Width']
     """
 
     selected: list[str]
@@ -54,7 +65,24 @@ class Stepwise(Generic[Model]):
         return self._full.from_training(training, candidates, selection)
 
     def summary(self) -> Summary:
-        """The steps, for printing."""
+        """Gather the steps, for printing.
+
+        Returns
+        -------
+        Summary
+            With the one table "Steps".
+
+        Notes
+        -----
+        In R: ``print`` of ``klaR::greedy.wilks``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
+        >>> len(model.stepwise().summary().frames["Steps"])
+        4
+        """
         table = Table("Steps", self.history, TEST_FORMATS, most_rows=100, notes=(SELECTED,))
         notes = [Note(f"Selected: {', '.join(self.selected) or 'none'}.")]
         return Summary("Stepwise Discriminant Analysis", self._facts, [table], notes)

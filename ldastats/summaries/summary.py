@@ -1,6 +1,6 @@
 """The header, tables and notes of a model's summary."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from ldastats._checks import check_fraction
 from ldastats._core.limits import TooLarge
+from ldastats._core.rows import Array
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import Note, UnavailableError
@@ -34,6 +35,8 @@ def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> 
     tables = []
     if parts.class_means is not None:
         tables += _class_tables(record, parts.class_means)
+    elif record.estimator.uses_prior:
+        tables.append(_counts_and_priors(record, {}))
     if parts.axes is not None and parts.axes.count:
         tables += _axis_tables(parts.axes, parts.class_means)
     tables += record.estimator.tables(record.estimate, record.training)
@@ -79,14 +82,16 @@ def _rows_shown(predictors: int) -> int:
     return _ROWS_OF_A_LONG_TABLE if predictors > _ROWS_OF_A_WHOLE_TABLE else _ROWS_OF_A_WHOLE_TABLE
 
 
+def _counts_and_priors(record: FitRecord, more_columns: Mapping[str, Array]) -> Table:
+    classes = pd.DataFrame({"count": counts_of(record), "prior": record.prior, **more_columns})
+    return Table("Classes", classes.rename_axis("class"), {"count": "count"})
+
+
 def _class_tables(record: FitRecord, class_means: ClassMeans) -> list[Table]:
     training = record.training
-    classes = pd.DataFrame(
-        {"count": counts_of(record), "prior": record.prior, **class_means.columns}
-    )
     means = pd.DataFrame(class_means.means.T, training.names, training.classes)
     return [
-        Table("Classes", classes.rename_axis("class"), {"count": "count"}),
+        _counts_and_priors(record, class_means.columns),
         Table("Class means", means, beside=True, most_rows=_rows_shown(len(means))),
     ]
 

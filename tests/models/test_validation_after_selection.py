@@ -1,0 +1,119 @@
+"""Validation replays a stepwise selection, or else says in every export that it does not."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from ldastats import LDA, compare
+from ldastats.exceptions import InferenceWarning
+from ldastats.fitting.selection import SELECTION_HELD_FIXED
+from ldastats.resampling.folds import stratified_folds
+from tests.support import close, gaussian, gaussian_posteriors, quiet, textbook
+
+
+def noise(rows, columns, seed):
+    return np.arange(rows) % 2, np.random.default_rng(seed).standard_normal((rows, columns))
+
+
+def selected_fit(y, x, enter):
+    with quiet():
+        return LDA(y, x).stepwise("forward", enter=enter).model.fit()
+
+
+def forward(y, x, enter):
+    """Forward selection from the determinants in Wilks' lambda."""
+    freedom = len(y) - 2
+    within, total = textbook(y, x)[2] * freedom, np.cov(x.T) * (len(y) - 1)
+
+    def wilks(columns):
+        square = np.ix_(columns, columns)
+        return np.linalg.det(within[square]) / np.linalg.det(total[square])
+
+    chosen = []
+    while len(chosen) < min(x.shape[1], freedom):
+        others = [column for column in range(x.shape[1]) if column not in chosen]
+        best = min(others, key=lambda column: wilks([*chosen, column]))
+        remaining = freedom - len(chosen)
+        statistic = remaining * (wilks(chosen) / wilks([*chosen, best]) - 1)
+        if stats.f.sf(statistic, 1, remaining) >= enter:
+            break
+        chosen.append(best)
+    return chosen
+
+
+def by_brute_force(y, x, fold_of_row, enter):
+    posteriors = np.full((len(y), 2), 0.5)  # a fold that selects nothing keeps the priors
+    for fold in np.unique(fold_of_row):
+        held_out = fold_of_row == fold
+        columns = x[:, forward(y[~held_out], x[~held_out], enter)]
+        if columns.size:
+            _, means, cov = textbook(y[~held_out], columns[~held_out])
+            posteriors[held_out] = gaussian_posteriors(columns[held_out], means, [cov] * 2, [1, 1])
+    return posteriors
+
+
+def test_kfold_selects_again_in_each_fold():
+    y, x = noise(60, 100, seed=0)
+    res = selected_fit(y, x, 0.03)
+    expected = by_brute_force(y, x, stratified_folds(y, 10, 0), 0.03)
+    for each in (res, pickle.loads(pickle.dumps(res))):
+        close(each.kfold(10, seed=0).posterior, expected, 1e-9)
+    close(compare([res])["validation"], [(expected.argmax(axis=1) != y).mean()])
+
+
+def test_on_pure_noise_the_kfold_error_is_chance():
+    fits = [selected_fit(*noise(60, 100, seed), 0.05) for seed in range(8)]
+    assert np.mean([fit.confusion().error for fit in fits]) < 0.3
+    # One data set's error has a standard deviation of about 0.1, so the mean's is about 0.035.
+    assert np.mean([fit.kfold(5).confusion().error for fit in fits]) == pytest.approx(0.5, abs=0.1)
+
+
+def test_loo_selects_again_for_each_row():
+    y, x = noise(24, 12, seed=1)
+    res = selected_fit(y, x, 0.15)
+    expected = by_brute_force(y, x, np.arange(len(y)), 0.15)
+    close(res.loo().posterior, expected, 1e-9)
+    assert not res.loo().notes
+    counts = pd.crosstab(y, expected.argmax(axis=1))
+    close(res.summary().frames["Leave-one-out confusion"], counts)
+
+
+def test_a_selection_that_is_held_fixed_is_noted_in_every_export():
+    dask = pytest.importorskip("dask.dataframe")
+    y, x = gaussian((30, 30))
+    lazy = dask.from_pandas(x.assign(y=y), npartitions=2)
+    res = selected_fit(lazy["y"], lazy[list(x)], 0.15)
+    with pytest.warns(InferenceWarning, match="too optimistic"):
+        evaluation = res.loo()
+    confusion = evaluation.confusion()
+    for frame in (confusion.table, confusion.rates):
+        assert frame.attrs["notes"] == [SELECTION_HELD_FIXED]
+    title = "Leave-one-out confusion"
+    for summary in (evaluation.summary(), confusion.summary(), res.summary().only(title)):
+        assert list(summary.frames[title].attrs["notes"]) == [SELECTION_HELD_FIXED]
+        assert json.loads(summary.as_json())["table_notes"][title] == [SELECTION_HELD_FIXED]
+        (table,) = (table for table in summary.tables if table.title == title)
+        exports = (summary.as_text, summary.as_html, summary.as_latex, summary.as_csv)
+        for export in (
+            *exports,
+            table.as_text,
+            table.as_html,
+            table.as_latex_tabular,
+            table.as_csv,
+        ):
+            assert "optimistic" in export()
+
+
+def test_kfold_of_predictors_chosen_by_no_known_rule_is_noted():
+    y, x = gaussian((30, 30))
+    with quiet():
+        res = LDA.from_training(LDA(y, x).training.with_predictors([0, 1])).fit()
+        evaluation = res.kfold(5)
+        errors = compare([res])
+    for frame in (evaluation.roc(), evaluation.calibration(), evaluation.confusion().table):
+        assert frame.attrs["notes"] == [SELECTION_HELD_FIXED]
+    assert any(note.endswith(SELECTION_HELD_FIXED) for note in errors.attrs["notes"])

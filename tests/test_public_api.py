@@ -1,0 +1,161 @@
+"""Every public name is documented and typed, and is in the API reference."""
+
+import dataclasses
+import doctest
+import inspect
+import re
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from pkgutil import resolve_name
+from types import UnionType
+from typing import Any, Union, get_args, get_origin
+
+import pytest
+
+import ldastats
+from ldastats._render.summary import Summary
+from ldastats._render.summary_table import SummaryTable
+from ldastats.inference.confusion import Confusion
+from ldastats.inference.contrasts import Prediction
+from ldastats.inference.evaluation import Evaluation
+from ldastats.models.log_odds import Equation
+from ldastats.models.selection import Stepwise
+
+# The modules whose docstrings are not yet held to these rules.
+NOT_YET_DOCUMENTED = ["ldastats.parity", "ldastats.plots"]
+
+MODULES = ["cli", "datasets", "exceptions", "extend", "models", "parity", "plots", "sklearn"]
+# Users are handed these and never make them, so their constructors are not public.
+RETURNED = [Confusion, Equation, Evaluation, Prediction, Stepwise, Summary, SummaryTable]
+MOST_ANY = 8
+
+
+def is_ours(value):
+    return getattr(value, "__module__", "").startswith("ldastats")
+
+
+def exported():
+    modules = [ldastats, *(import_module(f"ldastats.{name}") for name in MODULES)]
+    values = [getattr(module, name) for module in modules for name in module.__all__]
+    return list(dict.fromkeys([*filter(callable, values), *RETURNED]))
+
+
+def members(kind):
+    """The public methods and properties that a class has from this package, by their owner."""
+    for owner in filter(is_ours, kind.__mro__):
+        for name, member in vars(owner).items():
+            function = inspect.unwrap(getattr(member, "__func__", member))
+            is_member = inspect.isfunction(function) or is_property(member)
+            if is_member and not name.startswith("_"):
+                yield f"{owner.__module__}.{owner.__name__}.{name}", function
+
+
+def is_property(value):
+    return isinstance(value, property | cached_property)
+
+
+def public_api():
+    api = {}
+    for value in exported():
+        api[f"{value.__module__}.{value.__name__}"] = value
+        if inspect.isclass(value):
+            api.update(members(value))
+    return api
+
+
+API = public_api()
+DOCUMENTED = [name for name in API if not name.startswith(tuple(NOT_YET_DOCUMENTED))]
+
+
+def sections(value):
+    parts = re.split(r"^(\w[\w ]*)\n-{3,}$", inspect.cleandoc(value.__doc__), flags=re.MULTILINE)
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def parameters(value):
+    if is_property(value):
+        return []
+    if inspect.isclass(value):
+        value = value.__new__ if issubclass(value, str) else value.__init__
+    given = inspect.signature(value).parameters.values()
+    return [parameter for parameter in given if parameter.name not in ("self", "cls")]
+
+
+def described_parameters(value):
+    headings = re.findall(r"^(\S.*?)(?: : .*)?$", sections(value).get("Parameters", ""), re.M)
+    return {name.strip(" *") for heading in headings for name in heading.split(",")}
+
+
+def has_public_constructor(kind):
+    """Whether it has one of its own. A model inherits its constructor, but users call it."""
+    if kind in RETURNED and kind is not Summary:
+        return False
+    is_model = issubclass(kind, ldastats.extend.Classifier)
+    is_own = "__init__" in vars(kind) or "__new__" in vars(kind)
+    return is_model or is_own or dataclasses.is_dataclass(kind) or "Parameters" in sections(kind)
+
+
+def test_the_walk_reaches_every_kind_of_name():
+    assert {
+        "ldastats.models.lda.LDA",
+        "ldastats.models.saving.load",
+        "ldastats.models.model.Classifier.from_formula",
+        "ldastats.models.lda_results.LDAResults.box_m",
+        "ldastats.models.log_odds.LogOddsResults.f_test",
+        "ldastats.sklearn.LDAClassifier.transform",
+    } <= set(DOCUMENTED)
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_docstring(name):
+    value = API[name]
+    assert value.__doc__
+    is_class = inspect.isclass(value)
+    is_only_a_category = is_class and issubclass(value, Exception) and is_subcategory(value)
+    if is_property(value) or is_only_a_category:
+        return
+    parts = sections(value)
+    if not is_class or has_public_constructor(value):
+        assert described_parameters(value) == {parameter.name for parameter in parameters(value)}
+    if not is_class:
+        assert parts.get("Returns", "").strip()
+    assert re.search("^(In R: |R has no)", parts.get("Notes", ""), re.MULTILINE)
+    # pytest runs the examples themselves, as doctests.
+    examples = doctest.DocTestParser().get_examples(parts.get("Examples", ""))
+    assert any(not example.options.get(doctest.SKIP) for example in examples)
+
+
+def is_subcategory(kind):
+    bases = (ldastats.exceptions.LDAStatsError, ldastats.exceptions.LDAStatsWarning)
+    return kind not in bases
+
+
+def accepts_anything(annotation):
+    """Whether it is missing, is `Any`, or is a union with `Any`. An array of `Any` is a type."""
+    if isinstance(annotation, str):
+        return "Any" in annotation.split(" | ")
+    if get_origin(annotation) in (Union, UnionType):
+        return Any in get_args(annotation)
+    return annotation in (Any, inspect.Parameter.empty)
+
+
+def test_parameters_have_real_types():
+    untyped = [
+        f"{name}({parameter.name})"
+        for name in DOCUMENTED
+        for parameter in parameters(API[name])
+        if accepts_anything(parameter.annotation)
+    ]
+    assert len(untyped) <= MOST_ANY, untyped
+
+
+def test_the_reference_lists_every_name():
+    pages = (Path(__file__).parents[1] / "docs" / "api").glob("*.md")
+    text = "\n".join(page.read_text("utf-8") for page in pages)
+    listed = set()
+    for path in re.findall(r"^::: (\S+)", text, re.MULTILINE):
+        entry = resolve_name(path)
+        names = entry.__all__ if inspect.ismodule(entry) else []
+        listed |= {id(entry), *(id(getattr(entry, name)) for name in names)}
+    assert [value for value in exported() if id(value) not in listed] == []
