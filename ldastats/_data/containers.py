@@ -49,7 +49,7 @@ def has_names(data: object) -> bool:
 def has_row_labels(data: object) -> bool:
     """Whether the rows have labels of their own, which their partners must share."""
     if isinstance(data, Mapping):
-        return any(isinstance(column, pd.Series) for column in data.values())
+        return any(isinstance(column, pd.Series | Mapping) for column in data.values())
     return isinstance(data, pd.DataFrame | pd.Series)
 
 

@@ -69,12 +69,12 @@ def _contrasts(levels: Levels) -> tuple[Array, tuple[str, ...]]:
             f"The contrasts of {levels.name} are not contrasts.", "Use one such as contr.sum."
         )
     try:
-        coding = np.asarray(contrast.get_coding_matrix(labels, reduced_rank=True), float)
-        columns = contrast.get_coding_column_names(labels, reduced_rank=True)
+        coding = contrast.get_coding_matrix(labels, reduced_rank=True)
     except (ValueError, TypeError, LookupError) as error:
         raise InputError(f"The contrasts of {levels.name} do not fit its levels: {error}") from None
     template = contrast.get_factor_format(labels, reduced_rank=True)
-    return coding, tuple(template.format(name="", field=column) for column in columns)
+    suffixes = tuple(template.format(name="", field=column) for column in coding.columns)
+    return np.asarray(coding, float), suffixes
 
 
 def _with_shape(variable: Variable, shape: Shape, saturated: bool) -> Variable:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from dask.base import tokenize
 from dask.delayed import Delayed
+from dask.utils import key_split
 
 from ldastats._core.moments import Moments
 from ldastats._data import assembly, chunks
@@ -79,6 +80,8 @@ def split(given: Given, needed: Sequence[str] | None = None) -> Parts:
     columns: dict[str, Sequence[Delayed]] = {"exog": _frames(exog, optimize)}
     for option, data in collections.items():
         columns[option] = _alongside(cast("Collection", data), option, exog, len(columns["exog"]))
+        if isinstance(data, da.Array) or isinstance(exog, da.Array):
+            _check_same_shuffles(columns[option][0], columns["exog"][0], option)
     count = len(columns["exog"])
     fields = [columns.get(option, [getattr(given, option)] * count) for option in Given._fields]
     return list(zip(*fields, strict=True))
@@ -99,6 +102,24 @@ def _alongside(data: Collection, option: str, exog: Collection, count: int) -> l
             "Take both from one DataFrame, or repartition one to match.",
         )
     return parts
+
+
+def _shuffles(part: Delayed) -> set[object]:
+    """The tasks that put rows in an order of their own each time that they run."""
+    return {key for key in part.dask if key_split(key) == "diskshuffle"}
+
+
+def _check_same_shuffles(partner: Delayed, exog: Delayed, option: str) -> None:
+    """An array has no row labels to check, and Dask optimised its frame when it was made."""
+    if _shuffles(partner) != _shuffles(exog):
+        raise InputError(
+            (
+                "Dask would shuffle ",
+                Option(option),
+                " and exog separately, so their rows cannot be paired.",
+            ),
+            "Pass the columns of the Dask DataFrame themselves, without .values or to_dask_array.",
+        )
 
 
 def _is_column_of(frame: dd.DataFrame, column: dd.Series) -> bool:

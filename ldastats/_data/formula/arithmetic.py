@@ -2,20 +2,22 @@
 
 import operator
 from collections.abc import Callable
-from functools import reduce
+from datetime import date, timedelta
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats._data.formula import values
-from ldastats._data.formula.values import Logical, aligned_floats, as_floats, as_texts
+from ldastats._data.formula.values import Logical, Vector, aligned_floats, as_floats, as_texts
 from ldastats._data.levels import Factor, locate
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
 
 _LONGEST_SEQUENCE = 10_000
 _EXACT_DIGITS = 15
+_TIME_TYPES = ("date", "datetime", "timedelta", "period")
 
 UFUNCS: dict[str, np.ufunc] = {
     "+": np.add,
@@ -34,8 +36,15 @@ RELATIONS: dict[str, Callable[[Array, Array], Array]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-# Dates can be subtracted and texts joined, which pandas does.
-_ON_SERIES = {"+": operator.add, "-": operator.sub, "/": operator.truediv}
+# Python itself joins texts and lists, and calculates with dates and durations.
+_IN_PYTHON = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%%": operator.mod,
+    "%/%": operator.floordiv,
+}
 
 
 def _result(array: Array) -> Array | float:
@@ -51,24 +60,57 @@ def _truth(result: Logical) -> Logical | bool:
     return bool(result.truth) if is_constant else result
 
 
+def _is_time(value: object) -> bool:
+    """Whether this is a date or a duration, or a column of them."""
+    if isinstance(value, pd.Series):
+        return value.dtype.kind in "mM" or pd.api.types.infer_dtype(value) in _TIME_TYPES
+    return isinstance(value, date | timedelta)
+
+
+def _is_vector(*operands: object) -> bool:
+    """Whether these are all constant numbers, and some are several of them."""
+    are_constants = all(isinstance(operand, Vector | int | float) for operand in operands)
+    return are_constants and any(isinstance(operand, Vector) for operand in operands)
+
+
+def _for_each_item(function: Callable[..., object], *operands: object) -> Vector:
+    """Such as `0:10 / 10`. Only a single number is recycled."""
+    vectors = [values.constant_floats(operand, "operands") for operand in operands]
+    if len({len(vector) for vector in vectors} - {1}) > 1:
+        raise InputError("Its vectors of constants differ in length.")
+    return Vector(map(_result, as_floats(function(*vectors))))
+
+
 def calculate(symbol: str, /, *operands: object) -> object:
     """An arithmetic operator, or a sign."""
+    if _is_vector(*operands):
+        return _for_each_item(partial(calculate, symbol), *operands)
     if len(operands) == 1:
-        return _result(-as_floats(operands[0]) if symbol == "-" else as_floats(operands[0]))
-    if symbol in _ON_SERIES and any(isinstance(operand, pd.Series) for operand in operands):
-        return values.from_python(reduce(_ON_SERIES[symbol], operands))
+        return calculate("*", operands[0], -1 if symbol == "-" else 1)
+    joins = symbol == "+" and (
+        any(isinstance(operand, pd.Series) for operand in operands)
+        or all(isinstance(operand, list | tuple | str) for operand in operands)
+    )
+    if joins or (symbol in _IN_PYTHON and any(map(_is_time, operands))):
+        return values.from_python(reduce(_IN_PYTHON[symbol], operands))
     return _result(reduce(UFUNCS[symbol], aligned_floats(*operands)))
 
 
 def elementwise(ufunc: np.ufunc, /, x: object) -> object:
     """A function of one number, such as `sqrt`."""
+    if _is_vector(x):
+        return _for_each_item(ufunc, x)
+    if ufunc is np.abs and _is_time(x):
+        return np.abs(x)  # type: ignore[call-overload]
     return _result(ufunc(as_floats(x)))
 
 
 def log(x: object, base: object = None) -> object:
     """The logarithm to any base."""
     if base is None:
-        return _result(np.log(as_floats(x)))
+        return elementwise(np.log, x)
+    if _is_vector(x, base):
+        return _for_each_item(log, x, base)
     numbers, bases = aligned_floats(x, base)
     # The special functions are exact on the powers of their base, which `floor` would notice.
     general = np.log(numbers) / np.log(bases)
@@ -216,15 +258,15 @@ def is_in(x: object, table: object) -> object:
     return _truth(Logical.of(truth.reshape(texts.shape)))
 
 
-def combine(*items: object) -> list[object]:
+def combine(*items: object) -> Vector:
     """R's `c`, which flattens."""
-    combined: list[object] = []
+    combined = Vector()
     for item in items:
         combined += item if isinstance(item, list | tuple) else [item]
     return combined
 
 
-def sequence(from_: object, to: object, by: object = None) -> list[object]:
+def sequence(from_: object, to: object, by: object = None) -> Vector:
     """R's `seq` and `:`, for constants."""
     ends = values.constant_floats([from_, to], "ends")
     start, stop = ends.tolist()
@@ -233,4 +275,4 @@ def sequence(from_: object, to: object, by: object = None) -> list[object]:
     if not 0 <= steps < _LONGEST_SEQUENCE:
         raise InputError(f"A sequence must have from 1 to {_LONGEST_SEQUENCE:,} values.")
     terms = np.clip(start + np.arange(steps + 1) * step, ends.min(), ends.max())
-    return [_result(term) for term in terms]
+    return Vector(map(_result, terms))

@@ -31,8 +31,8 @@ class Evaluator:
             return node, own_python.look_up(node.name, self.context)
         if isinstance(node, Column):
             return self._column(node)
-        arguments = [self.visit(child) for child in node.arguments]
-        keywords = {name: self.visit(child) for name, child in node.keywords}
+        arguments = [self._argument(node, child) for child in node.arguments]
+        keywords = {name: self._argument(node, child) for name, child in node.keywords}
         learned = self._learned(
             node.function,
             [value for _, value in arguments],
@@ -54,18 +54,16 @@ class Evaluator:
     def apply(self, function: str, arguments: list[object], keywords: dict[str, object]) -> object:
         """The value of one call."""
         if function in tree.OWN_PYTHON:
-            return own_python.run(function, *self._for_python(arguments, keywords))
+            return own_python.run(function, arguments, keywords)
         arguments, keywords = _for_known_function(function, arguments, keywords)
         return known.FUNCTIONS[function].apply(*arguments, **keywords)
 
-    def _for_python(
-        self, arguments: list[object], keywords: dict[str, object]
-    ) -> tuple[list[object], dict[str, object]]:
-        index = self.frame.index
-        return (
-            [values.to_python(value, index) for value in arguments],
-            {name: values.to_python(value, index) for name, value in keywords.items()},
-        )
+    def _argument(self, call: Call, child: Node) -> tuple[Node, object]:
+        """`visit`. The user's own code gets our values as Series, and its own as they are."""
+        child, value = self.visit(child)
+        if tree.is_own_python(call) and not tree.is_own_python(child):
+            value = values.to_python(value, self.frame.index)
+        return child, value
 
     def _learned(
         self, function: str, arguments: list[object], keywords: dict[str, object]

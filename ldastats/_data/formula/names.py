@@ -53,7 +53,7 @@ class Names:
             return call
         is_callers = call.function in known.YIELDING and callable(self.context.get(call.function))
         method = self._attribute_of_column(call.function)
-        if known.is_known(call.function) and not is_callers:
+        if known.is_known(call.function) and not is_callers and not tree.unpacks(call):
             return replace(call, function=_SHOWN_AS.get(call.function, call.function))
         callee = method or self._own_object(call.function)
         if callee is None:
@@ -98,6 +98,8 @@ class Names:
             return Constant(CONSTANTS[name], name)
         if name in known.CONTRASTS:
             return Constant(Call(name), name)
+        if name == "...":
+            return Name("Ellipsis")
         return self._attribute_of_column(name) or self._own_object(name) or self._column(name)
 
 
@@ -107,11 +109,12 @@ def _callers_constant(value: object) -> Node | None:
         items = [_callers_constant(item) for item in value]
         constants = tuple(item for item in items if item is not None)
         return Call(tree.LIST, constants) if len(constants) == len(items) else None
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, int | float | str):
-        return Constant(value)
-    return Constant(float(value)) if isinstance(value, numbers.Real) else None
+    if isinstance(value, np.datetime64 | np.timedelta64):  # whose item may be a bare number
+        return None
+    plain = value.item() if isinstance(value, np.generic) else value
+    if isinstance(plain, int | float | str):
+        return Constant(plain, repr(value))
+    return Constant(float(plain)) if isinstance(plain, numbers.Real) else None
 
 
 def checked(node: Node) -> Node:

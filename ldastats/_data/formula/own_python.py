@@ -1,7 +1,9 @@
 """Running the user's own Python within a formula: their functions, and the methods of columns."""
 
 import builtins
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
 
 import numpy as np
 from formulaic.transforms import TRANSFORMS
@@ -40,14 +42,32 @@ def is_stateful(function: object) -> bool:
     return getattr(function, "__is_stateful_transform__", False) is True
 
 
+class _Unpacked(tuple[object, ...]):
+    """The items of a `*items`."""
+
+
+def _call(
+    function: Callable[..., object], arguments: list[object], keywords: dict[str, object]
+) -> object:
+    items: list[object] = []
+    for argument in arguments:
+        items += argument if isinstance(argument, _Unpacked) else [argument]
+    options = keywords.pop(tree.UNPACKED_KEYWORDS, {})
+    result = function(*items, **keywords, **options)  # type: ignore[arg-type]
+    if is_stateful(function) and isinstance(result, Mapping):  # a column for each key
+        return np.column_stack(list(result.values()))
+    return result
+
+
 def run(operation: str, arguments: list[object], keywords: dict[str, object]) -> object:
     """One piece of Python's own syntax."""
     match operation, arguments:
         case tree.APPLY, [function, *rest] if callable(function):
-            result = function(*rest, **keywords)
-            if is_stateful(function) and isinstance(result, Mapping):  # a column for each key
-                return np.column_stack(list(result.values()))
-            return result
+            return _call(function, rest, keywords)
+        case tree.UNPACK, [Iterable() as items]:
+            return _Unpacked(items)
+        case tree.MATRIX_PRODUCT, _:
+            return reduce(operator.matmul, arguments)
         case tree.ATTRIBUTE, [owner, str() as attribute]:
             return getattr(owner, attribute)
         case tree.ITEM, [owner, key]:

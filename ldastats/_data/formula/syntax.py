@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from ldastats._data.formula import tree
-from ldastats._data.formula.tree import Call, Column, Constant, Name, Node
+from ldastats._data.formula.tree import Call, Column, Constant, Name, Node, Subtracted
 from ldastats.exceptions import InputError
 
 Precedence = Mapping[str, int]
@@ -18,13 +18,14 @@ _COMPARISON = 5
 _SIGN = 10
 _POWER = 11
 _ATOM = 12
+_MOST_NESTED_SUMS = 20
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 R_PRECEDENCE: Precedence = {
     "|": 2,
     "&": 3,
     **dict.fromkeys(COMPARISONS, _COMPARISON),
     **dict.fromkeys(("+", "-"), 6),
-    **dict.fromkeys(("*", "/", "%", "//"), 7),
+    **dict.fromkeys(("*", "/", "%", "//", tree.MATRIX_PRODUCT), 7),
     **dict.fromkeys(("%%", "%/%", "%in%"), 8),
     ":": 9,
     "**": _POWER,
@@ -39,7 +40,7 @@ _TOKEN = re.compile(
       | `(?P<quoted>[^`]*)`
       | (?P<number>0[xX][0-9a-fA-F]+|(?:[0-9][0-9_]*\.?[0-9_]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)L?
       | (?:(?:base|stats|splines)::)?(?P<name>(?:[^\W\d]|\.)[\w.]*)
-      | (?P<symbol>%in%|%/%|%%|\*\*|//|[=!<>]=|[-+*/%^:~!&|<>=,()\[\]{}])
+      | (?P<symbol>%in%|%/%|%%|\*\*|//|[=!<>]=|[-+*/%^@:~!&|<>=,()\[\]{}])
       | (?P<end>\Z)
     )""",
     re.VERBOSE | re.DOTALL,
@@ -163,11 +164,16 @@ class _Reader:
             self.fail("it is nested too deeply")
         node = self.operand(stop)
         last_level = None
+        nested = 0
         while True:
             operator = self.symbol() or ""
             level = self.precedence.get(operator, 0)
             if level <= floor or operator == stop:
                 break
+            nested += 1
+            if nested > _MOST_NESTED_SUMS and operator in ("+", "-"):
+                node = self.rest_of_sum(node, stop)
+                continue
             operands = [node]
             while self.accept(operator):
                 # A power groups from the right, and every other operator from the left.
@@ -178,6 +184,15 @@ class _Reader:
             last_level = level
         self.depth -= 1
         return node
+
+    def rest_of_sum(self, first: Node, stop: str) -> Node:
+        """A long `a + b - c + ...` as one call, since each change of sign would nest it deeper."""
+        operands = [first]
+        while (operator := self.symbol()) in ("+", "-"):
+            self.position += 1
+            operand = self.expression(self.precedence["+"], stop)
+            operands.append(operand if operator == "+" else Subtracted("-", (operand,)))
+        return Call("+", tuple(operands))
 
     def operand(self, stop: str) -> Node:
         prefix = self.symbol()
@@ -255,6 +270,10 @@ class _Reader:
             if token.kind == "name" and self.tokens[self.position + 1] == _Token("symbol", "="):
                 self.position += 2
                 keywords.append((token.text, self.expression()))
+            elif self.accept("**"):
+                keywords.append((tree.UNPACKED_KEYWORDS, self.expression()))
+            elif self.accept("*"):
+                arguments.append(Call(tree.UNPACK, (self.expression(),)))
             else:
                 arguments.append(self.expression())
             if self.symbol() != ")":
@@ -317,8 +336,13 @@ def _text(node: Node) -> str:
         return node.spelling or repr(node.value)
     if _level(node) < _ATOM:
         return _operation_text(node)
-    keywords = [f"{name}={_text(value)}" for name, value in node.keywords]
+    keywords = [
+        name + _text(value) if name == tree.UNPACKED_KEYWORDS else f"{name}={_text(value)}"
+        for name, value in node.keywords
+    ]
     match node.function, node.arguments:
+        case tree.UNPACK, (items,):
+            return f"*{_text(items)}"
         case tree.APPLY, (callee, *arguments):
             return f"{_within(callee, _ATOM)}({', '.join([*map(_text, arguments), *keywords])})"
         case tree.ATTRIBUTE, (owner, Constant(attribute)):
@@ -343,6 +367,12 @@ def _text(node: Node) -> str:
     return f"{node.function}({', '.join(words + keywords)})"
 
 
+def _summand_text(node: Node, level: int) -> str:
+    if isinstance(node, Subtracted):
+        return f"- {_within(node.arguments[0], level + 1)}"
+    return f"+ {_within(node, level + 1)}"
+
+
 def _operation_text(node: Call) -> str:
     level = _level(node)
     first, *rest = node.arguments
@@ -350,6 +380,8 @@ def _operation_text(node: Call) -> str:
         return node.function + _within(first, level)
     if node.function == "**":
         return f"{_within(first, _ATOM)} ** {_within(rest[0], _POWER)}"
+    if node.function == "+":
+        return " ".join([_within(first, level), *(_summand_text(item, level) for item in rest)])
     if node.function in ("&", "|"):
         # A comparison keeps its brackets, so that the name reads alike in R and in Python.
         words = [

@@ -60,6 +60,10 @@ class Call:
         return replace(self, arguments=arguments, keywords=keywords)
 
 
+class Subtracted(Call):
+    """A `- x` within a sum. It is the sign, and only a term's name shows it as the operator."""
+
+
 Node: TypeAlias = Column | Constant | Name | Call
 
 # Python's own syntax, as calls. Like a `Name`, each can run any code at all.
@@ -69,7 +73,10 @@ ITEM = "python:item"
 SLICE = "python:slice"
 DICTIONARY = "python:dict"
 SET = "python:set"
-OWN_PYTHON = (APPLY, ATTRIBUTE, ITEM, SLICE, DICTIONARY, SET)
+UNPACK = "python:unpack"
+MATRIX_PRODUCT = "@"
+OWN_PYTHON = (APPLY, ATTRIBUTE, ITEM, SLICE, DICTIONARY, SET, UNPACK, MATRIX_PRODUCT)
+UNPACKED_KEYWORDS = "**"  # the keyword of Python's `f(**options)`
 
 # Brackets, as calls.
 LIST = "["
@@ -102,9 +109,18 @@ def columns_of(root: Node) -> tuple[str, ...]:
     return tuple(dict.fromkeys(node.name for node in walk(root) if isinstance(node, Column)))
 
 
+def is_own_python(node: Node) -> bool:
+    """Whether the node itself is beyond columns, constants and known functions."""
+    return isinstance(node, Name) or (isinstance(node, Call) and node.function in OWN_PYTHON)
+
+
 def runs_own_python(root: Node) -> bool:
-    """Whether anything in the tree is beyond columns, constants and known functions."""
-    return any(
-        isinstance(node, Name) or (isinstance(node, Call) and node.function in OWN_PYTHON)
-        for node in walk(root)
+    """Whether anything in the tree is the user's own Python."""
+    return any(map(is_own_python, walk(root)))
+
+
+def unpacks(call: Call) -> bool:
+    """Whether the call has a `*items` or a `**options`, whose arguments cannot be matched."""
+    return UNPACKED_KEYWORDS in dict(call.keywords) or any(
+        isinstance(argument, Call) and argument.function == UNPACK for argument in call.arguments
     )

@@ -7,7 +7,7 @@ Numbers             An array of floats: a vector, or a matrix with a row for eac
 Truth values        `Logical`
 Categories          `Factor`
 Text, dates, other  A pandas Series
-Constants           Python's own scalars, lists and tuples
+Constants           Python's own scalars, lists and tuples, and R's `Vector`
 ==================  =====================================================================
 """
 
@@ -38,10 +38,18 @@ class Logical:
         return cls(np.where(undefined, np.nan, truth))
 
 
+class Vector(list[object]):
+    """The constants of R's `c`, `seq` and `:`. Unlike a list of Python's, it takes arithmetic."""
+
+
 def from_python(value: object) -> object:
     """The value of an input column, or of what the user's own code returned."""
     if isinstance(value, FactorValues):  # formulaic's wrapper
         value = value.__wrapped__
+    if isinstance(value, np.datetime64):
+        return pd.Timestamp(value)
+    if isinstance(value, np.timedelta64):
+        return pd.Timedelta(value)
     if isinstance(value, np.generic):
         return value.item()
     dimensions = len(value.shape) if isinstance(value, _ARRAYS) else 0
@@ -71,7 +79,7 @@ def to_python(value: object, index: pd.Index) -> object:
     elif isinstance(value, Factor):
         levels = value.levels
         value = pd.Categorical.from_codes(value.codes, list(levels.labels), levels.ordered)
-    elif isinstance(value, pd.Series):
+    elif isinstance(value, pd.Series) and len(value) == len(index):
         value = value.array
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return value.item()
