@@ -13,7 +13,7 @@ from ldastats._data.design import Design, as_matrix
 from ldastats._data.doubts import check_level_limit
 from ldastats._data.formula import Plan, Variable
 from ldastats._data.formula.variable import Value
-from ldastats._data.frames import all_numbers, is_number, numeric_rows
+from ldastats._data.frames import all_numbers, is_number, names_index, numeric_rows
 from ldastats._data.intake import (
     Batch,
     MissingPolicy,
@@ -59,7 +59,7 @@ def _drop_constant(frame: pd.DataFrame, named: bool) -> tuple[pd.DataFrame, tupl
         if is_number(column.dtype) and column.iloc[0] == 1 and column.eq(1).all():
             predictors, columns = without_constant(names, named, position)
             rest = frame.iloc[:, 1:] if position == 0 else frame.drop(columns=names[position])
-            return rest.set_axis(pd.Index(predictors, dtype=object), axis=1), columns
+            return rest.set_axis(names_index(predictors), axis=1), columns
     return frame, tuple(names)
 
 

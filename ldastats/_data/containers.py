@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ldastats._data.frames import OBJECT, dtypes_of, names_index
 from ldastats._messages import listing, plural
 from ldastats.exceptions import InputError, Option
 
@@ -84,7 +85,7 @@ def as_frame(data: object, option: str = "exog") -> pd.DataFrame:
     else:
         places = frame.columns if isinstance(data, pd.DataFrame) else range(frame.shape[1])
         names = [f"x{place + 1}" for place in places]
-    frame.columns = pd.Index(names, dtype=object)
+    frame.columns = names_index(names)
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()].unique()
         raise InputError(
@@ -92,10 +93,10 @@ def as_frame(data: object, option: str = "exog") -> pd.DataFrame:
             "Rename them.",
             column=repeated[0],
         )
-    dtypes = set(frame.dtypes)
+    dtypes = dtypes_of(frame)
     if any(map(_is_unusual, dtypes)):
         frame = pd.DataFrame({name: _ordinary(column) for name, column in frame.items()})
-    return frame.infer_objects() if object in dtypes else frame
+    return frame.infer_objects() if OBJECT in dtypes else frame
 
 
 def _is_unusual(dtype: object) -> bool:

@@ -13,7 +13,7 @@ from ldastats._data.columns import ColumnKind, check_columns
 from ldastats._data.containers import TableLike, as_frame, has_names, library
 from ldastats._data.formula import Variable, inputs_of, tree
 from ldastats._data.formula.variable import Value
-from ldastats._data.frames import all_numbers, numbers, numeric_rows
+from ldastats._data.frames import OBJECT, all_numbers, names_index, numbers, numeric_rows
 from ldastats._data.levels import Factor, as_numbers, factorize, kind_of
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
@@ -64,7 +64,7 @@ class Design:
         kinds: dict[str, ColumnKind] = {}
         for variable in self.variables:
             if variable.is_column:
-                labels = pd.Series(variable.levels or [0.0], dtype=object)
+                labels = pd.Series(variable.levels or [0.0], dtype=OBJECT)
                 kinds[variable.inputs[0]] = kind_of(labels)
             for node in tree.walk(variable.expression):
                 if isinstance(node, tree.Column) and node.kind is not None:
@@ -111,7 +111,7 @@ class Design:
     def _by_position(self, frame: pd.DataFrame) -> pd.DataFrame:
         for names in (self.layout, self.inputs):
             if frame.shape[1] == len(names):
-                frame.columns = pd.Index(names, dtype=object)
+                frame.columns = names_index(names)
                 return frame
         raise InputError(
             f"The new data have {frame.shape[1]} columns, and the model needs {len(self.inputs)}.",

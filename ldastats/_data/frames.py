@@ -1,10 +1,31 @@
 """From pandas to numbers, without a copy where that is possible."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array, Columns, Rows
 from ldastats._messages import listing
+
+# pandas swaps the process's warning filters to interpret `dtype=object`, and within `frame.dtypes`.
+# In threads that can leave them changed. It takes a real dtype as it is.
+OBJECT = np.dtype(object)
+_FEW_COLUMNS = 100
+
+
+def names_index(names: Iterable[str]) -> pd.Index:
+    """Names, to label a frame's columns with."""
+    return pd.Index(list(names), dtype=OBJECT)
+
+
+def dtypes_of(
+    frame: pd.DataFrame,
+) -> set["np.dtype[np.generic] | pd.api.extensions.ExtensionDtype"]:
+    """The distinct types of the columns."""
+    if frame.shape[1] > _FEW_COLUMNS:  # too slow to take one by one
+        return set(frame.dtypes)
+    return {column.dtype for _, column in frame.items()}
 
 
 def is_number(dtype: "np.dtype[np.generic] | pd.api.extensions.ExtensionDtype") -> bool:
@@ -14,7 +35,7 @@ def is_number(dtype: "np.dtype[np.generic] | pd.api.extensions.ExtensionDtype") 
 
 def all_numbers(frame: pd.DataFrame) -> bool:
     """Whether every column holds numbers or truth values."""
-    return all(map(is_number, set(frame.dtypes)))
+    return all(map(is_number, dtypes_of(frame)))
 
 
 def numbers(column: pd.Series) -> Array:
@@ -26,7 +47,7 @@ def numbers(column: pd.Series) -> Array:
 
 def numeric_rows(frame: pd.DataFrame) -> Rows:
     """An all-numeric frame as a matrix, copied only if it is wider than it is tall."""
-    dtypes = set(frame.dtypes)
+    dtypes = dtypes_of(frame)
     all_numpy = all(isinstance(dtype, np.dtype) for dtype in dtypes)
     if all_numpy and frame.shape[1] > len(frame):
         return frame.to_numpy(dtype=float)

@@ -164,7 +164,7 @@ def _scan(frame: pd.DataFrame) -> Scanned | None:
 
 def _holes_in(frame: pd.DataFrame) -> dict[Role, Array]:
     is_missing = frame.isna()
-    names = frame.columns[is_missing.any()]
+    names = frame.columns[is_missing.to_numpy(bool).any(axis=0)]
     return {Role(f"Column {name!r}", name): is_missing[name].to_numpy() for name in names}
 
 

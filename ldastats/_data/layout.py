@@ -35,7 +35,7 @@ def typed(plan: Plan, variable: Variable, value: Value) -> Value:
     if not isinstance(value, pd.Series):
         return value
     if plan.formula and pd.api.types.infer_dtype(value) == "boolean":
-        value = value.astype(bool).astype(pd.CategoricalDtype([False, True]))
+        value = pd.Series(pd.Categorical.from_codes(value.to_numpy(np.int8), [False, True]))
     return predictor_values(value, variable.name)
 
 

@@ -96,7 +96,7 @@ class Confusion:
     @property
     def counts(self) -> Array:
         """`table`, `abstained` and `unclassified` side by side, as one array."""
-        return np.column_stack([self._cells, self.abstained, self.unclassified])
+        return np.column_stack([self._cells, self.abstained.values, self.unclassified.values])
 
     @property
     def accuracy(self) -> float:

@@ -11,6 +11,7 @@ import pandas as pd
 from ldastats._core.rows import Array
 from ldastats._data.formula import values
 from ldastats._data.formula.values import Logical, Vector, aligned_floats, as_floats, as_texts
+from ldastats._data.frames import OBJECT
 from ldastats._data.levels import Factor, locate
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
@@ -169,7 +170,7 @@ def ifelse(test: object, yes: object, no: object) -> object:
     if not (values.is_numeric(yes) and values.is_numeric(no)):
         truth = values.as_vector(test)
         texts = np.where(truth != 0, as_texts(yes), as_texts(no))
-        return pd.Series(np.where(np.isnan(truth), np.array(None), texts), dtype=object)
+        return pd.Series(np.where(np.isnan(truth), np.array(None), texts), dtype=OBJECT)
     truth, if_true, if_false = aligned_floats(test, yes, no)
     chosen = np.where(np.isnan(truth), np.nan, np.where(truth != 0, if_true, if_false))
     if values.is_logical(yes) and values.is_logical(no):
@@ -254,7 +255,7 @@ def is_in(x: object, table: object) -> object:
         return _truth(Logical.of(np.isin(as_floats(x), np.array(wanted, dtype=float))))
     texts = as_texts(x)
     spellings = {_comparable_texts(item, x).item() for item in wanted}
-    truth = pd.Series(texts.ravel(), dtype=object).isin(spellings).to_numpy()
+    truth = pd.Series(texts.ravel(), dtype=OBJECT).isin(spellings).to_numpy()
     return _truth(Logical.of(truth.reshape(texts.shape)))
 
 

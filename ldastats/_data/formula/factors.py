@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats._data.formula import values
@@ -116,7 +115,7 @@ def _interval_names(edges: Array, digits: int, closed_right: bool, closed_ends: 
     """Such as "(0,5]", with as many digits as it takes to tell the breaks apart."""
     for shown in range(digits, _MOST_LABEL_DIGITS + 1):
         words = [f"{edge + 0.0:.{shown}g}".replace("inf", "Inf") for edge in edges]
-        if pd.Index(words).is_unique:
+        if len(set(words)) == len(words):
             break
     # R pads a positive Inf to the width of -Inf.
     words = [" Inf" if word == "Inf" else word for word in words]

@@ -263,7 +263,7 @@ class _Reader:
             keys_and_values.append(self.expression(stop=":"))
 
     def call(self, callee: Node) -> Node:
-        arguments = []
+        arguments: list[Node] = []
         keywords = []
         while not self.accept(")"):
             token = self.tokens[self.position]
