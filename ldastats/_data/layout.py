@@ -129,7 +129,11 @@ def _choices(variable: Variable, number: int, full: bool) -> list[tuple[str, Par
 
 
 def _check_size(
-    plan: Plan, shapes: Sequence[Shape], terms: Sequence[Mapping[int, bool]], rows: int
+    plan: Plan,
+    shapes: Sequence[Shape],
+    terms: Sequence[Mapping[int, bool]],
+    rows: int,
+    in_parts: bool,
 ) -> None:
     def width(shape: Shape, full: bool) -> int:
         return shape if isinstance(shape, int) else max(len(shape.labels) - (not full), 1)
@@ -138,7 +142,7 @@ def _check_size(
     if widths:
         widest = terms[widths.index(max(widths))]
         culprit = ":".join(plan.variables[number].name for number in widest)
-        check_design(rows, sum(widths), len(plan.inputs), culprit)
+        check_design(rows, sum(widths), len(plan.inputs), culprit, in_parts=in_parts)
 
 
 def lay_out(
@@ -146,13 +150,13 @@ def lay_out(
 ) -> Design:
     """The design of a plan, to be built for `rows` rows at once.
 
-    `saturated` gives every factor a dummy for every level.
+    `saturated` gives every factor a dummy for every level, as data in parts need.
     """
     if saturated:
         terms = [dict.fromkeys(term, True) for term in plan.terms]
     else:
         terms = _full_dummies(plan.terms, shapes)
-    _check_size(plan, shapes, terms, rows)
+    _check_size(plan, shapes, terms, rows, in_parts=saturated)
     pairs = zip(plan.variables, shapes, strict=True)
     variables = tuple(_with_shape(variable, shape, saturated) for variable, shape in pairs)
     names, columns = expand(variables, terms)

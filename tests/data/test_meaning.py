@@ -1,5 +1,6 @@
 """Formulas mean what they mean in R. Expected values are written out from R's definitions."""
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -113,6 +114,9 @@ def test_a_huge_design_is_refused(right):
     data = rows(50_000).assign(f=rng.choice(levels, 50_000), g=rng.choice(levels, 50_000))
     with pytest.raises(InputError, match=r"design would have [\d,]+ columns for 50,000 rows"):
         LDA.from_formula(f"y ~ {right}", data)
+    if "ns" not in right:
+        with pytest.raises(InputError, match=r"design would have [\d,]+ columns for data in parts"):
+            LDA.from_formula(f"y ~ {right}", dd.from_pandas(data, 10))
 
 
 def test_a_row_with_a_missing_input_is_dropped_whatever_the_expression():
