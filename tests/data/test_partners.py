@@ -144,10 +144,7 @@ def test_an_edit_is_either_refused_or_unseen(kind, size, container):
     if kind is not MultinomialLogit:
         wanted.append(expected.loo())
     for evaluation, right in zip(evaluations, wanted, strict=True):
-        posterior = outcome_or_refusal(lambda: evaluation.posterior)  # noqa: B023
-        assert posterior is not None or size > 30
-        if posterior is not None:
-            close(posterior, right.posterior)
+        close(evaluation.posterior, right.posterior)
 
 
 def test_edited_labels_and_weights_are_unseen():
