@@ -53,6 +53,7 @@ nav:
       - parity.md
       - cli.md
       - production.md
+      - formats.md
       - terms.md
       - theory.md
       - evidence.md

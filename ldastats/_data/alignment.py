@@ -98,7 +98,7 @@ def subset_positions(subset: object, frame: pd.DataFrame) -> np.ndarray:
     if callable(subset):
         subset = subset(frame)
     if not isinstance(subset, slice | pd.Series):
-        subset = as_series(subset, "subset").array
+        subset = pd.Index(as_series(subset, "subset"))  # pandas 2.2 takes no `.array` as a mask
     cells = np.asarray(subset)
     if cells.size > 2 and cells.dtype.kind in "iuf" and np.isin(cells, (0, 1)).all():
         raise InputError(

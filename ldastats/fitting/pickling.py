@@ -31,7 +31,7 @@ _VERSION_1_MODELS = {
 }
 _VERSION_1_ATTRIBUTES = (
     *("model", "classes", "nobs", "n_dropped"),
-    *("formula", "data", "k_constant", "endog", "exog"),
+    *("data", "k_constant", "endog", "exog"),
 )
 
 

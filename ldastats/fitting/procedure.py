@@ -17,6 +17,7 @@ from ldastats.fitting.capabilities import Capabilities, PredictionMethod, Scorin
 from ldastats.fitting.estimator import Estimate, Estimator
 from ldastats.fitting.selection import SELECTED, Selection
 from ldastats.fitting.training import Totals, Training
+from ldastats.inference.log_odds import LogOdds
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ class FitRecord(Generic[Estimate]):
         The training data before any predictors were selected.
     totals : Totals
         The sums over the rows that have been taken so far.
+    use_t : bool, optional
+        Whether log-odds are tested by t or by z, if the user has overruled the model's choice.
 
     Notes
     -----
@@ -103,6 +106,7 @@ class FitRecord(Generic[Estimate]):
     fit_notes: tuple[Note, ...]
     candidates: Training
     totals: Totals = field(default_factory=Totals)
+    use_t: bool | None = None
 
     @property
     def estimator(self) -> Estimator[Estimate]:
@@ -127,7 +131,10 @@ class FitRecord(Generic[Estimate]):
     @cached_property
     def capabilities(self) -> Capabilities:
         """What the model can give."""
-        return self.estimator.capabilities(self.estimate, self.training, self.totals)
+        parts = self.estimator.capabilities(self.estimate, self.training, self.totals)
+        if self.use_t is None or not isinstance(parts.log_odds, LogOdds):
+            return parts
+        return replace(parts, log_odds=parts.log_odds.using_t(self.use_t))
 
     def rule(
         self,

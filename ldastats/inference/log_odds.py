@@ -1,7 +1,7 @@
 """Coefficient tables, tests and intervals for a model whose log-odds are linear."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -79,6 +79,11 @@ class LogOdds:
     def uses_t(self) -> bool:
         """Whether tests use t and F, rather than z and chi-square."""
         return self.df < np.inf
+
+    def using_t(self, use_t: bool) -> "LogOdds":
+        """The same log-odds, tested by t and F or else by z and chi-square."""
+        df_resid = self.df if self.uses_t else self.df_resid
+        return replace(self, df=df_resid if use_t else np.inf, df_resid=df_resid)
 
     @property
     def others(self) -> pd.Index:

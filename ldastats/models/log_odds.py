@@ -1,6 +1,6 @@
 """The results of a model whose log-odds are linear: coefficients, tests and intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import ClassVar, Literal
 
@@ -11,6 +11,7 @@ from ldastats._data.containers import Label, TableLike, is_lazy
 from ldastats._data.priors import class_position
 from ldastats.exceptions import InputError, UnavailableError
 from ldastats.fitting.capabilities import need
+from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import contrasts
 from ldastats.inference.log_odds import Hypothesis, LogOdds
 from ldastats.models.attributes import optional_property
@@ -100,9 +101,15 @@ class LogOddsResults(Results):
 
     use_t: ClassVar[bool]
 
+    @property
+    def _record_for_tests(self) -> FitRecord:
+        if self.use_t == type(self).use_t:
+            return self.fit_record
+        return replace(self.fit_record, use_t=self.use_t)
+
     @optional_property
     def _log_odds(self) -> LogOdds:
-        return need(self.fit_record.capabilities.log_odds, "linear log-odds")
+        return need(self._record_for_tests.capabilities.log_odds, "linear log-odds")
 
     @property
     def baseline(self) -> Label:

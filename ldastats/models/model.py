@@ -171,7 +171,8 @@ class Classifier(Model):
         self.selection = selection
         self._endog: Array | None = None
         self._exog: Array | None = None
-        self.__dict__.pop("data", None)
+        for cached in ("formula", "data"):
+            self.__dict__.pop(cached, None)
 
     @classmethod
     def from_training(
@@ -399,7 +400,7 @@ class Classifier(Model):
         """The class labels, in order. In R: ``levels(y)``."""
         return self.training.classes
 
-    @property
+    @cached_property
     def formula(self) -> str | None:
         """The formula, if the model was made from one. In R: ``formula(fit)``."""
         return self.training.schema.design.formula
@@ -419,6 +420,10 @@ class Classifier(Model):
             self._endog = self.training.source.sample("endog").codes.astype(int)
         return self._endog
 
+    @endog.setter
+    def endog(self, value: Array) -> None:
+        self._endog = value
+
     @optional_property
     def exog(self) -> Array:
         """The numeric predictors, with factors coded and no constant.
@@ -428,6 +433,10 @@ class Classifier(Model):
         if self._exog is None:
             self._exog = self.training.source.sample("exog").x[:]
         return self._exog
+
+    @exog.setter
+    def exog(self, value: Array) -> None:
+        self._exog = value
 
     def __getstate__(self) -> dict[str, object]:
         extra = {name: value for name, value in vars(self).items() if name not in _OWN_ATTRIBUTES}

@@ -372,7 +372,12 @@ class Results:
         >>> list(res.summary().frames)[1:3]
         ['Classes', 'Class means']
         """
-        return summarize(self.fit_record, full=full, alpha=alpha)
+        return summarize(self._record_for_tests, full=full, alpha=alpha)
+
+    @property
+    def _record_for_tests(self) -> FitRecord:
+        """The fit record, with any choice that the user has since made of how to test."""
+        return self.fit_record
 
     def _keep_totals(self, consequence: str) -> None:
         try:

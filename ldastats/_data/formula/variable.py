@@ -122,8 +122,11 @@ class Variable:
         return pd.Series(value.array if isinstance(value, pd.Series) else value, frame.index)
 
     def difference_from_r(self) -> Note | None:
-        """For a variable from a version 1 file, how its text shows that R would mean otherwise."""
-        difference = None if self.meaning == "R" else version1.difference_from_r(self.expression)
+        """For a variable from a version 1 file, how the file shows that R would mean otherwise."""
+        if self.meaning == "R":
+            return None
+        gave_truth = {type(level) for level in self.levels or ()} == {bool}
+        difference = version1.difference_from_r(self.expression, gave_truth)
         return None if difference is None else self._not_as_in_r(difference)
 
     def _not_as_in_r(self, difference: str) -> Note:
@@ -137,7 +140,8 @@ class Variable:
 
     def _compare_with_r(self, value: Value, frame: pd.DataFrame, context: Context) -> None:
         """Only the rows can show that a column holds truth values, or texts that spell numbers."""
-        if all(frame[name].dtype.kind in "iuf" for name in self.inputs):
+        are_numbers = all(frame[name].dtype.kind in "iuf" for name in self.inputs)
+        if are_numbers and not version1.compares(self.expression):
             return
         with suppress(InputError):
             in_r = Variable.of(self.name, version1.as_written(self.expression))

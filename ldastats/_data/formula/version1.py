@@ -59,6 +59,7 @@ _SHARED = (
     *("I", "C", "factor", "ordered", "relevel", "c", "list", tree.LIST, tree.TUPLE),
 )
 _GIVES_TRUTH = (*RELATIONS, "&", "|", "~")
+_KEEPS_TRUTH = ("I", "+", "-", "*", "abs", "pmin", "pmax", "np.abs", "np.minimum", "np.maximum")
 
 
 class _AnyName(dict[str, object]):
@@ -113,7 +114,7 @@ def _with_state(call: Call, state: object) -> Call:
         return call
     learned: dict[str, object]
     if call.function == "scale":
-        learned = {key: False if state[key] is None else state[key] for key in ("center", "scale")}
+        learned = {key: _scaling(state, key) for key in ("center", "scale")}
     elif call.function == "poly":
         alpha, norms = (
             [state[key][order] for order in sorted(state[key])] for key in ("alpha", "norms2")
@@ -134,6 +135,14 @@ def _with_state(call: Call, state: object) -> Call:
     return replace(call, keywords=tuple((dict(call.keywords) | fixed).items()))
 
 
+def _scaling(state: Mapping[str, object], key: str) -> object:
+    """The centre or the scale, or False for none. Of a spline, each column had its own state."""
+    if key in state:
+        return False if state[key] is None else state[key]
+    by_column = [_scaling(column, key) for column in state.values() if isinstance(column, Mapping)]
+    return False if by_column[0] is False else by_column
+
+
 def check_call(call: Call) -> None:
     """Refuse a stored call of a NumPy function that no fit could have made."""
     if not call.arguments or any(name not in _KEYWORDS for name, _ in call.keywords):
@@ -147,6 +156,8 @@ class NumpyEvaluator(Evaluator):
     series: dict[str, object] = field(default_factory=dict)
 
     def visit(self, node: Node) -> tuple[Node, object]:
+        if isinstance(node, Constant):
+            return node, _bounded(node.value)
         if not isinstance(node, Column):
             return super().visit(node)
         if node.name not in self.series:
@@ -174,6 +185,13 @@ class NumpyEvaluator(Evaluator):
         return values.to_python(value, self.frame.index)
 
 
+def _bounded(constant: object) -> object:
+    """NumPy would compute with a huge integer exactly, which may never end."""
+    if isinstance(constant, tuple):
+        return tuple(map(_bounded, constant))
+    return float(constant) if isinstance(constant, int) and abs(constant) >= 2**63 else constant
+
+
 def as_written(node: Node) -> Node:
     """The tree with R's meaning of the same text. It raises InputError if R has none."""
     if not isinstance(node, Call):
@@ -186,26 +204,54 @@ def _is_logical(node: Node) -> bool:
     """Whether the text alone shows that NumPy gives truth values."""
     if not isinstance(node, Call):
         return isinstance(node, Constant) and isinstance(node.value, bool)
-    if node.function in ("I", "+", "-", "*"):
+    if node.function in _KEEPS_TRUTH:
         return all(map(_is_logical, node.children))
+    if node.function in ("ifelse", "np.where"):
+        return all(map(_is_logical, node.arguments[1:]))
     return node.function in _GIVES_TRUTH
 
 
-def difference_from_r(expression: Node) -> str | None:
-    """How the text alone shows that the meaning is not R's, if it does."""
+def compares(expression: Node) -> bool:
+    """Whether any step makes truth values."""
+    nodes = tree.walk(expression)
+    return any(isinstance(node, Call) and node.function in _GIVES_TRUTH for node in nodes)
+
+
+def difference_from_r(expression: Node, gave_truth: bool) -> str | None:
+    """How the file alone shows that the meaning is not R's, if it does.
+
+    `gave_truth` says that the expression's values in the fit were true and false.
+    """
+    outermost = expression
+    while isinstance(outermost, Call) and outermost.function == "I":
+        outermost = outermost.children[0]
     for node in tree.walk(expression):
         if isinstance(node, Call) and "unsorted_knots" in dict(node.keywords):
             return "bs() does not put its knots in order"
         if not isinstance(node, Call) or node.function not in NUMPY:
             continue
-        function = NUMPY[node.function]
-        takes = getattr(function, "nin", len(node.arguments))
+        takes = getattr(NUMPY[node.function], "nin", len(node.arguments))
         if len(node.arguments) > takes:
             return f"{node.function}() ignores its last argument"
-        if node.function == "round" and len(node.children) > 1:
+        if node.function == "round" and node.children[1:] not in ((), (Constant(0),)):
             return "round() takes some halves, such as 0.15, the other way"
-        if node.function in (*_GIVES_TRUTH, "*", "/", "ifelse", "np.where"):
-            continue
-        if all(map(_is_logical, node.arguments)):
+        takes_truth = all(map(_is_logical, node.arguments)) or (gave_truth and node is outermost)
+        if takes_truth and _mistreats_truth(node):
             return f"{node.function!r} does not treat truth values as the numbers 1 and 0"
     return None
+
+
+def _mistreats_truth(call: Call) -> bool:
+    """Of truth values, `+` is "or", `-` is "not", and `exp` and its kin have three digits."""
+    if call.function == "+":
+        return len(call.arguments) > 1
+    return call.function.removeprefix("np.") in (
+        "-",
+        "cos",
+        "exp",
+        "expm1",
+        "log1p",
+        "sin",
+        "tan",
+        "tanh",
+    )

@@ -13,6 +13,15 @@ from ldastats._io.records.fields import Fields, Malformed
 from ldastats._version import VERSION
 from ldastats.exceptions import InputError, LDAStatsError
 
+_SIGNS_OF_DAMAGE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
+
 
 def as_json(value: object) -> object:
     """A record in JSON's own types. A label of any other type becomes text."""
@@ -108,5 +117,5 @@ class Format:
             raise InputError(error.note.after(f"{name} cannot be loaded.")) from None
         except Malformed as error:
             raise InputError(f"{name} is damaged: {error}.", self.remedy) from None
-        except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+        except _SIGNS_OF_DAMAGE as error:
             raise InputError(f"{name} is damaged: its fields do not fit.", self.remedy) from error

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from ldastats._core.rows import Rows
 from ldastats._data.formula import Variable, version1
 from ldastats._data.reading import Reading
+from ldastats._data.sample import RowsLost, Sample
 from ldastats._io.records.fields import Fields, Record
 from ldastats._io.records.notes import note_record
 from ldastats._io.records.schema import variable_record
@@ -176,9 +176,11 @@ def fit_record(content: Old) -> Record:
 def source_record(source: object) -> Record:
     """The record of a version 1 pickle's rows."""
     old = vars(source)
-    if "x" in old:
-        x: Rows = old["x"]
-        return {**old, "kind": "memory", "x": x[:]}
+    if isinstance(source, Sample):
+        try:
+            return {**old, "kind": "memory", "x": source.sample("A pickle").x[:]}
+        except RowsLost:
+            return {"kind": "none", "reason": _note("they had changed when the model was pickled.")}
     statistics = unpickled(old["statistics"])
     if "parts" in old:
         return {"kind": "dask", "parts": old["parts"], "statistics": statistics}

@@ -1,0 +1,318 @@
+"""The fits whose files are kept. This runs under every release, so it uses public names only."""
+
+import contextlib
+import datetime
+import decimal
+import io
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from formulaic.utils.stateful_transforms import stateful_transform
+
+import ldastats
+from ldastats import LDA, QDA, LeastSquaresClassifier, MultinomialLogit, Perceptron
+
+
+def table(count, start=0):
+    """Rows made by whole-number arithmetic, so that every machine and version has the same."""
+    row = np.arange(start, start + count)
+
+    def noise(prime):
+        return (row**3 * prime + row**2 * 31 + row * 7 + prime) % 397
+
+    return pd.DataFrame(
+        {
+            "y": np.array(["low", "mid", "top"])[row % 3],
+            "a": (150 + noise(11) + 80 * (row % 3)) / 100,
+            "b": (250 + noise(101) - 30 * (row % 3)) / 100,
+            "c": (150 + noise(53) + 60 * (row % 2)) / 100,
+            "f": np.array(["u", "v", "w"])[noise(17) % 3],
+            "grade": pd.Categorical.from_codes(noise(29) % 3, ["lo", "hi", "best"], ordered=True),
+            "k": noise(43) % 3 + 1,
+            "p": noise(61) % 2 == 0,
+            "q": noise(71) % 3 > 0,
+            "mass (kg)": noise(83) / 10,
+        },
+        index=row,
+    )
+
+
+DATA = table(48)
+ROWS = pd.concat([DATA[:6], DATA[6:12].assign(a=lambda rows: (rows["a"] + 4) / 2)])
+X = ["a", "b", "c"]
+
+
+def double(x):
+    return 2 * x
+
+
+def cut(x, at):
+    return x > at
+
+
+@stateful_transform
+def from_median(x, _state=None):
+    return x - _state.setdefault("median", float(np.median(x)))
+
+
+@stateful_transform
+def hinges(x, _state=None):
+    knots = _state.setdefault("knots", np.quantile(x, [0.3, 0.6]))
+    return {number: np.maximum(x - knot, 0) for number, knot in enumerate(knots)}
+
+
+CONTEXT = {
+    "double": double,
+    "cut": cut,
+    "from_median": from_median,
+    "hinges": hinges,
+    "limit": 4,
+    "knots": [3.5, 4.5],
+}
+
+AS_IN_R = [
+    "scale(a) + center(b) + standardize(c)",
+    "scale(a, center=FALSE) + scale(b, scale=FALSE) + scale(c, 3, 2) + scale(k, ddof=0)",
+    "standardize(a, rescale=False) + standardize(b, ddof=1)",
+    "poly(a, 3) + poly(b) + poly(c, degree=2, raw=TRUE) + poly(k, 2, TRUE)",
+    "poly(a, 11)",
+    "bs(a, df=5) + bs(b, degree=1, df=2) + bs(c)",
+    "bs(a, knots=knots) + bs(b, knots=c(4), degree=2, lower_bound=0, upper_bound=9)",
+    "bs(a, 4) + bs(b, df=5, include_intercept=True) + bs(c, df=3, degree=0)",
+    "bs(a, df=4, lower_bound=3, upper_bound=5, extrapolation='clip')",
+    "bs(a, df=4, lower_bound=3, upper_bound=5, extrapolation='extend')",
+    "bs(a, df=4, lower_bound=3, upper_bound=5, extrapolation='zero')",
+    "cr(a, df=4) + cc(b, df=3)",
+    "cr(a, df=3, constraints='center') + cc(b, df=3, constraints='center')",
+    "cr(a, knots=knots) + cc(b, knots=knots, lower_bound=0, upper_bound=9)",
+    "cr(a, df=3, lower_bound=3, upper_bound=5)",
+    "poly(scale(a), 2) + bs(log(center(b) + 9), df=4) + I(scale(c)^2 * center(c))",
+    "scale(poly(a, 2)) + scale(bs(b, df=4)) + center(cr(c, df=3))",
+    "f * scale(a) + grade + p",
+    "f:a + f:p",
+    "C(f, Sum) + C(k, Helmert) + C(grade, Diff)",
+    "C(f, contr.SAS) + C(k, Poly) + C(grade, contr.treatment('hi'))",
+    "C(f, Treatment(reference='v')) + C(k, contr.helmert(scale=True))",
+    "C(f, contr.sum, levels=['w', 'u', 'v']) + C(k, contr.poly(scores=[1, 2, 5]))",
+    "relevel(f, 'w') + factor(k) + as.factor(a > 4)",
+    "ordered(k) + factor(f, levels=c('w', 'v', 'u')) + relevel(factor(round(a / 3)), ref=2)",
+    "log(a) + sqrt(b) + exp(-c) + abs(a - 4) + ceiling(b) + np.log1p(k) + sin(a * np.pi)",
+    "I(a^2) + I(-b**2) + I(2^-c) + I(a % 2 * 3) + I(b // 2) + I(a * b % 3) + {a / c}",
+    "pmin(a, b) + pmax(a, 4) + np.clip(c, 3, 4) + np.power(b, 2) + np.clip(b, None, 4)",
+    "ifelse(a > limit, b, 0) + np.where(f == 'u', 1, c) + ifelse(p, 'yes', 'no')",
+    "I((a > 4) & (b > 4)) + I((a > 5) | p) + I(~q) + I((a > 4) * b) + I(p * q)",
+    "I(1 * (a > 4) + (b > 4)) + I(p + 0 + q) + I(1 - (c > 4))",
+    "pmax(a > 4, b > 4) + abs(c > 4) + sqrt(a > 5)",
+    "round(a) + round(b, 0) + np.round(c, 1)",
+    "I(grade > 'lo') + I(f != 'v') + I(k == 2)",
+    "log(`mass (kg)` + 1) + Q('mass (kg)') + I(a * 1e-3) + I(b * 2**2)",
+    "I(f + 'x') + I(a * 2**-1)",
+]
+NOT_AS_IN_R = [
+    "pmin(a, b, c)",
+    "pmax(a, b, c) + c",
+    "log(a, b)",
+    "I((a > 4) + (b > 4))",
+    "I(-(a > 4))",
+    "exp(a > 4)",
+    "round(a, 1)",
+    "I(p + q)",
+    "I(-p)",
+    "I((p + q) * a)",
+    "scale(pmin(a, b, c))",
+    "I(ifelse(c > 3, a > 4, b > 4) + (a > 3))",
+    "I(sqrt(a > 4) * 1000.1)",
+]
+OWN_PYTHON = [
+    "double(a) + cut(b, 4)",
+    "from_median(a) + hinges(b) + scale(from_median(double(c)))",
+    "a.abs() + np.arctan(b) + I(k.isin([1, 2]))",
+    "f.map({'u': 1, 'v': 5, 'w': 2}) + I(poly(a, 2)[:, 1])",
+    "I(b * min(limit, 2)) + I(poly(a, 2) @ [1, 2])",
+]
+RESPONSES = ["I(a > 4) ~ b + c", "factor(k) ~ a + b", "I(a > a.median()) ~ b + c"]
+LABELS = {
+    "whole": [3, -1, 2**60],
+    "real": [0.5, 2.0, -1e-3],
+    "logical": [True, False, True],
+    "text": ["1", "é", "nan"],
+    "dates": [datetime.date(2020, 1, day) for day in (1, 2, 3)],
+    "times": list(pd.date_range("2020-01-01", periods=3)),
+    "decimals": [decimal.Decimal(text) for text in ("1.0", "2.5", "3")],
+    "intervals": list(pd.interval_range(0, 3)),
+    "pairs": [("a", 1), ("a", 2), ("b", 1)],
+    "bytes": [b"a", b"b", b"c"],
+}
+
+
+def fit(kind=LDA, formula="y ~ a + b + f", data=DATA, model=None, **options):
+    return kind.from_formula(formula, data, context=CONTEXT, **(model or {})).fit(**options)
+
+
+def with_labels(labels):
+    return LDA(pd.Series(labels * 16, name="y"), DATA[X]).fit()
+
+
+def in_chunks(kind):
+    parts = [DATA[start : start + 12] for start in range(0, 48, 12)]
+    return kind.from_chunks((part["y"], part[[*X, "f"]]) for part in parts).fit()
+
+
+def in_dask(kind, formula="y ~ a + log(b) + f"):
+    import dask.dataframe as dd
+
+    return fit(kind, formula, dd.from_pandas(DATA, npartitions=2))
+
+
+def by_command(*flags):
+    from ldastats.cli import main
+
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        data, model = (str(Path(folder, name)) for name in ("data.csv", "model.json"))
+        DATA.assign(b=DATA["b"].mask(DATA.index == 5, -99))[["y", *X, "k"]].to_csv(
+            data, index=False
+        )
+        assert main(["fit", data, "--response", "y", "--save", model, *flags]) == 0
+        return ldastats.load(model)
+
+
+def stepwise():
+    return LDA.from_formula("y ~ a + b + c + f", DATA).stepwise(enter=0.3, stay=0.3)
+
+
+TWO = DATA[DATA["y"] != "mid"]
+APART = DATA.assign(a=DATA["a"] + 9 * (DATA["y"] == "top"))
+MODELS = {
+    "lda": fit,
+    "lda_two": partial(fit, data=TWO, model={"prior": [0.3, 0.7]}),
+    "lda_array": lambda: LDA(DATA["y"].to_numpy(), DATA[X].to_numpy(), prior="equal").fit(),
+    "lda_jackknife": partial(fit, cov_type="jackknife", method="mle", baseline="mid"),
+    "lda_shrunk": partial(fit, shrinkage=0.3),
+    "lda_auto": partial(fit, shrinkage="auto"),
+    "lda_t": partial(fit, method="t", nu=4),
+    "lda_mve": partial(fit, formula="y ~ a + b", data=DATA[:24], method="mve", seed=1),
+    "lda_weights": partial(fit, model={"freq_weights": "k"}),
+    "lda_fractions": partial(fit, model={"freq_weights": "c"}),
+    "lda_dropped": partial(fit, data=DATA.assign(a=DATA["a"].mask(DATA.index == 20))),
+    "lda_subset": partial(fit, model={"subset": DATA.index < 40}),
+    "lda_zero_prior": partial(fit, model={"prior": [0.5, 0, 0.5]}),
+    "lda_collinear": partial(fit, formula="y ~ a + b + I(a + b) + I(0 * c)"),
+    "lda_wide": partial(fit, formula="y ~ a * b * c", data=DATA[:7]),
+    "lda_wide_shrunk": partial(fit, formula="y ~ a * b * c", data=DATA[:7], shrinkage=0.5),
+    "lda_equal_means": lambda: LDA(list("aabb"), pd.DataFrame({"a": [1, 3, 0, 4]})).fit(),
+    "lda_selected": lambda: stepwise().model.fit(),
+    "lda_chunks": partial(in_chunks, LDA),
+    "lda_dask": partial(in_dask, LDA),
+    "qda": partial(fit, QDA),
+    "qda_mle": partial(fit, QDA, method="mle", model={"freq_weights": "k", "prior": "equal"}),
+    "qda_pooled": partial(fit, QDA, pooling=0.4, shrinkage=0.2),
+    "qda_auto": partial(fit, QDA, shrinkage="auto"),
+    "qda_t": partial(fit, QDA, "y ~ a + b", method="t"),
+    "qda_mve": partial(fit, QDA, "y ~ a + b", method="mve"),
+    "qda_constant": partial(fit, QDA, "y ~ a + I(0 * c)"),
+    "qda_chunks": partial(in_chunks, QDA),
+    "qda_dask": partial(in_dask, QDA),
+    "logit": partial(fit, MultinomialLogit, baseline="top"),
+    "logit_separated": partial(fit, MultinomialLogit, data=APART),
+    "logit_unconverged": partial(fit, MultinomialLogit, maxiter=1),
+    "least_squares": partial(fit, LeastSquaresClassifier),
+    "least_squares_collinear": partial(fit, LeastSquaresClassifier, "y ~ a + b + I(a + b)"),
+    "least_squares_chunks": partial(in_chunks, LeastSquaresClassifier),
+    "perceptron": partial(fit, Perceptron, "y ~ a", APART[APART["y"] != "mid"], start=[0, 1]),
+    "perceptron_stopped": partial(fit, Perceptron, data=TWO, max_updates=30),
+    "command": partial(by_command, "--na", "-99", "--categorical", "k"),
+    "command_selected": partial(by_command, "--stepwise", "backward"),
+    "command_chunks": partial(by_command, "--model", "qda", "--chunk-rows", "10"),
+}
+FORMULAS = {
+    **{f"labels_{name}": partial(with_labels, labels) for name, labels in LABELS.items()},
+    **{f"response_{n}": partial(fit, formula=text) for n, text in enumerate(RESPONSES)},
+    **{
+        f"{group}_{number}": partial(fit, formula=f"y ~ {terms}")
+        for group, formulas in (("as_r", AS_IN_R), ("not_r", NOT_AS_IN_R), ("own", OWN_PYTHON))
+        for number, terms in enumerate(formulas)
+    },
+    "learned_twice": partial(fit, formula="y ~ I(scale(b) * scale(c) + scale(b))"),
+    "not_r_dask": partial(in_dask, LDA, "y ~ pmin(a, b, c)"),
+}
+
+
+def estimator(name="LDAClassifier", **options):
+    return getattr(ldastats.sklearn, name)(**options)
+
+
+def partly_fitted(name, count=30, solved=False):
+    part = DATA[:count]
+    fitted = estimator(name).partial_fit(part[X], part["y"], classes=["low", "mid", "top"])
+    if solved:
+        fitted.predict(ROWS[X])
+    return fitted
+
+
+def pipeline():
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    steps = StandardScaler(), estimator(n_components=2), estimator("QDAClassifier", pooling=0.2)
+    return make_pipeline(*steps).fit(DATA[X], DATA["y"])
+
+
+def loaded():
+    with tempfile.TemporaryDirectory() as folder:
+        fit().save(Path(folder, "model.json"))
+        return ldastats.load(Path(folder, "model.json"))
+
+
+def annotated():
+    results = fit()
+    results.remark = results.model.remark = "checked"
+    results.model.formula = "y ~ the lot"
+    return results
+
+
+def used(**options):
+    """Results that hold whatever they have cached."""
+    results = fit(**options)
+    results.summary(full=True)
+    assert len(results.model.exog) == len(results.model.endog)
+    return results
+
+
+OTHERS = {
+    "used": partial(used, cov_type="jackknife"),
+    "used_robust": partial(used, method="t"),
+    "used_qda": partial(used, kind=QDA),
+    "equation": lambda: fit().equations()[1],
+    "unfitted_lda": lambda: LDA.from_formula("y ~ poly(a, 2) + f", DATA, prior="equal"),
+    "unfitted_qda": lambda: QDA(DATA["y"], DATA[X], freq_weights=DATA["k"]),
+    "unfitted_logit": lambda: MultinomialLogit(DATA["y"], DATA[X]),
+    "unfitted_chunks": lambda: in_chunks(QDA).model,
+    "unfitted_dask": lambda: in_dask(LDA).model,
+    "loaded": loaded,
+    "annotated": annotated,
+    "stepwise": stepwise,
+    "evaluation": lambda: fit().evaluate(exog=ROWS),
+    "evaluation_loo": lambda: fit(data=TWO).loo(),
+    "evaluation_kfold": lambda: fit(LeastSquaresClassifier).kfold(3),
+    "confusion": lambda: fit(data=TWO).confusion(threshold=0.4, abstain=0.6),
+    "summary": lambda: fit().summary(full=True),
+    "prediction": lambda: fit(data=TWO).get_prediction(ROWS),
+    "sklearn_unfitted": partial(estimator, shrinkage=0.2),
+    "sklearn_lda": lambda: estimator(n_components=1).fit(DATA[X], DATA["y"], DATA["k"]),
+    "sklearn_qda": lambda: estimator("QDAClassifier").fit(DATA[X], DATA["y"]),
+    "sklearn_singular": lambda: estimator("QDAClassifier").fit(DATA[X][:9], DATA["y"][:9]),
+    "sklearn_separated": lambda: estimator().fit(DATA[X].assign(c=DATA.index % 3), DATA["y"]),
+    "sklearn_partial_lda": partial(partly_fitted, "LDAClassifier"),
+    "sklearn_partial_qda": partial(partly_fitted, "QDAClassifier", solved=True),
+    "sklearn_one_row": partial(partly_fitted, "LDAClassifier", count=1),
+    "sklearn_pipeline": pipeline,
+}
+
+R_MODELS = {
+    "r_lda": "MASS::lda(y ~ a + log(b) + f + poly(c, 2), d, prior = c(0.2, 0.3, 0.5))",
+    "r_lda_transforms": "MASS::lda(y ~ scale(a) + I(b^2) + factor(k) + p, d)",
+    "r_qda": "MASS::qda(y ~ a + b, d)",
+}
