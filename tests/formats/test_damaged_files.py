@@ -164,6 +164,13 @@ def test_a_huge_request_ends_in_an_error(code, tmp_path):
         ldastats.load(write(record, tmp_path / "model.json")).predict(cases.ROWS)
 
 
+def test_an_impossible_count_is_refused(tmp_path):
+    record = json.loads(FILES[2]["lda_jackknife.json"])
+    record["content"]["estimate"]["moments"]["counts"]["values"][0] = 1e299
+    with pytest.raises(InputError, match="count of rows"):
+        ldastats.load(write(record, tmp_path / "model.json"))
+
+
 def test_a_file_cannot_name_a_module_to_import(tmp_path):
     record = json.loads(FILES[2]["logit.json"])
     record["content"]["model"] = "this:s"

@@ -1,6 +1,7 @@
 """Stored records of the solvers' own parts."""
 
 from ldastats._core.affine import AffineFit
+from ldastats._core.limits import MAX_TOTAL_WEIGHT
 from ldastats._core.moments import Moments
 from ldastats._core.whiten import AnyWhitener, ShrunkWhitener, Whitener
 from ldastats._io.records.fields import Fields, Record
@@ -22,8 +23,8 @@ def read_moments(fields: Fields, classes: int, predictors: int) -> Moments:
     if len(roots.record) not in (1, classes):
         raise fields.malformed("roots", "one factor, or one for each class")
     counts = fields.array("counts", classes)
-    if not (counts > 0).all():
-        raise fields.malformed("counts", "positive")
+    if not ((counts > 0) & (counts <= MAX_TOTAL_WEIGHT)).all():
+        raise fields.malformed("counts", "a count of rows for each class")
     return Moments(
         counts,
         fields.array("shift", classes, predictors),
