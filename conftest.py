@@ -9,7 +9,7 @@ import pytest
 
 from ldastats import LDA, datasets
 from ldastats.exceptions import UnavailableError
-from ldastats.parity.session import r_versions
+from ldastats.parity.r.session import r_versions
 
 matplotlib.use("Agg")
 

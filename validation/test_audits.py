@@ -15,7 +15,7 @@ from ldastats import LDA, QDA, parity
 from ldastats.cli import main
 from ldastats.exceptions import InputError, UnavailableError
 from ldastats.parity import cases
-from ldastats.parity.session import SESSION, r_versions
+from ldastats.parity.r.session import SESSION, r_versions
 from ldastats.sklearn import LDAClassifier
 from tests.support import close, gaussian, quiet, with_factors
 from validation.rscript import r, r_table

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from ldastats import LDA, QDA, datasets, parity
 from ldastats.parity import suite
 from ldastats.parity.cases import CASES
-from ldastats.parity.comparison import compare, failures
-from ldastats.parity.judgement import ask_r
-from ldastats.parity.referee import referee
-from ldastats.parity.subject import of_results
-from ldastats.parity.tolerances import QUANTITIES, limits
+from ldastats.parity.engine.comparison import Yardstick, failures
+from ldastats.parity.engine.referee import referee
+from ldastats.parity.engine.tolerances import QUANTITIES, limits
+from ldastats.parity.references.refit import refit
+from ldastats.parity.subjects.request import Request
+from ldastats.parity.subjects.results import of_results
 from tests.support import close, gaussian
 from validation.rscript import r_table
 
@@ -27,14 +28,22 @@ FROM_FILES = {"raisin": "Class", "dry_bean": "Class", "vowel_train": "y"}
 
 
 def subject_of(res):
-    return of_results(res, None, None, res.method != "t", prior=None, dimen=None, method="plug-in")
+    return of_results(res, Request(is_refit=True, loo=res.method in ("moment", "mle")))
+
+
+def answers_of(subject):
+    return subject.parameters | subject.scorer(subject.classes)(subject.rows)
+
+
+def compare(ours, theirs, subject, condition=1):
+    return Yardstick(subject.sd, limits(condition)).compare(ours, theirs)
 
 
 def against_mass(res):
     subject = subject_of(res)
-    reference = ask_r(subject, 300)
+    reference = refit(subject, 300)
     assert not reference.problem
-    return compare(subject.answers, reference.answers | reference.refits, subject.sd, limits(1))
+    return compare(answers_of(subject), reference.answers | reference.refits, subject)
 
 
 def test_the_built_in_cases_pass():
@@ -50,12 +59,12 @@ def test_the_recording_still_matches_r():
         subject, recorded = case.subject(), recording.references[case.name]
         live = suite.live_reference(case, subject)
         assert live.refused == recorded.refused, case.name
-        checks = compare(recorded.answers, live.answers, subject.sd, limits(subject.condition))
+        checks = compare(recorded.answers, live.answers, subject, subject.condition)
         # Where MASS is wrong, what it gives is rounding noise, and varies between machines.
         wrong = {
             c.quantity
             for c in failures(
-                compare(subject.answers, live.answers, subject.sd, limits(subject.condition))
+                compare(answers_of(subject), live.answers, subject, subject.condition)
             )
         }
         assert {c.quantity for c in failures(checks)} <= wrong, case.name
@@ -100,7 +109,7 @@ def test_random_problems_agree(sizes, scales, odds, kind, method, seed):
     # high-precision referee must be on our side, at the same limits.
     assert all(check.error < 1e-6 for check in disputed), disputed
     subject = subject_of(res)
-    judged = compare(subject.answers, referee(subject.job, np.inf), subject.sd, limits(1))
+    judged = compare(answers_of(subject), referee(subject.training.job, np.inf), subject)
     assert {check.quantity for check in disputed} <= judged.keys()
     assert not failures(judged)
 
@@ -109,16 +118,7 @@ def test_random_problems_agree(sizes, scales, odds, kind, method, seed):
 def test_mve_equals_mass_where_it_enumerates(kind):
     for seed in range(25):
         y, x = gaussian((7 + seed % 3, 9, 8)[: 2 + seed % 2], 1 + (seed % 5 > 0), seed)
-        subject = of_results(
-            kind(y, x).fit(method="mve"),
-            None,
-            None,
-            False,
-            prior=None,
-            dimen=None,
-            method="plug-in",
-        )
-        checks = compare(subject.answers, ask_r(subject, 60).answers, subject.sd, limits(1))
+        checks = against_mass(kind(y, x).fit(method="mve"))
         assert "posterior" in checks
         assert not failures(checks), seed
 

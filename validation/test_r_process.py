@@ -17,7 +17,7 @@ START = """
 import os, time, warnings
 from ldastats import LDA, datasets, parity
 from ldastats.parity import cases
-from ldastats.parity.session import SESSION, r_versions
+from ldastats.parity.r.session import SESSION, r_versions
 warnings.simplefilter("ignore")
 r_versions()
 print(SESSION.pid, flush=True)

@@ -45,10 +45,13 @@ def log_posteriors(scores: Array) -> Array:
 
 @dataclass(frozen=True)
 class Rule:
-    """Least expected cost, or the highest score after adding `handicap`. Ties go to the first."""
+    """Least expected cost, or the highest score. Ties go to the first class.
+
+    `threshold` is the position of one of two classes, and the posterior above which it is chosen.
+    """
 
     costs: Array | None = None
-    handicap: Array | None = None
+    threshold: tuple[int, float] | None = None
     abstain: float | None = None
     description: str = ""
 
@@ -70,8 +73,11 @@ class Rule:
             regret = self.costs - self.costs.min(axis=1, keepdims=True)
             with np.errstate(divide="ignore"):
                 return -np.log(posteriors(scores) @ regret)
-        if self.handicap is not None:
-            return scores + self.handicap
+        if self.threshold is not None:
+            position, cut = self.threshold
+            handicap = np.zeros(2)
+            handicap[position] = np.log(1 / cut - 1)
+            return scores + handicap
         return scores
 
 
@@ -88,20 +94,19 @@ def make_rule(
             "Give only one of them.",
         )
     matrix = None
-    handicap = None
+    cut_of_class = None
     sentences = []
     if costs is not None:
         matrix = _cost_matrix(costs, classes)
         sentences.append("Least expected cost.")
     if threshold is not None:
         label, cut = _checked_threshold(threshold, classes)
-        handicap = np.zeros(2)
-        handicap[class_position(label, classes, "threshold")] = np.log(1 / cut - 1)
+        cut_of_class = (class_position(label, classes, "threshold"), float(cut))
         sentences.append(f"Class {label} is chosen where its posterior is above {cut:g}.")
     if abstain is not None:
         check_fraction("abstain", abstain, ends=True)
         sentences.append(f"No class where the largest posterior is below {abstain:g}.")
-    return Rule(matrix, handicap, abstain, " ".join(sentences))
+    return Rule(matrix, cut_of_class, abstain, " ".join(sentences))
 
 
 def _checked_threshold(threshold: Threshold, classes: Sequence[Hashable]) -> tuple[Hashable, float]:

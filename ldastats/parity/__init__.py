@@ -1,7 +1,8 @@
-"""Proof against R: audits of a model, recordings for CI, and the built-in parity suite."""
+"""Proof against R: audits of what is deployed, recordings for CI, and the built-in suite."""
 
-from ldastats.parity.auditing import assert_matches, audit, record
-from ldastats.parity.r_model import read_r_model
+from ldastats.parity.auditing import audit
+from ldastats.parity.importing import read_r_model
+from ldastats.parity.regression import assert_matches, record
 from ldastats.parity.report import Report
 from ldastats.parity.suite import run_suite
 

@@ -1,255 +1,306 @@
-"""Auditing a user's model against R: live, against their saved R model, or against a recording."""
+"""Auditing what is deployed against R: a refit, the user's saved R model, or a recording."""
 
-import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from ldastats._io.writing import PathLike, write_text
+from ldastats._data.containers import ColumnLike, Label, TableLike
+from ldastats._data.priors import PriorLike
+from ldastats._io.writing import PathLike
 from ldastats._messages import collected_warnings
-from ldastats.exceptions import InputError, UnavailableError
-from ldastats.parity import recording as recordings
-from ldastats.parity.comparison import LIMITATION
-from ldastats.parity.findings import TIMEOUT, audit_report
-from ldastats.parity.in_r import Reference
-from ldastats.parity.judgement import ask_r
-from ldastats.parity.r_model import Saved
-from ldastats.parity.r_scoring import score_in_r
+from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.fitting.capabilities import PredictionMethod
+from ldastats.inference.decisions import Costs, Threshold
+from ldastats.parity.engine.examination import Conditions, Examination, examine
+from ldastats.parity.engine.fingerprints import of_training_columns
+from ldastats.parity.engine.sides import Reference, Source, Subject
+from ldastats.parity.options import TIMEOUT, AuditOptions
+from ldastats.parity.r.session import r_versions
+from ldastats.parity.references import recorded, refit
+from ldastats.parity.references.saved import saved_reference
 from ldastats.parity.report import Report
-from ldastats.parity.session import explain, r_versions
-from ldastats.parity.subject import Subject, divisor_text, subject_of
-from ldastats.parity.tolerances import limits
+from ldastats.parity.report.audits import Presentation, audit_report
+from ldastats.parity.subjects import Scorer, subject_of
 
 
-def _r_settings(subject: Subject) -> dict[str, str]:
-    job = subject.job
-    if job is None:
-        return {}
-    tol = job.options.get("tol", 1e-4)
-    return {
-        "Model": f"MASS::{job.model}",
-        "Method": job.method,
-        "Divisor": divisor_text(job.model, job.method),
-        "Priors": subject.settings["Priors"],
-        "tol": f"{tol:g}" if job.model == "lda" else "none",
-        "Baseline": "none",
-        "Missing rows": "dropped" if subject.r_design else "none sent",
-        "Ties": "random within 1e-5",
-    }
-
-
-def _against_saved(
-    subject: Subject, path: PathLike, contrasts: Mapping[str, str] | None, **options: Any
+def audit(
+    model: Scorer,
+    *,
+    endog: ColumnLike | None = None,
+    exog: TableLike | None = None,
+    r_model: PathLike | None = None,
+    recording: PathLike | None = None,
+    r_object: str | None = None,
+    r_predict: str | None = None,
+    rename: Mapping[str, str] | None = None,
+    labels: Mapping[Label, Label] | None = None,
+    threshold: Threshold | None = None,
+    costs: Costs | None = None,
+    abstain: float | None = None,
+    prior: PriorLike | None = None,
+    dimen: int | None = None,
+    method: PredictionMethod = "plug-in",
+    contrasts: Mapping[str, str] | None = None,
+    probe: bool = True,
+    tolerances: Mapping[str, float] | None = None,
+    include_rows: bool = True,
+    title: str | None = None,
+    notes: str | Sequence[str] = (),
+    timeout: float = TIMEOUT,
 ) -> Report:
-    settings, design, cautions = {"File": Path(path).name}, None, []
-    try:
-        saved = Saved.read(path, contrasts, options["timeout"])
-        model = "lda" if "svd" in saved.parts else "qda"
-        if model != subject.model:
-            raise InputError(
-                f"The R model is a {model} and the Python one a {subject.model}: compare like "
-                "with like."
-            )
-        settings |= {
-            "File's SHA-256": saved.sha256,
-            "Model": f"MASS::{model}",
-            "Method": saved.method,
-            "Divisor": divisor_text(model, saved.method),
-            "Priors": "given" if "prior" in saved.parts["call"][0] else "class shares",
-            "Ties": "random within 1e-5",
-        }
-        if unusual := saved.unusual_contrasts():
-            settings["Contrasts"] = unusual
-            cautions.append(
-                f"MASS does not save contrasts. For this audit R was told to use: {unusual}. "
-                "predict() in R gives these answers only with the same contrasts in force."
-            )
-        reference, design = score_in_r(saved, subject, options["timeout"])
-    except UnavailableError as error:
-        reference = Reference(problem=explain(error))
-    subject = replace(subject, notes=(), cautions=tuple(cautions))
-    return audit_report(
-        subject, "r_model", reference, settings, _versions(), design=design, **options
+    """Compare what is deployed with R. A missing, hung or crashed R gives INCOMPLETE.
+
+    Parameters
+    ----------
+    model : results, estimator, function, DataFrame or Series
+        The results of a fit; anything with ``predict_proba`` or ``predict``; a function of a
+        DataFrame that returns posteriors (a column for each class) or classes; or such a table,
+        computed elsewhere for the rows of `exog`. Without `r_model` or `recording` it must be a
+        model that R can fit again: LDA, QDA, a logit or least squares.
+    endog, exog : optional
+        The rows to score, and their classes. The default is the model's training rows. For a
+        refit of a model that holds none, give its training data.
+    r_model : path, optional
+        A model saved in an ``.rds`` or ``.RData`` file, by someone you trust.
+    recording : path, optional
+        A file from `record`, to compare with in place of live R.
+    r_object : str, optional
+        The model's name, if the file holds several.
+    r_predict : str, optional
+        For any other R model, R's ``"function(model, newdata) ..."`` that scores it.
+    rename : mapping, optional
+        R's name for each column that has another in Python.
+    labels : mapping, optional
+        R's label for each of Python's classes, such as ``{0: "No", 1: "Yes"}``.
+    threshold, costs, abstain : optional
+        The production rule, as in `predict`. It is applied to R's posteriors, and to Python's
+        unless the model decides by a rule of its own.
+    prior, dimen, method : optional
+        The options of MASS's `predict`, applied on both sides.
+    contrasts : mapping, optional
+        As for `read_r_model`.
+    probe : bool
+        Whether to search for a difference on rows of the audit's own.
+    tolerances : mapping, optional
+        Other limits, by quantity. The headline says so if they are wider.
+    include_rows : bool
+        False leaves the values and labels of your rows, and the plots, out of the report.
+    title : str, optional
+        The model's name, for the top of the report.
+    notes : str or list of str, optional
+        Remarks of your own, which the report prints.
+    timeout : float
+        Seconds to allow each call of R.
+
+    Returns
+    -------
+    Report
+        Its `verdict` is "PASS", "FAIL" or "INCOMPLETE". Only a PASS is true.
+
+    Notes
+    -----
+    In R: the nearest is ``all.equal`` of the two sides' predictions.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> audit(res).verdict in ("PASS", "INCOMPLETE")  # INCOMPLETE where there is no R
+    True
+    """
+    options = AuditOptions(
+        endog=endog,
+        exog=exog,
+        r_model=r_model,
+        recording=recording,
+        r_object=r_object,
+        r_predict=r_predict,
+        rename=rename,
+        labels=labels,
+        threshold=threshold,
+        costs=costs,
+        abstain=abstain,
+        prior=prior,
+        dimen=dimen,
+        method=method,
+        contrasts=contrasts,
+        probe=probe,
+        tolerances=tolerances,
+        include_rows=include_rows,
+        title=title,
+        notes=notes,
+        timeout=timeout,
     )
+    return run_audit(model, options)
 
 
-def _arguments(endog: Any, exog: Any, **given: Any) -> str:
-    """The options of an audit that are not its defaults, as the report's line to rerun it."""
-    defaults = audit.__kwdefaults__ or {}
-    for key in ("r_model", "recording"):
-        given[key] = given[key] and Path(given[key]).name
-    words = ["endog=y"] * (endog is not None) + ["exog=X"] * (exog is not None)
-    words += [f"{key}={value!r}" for key, value in given.items() if value != defaults[key]]
-    return "".join(f", {word}" for word in words)
+def run_audit(model: Scorer, options: AuditOptions, *, illustrate: bool = True) -> Report:
+    """`audit`, given its options as one value."""
+    with (
+        collected_warnings()
+    ):  # the model gave its own when it was fitted, and its summary has them
+        if options.recording is not None:
+            return _against_recording(model, options, illustrate)
+        examination = (
+            against_refit(model, options)
+            if options.r_model is None
+            else against_saved(model, options)
+        )
+        source: Source = "refit" if options.r_model is None else "r_model"
+        return report_of(examination, source, options, live_versions(), illustrate=illustrate)
 
 
-def _changed_data(subject: Subject, recorded: Mapping[str, str]) -> list[str]:
-    now = subject.data.get("columns", recorded)
-    return [name for name in {**recorded, **now} if recorded.get(name) != now.get(name)]
-
-
-def _versions() -> dict[str, str]:
+def live_versions() -> dict[str, str]:
+    """The versions of R and its packages, or none if R does not run."""
     try:
         return r_versions()
     except UnavailableError:
         return {}
 
 
-def _from_recording(subject: Subject, path: PathLike, **options: Any) -> Report:
+def report_of(
+    examination: Examination,
+    source: Source,
+    options: AuditOptions,
+    versions: Mapping[str, str],
+    *,
+    illustrate: bool = True,
+) -> Report:
+    """The report of an audit."""
+    presentation = Presentation(
+        title=options.title,
+        notes=(options.notes,)
+        if isinstance(options.notes, str)
+        else tuple(map(str, options.notes)),
+        include_rows=options.include_rows,
+        illustrate=illustrate,
+        rerun=f"ldastats.parity.audit(model{options.as_arguments()}).save(folder)",
+    )
+    return audit_report(examination, source, versions, options.tolerances or {}, presentation)
+
+
+def _conditions(options: AuditOptions, subject: Subject, reference: Reference) -> Conditions:
+    policy = options.policy(subject.classes or reference.classes)
+    return Conditions(policy, options.tolerances or {}, options.probe)
+
+
+def against_refit(model: Scorer, options: AuditOptions) -> Examination:
+    """Compare a model with R's fit to the same rows."""
+    subject = subject_of(model, options.request(is_refit=True))
+    refit.check_refittable(subject)
+    reference = refit.refit(subject, options.timeout)
+    conditions = replace(
+        _conditions(options, subject, reference),
+        same_job=True,
+        run_in_r=lambda job: refit.run_job(job, options.timeout).answers,
+    )
+    return examine(with_needed_columns(subject, reference), reference, conditions)
+
+
+def against_saved(model: Scorer, options: AuditOptions) -> Examination:
+    """Compare a scorer with the predictions of a saved R model."""
+    saved = options.saved_model()
+    request = options.request(is_refit=False)
+    subject = subject_of(model, request)
+    if subject.rows is None and subject.results is None:
+        request.needed_rows(subject.title[0].upper() + subject.title[1:])
+    reference = saved_reference(saved, subject)
+    return examine(
+        with_needed_columns(subject, reference), reference, _conditions(options, subject, reference)
+    )
+
+
+def with_needed_columns(subject: Subject, reference: Reference) -> Subject:
+    """The subject without those columns of its rows that neither side reads."""
+    if subject.rows is None or subject.inputs is None:
+        return subject
+    needed = {*subject.inputs, *reference.inputs}
+    return replace(subject, rows=subject.rows[[name for name in subject.rows if name in needed]])
+
+
+def _read_recording(path: PathLike) -> recorded.Recording:
     if not os.path.isfile(path):
         raise InputError(
-            f"There is no recording {os.fspath(path)}: write it with parity.record, where R is."
+            f"There is no recording {os.fspath(path)}.", "Write it with parity.record, where R is."
         )
-    found = recordings.loads(Path(path).read_bytes(), os.fspath(path))
-    if "model" not in found.references:
+    recording = recorded.loads(Path(path).read_bytes(), os.fspath(path))
+    if "model" not in recording.references:
         raise InputError(
             f"{os.fspath(path)} is the recording of the built-in suite, not of a model."
         )
-    reference, changed = found.references["model"], _changed_data(subject, found.columns["model"])
-    if found.settings["Model"] != f"MASS::{subject.model}":
+    return recording
+
+
+def _against_recording(model: Scorer, options: AuditOptions, illustrate: bool) -> Report:
+    assert options.recording is not None
+    recording = _read_recording(options.recording)
+    reference = replace(recording.references["model"], settings=recording.settings)
+    if options.request(is_refit=False).has_options:
         raise InputError(
-            f"{os.fspath(path)} records {found.settings['Model']}, and this is a {subject.model}."
+            "A recording holds R's plain predictions.", "Leave out prior, dimen and method."
         )
-    if subject.job is None:
-        reference = Reference(problem=subject.obstacle)
-    return audit_report(
-        subject,
-        "recording",
-        reference,
-        found.settings,
-        found.versions,
-        changed=changed,
-        excused=found.limitations,
-        **options,
+    has_own_rule = any(
+        value is not None for value in (options.threshold, options.costs, options.abstain)
     )
+    with_rule = options if has_own_rule else replace(options, **recording.rule)  # type: ignore[arg-type]
+    against = _against_recorded_refit if reference.generated is None else _against_recorded_model
+    examination = against(model, with_rule, recording, reference)
+    return report_of(examination, "recording", options, recording.versions, illustrate=illustrate)
 
 
-def audit(
-    model: Any,
-    *,
-    endog: Any = None,
-    exog: Any = None,
-    r_model: PathLike | None = None,
-    recording: PathLike | None = None,
-    prior: Any = None,
-    dimen: int | None = None,
-    method: str = "plug-in",
-    contrasts: Mapping[str, str] | None = None,
-    tolerances: Mapping[str, float] | None = None,
-    include_rows: bool = True,
-    timeout: float = TIMEOUT,
-) -> Report:
-    """Compare a fitted model with MASS. A missing, hung or crashed R gives INCOMPLETE.
-
-    Parameters
-    ----------
-    model : results of LDA or QDA, or a fitted scikit-learn LDA or QDA
-    endog, exog : optional
-        The training data of a model that holds none. For one that does, test rows to score.
-    r_model : path, optional
-        A saved ``.rds`` model, from someone you trust, to compare with in place of a refit.
-    recording : path, optional
-        A file from `record`, to compare with in place of live R.
-    prior, dimen, method : optional
-        The options of `predict`, applied on both sides.
-    contrasts : mapping, optional
-        As for `read_r_model`.
-    tolerances : mapping, optional
-        Other limits, by quantity. The report shows them as overrides.
-    include_rows : bool
-        False leaves every row's values and labels, and the plots, out of the report.
-    timeout : float
-        Seconds to allow R.
-    """
-    if r_model is not None and recording is not None:
-        raise InputError("r_model and recording are two references: give one of them.")
-    if not (isinstance(timeout, numbers.Real) and timeout > 0):
-        raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
-    if contrasts and r_model is None:
-        raise InputError("contrasts describe an r_model: pass that too, or leave them out.")
-    with collected_warnings():
-        subject = subject_of(
-            model, endog, exog, r_model is None, prior=prior, dimen=dimen, method=method
+def _against_recorded_model(
+    model: Scorer, options: AuditOptions, recording: recorded.Recording, reference: Reference
+) -> Examination:
+    subject = subject_of(model, options.request(is_refit=False))
+    if not subject.can_run and recording.rows is None:
+        raise InputError(
+            "This recording has only generated rows, and a table of scores cannot be run on those.",
+            ("Record it again with ", Option("include_rows", True), "."),
         )
-    limits(1, tolerances)
-    options: dict[str, Any] = {"tolerances": tolerances, "rows": include_rows, "timeout": timeout}
-    options["arguments"] = _arguments(
-        endog,
-        exog,
-        r_model=r_model,
-        recording=recording,
-        prior=subject.rule["prior"].tolist() if "prior" in subject.rule else None,
-        dimen=dimen,
-        method=method,
-        contrasts=contrasts and dict(contrasts),
-        tolerances=tolerances and dict(tolerances),
-        include_rows=include_rows,
-    )
-    if recording is not None:
-        if (subject.rule != {"method": "plug-in"} and subject.rule) or (
-            subject.job and subject.job.rows is not None
-        ):
-            raise InputError(
-                "A recording holds the plain predictions of the training rows: leave out exog, "
-                "prior, dimen and method."
-            )
-        return _from_recording(subject, recording, **options)
-    if r_model is None:
-        return audit_report(
-            subject, "refit", ask_r(subject, timeout), _r_settings(subject), _versions(), **options
+    cautions = reference.cautions
+    if options.exog is not None and recording.rows is None:
+        cautions += (
+            "The rows given as exog were not used: the recording has R's answers for its own.",
         )
-    return _against_saved(subject, r_model, contrasts, **options)
-
-
-def _plain_subject(model: Any, endog: Any, exog: Any) -> Subject:
-    with collected_warnings():
-        return subject_of(model, endog, exog, True, prior=None, dimen=None, method="plug-in")
-
-
-def record(
-    model: Any, path: PathLike, *, endog: Any = None, exog: Any = None, timeout: float = TIMEOUT
-) -> Report:
-    """Refit in R and write its answers to `path`, for `assert_matches`. Returns the audit.
-
-    The file holds each row's posteriors and a hash of each column, but not the data.
-    """
-    subject = _plain_subject(model, endog, exog)
-    reference, settings = ask_r(subject, timeout), _r_settings(subject)
-    if reference.problem:
-        raise UnavailableError(f"Nothing was recorded. {reference.problem}")
-    versions, columns = r_versions(), {"model": subject.data["columns"]}
-    report = audit_report(
-        subject, "refit", reference, settings, versions, tolerances=None, timeout=timeout
+    subject = replace(subject, rows=recording.rows, actual=None, training=None)
+    conditions = replace(
+        _conditions(options, subject, reference), probe=options.probe or recording.rows is None
     )
-    excused = tuple(
-        c["quantity"] for c in report.record["cases"][0]["checks"] if c["status"] == LIMITATION
-    )
-    write_text(
-        path,
-        recordings.dumps(
-            recordings.Recording(versions, {"model": reference}, columns, settings, excused)
-        ),
-    )
-    return report
+    return examine(subject, replace(reference, cautions=cautions), conditions)
 
 
-def assert_matches(
-    model: Any,
-    path: PathLike,
-    *,
-    endog: Any = None,
-    exog: Any = None,
-    tolerances: Mapping[str, float] | None = None,
-) -> None:
-    """Raise AssertionError unless the model gives the answers that `record` took from R.
-
-    It needs no R. The message names each quantity that differs, its worst element, and the cause.
-    """
-    __tracebackhide__ = True
-    report = _from_recording(
-        _plain_subject(model, endog, exog), path, tolerances=tolerances, illustrate=False
+def _against_recorded_refit(
+    model: Scorer, options: AuditOptions, recording: recorded.Recording, reference: Reference
+) -> Examination:
+    subject = subject_of(model, options.request(is_refit=True))
+    refit.check_refittable(subject)
+    training = subject.training
+    function = recording.settings["Model"]
+    if training is not None and function != refit.function_in_r(training.job):
+        raise InputError(f"The recording is of {function}, and this is a {subject.model}.")
+    if training is not None and training.job.rows is not None and not training.dropped:
+        raise InputError(
+            "This recording holds the predictions of the training rows.",
+            ("Leave out ", Option("exog"), "."),
+        )
+    recorded_columns = recording.columns["model"]
+    columns = of_training_columns(subject) or recorded_columns
+    changed = [
+        name
+        for name in recorded_columns | columns
+        if recorded_columns.get(name) != columns.get(name)
+    ]
+    if training is None:
+        reference = Reference(problem=refit.why_no_training(subject), settings=recording.settings)
+    elif subject.rows is not None and training.job.rows is not None:  # R had dropped these rows
+        subject = replace(subject, rows=subject.rows.dropna(), actual=None)
+    conditions = replace(
+        _conditions(options, subject, reference),
+        same_job=True,
+        excusable=recording.limitations,
+        changed=tuple(changed),
     )
-    if report.verdict != "PASS":
-        raise AssertionError(str(report))
+    return examine(
+        with_needed_columns(subject, reference), replace(reference, title=function), conditions
+    )

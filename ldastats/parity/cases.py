@@ -13,7 +13,8 @@ import pandas as pd
 from ldastats import datasets
 from ldastats._messages import collected_warnings
 from ldastats.models import LDA, QDA
-from ldastats.parity.subject import Subject, of_results
+from ldastats.parity.engine.sides import Subject
+from ldastats.parity.subjects import Request, subject_of
 
 # Rows of each class, and predictors.
 _GENERATED = {
@@ -110,7 +111,8 @@ class Case:
             model = kind.from_formula(
                 self.formula, frame, prior=priors[self.prior], freq_weights=weights
             )
-            return of_results(model.fit(**self.fit), None, None, self.loo, **predict)
+            request = Request(**predict, is_refit=True, tables=False, loo=self.loo)
+            return subject_of(model.fit(**self.fit), request)
 
 
 def _generate(name: str) -> pd.DataFrame:

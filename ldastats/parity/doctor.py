@@ -5,9 +5,9 @@ from importlib import metadata
 
 from ldastats.exceptions import UnavailableError
 from ldastats.parity.cases import CASES
-from ldastats.parity.installation import Machine, find_r_home, program_in, r_version
-from ldastats.parity.session import r_versions
-from ldastats.parity.shells import Shell, likely_shells
+from ldastats.parity.r.installation import Machine, find_r_home, program_in, r_version
+from ldastats.parity.r.session import r_versions
+from ldastats.parity.r.shells import Shell, likely_shells
 from ldastats.parity.suite import run
 
 _CRAN = "https://cloud.r-project.org"

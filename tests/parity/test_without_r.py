@@ -14,12 +14,20 @@ from ldastats import LDA, MultinomialLogit, parity
 from ldastats.cli import main
 from ldastats.exceptions import InputError
 from ldastats.parity import doctor, suite
-from ldastats.parity.comparison import compare, failures
-from ldastats.parity.job import answers_of
-from ldastats.parity.tolerances import limits
+from ldastats.parity.engine.comparison import Yardstick, failures
+from ldastats.parity.engine.job import leave_one_out_answers, parameters_of, row_answers
+from ldastats.parity.engine.tolerances import limits
 from tests.support import gaussian
 
 RECORDING = Path(__file__).parents[1] / "formats" / "recording_1.json"
+
+
+def answers_of(res):
+    return parameters_of(res) | row_answers(res, None, {})
+
+
+def compare(ours, theirs, sd):
+    return Yardstick(sd, limits(1)).compare(ours, theirs)
 
 
 def test_the_recorded_suite_passes_and_says_that_it_is_recorded(tmp_path):
@@ -97,15 +105,14 @@ def test_a_report_can_leave_rows_out(iris):
 
 
 def test_every_element_counts_and_alignment_hides_nothing(res):
-    true, sd = answers_of(res, None, {}, True), pd.Series(0.4, res.means.columns)
+    true, sd = answers_of(res) | leave_one_out_answers(res), pd.Series(0.4, res.means.columns)
     flipped = true | {
         "scaling": true["scaling"].iloc[::-1] * [1, -1],
         "scores": true["scores"] * [1, -1],
     }
-    assert not failures(compare(flipped, true, sd, limits(1)))
+    assert not failures(compare(flipped, true, sd))
     assert [
-        c.quantity
-        for c in failures(compare(flipped | {"scores": true["scores"]}, true, sd, limits(1)))
+        c.quantity for c in failures(compare(flipped | {"scores": true["scores"]}, true, sd))
     ] == ["scores"]
     for name, frame in true.items():
         for wrong in (
@@ -113,18 +120,18 @@ def test_every_element_counts_and_alignment_hides_nothing(res):
         ):
             spoiled = frame.astype(object if name.endswith("class") else float)
             spoiled.iat[-1, -1] = wrong
-            assert [
-                c.quantity for c in failures(compare(true | {name: spoiled}, true, sd, limits(1)))
-            ] == [name]
+            assert [c.quantity for c in failures(compare(true | {name: spoiled}, true, sd))] == [
+                name
+            ]
 
 
 def test_tied_axes_are_compared_as_a_subspace():
     corners = 3 * np.array([[np.cos(a), np.sin(a)] for a in np.arange(3) * 2 * np.pi / 3])
     x = (corners[:, None] + np.vstack([np.eye(2), -np.eye(2)])).reshape(-1, 2)
-    true = answers_of(LDA(np.repeat([0, 1, 2], 4), x).fit(), None, {}, False)
+    true = answers_of(LDA(np.repeat([0, 1, 2], 4), x).fit())
     turn = [[0.6, 0.8], [-0.8, 0.6]]
     turned = {
         name: (true[name] @ np.array(turn)).set_axis(["LD1", "LD2"], axis=1)
         for name in ("scaling", "scores")
     }
-    assert not failures(compare(true | turned, true, pd.Series(1.0, ["x1", "x2"]), limits(1)))
+    assert not failures(compare(true | turned, true, pd.Series(1.0, ["x1", "x2"])))

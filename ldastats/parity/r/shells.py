@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import Enum
 from pathlib import PurePosixPath
 
-from ldastats.parity.installation import Machine
+from ldastats.parity.r.installation import Machine
 
 _PLAIN_ON_WINDOWS = re.compile(r"[\w.:\\/-]+")
 

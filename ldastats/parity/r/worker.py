@@ -18,7 +18,14 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-_R_FUNCTIONS = Path(__file__).with_name("mass.R")
+_R_FILES = sorted(Path(__file__).parent.glob("*.R"))
+# Our functions live apart, so that a user's formula cannot see them, nor a user's object mask them.
+_OUR_FUNCTIONS = ".ldastats"
+_PREAMBLE = f"""
+invisible(loadNamespace("MASS"))
+library(splines)
+{_OUR_FUNCTIONS} <- new.env(parent = asNamespace("stats"))
+"""
 # A profile or a saved workspace could change contrasts or mask a function, and so the verdict.
 # .Renviron is still read, because it says where the user's packages are.
 _R_OPTIONS = (
@@ -55,7 +62,10 @@ def _to_r(rinterface: ModuleType, value: object) -> object:
 
 
 def _from_r(rinterface: ModuleType, value: Any) -> Any:
-    """What `plain` in mass.R made, as Python's values. A copy: R's collector overwrites a view."""
+    """What `plain` in values.R made, as Python's values.
+
+    A copy: R's collector overwrites a view.
+    """
     if value.typeof == rinterface.RTYPES.NILSXP:
         return None
     if value.typeof == rinterface.RTYPES.STRSXP:
@@ -101,7 +111,7 @@ def _leave(scratch: Path) -> None:
 
 
 def _start_r(scratch: Path) -> ModuleType:
-    """Start an R that owes nothing to the user's settings, and load mass.R into it."""
+    """Start an R that owes nothing to the user's settings, and load our R code into it."""
     tempfile.tempdir = str(scratch)
     for variable in ("TMPDIR", "TMP", "TEMP"):
         os.environ[variable] = str(scratch)
@@ -118,7 +128,10 @@ def _start_r(scratch: Path) -> ModuleType:
     # On Windows rpy2 asks R to restore .RData whatever the options, so start where there is none.
     with contextlib.chdir(scratch):
         rinterface.initr()
-    rinterface.evalr(_R_FUNCTIONS.read_text(encoding="utf-8"))
+    rinterface.evalr(_PREAMBLE)
+    ours = rinterface.globalenv[_OUR_FUNCTIONS]
+    for path in _R_FILES:
+        rinterface.evalr(path.read_text(encoding="utf-8"), envir=ours)
     return rinterface
 
 
@@ -141,7 +154,9 @@ def main(scratch: Path) -> None:
     _send({}, replies)
     while True:
         function, arguments = pending.get()
-        answer = rinterface.globalenv["answer"](function, _to_r(rinterface, arguments))
+        answer = rinterface.globalenv[_OUR_FUNCTIONS]["answer"](
+            function, _to_r(rinterface, arguments)
+        )
         _send(_from_r(rinterface, answer), replies)
 
 

@@ -8,7 +8,15 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from ldastats.parity.job import Answers, Job, axis_names, class_terms, coefficients, decided, table
+from ldastats.parity.engine.answers import (
+    Answers,
+    axis_names,
+    class_terms,
+    coefficients,
+    decided,
+    table,
+)
+from ldastats.parity.engine.job import Job
 
 mp: Any = mpmath.mp.clone()
 mp.dps = 50

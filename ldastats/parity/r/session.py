@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from ldastats.exceptions import UnavailableError
-from ldastats.parity.installation import Machine, r_environment
+from ldastats.parity.r.installation import Machine, r_environment
 
 _START_SECONDS = 90
 _WORKER_SCRIPT = Path(__file__).with_name("worker.py")
 
-# A function of mass.R and its arguments. These and its value are nested dicts, lists, tuples of
-# text and arrays, whose shape only the caller knows.
+# A function of the .R files here and its arguments. These and its value are nested dicts, lists,
+# tuples of text and arrays, whose shape only the caller knows.
 Request = tuple[str, dict[str, Any]]
 Reply = dict[str, Any]
 
@@ -31,6 +31,10 @@ class RUnavailable(UnavailableError):
 
 class RStopped(UnavailableError):
     """R crashed, or ran out of time."""
+
+
+class RTimedOut(RStopped):
+    """R ran out of time."""
 
 
 class RRefused(UnavailableError):
@@ -87,7 +91,7 @@ class _Worker:
         except (EOFError, OSError, pickle.UnpicklingError):
             self.stop()
             if timed_out.is_set():
-                raise RStopped(f"R gave no answer in {timeout:g} s, and was stopped.") from None
+                raise RTimedOut(f"R gave no answer in {timeout:g} s, and was stopped.") from None
             raise RStopped("R crashed.") from None
         except BaseException:  # after an interrupt, the next reply would be this one's
             self.stop()
@@ -126,7 +130,10 @@ class Session:
         return self._worker.pid if self._worker else None
 
     def call(self, function: str, timeout: float, /, **arguments: object) -> tuple[Any, list[str]]:
-        """Call a function of mass.R: its value and its warnings. Arguments travel as values."""
+        """Call a function of the .R files here: its value and its warnings.
+
+        Arguments travel as values.
+        """
         with self._lock:
             reply = self._running_worker().exchange((function, arguments), timeout)
         if "error" in reply:

@@ -1,0 +1,128 @@
+"""The two sides of an audit: the subject that is deployed, and the reference that it must match."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, Protocol, TypeAlias
+
+import pandas as pd
+
+from ldastats._core.rows import Array
+from ldastats._data.design import Design
+from ldastats.fitting.procedure import Fitted
+from ldastats.parity.engine.answers import Answers
+from ldastats.parity.engine.domain import ColumnHint, Domain
+from ldastats.parity.engine.job import Job, ModelName
+
+Source: TypeAlias = Literal["refit", "r_model", "recording"]
+
+
+class ScoresRows(Protocol):
+    """Takes rows, with Python's column names, to the quantities that each of them has."""
+
+    def __call__(self, rows: pd.DataFrame, /) -> Answers: ...
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """A SHA-256, and what it is of."""
+
+    sha256: str
+    of: str
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """The rows that a model was fitted to, as a `job` that R can run.
+
+    `raw` has a formula's columns before any row was dropped, and `dropped` counts those rows.
+    `obstacle` says why R cannot fit this model, if it cannot.
+    """
+
+    job: Job
+    raw: pd.DataFrame | None = None
+    response_inputs: tuple[str, ...] = ()
+    dropped: int = 0
+    obstacle: str = ""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Whatever is deployed.
+
+    `scorer` takes the reference's classes, which may be all that names a function's output, and
+    gives what scores rows. It can score other rows than the audit's own only if it `can_run`.
+    `rows` are those that the audit is of, and `actual` their classes. `classes` and `inputs` are
+    None if the subject does not declare them. `sd` is each predictor's within-class standard
+    deviation, which sets the scale of a difference in `parameters`.
+    """
+
+    title: str
+    fingerprint: Fingerprint
+    scorer: Callable[[tuple[str, ...]], ScoresRows]
+    rows: pd.DataFrame | None
+    actual: pd.Series | None = None
+    can_run: bool = True
+    has_names: bool = True
+    classes: tuple[str, ...] | None = None
+    inputs: tuple[str, ...] | None = None
+    model: ModelName | None = None
+    is_a_fit: bool = False  # rather than a copy of R's coefficients
+    parameters: Answers = field(default_factory=dict)
+    sd: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
+    condition: float = 1.0
+    design: Design | None = None
+    training: TrainingData | None = None
+    options: Mapping[str, object] = field(default_factory=dict)  # of `predict`, for both sides
+    settings: Mapping[str, str] = field(default_factory=dict)
+    results: Fitted | None = None
+    not_compared: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Generated:
+    """Rows of an audit's own, the domain that they were made from, and the reference's answers."""
+
+    domain: Domain
+    rows: pd.DataFrame
+    answers: Answers
+
+    @cached_property
+    def reach(self) -> Array:
+        """How many ranges each row lies beyond the user's rows."""
+        return self.domain.reach(self.rows)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """R's answers for the audit's rows and its parameters, or the `problem` that left it without.
+
+    `score` gives its answers for other rows, if it can be run. A recording has `generated` rows
+    instead. `unscaled` scores as it would without its own centring and scaling. `refits` is
+    brute-force leave-one-out. `refused` means that MASS itself would not fit the data. `inputs`
+    has the columns that it reads, by Python's names. `iterative` names the routine that fitted
+    it, if that stops short of the exact answer. `exact_tails` says that its tiny posteriors are
+    accurate, and not just 1 minus another.
+    """
+
+    answers: Answers = field(default_factory=dict)
+    refits: Answers = field(default_factory=dict)
+    problem: str = ""
+    refused: bool = False
+    timed_out: bool = False
+    warnings: tuple[str, ...] = ()
+    code: tuple[str, ...] = ()
+    title: str = ""
+    fingerprint: Fingerprint | None = None
+    classes: tuple[str, ...] = ()
+    inputs: Mapping[str, ColumnHint] = field(default_factory=dict)
+    score: ScoresRows | None = None
+    unscaled: ScoresRows | None = None
+    generated: Generated | None = None
+    predictors: pd.DataFrame | None = None
+    iterative: str = ""
+    exact_tails: bool = True
+    settings: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    not_compared: tuple[str, ...] = ()

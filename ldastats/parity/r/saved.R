@@ -1,0 +1,411 @@
+# A model that the user saved: finding it in its file, describing it, and having it predict.
+
+MODEL_CLASSES <- c("lda", "qda", "train", "workflow", "model_fit", "Learner", "glm", "multinom")
+
+# A reason that lies in the file itself is marked, so that Python raises it as bad input.
+refuse <- function(...) stop("[file] ", ..., call. = FALSE)
+
+is_installed <- function(...) all(vapply(c(...), requireNamespace, NA, quietly = TRUE))
+
+need_packages <- function(what, ...) {
+  absent <- Filter(Negate(is_installed), c(...))
+  if (length(absent))
+    stop(what, " cannot predict without the R package ", paste(absent, collapse = " and "),
+         ", which is not installed")
+}
+
+# Everything in an .rds or .RData file. The latest is kept, since an audit reads it many times.
+opened <- new.env()
+
+read_file <- function(path, sha256) {
+  if (identical(opened$sha256, sha256)) return(opened$file)
+  workspace <- new.env()
+  contents <- tryCatch(suppressWarnings(readRDS(path)), error = function(e) workspace)
+  if (identical(contents, workspace)) {
+    tryCatch(suppressWarnings(load(path, workspace)),
+             error = function(e) refuse("it is not a whole .rds or .RData file"))
+    contents <- as.list(workspace, sorted = TRUE)
+  }
+  opened$file <- list(contents = contents, workspace = workspace)
+  opened$sha256 <- sha256
+  opened$file
+}
+
+is_plain_list <- function(x) is.list(x) && !is.data.frame(x) && !inherits(x, MODEL_CLASSES)
+
+# The objects of some classes within nested lists, named by their paths, such as "models$lda".
+objects_within <- function(x, classes, path = "", depth = 0) {
+  if (inherits(x, classes)) return(setNames(list(x), path))
+  if (!is_plain_list(x) || depth >= 4 || (depth > 0 && is.object(x))) return(list())
+  keys <- if (is.null(names(x))) character(length(x)) else names(x)
+  keys[keys == ""] <- which(keys == "")
+  paths <- if (path == "") keys else paste(path, keys, sep = "$")
+  do.call(c, unname(Map(objects_within, unclass(x), list(classes), paths, depth + 1)))
+}
+
+named_object <- function(contents, name) {
+  if (is.list(contents) && name %in% names(contents)) return(contents[[name]])
+  for (key in strsplit(name, "$", fixed = TRUE)[[1]]) {
+    at <- if (key %in% names(contents)) key else suppressWarnings(as.integer(key))
+    if (!is.list(contents) || is.na(at) || (is.numeric(at) && !at %in% seq_along(contents)))
+      refuse("it has no object '", name, "'. Its objects are ", quoted(names(contents)))
+    contents <- contents[[at]]
+  }
+  contents
+}
+
+quoted <- function(names) if (length(names)) paste0("'", names, "'", collapse = ", ") else "unnamed"
+
+# The one model in a file, with any principal components that were saved to go before it.
+find_model <- function(path, sha256, object) {
+  contents <- read_file(path, sha256)$contents
+  chosen <- if (is.null(object)) contents else named_object(contents, object)
+  models <- objects_within(chosen, MODEL_CLASSES)
+  if (length(models) > 1) refuse("[several] it holds the models ", quoted(names(models)))
+  if (!length(models))
+    refuse("[none] it holds an object of class ", class(chosen)[1],
+           if (is.list(chosen) && !is.null(chosen$posterior)) " (CV = TRUE keeps no model)",
+           ", and no model that is known here")
+  model <- models[[1]]
+  list(model = model, name = if (is.null(object)) names(models) else object,
+       pca = components_before(model, contents))
+}
+
+components_before <- function(model, contents) {
+  if (!inherits(model, c("lda", "qda", "glm", "multinom"))) return(NULL)
+  needed <- bare_inputs(model, new.env())$names
+  supplies <- function(pca) length(needed) && all(needed %in% component_names(pca))
+  suitable <- Filter(supplies, objects_within(contents, c("prcomp", "princomp")))
+  if (length(suitable) > 1)
+    refuse("it holds several sets of components that the model could take: ", quoted(names(suitable)))
+  if (length(suitable)) suitable[[1]]
+}
+
+component_loadings <- function(pca) if (inherits(pca, "prcomp")) pca$rotation else pca$loadings
+component_names <- function(pca) colnames(component_loadings(pca))
+
+# The fit of MASS, glm or multinom inside a model, if there is one.
+inner_fit <- function(model) {
+  inner <- if (inherits(model, "train")) model$finalModel
+    else if (inherits(model, "workflow")) model$fit$fit$fit
+    else if (inherits(model, "model_fit")) model$fit
+    else if (inherits(model, "Learner")) model$state$model
+    else model
+  if (inherits(inner, c("lda", "qda", "glm", "multinom"))) inner
+}
+
+# `d$x`, `d[["x"]]` and `d[, "x"]` mean the column x, since new rows are not called d.
+as_columns <- function(e) {
+  if (!is.call(e)) return(e)
+  last <- e[[length(e)]]
+  is_lookup <- deparse(e[[1]])[1] %in% c("$", "[", "[[")
+  if (is_lookup && (identical(e[[1]], quote(`$`)) || (is.character(last) && length(last) == 1)))
+    return(as.name(as.character(last)))
+  if (is_lookup) return(as.name(deparse1(e)))
+  for (i in seq_along(e)[-1]) if (is.call(e[[i]])) e[[i]] <- as_columns(e[[i]])
+  e
+}
+
+coefficient_names <- function(fit) {
+  if (inherits(fit, c("lda", "qda"))) colnames(fit$means)
+  else if (inherits(fit, "multinom")) fit$vcoefnames
+  else if (inherits(fit, "train")) fit$coefnames
+  else names(coef(fit))
+}
+
+# A matrix that is one term, as in y ~ X, is made again from its columns.
+as_matrix_term <- function(fit, label, width) {
+  columns <- coefficient_names(fit)
+  suffixes <- substring(columns[startsWith(columns, label)], nchar(label) + 1)[seq_len(width)]
+  inputs <- if (identical(suffixes, as.character(seq_len(width)))) paste0(label, suffixes) else suffixes
+  as.call(c(quote(cbind), setNames(lapply(inputs, as.name), suffixes)))
+}
+
+# A fit whose terms can be computed from new rows, and from only the columns that it uses.
+with_usable_terms <- function(fit, workspace) {
+  terms <- fit$terms
+  if (is.null(terms)) return(fit)
+  variables <- attr(terms, "predvars")
+  if (is.null(variables)) variables <- attr(terms, "variables")
+  kinds <- attr(terms, "dataClasses")
+  used <- rowSums(as.matrix(attr(terms, "factors"))) > 0
+  used[attr(terms, "offset")] <- TRUE
+  for (v in seq_along(used)) {
+    variable <- as_columns(variables[[v + 1]])
+    if (is.call(variable) && identical(variable[[1]], quote(as.matrix))) variable <- variable[[2]]
+    if (is.name(variable) && startsWith(kinds[v], "nmatrix") && used[v])
+      variable <- as_matrix_term(fit, rownames(attr(terms, "factors"))[v], as.integer(substring(kinds[v], 9)))
+    if (!used[v] && v != attr(terms, "response")) { # after y ~ . - id, R would still ask for id
+      variable <- quote(.unused)
+      fit$xlevels[[names(kinds)[v]]] <- NULL
+      attr(terms, "dataClasses")[v] <- "numeric"
+    }
+    variables[[v + 1]] <- variable
+  }
+  attr(terms, "predvars") <- variables
+  if (length(ls(workspace))) environment(terms) <- workspace # for the constants saved with it
+  fit$terms <- terms
+  fit
+}
+
+# The columns that a fit needs, with the kind and the levels of each that it uses as it stands.
+bare_inputs <- function(fit, workspace) {
+  if (is.null(fit$terms)) return(list(names = coefficient_names(fit)))
+  terms <- with_usable_terms(fit, workspace)$terms
+  is_predictor <- seq_along(attr(terms, "dataClasses")) != attr(terms, "response")
+  variables <- as.list(attr(terms, "predvars"))[-1]
+  is_predictor <- is_predictor[seq_along(variables)]
+  variables <- variables[is_predictor]
+  labels <- names(attr(terms, "dataClasses"))[seq_along(is_predictor)][is_predictor]
+  alone <- vapply(variables, function(v) if (is.name(v)) as.character(v) else "", "")
+  is_constant <- function(name) {
+    value <- get0(name, workspace, inherits = FALSE)
+    !name %in% alone && (name %in% c("pi", "T", "F") || (is.atomic(value) && length(value) %in% 1:20))
+  }
+  names <- Filter(Negate(is_constant), setdiff(unlist(lapply(variables, all.vars)), ".unused"))
+  own <- labels[match(names, alone)]
+  list(names = names, kinds = ifelse(is.na(own), "", attr(terms, "dataClasses")[own]),
+       levels = lapply(own, function(label) if (!is.na(label)) fit$xlevels[[label]]))
+}
+
+inputs_like <- function(prototype) {
+  kind <- function(column) if (is.integer(column)) "integer" else .MFclass(column)
+  list(names = names(prototype), kinds = unname(vapply(prototype, kind, "")),
+       levels = unname(lapply(prototype, levels)))
+}
+
+model_inputs <- function(found, workspace) {
+  model <- found$model
+  if (!is.null(found$pca)) {
+    loadings <- component_loadings(found$pca)
+    return(list(names = rownames(loadings), width = nrow(loadings)))
+  }
+  if (inherits(model, "workflow")) return(inputs_like(model$pre$mold$blueprint$ptypes$predictors))
+  if (inherits(model, "train") && !is.null(model$recipe)) {
+    roles <- model$recipe$var_info
+    return(inputs_like(model$trainingData[roles$variable[roles$role == "predictor"]]))
+  }
+  if (inherits(model, "train") && is.null(model$terms)) {
+    if (is.data.frame(model$ptype)) return(inputs_like(model$ptype))
+    return(list(names = colnames(if (is.null(model$ptype)) model$finalModel$means else model$ptype)))
+  }
+  fit <- if (inherits(model, "train")) model else inner_fit(model)
+  if (!is.null(fit)) return(c(bare_inputs(fit, workspace), list(width = length(coefficient_names(fit)))))
+  if (inherits(model, "Learner")) return(list(names = model$state$feature_names))
+  list(names = all.vars(delete.response(terms(model$fit))))
+}
+
+glm_classes <- function(fit) {
+  if (!fit$family$family %in% c("binomial", "quasibinomial"))
+    refuse("it holds a glm of the ", fit$family$family, " family, which predicts no classes")
+  response <- if (!is.null(fit$model)) fit$model[[1]]
+    else tryCatch(eval(fit$terms[[2]], fit$data), error = function(e) 0)
+  if (nlevels(response) > 2)
+    refuse("its glm sets the first of ", nlevels(response), " classes against all the others")
+  if (is.factor(response)) levels(response) else if (is.logical(response)) c("FALSE", "TRUE") else c("0", "1")
+}
+
+model_classes <- function(model) {
+  if (inherits(model, "train")) return(as.vector(model$levels))
+  if (inherits(model, "workflow")) return(model$fit$fit$lvl)
+  if (inherits(model, "model_fit")) return(model$lvl)
+  fit <- inner_fit(model)
+  if (inherits(fit, "glm")) return(glm_classes(fit))
+  if (inherits(fit, "multinom")) return(if (length(fit$lev)) fit$lev else c("0", "1"))
+  rownames(fit$means)
+}
+
+# A formula's variables, terms and levels, from which Python can make the same predictors.
+formula_parts <- function(fit, workspace) {
+  if (is.null(fit$terms)) return(NULL)
+  about <- attributes(with_usable_terms(fit, workspace)$terms)
+  labels <- names(about$dataClasses)[seq_len(nrow(about$factors))]
+  list(formula = deparse1(formula(fit$terms)), variables = rownames(about$factors),
+       kinds = unname(about$dataClasses[labels]), factors = about$factors,
+       trees = lapply(as.list(about$predvars)[-1], to_tree), intercept = about$intercept,
+       levels = lapply(labels, function(label) fit$xlevels[[label]]))
+}
+
+describe_mass <- function(fit, workspace) {
+  if (!is.matrix(fit$means) || !is.array(fit$scaling) || length(fit$prior) != nrow(fit$means))
+    refuse("its means, scaling or prior are missing")
+  c(mass_parameters(fit), formula_parts(fit, workspace),
+    list(call = substr(deparse1(fit$call), 1, 300), arguments = as.character(names(fit$call))),
+    if (is.character(fit$call$method)) list(method = fit$call$method))
+}
+
+describe_logit <- function(fit) {
+  if (inherits(fit, "glm") && fit$family$link != "logit") return(NULL)
+  if (inherits(fit, "multinom")) need_packages("A multinom model", "nnet")
+  coefficients <- t(rbind(coef(fit)))
+  if (rownames(coefficients)[1] != "(Intercept)" || anyNA(coefficients)) return(NULL)
+  list(names = rownames(coefficients)[-1], coefficients = cbind(0, coefficients))
+}
+
+# Whether the inner fit sees other columns than those of the user's rows, with factors coded.
+is_preprocessed <- function(found) {
+  model <- found$model
+  !is.null(found$pca) || (inherits(model, "train") && !is.null(c(model$preProcess, model$recipe))) ||
+    (inherits(model, "workflow") && length(model$pre$mold$blueprint$recipe$steps) > 0)
+}
+
+package_of <- function(model) {
+  packages <- c(train = "caret", workflow = "workflows", model_fit = "parsnip", Learner = "mlr3",
+                lda = "MASS", qda = "MASS", multinom = "nnet", glm = "stats")
+  packages[[intersect(names(packages), class(model))[1]]]
+}
+
+# The package that a wrapped model would predict through, if it is not installed.
+absent_wrapper <- function(model) {
+  if (is.null(inner_fit(model))) return(NULL)
+  is_mass <- inherits(inner_fit(model), c("lda", "qda"))
+  wanted <- if (inherits(model, "Learner")) c("mlr3", "mlr3learners")
+    else if (inherits(model, c("workflow", "model_fit"))) c(if (is_mass) "discrim", "parsnip")
+  utils::head(Filter(Negate(is_installed), wanted), 1)
+}
+
+describe <- function(path, sha256, object) {
+  found <- find_model(path, sha256, object)
+  workspace <- read_file(path, sha256)$workspace
+  model <- found$model
+  fit <- inner_fit(model)
+  package <- package_of(model)
+  list(name = found$name, package = package, fit_class = class(fit)[1],
+       version = if (is_installed(package)) as.character(utils::packageVersion(package)),
+       classes = model_classes(model), inputs = model_inputs(found, workspace),
+       preprocessed = is_preprocessed(found), components = !is.null(found$pca),
+       absent = absent_wrapper(model),
+       from_caret = identical(fit, model) && !is.null(fit$xNames) && !is.null(fit$tuneValue),
+       mass = if (inherits(fit, c("lda", "qda"))) describe_mass(fit, workspace),
+       logit = if (inherits(fit, c("glm", "multinom"))) describe_logit(fit))
+}
+
+# The predictors that a fit of MASS, glm or multinom makes of the rows.
+predictors_of <- function(fit, rows) {
+  if (is.null(fit$terms)) return(as.matrix(rows[coefficient_names(fit)]))
+  terms <- delete.response(fit$terms)
+  frame <- model.frame(terms, rows, xlev = fit$xlevels, na.action = na.pass)
+  x <- model.matrix(terms, frame, fit$contrasts)
+  x[, colnames(x) != "(Intercept)", drop = FALSE]
+}
+
+predict_fit <- function(fit, rows, rule) {
+  if (inherits(fit, "glm")) {
+    chance <- predict(fit, rows, type = "response")
+    return(list(posterior = cbind(1 - chance, chance)))
+  }
+  if (inherits(fit, "multinom")) {
+    need_packages("A multinom model", "nnet")
+    chances <- predict(fit, rows, type = "probs")
+    if (length(fit$lev) <= 2) return(list(posterior = cbind(1 - chances, chances)))
+    return(list(posterior = matrix(chances, nrow(rows))))
+  }
+  mass_predictions(fit, if (is.null(fit$terms)) predictors_of(fit, rows) else rows, rule)
+}
+
+as_predictions <- function(posterior, classes) {
+  list(posterior = as.matrix(posterior), class = as_codes(classes))
+}
+
+predict_caret <- function(model, rows) {
+  need_packages("A caret model", "caret", model$modelInfo$library, if (!is.null(model$recipe)) "recipes")
+  classes <- predict(model, rows, na.action = na.pass)
+  if (is.null(model$modelInfo$prob)) return(list(class = as_codes(classes)))
+  as_predictions(predict(model, rows, type = "prob", na.action = na.pass)[model$levels], classes)
+}
+
+predict_tidymodels <- function(model, rows, rule) {
+  is_workflow <- inherits(model, "workflow")
+  if (is_workflow) {
+    has_recipe <- !is.null(model$pre$mold$blueprint$recipe)
+    need_packages("A workflow", "workflows", if (has_recipe) "recipes")
+  }
+  if (!length(absent_wrapper(model))) {
+    need_packages("This model", "parsnip")
+    return(as_predictions(predict(model, rows, type = "prob"), predict(model, rows)$.pred_class))
+  }
+  if (length(model$post$actions)) need_packages("A workflow with postprocessing", absent_wrapper(model))
+  if (is_workflow) rows <- hardhat::forge(rows, model$pre$mold$blueprint)$predictors
+  predict_fit(inner_fit(model), as.data.frame(rows), rule)
+}
+
+predict_mlr3 <- function(model, rows, rule) {
+  if (length(absent_wrapper(model))) return(predict_fit(inner_fit(model), rows, rule))
+  need_packages("This learner", "mlr3", model$packages)
+  found <- model$predict_newdata(rows)
+  if (is.null(found$prob)) list(class = as_codes(found$response))
+  else as_predictions(found$prob[, model_classes(model), drop = FALSE], found$response)
+}
+
+# The same model without its centring and scaling, to see whether Python left those out.
+without_scaling <- function(found) {
+  model <- found$model
+  if (inherits(model, "train") && !is.null(model$preProcess$mean)) {
+    model$preProcess$mean[] <- 0
+    model$preProcess$std[] <- 1
+  }
+  if (inherits(model, "workflow")) {
+    scales <- function(step) inherits(step, c("step_normalize", "step_center", "step_scale"))
+    steps <- model$pre$mold$blueprint$recipe$steps
+    model$pre$mold$blueprint$recipe$steps <- Filter(Negate(scales), steps)
+  }
+  model
+}
+
+as_rows <- function(columns, inputs = NULL) {
+  rows <- data.frame(lapply(columns, as_column), check.names = FALSE)
+  for (name in inputs$names[inputs$kinds == "integer"])
+    if (all(rows[[name]] == round(rows[[name]]) & abs(rows[[name]]) < 2^31, na.rm = TRUE))
+      rows[[name]] <- as.integer(rows[[name]])
+  rows
+}
+
+# A saved model's own predictions. With `predictors`, also its inner fit's predictors.
+score_saved <- function(path, sha256, object, columns, contrasts, rule, predictors, unscaled) {
+  found <- find_model(path, sha256, object)
+  workspace <- read_file(path, sha256)$workspace
+  model <- if (unscaled) without_scaling(found) else found$model
+  rows <- as_rows(columns, model_inputs(found, workspace))
+  if (!is.null(found$pca)) rows <- as.data.frame(predict(found$pca, as.matrix(rows)))
+  set.seed(1)
+  is_bare <- identical(inner_fit(model), model)
+  if (is_bare || (inherits(model, "train") && !is.null(model$terms))) {
+    model <- with_usable_terms(model, workspace)
+    if (is.null(model$terms) && is.null(coefficient_names(model))) colnames(model$means) <- names(rows)
+    if (".unused" %in% all.vars(attr(model$terms, "predvars"))) rows$.unused <- 0
+  }
+  if (length(contrasts)) model$contrasts <- setNames(contrasts, gsub("^`|`$", "", names(contrasts)))
+  answers <- if (is_bare) predict_fit(model, rows, rule)
+    else if (inherits(model, "train")) predict_caret(model, rows)
+    else if (inherits(model, "Learner")) predict_mlr3(model, rows, rule)
+    else predict_tidymodels(model, rows, rule)
+  if (!predictors) return(answers)
+  coder <- if (inherits(model, "train") && !is.null(model$terms)) model else inner_fit(model)
+  c(answers, list(x = tryCatch(suppressWarnings(predictors_of(coder, rows)), error = function(e) NULL)))
+}
+
+# The predictions of the user's own R function, in any of the usual forms.
+score_by_function <- function(path, sha256, object, code, columns) {
+  file <- read_file(path, sha256)
+  model <- if (is.null(object)) file$contents else named_object(file$contents, object)
+  if (is.null(object) && length(ls(file$workspace)) == 1) model <- model[[1]]
+  scorer <- tryCatch(eval(parse(text = code), new.env(parent = file$workspace)),
+                     error = function(e) refuse("[function] ", conditionMessage(e)))
+  if (!is.function(scorer)) refuse("[function] it is not a function")
+  set.seed(1)
+  found <- scorer(model, as_rows(columns))
+  if (is_plain_list(found) && !is.null(found$posterior))
+    return(list(posterior = found$posterior, classes = colnames(found$posterior),
+                class = if (!is.null(found$class)) as_codes(found$class)))
+  if (NCOL(found) == 1) {
+    found <- if (is.data.frame(found)) found[[1]] else if (is.matrix(found)) found[, 1] else found
+    is_chance <- is.double(found) && any(found != round(found), na.rm = TRUE)
+    return(if (is_chance) list(posterior = cbind(1 - found, found)) else list(class = as_codes(found)))
+  }
+  found <- as.data.frame(found)
+  is_number <- vapply(found, is.numeric, NA)
+  list(posterior = as.matrix(found[is_number]),
+       classes = if (!identical(names(found), paste0("V", seq_along(found))))
+         sub("^\\.pred_", "", names(found)[is_number]),
+       class = if (sum(!is_number) == 1) as_codes(found[[which(!is_number)]]))
+}

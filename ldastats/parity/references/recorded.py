@@ -1,0 +1,282 @@
+"""R's answers on file.
+
+`docs/formats.md` lists the fields, which are laid out to be read in a diff.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from ldastats._data.levels import plain
+from ldastats._io.records import version1
+from ldastats._io.records.envelope import Format
+from ldastats._io.records.fields import Fields, Record, constant, stored_constant
+from ldastats.parity.engine.answers import NO_CLASS, Answers, table, with_log_odds
+from ldastats.parity.engine.domain import Choices, ColumnHint, Domain, Span
+from ldastats.parity.engine.sides import Fingerprint, Generated, Reference
+from ldastats.parity.engine.tolerances import ITERATIVE
+
+FORMAT = Format("ldastats recording", 2, "Record it again, on a machine with R.")
+
+_TYPES = {"i": "int64", "u": "int64", "f": "float64", "b": "bool"}
+
+
+@dataclass(frozen=True)
+class Recording:
+    """For each named case, R's reference.
+
+    Of a refit, `columns` has the fingerprint of each training column, and `limitations` names the
+    quantities on which MASS was shown to be wrong. Of a saved model, `rows` has the user's own
+    rows if they asked for that, and `rule` the production rule: threshold, costs and abstain.
+    """
+
+    versions: dict[str, str]
+    references: dict[str, Reference]
+    columns: dict[str, dict[str, str]] = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
+    limitations: tuple[str, ...] = ()
+    rows: pd.DataFrame | None = None
+    rule: Mapping[str, object] = field(default_factory=dict)
+
+
+def _laid_out(value: object, indent: str = "") -> str:
+    """JSON with a line for each field and each row."""
+    inner = indent + " "
+    if isinstance(value, dict) and value:
+        lines = [
+            f"{inner}{json.dumps(key)}: {_laid_out(item, inner)}" for key, item in value.items()
+        ]
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and any(isinstance(item, list | dict) for item in value):
+        return "[\n" + ",\n".join(inner + json.dumps(item) for item in value) + f"\n{indent}]"
+    return json.dumps(value)
+
+
+def _cells(frame: pd.DataFrame) -> list[list[object]]:
+    """A table's rows, with null where a cell is missing."""
+    cells = frame.astype(object).where(frame.notna(), None)
+    return [
+        [cell.item() if isinstance(cell, np.generic) else cell for cell in row]
+        for row in cells.to_numpy()
+    ]
+
+
+def _answers_record(answers: Answers) -> Record:
+    return {
+        name: {
+            "columns": list(frame.columns),
+            "rows": None if isinstance(frame.index, pd.RangeIndex) else list(frame.index),
+            "cells": _cells(frame),
+        }
+        for name, frame in answers.items()
+        if name != "log_odds"  # which the posteriors give
+    }
+
+
+def _read_cells(fields: Fields, name: str, width: int) -> list[Sequence[object]]:
+    rows = fields.each(name)
+    cells = [rows.items(position) for position in rows.record]
+    if any(len(row) != width for row in cells):
+        raise fields.malformed(name, f"rows of {width} cells")
+    return cells
+
+
+def _read_quantity(fields: Fields, name: str) -> pd.DataFrame:
+    if fields.has("codes"):  # as version 1 holds classes
+        labels = np.array(fields.texts("labels"), dtype=object)
+        return table(labels[fields.array("codes", None).astype(int)])
+    rows = fields.texts("rows") if fields.has("rows") else None
+    columns = fields.texts("columns")
+    if not fields.has("cells"):  # and numbers
+        return table(fields.array("values", None, None, finite=False), rows, columns)
+    cells = _read_cells(fields, "cells", len(columns))
+    values = np.array(cells, dtype=object if name.endswith("class") else float)
+    return table(values.reshape(len(cells), len(columns)), rows, columns)
+
+
+def _read_answers(fields: Fields) -> Answers:
+    return with_log_odds({name: _read_quantity(fields.part(name), name) for name in fields.record})
+
+
+def _domain_record(domain: Domain) -> Record:
+    record: Record = {}
+    for name, described in domain.columns.items():
+        dtype = domain.dtypes[name]
+        column: Record = {
+            "type": _TYPES.get(dtype.kind, "datetime64[ns]" if dtype.kind == "M" else "object")
+        }
+        if isinstance(described, Span):
+            column |= {"low": described.low, "high": described.high}
+            column |= {"typical": described.typical, "whole": described.is_whole}
+        else:
+            column["levels"] = stored_constant(described.levels)
+        if isinstance(dtype, pd.CategoricalDtype):
+            column |= {
+                "categories": list(map(plain, dtype.categories)),
+                "ordered": bool(dtype.ordered),
+            }
+        record[name] = column
+    return record
+
+
+def _read_domain(fields: Fields) -> Domain:
+    columns: dict[str, Span | Choices] = {}
+    dtypes = {}
+    for name in fields.record:
+        column = fields.part(name)
+        dtypes[name] = np.dtype(
+            column.choice("type", (*_TYPES.values(), "datetime64[ns]", "object"))
+        )
+        if column.has("categories"):
+            dtypes[name] = pd.CategoricalDtype(
+                list(column.labels("categories")), column.flag("ordered")
+            )
+        if column.has("levels"):
+            columns[name] = Choices(column.labels("levels"))
+        else:
+            low, high, typical = (column.number(key) for key in ("low", "high", "typical"))
+            if not low < high:
+                raise column.malformed("low", "below high")
+            columns[name] = Span(low, high, typical, column.flag("whole"))
+    return Domain(columns, pd.Series(dtypes, dtype=object))
+
+
+def _scored_rows(rows: pd.DataFrame, answers: Answers) -> list[list[object]]:
+    """Each row's inputs, then R's posteriors, then R's class."""
+    parts = [
+        rows.reset_index(drop=True),
+        *(answers[name] for name in ("posterior", "class") if name in answers),
+    ]
+    return _cells(pd.concat(parts, axis=1))
+
+
+def _read_scored_rows(
+    fields: Fields, name: str, domain: Domain, classes: Sequence[str]
+) -> tuple[pd.DataFrame, Answers]:
+    width = len(domain.columns)
+    cells = _read_cells(fields, name, width + len(classes) + 1)
+    frame = pd.DataFrame(cells, columns=range(width + len(classes) + 1), dtype=object)
+    rows = {}
+    for position, (column, described) in enumerate(domain.columns.items()):
+        if isinstance(described, Span):  # as they were recorded, not tidied
+            numbers = frame[position].astype(float)
+            is_whole = domain.dtypes[column].kind == "i" and numbers.notna().all()
+            rows[column] = numbers.astype(np.int64) if is_whole else numbers
+        else:
+            rows[column] = domain.column(column, frame[position])
+    answers = {"class": table(frame.iloc[:, -1].fillna(NO_CLASS).to_numpy(object))}
+    if classes:
+        answers["posterior"] = table(frame.iloc[:, width:-1].to_numpy(float), None, classes)
+    return pd.DataFrame(rows), with_log_odds(answers)
+
+
+def _reference_record(reference: Reference, rows: pd.DataFrame | None) -> Record:
+    record: Record = {
+        "title": reference.title,
+        "code": reference.code,
+        "warnings": reference.warnings,
+    }
+    generated = reference.generated
+    if generated is None:
+        return record | {
+            "problem": reference.problem,
+            "refused": reference.refused,
+            "iterative": reference.iterative,
+            "answers": _answers_record(reference.answers),
+            "refits": _answers_record(reference.refits),
+        }
+    assert reference.fingerprint is not None
+    posterior = generated.answers.get("posterior")
+    return record | {
+        "sha256": reference.fingerprint.sha256,
+        "sha256_of": reference.fingerprint.of,
+        "iterative": reference.iterative,
+        "exact_tails": reference.exact_tails,
+        "notes": reference.notes,
+        "cautions": reference.cautions,
+        "classes": reference.classes,
+        "inputs": [name for name in generated.domain.columns if name in reference.inputs],
+        "columns": _domain_record(generated.domain),
+        "posteriors": [] if posterior is None else list(posterior.columns),
+        "generated_rows": _scored_rows(generated.rows, generated.answers),
+        "given_rows": None if rows is None else _scored_rows(rows, reference.answers),
+    }
+
+
+def _read_reference(fields: Fields) -> tuple[Reference, pd.DataFrame | None]:
+    shared = {
+        "title": fields.text("title") if fields.has("title") else "",
+        "iterative": fields.choice("iterative", ("", *ITERATIVE))
+        if fields.has("iterative")
+        else "",
+        "code": fields.texts("code"),
+        "warnings": fields.texts("warnings"),
+    }
+    if not fields.has("generated_rows"):
+        answers = _read_answers(fields.part("answers"))
+        reference = Reference(
+            answers=answers,
+            refits=_read_answers(fields.part("refits")),
+            problem=fields.text("problem"),
+            refused=fields.flag("refused"),
+            classes=tuple(answers["counts"].index) if "counts" in answers else (),
+        )
+        return replace(reference, **shared), None  # type: ignore[arg-type]
+    domain = _read_domain(fields.part("columns"))
+    posteriors = fields.texts("posteriors")
+    rows, answers = None, {}
+    if fields.has("given_rows"):
+        rows, answers = _read_scored_rows(fields, "given_rows", domain, posteriors)
+    reference = Reference(
+        answers=answers,
+        fingerprint=Fingerprint(fields.text("sha256"), fields.text("sha256_of")),
+        classes=fields.texts("classes"),
+        inputs=dict.fromkeys(fields.texts("inputs"), ColumnHint()),
+        generated=Generated(
+            domain, *_read_scored_rows(fields, "generated_rows", domain, posteriors)
+        ),
+        exact_tails=fields.flag("exact_tails"),
+        notes=fields.texts("notes"),
+        cautions=fields.texts("cautions"),
+    )
+    return replace(reference, **shared), rows  # type: ignore[arg-type]
+
+
+def _read_texts(fields: Fields) -> dict[str, str]:
+    return {name: fields.text(name) for name in fields.record}
+
+
+def dumps(recording: Recording) -> str:
+    """The text of a recording's file."""
+    references = recording.references.items()
+    record = {
+        "versions": recording.versions,
+        "settings": recording.settings,
+        "rule": {name: stored_constant(value) for name, value in recording.rule.items()},
+        "columns": recording.columns,
+        "limitations": recording.limitations,
+        "references": {case: _reference_record(each, recording.rows) for case, each in references},
+    }
+    return _laid_out(FORMAT.envelope(record)) + "\n"
+
+
+def loads(data: bytes, name: str) -> Recording:
+    """A recording of any version."""
+    version, content = FORMAT.loads(data, name)
+    with FORMAT.reading(name):
+        fields = Fields(version1.decoded(content) if version == 1 else content)
+        stored, columns = fields.part("references"), fields.part("columns")
+        read = {case: _read_reference(stored.part(case)) for case in stored.record}
+        rule = fields.part("rule").record if fields.has("rule") else {}
+        return Recording(
+            versions=_read_texts(fields.part("versions")),
+            references={case: reference for case, (reference, _) in read.items()},
+            columns={case: _read_texts(columns.part(case)) for case in columns.record},
+            settings=_read_texts(fields.part("settings")),
+            limitations=fields.texts("limitations") if fields.has("limitations") else (),
+            rows=next((rows for _, rows in read.values()), None),
+            rule={option: constant(value) for option, value in rule.items()},
+        )

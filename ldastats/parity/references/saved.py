@@ -1,0 +1,451 @@
+"""The reference that is R's own prediction from a model that the user saved."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ldastats._data.columns import check_columns
+from ldastats._data.containers import Label
+from ldastats._data.design import Design
+from ldastats._data.levels import kind_of, locate
+from ldastats._data.priors import resolve_prior
+from ldastats._messages import listing
+from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.parity.engine.answers import Answers, coefficients, table, texts
+from ldastats.parity.engine.domain import ColumnHint
+from ldastats.parity.engine.policy import Policy
+from ldastats.parity.engine.sides import Fingerprint, Reference, Subject
+from ldastats.parity.r.session import explain
+from ldastats.parity.references.columns import column_payload, match_by_values, match_names
+from ldastats.parity.references.mass_model import MassModel
+from ldastats.parity.references.r_file import NoKnownModel, RFile
+from ldastats.parity.references.replies import Reply, mass_parameters_in, predictions_in
+from ldastats.parity.subjects.outputs import spelt_as
+from ldastats.parity.subjects.results import divisor_text
+
+_MOST_LEVELS_OF_AN_UNKNOWN_INPUT = 50
+_FUNCTIONS = {"lda": "MASS::lda", "qda": "MASS::qda", "glm": "glm", "multinom": "nnet::multinom"}
+_WRAPPERS = {
+    "caret": "caret model",
+    "workflows": "tidymodels workflow",
+    "parsnip": "parsnip model",
+    "mlr3": "mlr3 learner",
+}
+MAY_LACK_PREPROCESSING = (
+    "This is the inner fit of a caret model, its finalModel. Any preProcess is not in it, so it "
+    "may expect columns that are already centred, scaled or transformed."
+)
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """The user's R model, and how the two sides' names and labels correspond."""
+
+    file: RFile
+    timeout: float
+    r_predict: str | None = None
+    contrasts: Mapping[str, str] = field(default_factory=dict)
+    rename: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[Label, Label] = field(default_factory=dict)
+
+    def spelling(self, theirs: Sequence[str], ours: Sequence[str] | None) -> dict[str, str]:
+        """Python's label for each of R's classes, in R's order."""
+        places = locate(self.labels.values(), theirs)
+        if (places < 0).any():
+            unknown = [
+                label
+                for label, place in zip(self.labels.values(), places, strict=True)
+                if place < 0
+            ]
+            raise InputError(
+                (
+                    Option("labels"),
+                    f" maps to {listing(unknown)}, and R's classes are {listing(theirs)}.",
+                ),
+                "Map each of Python's labels to one of those.",
+            )
+        mapped = dict(zip((theirs[place] for place in places), texts(self.labels), strict=True))
+        spelt = spelt_as([mapped.get(label, label) for label in theirs], ours or ())
+        if len(set(spelt)) < len(spelt) or len(mapped) < len(self.labels):
+            raise InputError(
+                (Option("labels"), " gives two classes the same label."), "Map them one to one."
+            )
+        return dict(zip(theirs, spelt, strict=True))
+
+
+@dataclass(frozen=True)
+class _Input:
+    """A column that R reads: its name, kind and levels there, and the column of ours that it is."""
+
+    name: str
+    kind: str = ""
+    levels: tuple[str, ...] = ()
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class _Feed:
+    """Makes R's columns from Python's rows. With a `design`, its predictors can be among them."""
+
+    inputs: tuple[_Input, ...]
+    design: Design | None = None
+
+    def __call__(self, rows: pd.DataFrame) -> dict[str, object]:
+        available = rows
+        if self.design is not None:
+            available = predictors_of(self.design, rows).assign(**dict(rows.items()))
+        return {
+            each.name: column_payload(available[each.source], each.kind, each.levels)
+            for each in self.inputs
+        }
+
+    def hints(self) -> dict[str, ColumnHint]:
+        """What R knows of each of Python's columns that it reads."""
+        hints = dict.fromkeys(self.design.inputs if self.design else (), ColumnHint())
+        return hints | {
+            each.source: ColumnHint(each.levels, each.kind == "integer") for each in self.inputs
+        }
+
+
+def predictors_of(design: Design, rows: pd.DataFrame) -> pd.DataFrame:
+    """The subject's own predictors for some rows."""
+    return pd.DataFrame(design.matrix(design.frame(rows))[:], rows.index, design.names)
+
+
+def _described_inputs(description: Reply) -> list[_Input]:
+    inputs = description["inputs"]
+    names = inputs["names"] or ()
+    if not names:  # a matrix without column names
+        names = [str(number + 1) for number in range(int(inputs["width"][0]))]
+    kinds = inputs.get("kinds") or [""] * len(names)
+    levels = inputs.get("levels") or [()] * len(names)
+    return [
+        _Input(name, kind, tuple(each or ()))
+        for name, kind, each in zip(names, kinds, levels, strict=True)
+    ]
+
+
+def _is_by_position(inputs: Sequence[_Input], subject: Subject, matched: Mapping[str, str]) -> bool:
+    """Whether one side has no names for its columns, so that only their order can pair them."""
+    is_matrix = not any(each.kind for each in inputs)
+    return not subject.has_names or (is_matrix and not matched)
+
+
+def _feed(model: SavedModel, inputs: list[_Input], subject: Subject) -> tuple[_Feed | None, str]:
+    """What feeds R, and any note on how. If a column cannot be found, the note says so."""
+    assert subject.rows is not None
+    columns = list(subject.rows.columns)
+    check_columns(model.rename, [*columns, *(subject.design.names if subject.design else ())])
+    wanted = [each.name for each in inputs]
+    predictors = [
+        name for name in (subject.design.names if subject.design else ()) if name not in columns
+    ]
+    matched = match_names(wanted, [*predictors, *columns], model.rename)
+    note = ""
+    in_order = list(subject.design.names) if subject.design else list(subject.inputs or columns)
+    if (
+        len(in_order) == len(wanted)
+        and not model.rename
+        and _is_by_position(inputs, subject, matched)
+    ):
+        matched = dict(zip(wanted, in_order, strict=True))
+        note = f"R's columns were paired with {listing(in_order)} by position."
+    absent = [name for name in wanted if name not in matched]
+    if absent:
+        return None, (
+            f"R scored no rows: its model needs column {listing(absent)}, and the rows have "
+            f"{listing(columns, 12)}. If a column has another name in R, say so with rename=."
+        )
+    uses_predictors = not set(matched.values()) <= set(columns)
+    fed = tuple(replace(each, source=matched[each.name]) for each in inputs)
+    return _Feed(fed, subject.design if uses_predictors else None), note
+
+
+def _title(description: Reply) -> str:
+    fit = _FUNCTIONS.get(description["fit_class"][0])
+    wrapper = _WRAPPERS.get(description["package"][0])
+    if wrapper is None:
+        return f"{fit} model" + (" on principal components" if description["components"][0] else "")
+    return f"{wrapper} of {fit}" if fit else wrapper
+
+
+def _settings(model: SavedModel, description: Reply, mass: MassModel | None) -> dict[str, str]:
+    settings = {"Model": _title(description), "File": model.file.name}
+    if description["name"] and description["name"][0]:
+        settings["Object"] = description["name"][0]
+    if description["version"] and description["package"][0] != "stats":
+        settings["Package"] = f"{description['package'][0]} {description['version'][0]}"
+    if mass is None:
+        return settings
+    settings |= {
+        "Method": mass.method,
+        "Divisor": divisor_text(mass.model, mass.method),
+        "Priors": "given" if "prior" in mass.parts["arguments"] else "class shares",
+        "Ties": "random within 1e-5",
+    }
+    return settings | ({"Contrasts": mass.unusual_contrasts()} if mass.unusual_contrasts() else {})
+
+
+def _cautions(description: Reply, mass: MassModel | None) -> tuple[str, ...]:
+    cautions = []
+    if mass is not None and mass.unusual_contrasts():
+        cautions.append(
+            "MASS does not save contrasts. For this audit R was told to use: "
+            f"{mass.unusual_contrasts()}. predict() in R gives these answers only with the same "
+            "contrasts in force."
+        )
+    if description["absent"]:
+        steps = (
+            "applied the recipe and then" if description["package"][0] == "workflows" else "used"
+        )
+        fit = _FUNCTIONS[description["fit_class"][0]]
+        cautions.append(
+            f"The R package {description['absent'][0]} is not installed, so R {steps} the inner "
+            f"{fit} fit, which is what that package predicts with."
+        )
+    if description["from_caret"][0]:
+        cautions.append(MAY_LACK_PREPROCESSING)
+    return tuple(cautions)
+
+
+def _options_for_r(
+    subject: Subject, spelling: dict[str, str], is_bare_mass: bool
+) -> dict[str, object]:
+    options = {
+        name: value
+        for name, value in subject.options.items()
+        if not isinstance(value, str) or value != "plug-in"
+    }
+    if options and not is_bare_mass:
+        raise InputError(
+            (
+                Option(next(iter(options))),
+                " is an option of MASS's predict, which this R model does not take.",
+            ),
+            "Leave it out.",
+        )
+    if "prior" in options:
+        ours = subject.classes or tuple(spelling.values())
+        prior = resolve_prior(options["prior"], ours, np.ones(len(ours)))  # type: ignore[arg-type]
+        places = locate(spelling.values(), ours)
+        options["prior"] = prior[places] if (places >= 0).all() else prior
+    return options
+
+
+def _with_decisions(answers: Answers) -> Answers:
+    return Policy().applied(answers)
+
+
+def _parameters(
+    model: SavedModel,
+    description: Reply,
+    subject: Subject,
+    classes: Sequence[str],
+    x: np.ndarray | None,
+    by_position: bool,
+) -> tuple[Answers, pd.DataFrame | None]:
+    """R's parameters under our names, if the two sides have the same kind, and R's predictors."""
+    parts = description["mass"] or description["logit"]
+    kind = description["fit_class"][0] if description["mass"] else "logit"
+    if (
+        parts is None
+        or subject.model != kind
+        or subject.design is None
+        or set(classes) != set(subject.classes or ())
+    ):
+        return {}, None
+    shared = {name: table(parts[name], classes) for name in ("counts", "prior") if name in parts}
+    if description["preprocessed"][0]:
+        return shared, None
+    ours = subject.design.names
+    theirs = parts["names"] or [str(number + 1) for number in range(parts["means"].shape[1])]
+    matched = match_names(theirs, ours, model.rename)
+    if len(theirs) == len(ours) and (by_position or parts["names"] is None):
+        matched = dict(zip(theirs, ours, strict=True)) if "formula" not in parts else matched
+    names = [matched.get(name, name) for name in theirs]
+    predictors = None
+    if x is not None and subject.rows is not None and x.shape[1] == len(theirs):
+        names = match_by_values(theirs, x, matched, predictors_of(subject.design, subject.rows))
+        predictors = pd.DataFrame(x, columns=names)
+    elif "means" in parts:
+        names = match_by_values(
+            theirs, parts["means"], matched, subject.parameters["means"].reindex(classes)
+        )
+    # Only of a bare MASS model is it claimed that its terms are coded as Python's are.
+    if set(names) != set(ours) and description["package"][0] != "MASS":
+        return shared, None
+    if kind == "logit":
+        return {"params": coefficients(parts["coefficients"], names, classes)}, predictors
+    return mass_parameters_in(parts, classes, names), predictors
+
+
+def _ordered_classes(model: SavedModel, spelling: dict[str, str]) -> tuple[str, ...]:
+    """The classes in the order that unnamed columns are taken to have: that of any `labels`."""
+    classes = tuple(spelling.values())
+    listed = spelt_as(list(model.labels), classes)
+    return listed if len(listed) == len(classes) else classes
+
+
+def _known_model(model: SavedModel, subject: Subject) -> Reference:
+    description, _ = model.file.call("describe", model.timeout)
+    is_bare_mass = description["package"][0] == "MASS"
+    mass = description["mass"] and MassModel.of(
+        description["mass"], model.contrasts if is_bare_mass else {}
+    )
+    spelling = model.spelling(description["classes"], subject.classes)
+    classes = list(spelling.values())
+    reference = Reference(
+        code=(
+            f"model <- readRDS({model.file.name!r})",
+            *([f"# {mass.parts['call'][0]}"] if mass else ()),
+        ),
+        title=_title(description),
+        classes=_ordered_classes(model, spelling),
+        iterative=description["fit_class"][0]
+        if description["fit_class"][0] in ("glm", "multinom")
+        else "",
+        exact_tails=description["mass"] is not None,
+        settings=_settings(model, description, mass),
+        cautions=_cautions(description, mass if is_bare_mass else None),
+    )
+    feed, note = None, "There are no rows to score: pass some as exog=."
+    if subject.rows is not None and len(subject.rows):
+        feed, note = _feed(model, _described_inputs(description), subject)
+    if feed is None or subject.rows is None:
+        parameters = _parameters(model, description, subject, classes, None, not subject.has_names)[
+            0
+        ]
+        return replace(reference, answers=parameters, problem=note)
+    call = partial(
+        model.file.call,
+        "score_saved",
+        model.timeout,
+        contrasts=mass.contrast_matrices() if mass and is_bare_mass else None,
+        rule=_options_for_r(subject, spelling, is_bare_mass),
+    )
+
+    def score(rows: pd.DataFrame, *, unscaled: bool = False) -> Answers:
+        reply, _ = call(columns=feed(rows), predictors=False, unscaled=unscaled)
+        answers = _with_decisions(predictions_in(reply, spelling))
+        return {name: frame for name, frame in answers.items() if name != "scores"}
+
+    wants_predictors = subject.design is not None and not description["preprocessed"][0]
+    reply, warnings = call(columns=feed(subject.rows), predictors=wants_predictors, unscaled=False)
+    parameters, predictors = _parameters(
+        model, description, subject, classes, reply.get("x"), bool(note)
+    )
+    answers = _with_decisions(predictions_in(reply, spelling))
+    if "scaling" not in parameters:
+        answers.pop("scores", None)
+    not_compared: tuple[str, ...] = ()
+    if subject.parameters and not parameters.keys() & {"means", "params"}:
+        not_compared = ("The coefficients, which the two sides do not hold in the same form.",)
+    return replace(
+        reference,
+        answers=parameters | answers,
+        warnings=tuple(warnings),
+        code=(*reference.code, "predict(model, rows)"),
+        inputs=feed.hints(),
+        score=score,
+        unscaled=partial(score, unscaled=True) if description["preprocessed"][0] else None,
+        predictors=predictors,
+        notes=(note,) if note else (),
+        not_compared=not_compared,
+    )
+
+
+def _by_function(model: SavedModel, subject: Subject) -> Reference:
+    """Any model at all, which the user's own R function scores. It is given every column."""
+    code = (f"model <- readRDS({model.file.name!r})", f"({model.r_predict})(model, rows)")
+    settings = {"Model": "as r_predict scores it", "File": model.file.name}
+    reference = Reference(
+        code=code, title="model, as r_predict scores it", settings=settings, exact_tails=False
+    )
+    rows = subject.rows
+    if rows is None or not len(rows):
+        return replace(reference, problem="There are no rows to score: pass some as exog=.")
+    check_columns(model.rename, rows.columns)
+    known: dict[str, _Input] = {}
+    their_classes: Sequence[str] = ()
+    with suppress(NoKnownModel, UnavailableError):  # a known model inside says more of its inputs
+        description, _ = model.file.call("describe", model.timeout)
+        known = {each.name: each for each in _described_inputs(description)}
+        their_classes = description["classes"]
+    inputs = []
+    for name, column in rows.items():
+        in_r = model.rename.get(name, name)
+        is_text = kind_of(column.dropna()) == "text"
+        levels = texts(column.astype("category").cat.categories) if is_text else ()
+        as_given = _Input(in_r, "factor" if is_text else "", levels)
+        inputs.append(
+            replace(known[in_r] if in_r in known and known[in_r].levels else as_given, source=name)
+        )
+    feed = _Feed(tuple(inputs))
+    call = partial(model.file.call, "score_by_function", model.timeout, code=model.r_predict)
+    reply, warnings = call(columns=feed(rows))
+    own_levels = reply["class"]["levels"] if reply.get("class") else ()
+    fallback = texts(model.labels.values()) or subject.classes or ()
+    their_classes = (
+        reply.get("classes")
+        or their_classes
+        or (own_levels if "posterior" not in reply else own_levels or fallback)
+    )
+    if "posterior" in reply and len(their_classes) != reply["posterior"].shape[1]:
+        raise InputError(
+            ("What ", Option("r_predict"), " returns does not say which class each column is for."),
+            "Give its columns the names of the classes.",
+        )
+    spelling = model.spelling(their_classes, subject.classes)
+
+    def answers_in(reply: Reply, count: int) -> Answers:
+        answers = _with_decisions(predictions_in(reply, spelling))
+        if len(answers["class"]) != count:
+            raise InputError(
+                (Option("r_predict"), f" returns {len(answers['class']):,} rows for {count:,}."),
+                "Have it return NA for a row that it cannot score, with na.action = na.pass.",
+            )
+        return answers
+
+    hints = {
+        name: hint
+        for name, hint in feed.hints().items()
+        if len(hint.levels) <= _MOST_LEVELS_OF_AN_UNKNOWN_INPUT
+    }
+    return replace(
+        reference,
+        answers=answers_in(reply, len(rows)),
+        warnings=tuple(warnings),
+        classes=_ordered_classes(model, spelling),
+        inputs=hints,
+        score=lambda other: answers_in(call(columns=feed(other))[0], len(other)),
+    )
+
+
+def saved_reference(model: SavedModel, subject: Subject) -> Reference:
+    """The saved model's predictions for the subject's rows, and any parameters that compare."""
+    try:
+        build = _known_model if model.r_predict is None else _by_function
+        reference = build(model, subject)
+    except UnavailableError as error:
+        reference = Reference(
+            problem=explain(error), settings={"File": model.file.name}, title="model"
+        )
+    notes = list(reference.notes)
+    if model.rename:
+        notes.append(
+            "Columns: "
+            + ", ".join(f"{ours!r} is R's {theirs!r}" for ours, theirs in model.rename.items())
+            + "."
+        )
+    if model.labels:
+        notes.append(
+            "Classes: "
+            + ", ".join(f"{ours!r} is R's {theirs!r}" for ours, theirs in model.labels.items())
+            + "."
+        )
+    fingerprint = Fingerprint(model.file.sha256, f"the file {model.file.name}")
+    return replace(reference, fingerprint=fingerprint, notes=tuple(notes))

@@ -1,0 +1,245 @@
+"""Regression tests: record R's answers once, and check a model against them where there is no R."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from ldastats._data.containers import ColumnLike, Label, TableLike
+from ldastats._io.writing import PathLike, write_text
+from ldastats._messages import collected_warnings
+from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.inference.decisions import Costs, Threshold
+from ldastats.parity import auditing
+from ldastats.parity.engine.comparison import LIMITATION
+from ldastats.parity.engine.examination import generate
+from ldastats.parity.engine.fingerprints import of_training_columns
+from ldastats.parity.engine.policy import Policy
+from ldastats.parity.engine.sides import Generated, Reference, Subject
+from ldastats.parity.options import TIMEOUT, AuditOptions
+from ldastats.parity.r.session import r_versions
+from ldastats.parity.references import recorded
+from ldastats.parity.references.saved import saved_reference
+from ldastats.parity.report import Report
+from ldastats.parity.subjects import Scorer
+from ldastats.parity.subjects.plain import of_rows_alone
+
+
+def record(
+    model: Scorer,
+    path: PathLike,
+    *,
+    endog: ColumnLike | None = None,
+    exog: TableLike | None = None,
+    r_model: PathLike | None = None,
+    r_object: str | None = None,
+    r_predict: str | None = None,
+    rename: Mapping[str, str] | None = None,
+    labels: Mapping[Label, Label] | None = None,
+    threshold: Threshold | None = None,
+    costs: Costs | None = None,
+    abstain: float | None = None,
+    contrasts: Mapping[str, str] | None = None,
+    tolerances: Mapping[str, float] | None = None,
+    include_rows: bool = False,
+    timeout: float = TIMEOUT,
+) -> Report:
+    """Write R's answers to a file, for `assert_matches`.
+
+    With `r_model` the file carries generated rows and R's answers for them, so that the test needs
+    neither R nor your data. Without it, R fits the model again, and the file holds R's parameters,
+    each training row's posteriors, and a hash of each column.
+
+    Parameters
+    ----------
+    model : results, estimator, function, DataFrame or Series
+        Whatever `audit` takes.
+    path : str or path
+        The file to write.
+    endog, exog, r_model, r_object, r_predict, rename, labels, contrasts, tolerances, timeout
+        As for `audit`. The generated rows take each column's range from `exog`.
+    threshold, costs, abstain : optional
+        The production rule, which the recording keeps.
+    include_rows : bool
+        With `r_model`, whether the file carries the rows of `exog` too.
+
+    Returns
+    -------
+    Report
+        The audit of `model` against the same answers. The file holds R's, whatever its verdict.
+
+    Notes
+    -----
+    In R: the nearest is a snapshot test of testthat.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> record(res, "approved.json", r_model="absent.rds")
+    Traceback (most recent call last):
+    ldastats.exceptions.InputError: ...absent.rds...
+    """
+    options = AuditOptions(
+        endog=endog,
+        exog=exog,
+        r_model=r_model,
+        r_object=r_object,
+        r_predict=r_predict,
+        rename=rename,
+        labels=labels,
+        threshold=threshold,
+        costs=costs,
+        abstain=abstain,
+        contrasts=contrasts,
+        tolerances=tolerances,
+        timeout=timeout,
+    )
+    with collected_warnings():
+        if r_model is None:
+            return _record_refit(model, path, options)
+        examination = auditing.against_saved(model, options)
+        if not examination.subject.can_run and not include_rows:
+            raise InputError(
+                "A table of scores cannot be run on generated rows, so its test needs your own.",
+                (
+                    "Record with ",
+                    Option("include_rows", True),
+                    ", or record what computes the scores.",
+                ),
+            )
+        generated = examination.search.generated if examination.search else None
+        _write_model(
+            examination.subject, examination.reference, path, options, include_rows, generated
+        )
+        return auditing.report_of(examination, "r_model", options, r_versions())
+
+
+def record_r_model(path: PathLike, options: AuditOptions, *, include_rows: bool = False) -> int:
+    """Record a saved R model with no subject at hand. It returns the number of generated rows."""
+    with collected_warnings():
+        subject = of_rows_alone(options.request(is_refit=False))
+        reference = saved_reference(options.saved_model(), subject)
+        return _write_model(subject, reference, path, options, include_rows, None)
+
+
+def _check_answered(reference: Reference) -> None:
+    if reference.problem:
+        raise UnavailableError(f"Nothing was recorded. {reference.problem}")
+
+
+def _rule_of(policy: Policy) -> dict[str, object]:
+    """The production rule in a form that names its classes, whatever order they come in later."""
+    rule = policy.rule
+    stored: dict[str, object] = {} if rule.abstain is None else {"abstain": rule.abstain}
+    if rule.costs is not None:
+        stored["costs"] = pd.DataFrame(rule.costs, policy.classes, policy.classes).to_dict("index")
+    if rule.threshold is not None:
+        position, value = rule.threshold
+        stored["threshold"] = {policy.classes[position]: value}
+    return stored
+
+
+def _write_model(
+    subject: Subject,
+    reference: Reference,
+    path: PathLike,
+    options: AuditOptions,
+    include_rows: bool,
+    generated: Generated | None,
+) -> int:
+    _check_answered(reference)
+    policy = options.policy(subject.classes or reference.classes)
+    generated = generated or generate(subject, reference, policy)
+    recording = recorded.Recording(
+        versions=r_versions(),
+        references={"model": replace(reference, generated=generated)},
+        settings=dict(reference.settings),
+        rows=subject.rows if include_rows else None,
+        rule=_rule_of(policy),
+    )
+    write_text(path, recorded.dumps(recording))
+    return len(generated.rows)
+
+
+def _record_refit(model: Scorer, path: PathLike, options: AuditOptions) -> Report:
+    examination = auditing.against_refit(model, options)
+    subject, reference = examination.subject, examination.reference
+    _check_answered(reference)
+    if subject.training is not None and subject.training.job.rows is not None:
+        raise InputError(
+            "A recording of a refit holds the predictions of the complete training rows.",
+            (
+                "Leave out ",
+                Option("exog"),
+                " if the model holds its rows, or drop the incomplete ones.",
+            ),
+        )
+    checks = examination.judgement.checks
+    recording = recorded.Recording(
+        versions=r_versions(),
+        references={"model": reference},
+        columns={"model": of_training_columns(subject)},
+        settings=dict(reference.settings),
+        limitations=tuple(name for name, check in checks.items() if check.status == LIMITATION),
+        rule=_rule_of(examination.yardstick.policy),
+    )
+    write_text(path, recorded.dumps(recording))
+    return auditing.report_of(examination, "refit", options, recording.versions)
+
+
+def assert_matches(
+    model: Scorer,
+    path: PathLike,
+    *,
+    endog: ColumnLike | None = None,
+    exog: TableLike | None = None,
+    threshold: Threshold | None = None,
+    costs: Costs | None = None,
+    abstain: float | None = None,
+    tolerances: Mapping[str, float] | None = None,
+) -> None:
+    """Raise AssertionError unless the model gives the answers that `record` took from R.
+
+    It needs no R. The message names each quantity that differs, its worst element, and the cause.
+
+    Parameters
+    ----------
+    model : results, estimator, function, DataFrame or Series
+        Whatever `audit` takes.
+    path : str or path
+        The recording.
+    endog, exog : optional
+        For the recording of a refit, the training data of a model that holds none.
+    threshold, costs, abstain : optional
+        Another production rule than the recording's.
+    tolerances : mapping, optional
+        As for `audit`.
+
+    Returns
+    -------
+    None
+
+    Notes
+    -----
+    In R: the nearest is testthat's ``expect_snapshot_value``.
+
+    Examples
+    --------
+    >>> assert_matches(lambda rows: rows, "absent.json")
+    Traceback (most recent call last):
+    ldastats.exceptions.InputError: There is no recording absent.json. ...
+    """
+    __tracebackhide__ = True
+    options = AuditOptions(
+        endog=endog,
+        exog=exog,
+        recording=path,
+        threshold=threshold,
+        costs=costs,
+        abstain=abstain,
+        tolerances=tolerances,
+    )
+    report = auditing.run_audit(model, options, illustrate=False)
+    if not report:
+        raise AssertionError(str(report))

@@ -1,0 +1,147 @@
+"""The report of an audit."""
+
+import base64
+import io
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+
+from ldastats.exceptions import UnavailableError
+from ldastats.fitting.procedure import Fitted
+from ldastats.parity.engine.causes import Cause
+from ldastats.parity.engine.examination import Examination
+from ldastats.parity.engine.sides import Source
+from ldastats.parity.engine.tolerances import ITERATIVE
+from ldastats.parity.report.assembly import Heading, assemble
+from ldastats.parity.report.cases import Json, case_record, differing_rows
+from ldastats.parity.report.document import Report
+from ldastats.summaries import summarize
+
+_CLAIMS = {
+    "refit": "Fitting the same rows in R gives the same model: parameters and predictions agree.",
+    "saved": "What is deployed in Python scores as the saved R model does.",
+}
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """What the user chose of a report's form. `illustrate` adds the model's summary and plots."""
+
+    title: str | None
+    notes: tuple[str, ...]
+    include_rows: bool
+    illustrate: bool
+    rerun: str
+
+
+def _pictures(results: Fitted) -> list[dict[str, str]]:
+    """The plots that help a reader of the audit, as PNG."""
+    from matplotlib.figure import Figure  # which is slow to import
+
+    from ldastats import plots
+
+    drawings: dict[str, Callable[..., object]] = {
+        "Discriminant scores": plots.scores,
+        "Training confusion": plots.confusion,
+        "ROC on the training rows": plots.roc,
+        "Normality of the residuals": plots.qq,
+    }
+    pictures = []
+    for title, draw in drawings.items():
+        with suppress(UnavailableError):
+            figure = Figure((5.6, 4.2), layout="constrained")
+            draw(results, ax=figure.subplots())
+            png = io.BytesIO()
+            figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
+            pictures.append({"title": title, "png": base64.b64encode(png.getvalue()).decode()})
+    return pictures
+
+
+def _cause_record(cause: Cause, include_rows: bool) -> Json:
+    text = " ".join(filter(None, [cause.text, cause.about_rows if include_rows else ""]))
+    return {"cause": cause.cause, "text": text, "confirmed": cause.confirmed, "rerun": cause.rerun}
+
+
+def _coefficients(examination: Examination) -> Json | None:
+    """Each side's log-odds coefficients, where both have them."""
+    ours, theirs = examination.ours.get("params"), examination.theirs.get("params")
+    if ours is None or theirs is None or set(ours.columns) != set(theirs.columns):
+        return None
+    terms = list(dict.fromkeys([*ours.index, *theirs.index]))
+    classes = [label for label in ours.columns if ours[label].any()]
+    return {
+        "terms": terms,
+        "classes": classes,
+        "baseline": next((label for label in ours.columns if label not in classes), None),
+        "python": ours.reindex(terms)[classes].to_numpy().tolist(),
+        "r": theirs.reindex(terms)[classes].to_numpy().tolist(),
+    }
+
+
+def _not_compared(examination: Examination) -> list[str]:
+    checks = examination.judgement.checks
+    items = [*examination.subject.not_compared, *examination.reference.not_compared]
+    if not examination.subject.parameters:
+        items.append("Coefficients, since the Python side is known only by its output.")
+    has_posteriors = examination.search is not None and "posterior" in examination.search.ours
+    if "class" in checks and not checks.keys() & {"posterior", "scores"} and not has_posteriors:
+        items.append("Posteriors, since one side gives only classes.")
+    if examination.no_search:
+        items.append(f"Rows other than the given ones: {examination.no_search}.")
+    return items
+
+
+def audit_report(
+    examination: Examination,
+    source: Source,
+    versions: Mapping[str, str],
+    overrides: Mapping[str, float],
+    presentation: Presentation,
+) -> Report:
+    """The report of one examination."""
+    subject, reference = examination.subject, examination.reference
+    include_rows = presentation.include_rows
+    training = subject.training
+    has_own_rows = (
+        training is None or training.job.rows is not None or "exog=" in presentation.rerun
+    )
+    names = dict.fromkeys([*subject.settings, *reference.settings])
+    rule = {name: str(value) for name, value in subject.options.items()}
+    policy = examination.yardstick.policy
+    case = case_record(examination, include_rows=include_rows, has_own_rows=has_own_rows) | {
+        "name": subject.title,
+        "causes": [_cause_record(cause, include_rows) for cause in examination.causes],
+        "rule": rule if policy.is_plain else rule | {"decision": policy.rule.description},
+        "settings": [
+            [name, subject.settings.get(name, ""), reference.settings.get(name, "")]
+            for name in names
+        ],
+        "coefficients": _coefficients(examination),
+        "hashes": {
+            "python": asdict(subject.fingerprint),
+            "r": reference.fingerprint and asdict(reference.fingerprint),
+        },
+    }
+    is_saved = source == "r_model" or reference.generated is not None
+    results = subject.results if presentation.illustrate else None
+    extra = {
+        "title": presentation.title,
+        "user_notes": list(presentation.notes),
+        "iterative": examination.iterative and asdict(ITERATIVE[examination.iterative]),
+        "summary": results and summarize(results.fit_record).as_text(),
+        "pictures": _pictures(results) if results and include_rows else [],
+        "rows_included": include_rows,
+        "rerun": presentation.rerun,
+    }
+    heading = Heading(
+        kind="audit",
+        subject=f"{presentation.title} ({subject.title})" if presentation.title else subject.title,
+        reference=f"the saved {reference.title}" if is_saved else reference.title or "R",
+        claim=_CLAIMS["saved" if is_saved else "refit"],
+        recorded=source == "recording",
+        not_compared=tuple(_not_compared(examination)),
+    )
+    record = assemble(
+        heading, [case], examination.controls, versions, overrides, examination.yardstick.limits
+    )
+    return Report(record | extra, differing_rows(examination, include_rows=include_rows))

@@ -1,0 +1,256 @@
+"""The record of one comparison, as a report holds it."""
+
+from dataclasses import asdict, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ldastats._messages import listing
+from ldastats.parity.engine import fingerprints
+from ldastats.parity.engine.answers import Answers, decisions_of, has_answer, texts
+from ldastats.parity.engine.comparison import Check, align_axes
+from ldastats.parity.engine.examination import Examination
+from ldastats.parity.engine.search import Example, Search
+from ldastats.parity.engine.sides import Subject
+from ldastats.parity.engine.tolerances import QUANTITIES, widening
+from ldastats.parity.subjects.outputs import spelt_as
+
+# A part of report.json.
+Json: TypeAlias = dict[str, Any]
+
+_MOST_DECISIONS = 10_000
+
+
+def _element(check: Check, index: pd.Index | None) -> str:
+    """The worst element by name."""
+    row = check.row
+    if isinstance(row, int):
+        label = "" if index is None else f" (index {listing([index[row]])})"
+        row = f"row {row + 1}{label}"
+    return ", ".join(filter(None, [row, check.column]))
+
+
+def _checks(examination: Examination, include_rows: bool) -> list[Json]:
+    judgement = examination.judgement
+    rows = examination.subject.rows
+    records = []
+    for name in (name for name in QUANTITIES if name in judgement.checks):
+        check = judgement.checks[name]
+        if not include_rows and isinstance(check.row, int):
+            check = replace(check, row="a row", ours="", theirs="")
+        record = {
+            key: value for key, value in asdict(check).items() if key not in ("row", "column")
+        }
+        record["worst"] = (
+            _element(check, None if rows is None else rows.index) if check.error else ""
+        )
+        record["digits"] = check.digits
+        for side, against_referee in (("ours", judgement.ours), ("theirs", judgement.theirs)):
+            record[f"{side}_correct"] = (
+                against_referee[name].digits if name in against_referee else None
+            )
+        records.append(record)
+    return records
+
+
+def _answer_for_row(answers: Answers, row: int) -> Json:
+    posterior = answers["posterior"].iloc[row].to_dict() if "posterior" in answers else {}
+    return {"class": answers["class"].iat[row, 0], "posterior": posterior}
+
+
+def _confusion(examination: Examination) -> Json | None:
+    actual = examination.subject.actual
+    classes = examination.subject.classes or examination.reference.classes
+    if actual is None:
+        return None
+    codes, distinct = pd.factorize(actual)
+    places = np.append(pd.Index(classes).get_indexer(spelt_as(list(distinct), classes)), -1)[codes]
+    confusion: Json = {"classes": list(classes)}
+    for side, answers in (("python", examination.ours), ("r", examination.theirs)):
+        predicted = pd.Index(classes).get_indexer(decisions_of(answers))
+        cells = (places * len(classes) + predicted)[(places >= 0) & (predicted >= 0)]
+        confusion[side] = (
+            np.bincount(cells, minlength=len(classes) ** 2).reshape(len(classes), -1).tolist()
+        )
+    return confusion if (places >= 0).any() else None
+
+
+def _decisions(examination: Examination, include_rows: bool) -> Json:
+    verdicts, rows = examination.verdicts, examination.subject.rows
+    if verdicts is None or rows is None:
+        return {"changed": None, "ties": 0, "rows": [], "confusion": None}
+    shown = np.flatnonzero(verdicts.decisions | verdicts.ties)[
+        : _MOST_DECISIONS if include_rows else 0
+    ]
+    listed = [
+        {
+            "row": int(row) + 1,
+            "index": str(rows.index[row]),
+            "tie": bool(verdicts.ties[row]),
+            "python": _answer_for_row(examination.ours, row),
+            "r": _answer_for_row(examination.theirs, row),
+        }
+        for row in shown
+    ]
+    return {
+        "changed": int(verdicts.decisions.sum()),
+        "ties": int(verdicts.ties.sum()),
+        "differing": int(verdicts.differs.sum()),
+        "rows": listed,
+        "confusion": _confusion(examination),
+    }
+
+
+def _data(subject: Subject, has_own_rows: bool) -> Json:
+    """The fingerprints and shape of the training data, and of any other rows that were scored."""
+    design, training = subject.design, subject.training
+    columns = () if subject.rows is None else texts(subject.rows.columns)
+    data: Json = {
+        "predictors": list(design.names if design else subject.inputs or columns),
+        "formula": design.formula if design else None,
+    }
+    if training is not None and design is not None:
+        hashes = fingerprints.of_training_columns(subject)
+        data |= {"sha256": fingerprints.combined(hashes), "columns": hashes}
+        data |= {"read": len(training.job.codes) + training.dropped, "dropped": training.dropped}
+        data["factors"] = {
+            variable.name: (
+                f"levels {listing(variable.levels, 12)}; columns {listing(variable.suffixes, 4)}"
+            )
+            for variable in design.variables
+            if variable.levels is not None
+        }
+    if subject.rows is not None and has_own_rows:
+        data["scored"] = f"{len(subject.rows):,}; SHA-256 {fingerprints.of_frame(subject.rows)}"
+    return data
+
+
+def _facts(answers: Answers) -> Json:
+    facts: Json = {
+        name: answers[name].iloc[:, 0].to_dict() for name in ("counts", "prior") if name in answers
+    }
+    axes = answers["scaling"].shape[1] if "scaling" in answers else None
+    return {"prior": {}, **facts, "axes": axes}
+
+
+def _alignments(examination: Examination) -> list[str]:
+    ours, theirs = examination.ours, examination.theirs
+    sentences = align_axes(ours, theirs, examination.subject.sd)[1]
+    if (
+        "counts" in ours
+        and "counts" in theirs
+        and list(ours["counts"].index) != list(theirs["counts"].index)
+    ):
+        sentences.append(
+            f"R orders the classes {listing(theirs['counts'].index)}: they were matched by label."
+        )
+    if "means" in ours and "means" in theirs and list(ours["means"]) != list(theirs["means"]):
+        sentences.append(
+            f"R's columns are {listing(theirs['means'].columns)}: they were matched by name."
+        )
+    return sentences
+
+
+def _example(example: Example) -> Json:
+    return {
+        "row": example.row,
+        "columns": list(example.columns),
+        "ranges": example.ranges,
+        "python": _answer_for_row(example.ours, 0),
+        "r": _answer_for_row(example.theirs, 0),
+    }
+
+
+def _search(outcome: Search | None, why_not: str) -> Json:
+    if outcome is None:
+        return {"done": False, "why_not": why_not}
+    return {
+        "done": True,
+        "rows": len(outcome.differs),
+        "compared": outcome.compared,
+        "differing": int(outcome.differs.sum()),
+        "refused": int(outcome.refused.sum()),
+        "refusal": outcome.refusal,
+        "unanswered_by_r": int(outcome.unanswered.sum()),
+        "filled_in": list(outcome.filled_in),
+        "needed": list(outcome.needed),
+        "example": None if outcome.example is None else _example(outcome.example),
+    }
+
+
+def _missing_values(examination: Examination) -> Json:
+    """How each side treated those of the user's rows that have a missing value."""
+    rows = examination.subject.rows
+    if rows is None or examination.verdicts is None:
+        return {"rows": 0, "python": 0, "r": 0, "refusal": ""}
+    has_gap = rows.isna().any(axis=1).to_numpy()
+    return {
+        "rows": int(has_gap.sum()),
+        "python": int((has_gap & has_answer(examination.ours)).sum()),
+        "r": int((has_gap & has_answer(examination.theirs)).sum()),
+        "refusal": examination.refusal,
+    }
+
+
+def case_record(
+    examination: Examination, *, include_rows: bool = True, has_own_rows: bool = False
+) -> Json:
+    """One case of a report.
+
+    Without `include_rows` it names no row of the user's, nor its values.
+    """
+    subject, reference = examination.subject, examination.reference
+    return {
+        "status": examination.judgement.status,
+        "checks": _checks(examination, include_rows),
+        "data": _data(subject, has_own_rows),
+        "python": _facts(examination.ours),
+        "r": _facts(examination.theirs),
+        "condition": subject.condition,
+        "widening": widening(subject.condition),
+        "alignments": _alignments(examination),
+        "notes": list(reference.notes),
+        "cautions": list(reference.cautions),
+        "decisions": _decisions(examination, include_rows),
+        "missing": _missing_values(examination),
+        "search": _search(examination.search, examination.no_search),
+        "problem": reference.problem,
+        "r_warnings": list(reference.warnings),
+        "r_code": list(reference.code),
+    }
+
+
+def differing_rows(examination: Examination, *, include_rows: bool) -> pd.DataFrame:
+    """Every row on which the sides differ: the user's, and then the generated ones."""
+    parts = []
+    rows, verdicts, outcome = examination.subject.rows, examination.verdicts, examination.search
+    if include_rows and rows is not None and verdicts is not None:
+        parts.append(
+            _side_by_side("given", rows, examination.ours, examination.theirs, verdicts.differs)
+        )
+    if outcome is not None:
+        generated = outcome.generated.rows
+        parts.append(
+            _side_by_side("generated", generated, outcome.ours, outcome.theirs, outcome.differs)
+        )
+    parts = [part for part in parts if len(part)]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def _side_by_side(
+    source: str, rows: pd.DataFrame, ours: Answers, theirs: Answers, differs: np.ndarray
+) -> pd.DataFrame:
+    positions = np.flatnonzero(differs)
+    columns: dict[str, object] = {"source": source, "row": positions + 1}
+    columns["index"] = rows.index[positions].to_flat_index() if source == "given" else ""
+    for side, answers in (("Python", ours), ("R", theirs)):
+        columns[f"{side} class"] = decisions_of(answers)[positions]
+    for side, answers in (("Python", ours), ("R", theirs)):
+        for label, column in answers.get("posterior", pd.DataFrame()).items():
+            columns[f"{side} P({label})"] = column.to_numpy()[positions]
+    for name, column in rows.items():
+        columns[f"input {name}" if name in columns else str(name)] = column.astype(
+            object
+        ).to_numpy()[positions]
+    return pd.DataFrame(columns)

@@ -1,0 +1,32 @@
+"""Whatever can be audited, each made into a `Subject`."""
+
+import pandas as pd
+
+from ldastats.exceptions import InputError
+from ldastats.models import Results
+from ldastats.parity.engine.sides import Subject
+from ldastats.parity.subjects.estimators import of_estimator
+from ldastats.parity.subjects.plain import of_function, of_scores
+from ldastats.parity.subjects.request import Request, Scorer
+from ldastats.parity.subjects.results import of_results
+
+__all__ = ["Request", "Scorer", "subject_of"]
+
+
+def subject_of(scorer: Scorer, request: Request) -> Subject:
+    """The subject of an audit, from whatever the user deploys."""
+    if isinstance(scorer, Results):
+        return of_results(scorer, request)
+    if isinstance(scorer, pd.DataFrame | pd.Series):
+        return of_scores(scorer, request)
+    # An unfitted model of ours has a `predict` that only says so.
+    can_predict = hasattr(scorer, "predict_proba") or hasattr(scorer, "predict")
+    if can_predict and not hasattr(scorer, "from_formula") and not isinstance(scorer, type):
+        return of_estimator(scorer, request)
+    if callable(scorer) and not isinstance(scorer, type):
+        return of_function(scorer, request)
+    raise InputError(
+        f"An audit cannot run this {type(scorer).__name__}.",
+        "Give the results of .fit(), a fitted estimator or Pipeline, a function of a DataFrame, "
+        "or a DataFrame or Series of scores.",
+    )

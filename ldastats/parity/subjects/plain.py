@@ -1,0 +1,109 @@
+"""Subjects that are known only by their output: a function, and scores computed elsewhere."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+
+import pandas as pd
+
+from ldastats._data.containers import has_names, misaligned
+from ldastats.exceptions import InputError, LDAStatsError, Option
+from ldastats.parity.engine.answers import Answers
+from ldastats.parity.engine.fingerprints import of_frame, of_text
+from ldastats.parity.engine.sides import Fingerprint, ScoresRows, Subject
+from ldastats.parity.subjects.outputs import answers_from
+from ldastats.parity.subjects.request import Request
+
+
+def called(function: Callable[[object], object], rows: object, what: str) -> object:
+    """What the user's own code returns, or an error that says that it was theirs that failed."""
+    try:
+        return function(rows)
+    except LDAStatsError:
+        raise
+    except Exception as error:  # the user's own code can raise anything
+        raise InputError(
+            f"{what} raised {type(error).__name__}: {error}.",
+            ("Check that ", Option("exog"), " has the columns that it takes."),
+        ) from error
+
+
+def options_for_r(request: Request) -> dict[str, object]:
+    """The options of R's `predict`, whose effect such a subject is taken to have built in."""
+    options = {"prior": request.prior, "dimen": request.dimen, "method": request.method}
+    return {
+        name: value for name, value in options.items() if value is not None and request.has_options
+    }
+
+
+def _fingerprint(function: Callable[[pd.DataFrame], object]) -> Fingerprint:
+    try:
+        return Fingerprint(of_text(inspect.getsource(function)), "the function's source text")
+    except (OSError, TypeError):
+        code = getattr(function, "__code__", None)
+        parts = (code.co_code.hex(), code.co_names) if code else type(function).__qualname__
+        return Fingerprint(of_text(repr(parts)), "the function's compiled code, or else its type")
+
+
+def of_function(function: Callable[[pd.DataFrame], object], request: Request) -> Subject:
+    """A function of a DataFrame that returns posteriors or classes."""
+
+    def score(classes: tuple[str, ...], rows: pd.DataFrame) -> Answers:
+        output = called(function, rows.copy(), "The function")
+        return answers_from(output, rows.index, classes, "The function's output")
+
+    name = getattr(function, "__name__", type(function).__name__)
+    return Subject(
+        title="a Python function" if name == "<lambda>" else f"the Python function {name}",
+        fingerprint=_fingerprint(function),
+        scorer=lambda classes: partial(score, classes),
+        rows=request.rows(),
+        actual=request.actual(),
+        has_names=request.exog is None or has_names(request.exog),
+        options=options_for_r(request),
+        settings={"Model": "a function"},
+    )
+
+
+def of_scores(scores: pd.DataFrame | pd.Series, request: Request) -> Subject:
+    """Posteriors or classes for the audit's rows, such as from SQL or SAS."""
+    rows = request.rows()
+    if rows is not None and len(rows) == len(scores) and not scores.index.equals(rows.index):
+        is_reordered = scores.index.is_unique and scores.index.isin(rows.index).all()
+        if is_reordered and rows.index.is_unique:
+            scores = scores.reindex(rows.index)
+        elif not any(each.index.equals(pd.RangeIndex(len(rows))) for each in (scores, rows)):
+            raise misaligned("the scores", Option("exog"))
+
+    def scorer(classes: tuple[str, ...]) -> ScoresRows:
+        def score(wanted: pd.DataFrame) -> Answers:
+            in_order = scores.reset_index(drop=True)
+            return answers_from(
+                in_order, pd.RangeIndex(len(wanted)), classes, "The table of scores"
+            )
+
+        return score
+
+    return Subject(
+        title="scores computed elsewhere",
+        fingerprint=Fingerprint(of_frame(pd.DataFrame(scores)), "the scores"),
+        scorer=scorer,
+        rows=rows,
+        actual=request.actual(),
+        can_run=False,
+        has_names=request.exog is None or has_names(request.exog),
+        options=options_for_r(request),
+        settings={"Model": "a table of scores"},
+    )
+
+
+def of_rows_alone(request: Request) -> Subject:
+    """Rows with nothing yet to score them, for recording an R model before it is ported."""
+    return Subject(
+        title="no scorer",
+        fingerprint=Fingerprint("", ""),
+        scorer=lambda classes: lambda rows: {},
+        rows=request.needed_rows("A recording"),
+        can_run=False,
+        has_names=has_names(request.exog),
+    )

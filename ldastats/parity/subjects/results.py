@@ -1,0 +1,344 @@
+"""A fitted model of ldastats as the subject of an audit."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from math import comb
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.moments import Moments
+from ldastats._core.robust import ENUMERATED
+from ldastats._core.rows import Array
+from ldastats._core.whiten import deviations, reciprocal
+from ldastats._data import assembly
+from ldastats._data.alignment import Given
+from ldastats._data.containers import has_names
+from ldastats._data.design import Design
+from ldastats._data.sample import Sample
+from ldastats._io.records.envelope import as_json, checksum
+from ldastats.estimators.gaussian import GaussianEstimator, describe_priors
+from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.fitting import stored
+from ldastats.fitting.checks import CanonicalAnalysis
+from ldastats.fitting.procedure import FitRecord
+from ldastats.models import (
+    LDAResults,
+    LeastSquaresResults,
+    MultinomialLogitResults,
+    QDAResults,
+    Results,
+)
+from ldastats.parity.engine import job as jobs
+from ldastats.parity.engine.answers import Answers, coefficients, texts
+from ldastats.parity.engine.job import Job, ModelName, Options
+from ldastats.parity.engine.sides import Fingerprint, Subject, TrainingData
+from ldastats.parity.subjects.request import Request
+
+_MODELS: dict[type[Results], ModelName] = {
+    LDAResults: "lda",
+    QDAResults: "qda",
+    MultinomialLogitResults: "logit",
+    LeastSquaresResults: "least squares",
+}
+_USUAL_TOL = 1e-4
+# Beyond these, R's own canonical tables lose the digits that the comparison needs.
+_WORST_CONDITION_FOR_TABLES = 1e4
+_WIDEST_RATIO_OF_EIGENVALUES = 1e8
+_MOST_PREDICTORS_FOR_TABLES = 300
+
+
+def conditioning(moments: Moments, names: Sequence[str], tol: float) -> tuple[pd.Series, float]:
+    """Each predictor's within-class sd, and the condition number that widens the limits."""
+    sd = deviations(moments.within, moments.n, moments.magnitude)
+    standard = moments.within * reciprocal(sd) / np.sqrt(moments.n)
+    sizes = np.linalg.svd(standard, compute_uv=False)
+    ratio = sizes.max(initial=0) / sizes[sizes > tol].min(initial=np.inf)
+    offset = (moments.magnitude * reciprocal(sd)).max()
+    return pd.Series(sd, texts(names)), float(max(ratio, offset))
+
+
+def divisor_text(model: str, method: str) -> str:
+    """What a method divides the scatter by."""
+    if method in ("t", "mve"):
+        return "robust"
+    divisors = (
+        {"moment": "n - K", "mle": "n"} if model == "lda" else {"moment": "n_k - 1", "mle": "n_k"}
+    )
+    return divisors.get(method, "not recorded")
+
+
+def _predict_options(record: FitRecord, request: Request) -> Options:
+    if request.method in ("bayes", "unbiased"):
+        raise InputError(
+            ("MASS has no ", Option("method", request.method), "."),
+            'Audit "plug-in", "predictive" or "debiased".',
+        )
+    rule = record.rule(request.prior, request.dimen, request.method)
+    given = {"prior": None if request.prior is None else rule.prior, "dimen": rule.dimen}
+    options = {name: value for name, value in given.items() if value is not None}
+    return options | {"method": rule.method} if record.estimator.uses_prior else options
+
+
+def _fit_options(record: FitRecord) -> Options:
+    estimator = record.estimator
+    if not isinstance(estimator, GaussianEstimator):
+        return {}
+    options: Options = {"method": estimator.method, "tol": float(estimator.tol)}
+    if estimator.method == "t":
+        options["nu"] = estimator.degrees_of_freedom
+    if estimator.method == "mve":
+        options["seed"] = estimator.random_seed
+    return options
+
+
+def _regularisation(results: Results) -> str:
+    record = results.fit_record
+    shrinkage = record.estimator.options().get("shrinkage")
+    pooling = getattr(record.estimate, "pooling", 0)
+    if not np.any(getattr(results, "shrinkage", 0)) and not pooling:
+        return ""
+    amounts = {"shrinkage": shrinkage, "pooling": pooling}
+    return ", ".join(f"{name}={amount}" for name, amount in amounts.items() if amount)
+
+
+def _standardised(x: Array) -> Array:
+    """The columns centred and of one length, so that their units do not decide their rank."""
+    centred = x - x.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0)
+    return centred / np.where(lengths > 0, lengths, 1)
+
+
+def _obstacle(results: Results, job: Job) -> str:
+    """Why R cannot fit this model again, if it cannot."""
+    if isinstance(results, MultinomialLogitResults) and not results.converged:
+        return (
+            "The likelihood has no maximum here, or it was not reached, so two fits cannot agree."
+        )
+    if not job.is_for_mass:
+        is_full_rank = np.linalg.matrix_rank(_standardised(job.x)) == len(job.names)
+        return (
+            "" if is_full_rank else "The predictors are collinear, and R would drop some of them."
+        )
+    if _regularisation(results):
+        return "MASS has no shrinkage or pooling, so it cannot refit this model."
+    if not results.fit_record.schema.whole_weights:
+        return "MASS has no weights, and fractional ones cannot be given to it as repeated rows."
+    sizes = [results.nobs] if job.model == "lda" else results.counts
+    subsets = (comb(int(size), len(job.names) + 1) for size in sizes)
+    if job.method == "mve" and any(count >= ENUMERATED for count in subsets):
+        return 'On this many rows method="mve" draws subsets at random, so no two programs agree.'
+    return ""
+
+
+def _settings(results: Results, model: ModelName | None) -> dict[str, str]:
+    record = results.fit_record
+    settings = {"Model": type(results.model).__name__}
+    if isinstance(results, LDAResults | QDAResults):
+        settings["Method"] = results.method
+        settings["Divisor"] = divisor_text(str(model), results.method)
+        settings["Priors"] = (
+            "class shares" if describe_priors(record.training) == "class shares" else "given"
+        )
+    if "tol" in _fit_options(record):
+        settings["tol"] = f"{_fit_options(record)['tol']:g}"
+    if _regularisation(results):
+        settings["Shrinkage"] = _regularisation(results)
+    settings["Missing rows"] = "dropped" if record.schema.missing == "drop" else "refused"
+    return settings | {"Ties": "first class"}
+
+
+def _inputs_of_training(record: FitRecord, sample: Sample) -> pd.DataFrame | None:
+    """The training rows as the user gave them, if they were kept or the dummies tell them."""
+    design = record.schema.design
+    candidates = record.candidates.source
+    raw = candidates.raw if isinstance(candidates, Sample) else None
+    if raw is not None and raw.index.is_unique:
+        return raw.loc[sample.index]
+    if raw is not None and len(raw.dropna()) == len(sample.codes):
+        return raw.dropna()
+    x = sample.x[:]
+    if not design.variables:
+        return pd.DataFrame(x, sample.index, design.names)
+    columns = {}
+    for number, variable in enumerate(design.variables):
+        own = [
+            place
+            for place, parts in enumerate(design.columns)
+            if [part.variable for part in parts] == [number]
+        ]
+        if not variable.is_column or len(own) != len(variable.suffixes):
+            return None
+        cells = x[:, own[0]]
+        if variable.levels is not None and variable.coding is not None:
+            level_of = {
+                row.tobytes(): level
+                for row, level in zip(variable.coding + 0.0, variable.levels, strict=True)
+            }
+            dummies = np.ascontiguousarray(x[:, own]) + 0.0
+            cells = np.array([level_of[row.tobytes()] for row in dummies], object)
+        columns[variable.name] = cells
+    return pd.DataFrame(columns, sample.index).infer_objects()
+
+
+def _on_predictors(results: Results) -> Results:
+    """The same model, as one whose input columns are its predictors."""
+    record = results.fit_record
+    names = record.schema.design.names
+    training = replace(record.training, schema=replace(record.schema, design=Design(names, names)))
+    return type(results)(results.model, replace(record, training=training))
+
+
+def _labelled(record: FitRecord, request: Request, rows: pd.DataFrame) -> Sample | None:
+    """The given rows with their classes, if those are known."""
+    schema = replace(record.schema, missing="drop")
+    if request.endog is None and not set(schema.response.inputs) <= set(rows.columns):
+        return None
+    if request.endog is None and (
+        not schema.response.rowwise or rows[list(schema.response.inputs)].isna().all(axis=None)
+    ):
+        return None
+    actual = request.actual()
+    sample = assembly.labelled(schema, Given(None if actual is None else actual.array, rows))
+    if schema.design.formula is None:
+        return sample
+    raw = schema.design.frame(rows)
+    if actual is not None:
+        return replace(sample, raw=raw.assign(**{schema.response.inputs[0]: actual.array}))
+    return replace(sample, raw=rows[list(dict.fromkeys([*raw.columns, *schema.response.inputs]))])
+
+
+def _why_no_tables(results: Results, condition: float) -> str:
+    """Why the canonical tables are not compared, if the model has them."""
+    canonical = results.fit_record.capabilities.canonical
+    assert isinstance(canonical, CanonicalAnalysis)
+    classes, predictors = results.fit_record.training.shape
+    eigenvalues = canonical.tables.correlations()["eigenvalue"].to_numpy()
+    if predictors > _MOST_PREDICTORS_FOR_TABLES:
+        return "R takes too long over them with so many predictors"
+    if canonical.tables.whitener.rank < predictors or len(eigenvalues) < min(
+        predictors, classes - 1
+    ):
+        return "the predictors or the class means are collinear, which R's manova refuses"
+    spread = max(eigenvalues[0], 1) / min(eigenvalues[-1], 1)
+    if (
+        condition > _WORST_CONDITION_FOR_TABLES
+        or spread > _WIDEST_RATIO_OF_EIGENVALUES
+        or eigenvalues[0] > 1e5
+    ):
+        return "R's own tables lose too many digits on data so ill-conditioned"
+    return ""
+
+
+def _spread(
+    results: Results, sample: Sample | None, parameters: Answers
+) -> tuple[pd.Series, float]:
+    record = results.fit_record
+    names = record.schema.design.names
+    moments = getattr(record.estimate, "moments", None)
+    if moments is None and sample is not None and len(sample.codes):
+        moments = sample.accumulate(by_class=False)
+    if moments is not None:
+        return conditioning(moments, names, _fit_options(record).get("tol", _USUAL_TOL))
+    if "scaling" in parameters:  # read from R, which keeps no spread
+        return pd.Series(
+            reciprocal(np.linalg.norm(parameters["scaling"], axis=1)), texts(names)
+        ), 1.0
+    return pd.Series(1.0, texts(names)), 1.0
+
+
+def of_results(results: Results, request: Request) -> Subject:
+    """`exog` is rows to score. With their classes, they stand in for a rowless model's own."""
+    record = results.fit_record
+    schema = record.schema
+    model = next((name for kind, name in _MODELS.items() if isinstance(results, kind)), None)
+    options = _predict_options(record, request)
+    own = given = None
+    with suppress(UnavailableError):
+        own = record.training.source.sample("An audit")
+    scoring = results
+    rows = request.rows()
+    actual = request.actual()
+    if rows is not None:
+        rows = rows if has_names(request.exog) else schema.design.frame(request.exog)
+        given = _labelled(record, request, rows)
+        if actual is None and given is not None and schema.response.is_column:
+            actual = rows[schema.response.inputs[0]]
+    elif own is not None:
+        rows = _inputs_of_training(record, own)
+        actual = pd.Series(results.classes.take(own.codes))
+        if rows is None:
+            scoring = _on_predictors(results)
+            rows = pd.DataFrame(own.x[:], own.index, schema.design.names)
+    parameters = jobs.parameters_of(results)
+    if isinstance(results, LeastSquaresResults):
+        parameters["params"] = coefficients(
+            results.params.to_numpy(), schema.design.names, results.classes
+        )
+    sd, condition = _spread(results, own or given, parameters)
+    design = scoring.fit_record.schema.design
+    takes_names = rows is None or set(design.inputs) <= set(rows.columns)
+    content = {name: part for name, part in stored.fit_record(record).items() if name != "totals"}
+    subject = Subject(
+        title=f"ldastats {type(results.model).__name__} of {schema.response.name}",
+        fingerprint=Fingerprint(checksum(as_json(content)), "the model's stored record"),
+        scorer=lambda classes: lambda rows: jobs.row_answers(scoring, rows, options),
+        rows=rows,
+        actual=actual,
+        has_names=design.named or not takes_names,
+        classes=texts(schema.classes),
+        inputs=design.inputs if takes_names else None,
+        model=model,
+        is_a_fit=record.estimator.options() != {} or model == "least squares",
+        parameters=parameters,
+        sd=sd,
+        condition=condition,
+        design=design,
+        options=options,
+        settings=_settings(results, model),
+        results=results,
+    )
+    sample = own or given
+    if model is None or sample is None or getattr(results, "method", "") == "imported":
+        return subject
+    return _with_training(subject, results, request, sample, is_own=own is not None)
+
+
+def _with_training(
+    subject: Subject, results: Results, request: Request, sample: Sample, *, is_own: bool
+) -> Subject:
+    """The subject with the job that fits it again, and with whatever else a refit compares."""
+    assert subject.model is not None
+    record = results.fit_record
+    design = record.schema.design
+    scores_other_rows = request.exog is not None and (is_own or len(sample.dropped) > 0)
+    job = Job(
+        model=subject.model,
+        classes=texts(record.schema.classes),
+        names=design.names,
+        x=sample.x[:],
+        codes=sample.codes,
+        weights=sample.weights,
+        prior=record.prior if record.training.prior_given else None,
+        options=_fit_options(record),
+        rule=dict(subject.options),
+        rows=design.matrix(design.frame(subject.rows))[:] if scores_other_rows else None,
+    )
+    obstacle = _obstacle(results, job)
+    parameters = dict(subject.parameters)
+    not_compared: tuple[str, ...] = ()
+    is_ordinary = job.is_for_mass and job.method in ("moment", "mle") and not obstacle
+    if request.is_refit and is_ordinary:
+        # After a selection our leave-one-out selects again, which MASS's does not.
+        if request.loo and is_own and request.exog is None and not record.training.selected:
+            job = replace(job, loo=True)
+            parameters |= jobs.leave_one_out_answers(results)
+        if request.tables and job.model == "lda":
+            reason = _why_no_tables(results, subject.condition)
+            job = replace(job, tables=not reason)
+            parameters |= {} if reason else jobs.canonical_answers(results)
+            not_compared = (f"The canonical tables and tests: {reason}.",) if reason else ()
+    response = record.schema.response.inputs
+    training = TrainingData(job, sample.raw, response, len(sample.dropped), obstacle)
+    return replace(subject, training=training, parameters=parameters, not_compared=not_compared)
