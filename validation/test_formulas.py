@@ -141,6 +141,7 @@ def test_random_formulas_give_the_matrices_of_r(answers, kind):
         "cut(a, c(-Inf, 0, 1, Inf)) + cut(k, 0:4, include.lowest=TRUE, labels=FALSE) + b",
         "ns(a, 3) + bs(b, df=5, degree=2) + scale(p, center=FALSE)",
         "poly(a, 2) + poly(p, 2, raw=TRUE) + factor(f, c('w', 'u', 'v'))",
+        "poly(a, b, degree=2) + f",
         "I(scale(a)^2) + np.clip(b, -1, 1) + np.cbrt(p) + I(k % 2) + I(~flag)",
     ],
 )

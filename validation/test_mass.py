@@ -52,6 +52,7 @@ def test_the_built_in_cases_pass():
     assert len(report.record["cases"]) >= 150
 
 
+@pytest.mark.filterwarnings("ignore::ldastats.exceptions.RankWarning")  # some cases are singular
 def test_the_recording_still_matches_r():
     recording = suite.shipped()
     assert list(recording.references) == [case.name for case in CASES]
@@ -83,7 +84,7 @@ def test_real_data_agree_to_1e9(name, request):
     for prior in (None, rising / rising.sum()):
         checks = against_mass(LDA.from_formula("y ~ .", data, prior=prior).fit())
         print(name, {name: f"{check.error:.0e}" for name, check in checks.items()})
-        assert checks.keys() == QUANTITIES.keys() - {"covariances", "ldet"}
+        assert checks.keys() == QUANTITIES.keys() - {"covariances", "ldet", "generated"}
         assert not failures(checks)
 
 

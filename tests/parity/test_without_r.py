@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ldastats import LDA, MultinomialLogit, parity
+from ldastats import LDA, parity
 from ldastats.cli import main
 from ldastats.exceptions import InputError
 from ldastats.parity import doctor, suite
@@ -89,8 +89,8 @@ def test_bad_references_and_models_are_refused(res, tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             parity.assert_matches(res, tmp_path / f"{name}.json")
-    with pytest.raises(InputError, match="no counterpart"):
-        parity.audit(MultinomialLogit(*gaussian(apart=0.3)).fit())
+    with pytest.raises(InputError, match="r_model"):
+        parity.audit(lambda rows: rows, exog=gaussian()[1])
 
 
 def test_a_report_can_leave_rows_out(iris):

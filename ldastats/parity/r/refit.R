@@ -10,7 +10,8 @@ compute <- function(variable, columns, copies = NULL) {
   rows <- rep(which(whole), if (is.null(copies)) 1 else copies[whole])
   value <- eval(variable, lapply(used, `[`, rows), formula_functions)
   at <- match(seq_along(whole), rows)
-  if (is.matrix(value)) value[at, , drop = FALSE] else value[at]
+  # Without names, the columns of a matrix are numbered, as ours are.
+  if (is.matrix(value)) unname(value[at, , drop = FALSE]) else value[at]
 }
 
 # The training rows: the predictors `x`, or the `design` that R builds them from.

@@ -17,7 +17,14 @@ from ldastats._data.design import Design
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option
 from ldastats.models import LDA, Results
-from ldastats.parity.engine.answers import Answers, axis_names, coefficients, table, texts
+from ldastats.parity.engine.answers import (
+    Answers,
+    axis_names,
+    class_terms,
+    coefficients,
+    table,
+    texts,
+)
 from ldastats.parity.engine.fingerprints import of_text
 from ldastats.parity.engine.job import Job, ModelName
 from ldastats.parity.engine.sides import Fingerprint, Subject, TrainingData
@@ -182,6 +189,10 @@ def _with_parameters(subject: Subject, estimator: Estimator, request: Request) -
     if model == "lda" and solver == "svd":
         scaling = estimator.scalings_[:, : len(classes) - 1]
         parameters["scaling"] = table(scaling, names, axis_names(scaling.shape[1]))
+    if model == "qda":
+        spectra = zip(estimator.rotations_, estimator.scalings_, strict=True)
+        covariances = np.vstack([axes * variances @ axes.T for axes, variances in spectra])
+        parameters["covariances"] = table(covariances, class_terms(classes, names), names)
     settings = {
         "Model": model.upper(),
         "Method": f"solver {solver}",
