@@ -10,6 +10,7 @@ import pytest
 from ldastats import LDA, datasets
 from ldastats.exceptions import UnavailableError
 from ldastats.parity.r.session import r_versions
+from validation.rscript import r
 
 matplotlib.use("Agg")
 
@@ -23,9 +24,18 @@ def _why_no_r():
     return None
 
 
+@cache
+def _absent_r_packages():
+    wanted = 'c("caret", "recipes", "parsnip", "workflows")'
+    return r(f"cat(setdiff({wanted}, .packages(all.available = TRUE)))")
+
+
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("r") and (reason := _why_no_r()):
-        pytest.skip(reason)
+    needs_packages = item.get_closest_marker("r_packages")
+    if (needs_packages or item.get_closest_marker("r")) and _why_no_r():
+        pytest.skip(_why_no_r())
+    if needs_packages and _absent_r_packages():
+        pytest.skip(f"needs these R packages: {_absent_r_packages()}")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,6 +8,11 @@ dependencies:
   - r-base
   - r-mass
   - r-nnet
+  # Only to audit or import models made with them
+  - r-caret
+  - r-recipes
+  - r-parsnip
+  - r-workflows
   - rpy2
   - pip
   - pip:
