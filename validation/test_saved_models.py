@@ -110,9 +110,10 @@ def test_r_predict_scores_any_object(in_r, rows):
     path = in_r("saveRDS(list(slope = 2), path)", rows)
     with pytest.raises(InputError, match="r_predict"):
         parity.audit(fitted(rows), r_model=path)
-    code = (
-        "function(model, newdata) { p <- plogis(model$slope * newdata$u); cbind(a = 1 - p, b = p) }"
-    )
+    code = """function(model, newdata) {
+        p <- plogis(model$slope * newdata$u)
+        cbind(a = 1 - p, b = p)
+    }"""
 
     def port(slope):
         def score(frame):
@@ -165,7 +166,7 @@ def test_a_cap_that_no_training_row_reaches_fails(in_r, credit):
     capped = fitted(credit, "default ~ pmin(balance, 3000) + income + student")
     report = parity.audit(capped, r_model=path)
     assert report.verdict == "PASS", report
-    assert report.record["cases"][0]["warnings"] == []
+    assert report.record["cases"][0]["r_warnings"] == []
 
 
 def test_a_subclass_is_judged_by_its_own_predict(in_r, credit):

@@ -290,6 +290,13 @@ def _ordered_classes(model: SavedModel, spelling: dict[str, str]) -> tuple[str, 
     return listed if len(listed) == len(classes) else classes
 
 
+def _iterative_routine(description: Reply, subject: Subject) -> str:
+    """R's routine, if it stops short of the exact answer and the subject may be the same model."""
+    routine = str(description["fit_class"][0])
+    may_be_a_logit = subject.model in ("logit", None)
+    return routine if may_be_a_logit and routine in ("glm", "multinom") else ""
+
+
 def _known_model(model: SavedModel, subject: Subject) -> Reference:
     description, _ = model.file.call("describe", model.timeout)
     is_bare_mass = description["package"][0] == "MASS"
@@ -305,9 +312,7 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
         ),
         title=_title(description),
         classes=_ordered_classes(model, spelling),
-        iterative=description["fit_class"][0]
-        if description["fit_class"][0] in ("glm", "multinom")
-        else "",
+        iterative=_iterative_routine(description, subject),
         exact_tails=description["mass"] is not None,
         settings=_settings(model, description, mass),
         cautions=_cautions(description, mass if is_bare_mass else None),
