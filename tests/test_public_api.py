@@ -65,7 +65,11 @@ def public_api():
 
 
 API = public_api()
-DOCUMENTED = [name for name in API if not name.startswith(tuple(NOT_YET_DOCUMENTED))]
+DOCUMENTED = [
+    name
+    for name in API
+    if name.startswith("ldastats.parity.report") or not name.startswith(tuple(NOT_YET_DOCUMENTED))
+]
 
 
 def sections(value):

@@ -10,7 +10,7 @@ from ldastats.cli.output import refuse_overwriting
 if TYPE_CHECKING:
     from ldastats.parity import Report
 
-_FILES = ("report.html", "report.md", "report.json")
+_FILES = ("report.html", "report.md", "report.json", "differences.csv")
 
 
 def prepare_folder(folder: str, inputs: Collection[str | None] = ()) -> None:

@@ -175,6 +175,8 @@ def report_of(
         else tuple(map(str, options.notes)),
         include_rows=options.include_rows,
         illustrate=illustrate,
+        has_own_rows=options.exog is not None,
+        probe=options.probe,
         rerun=f"ldastats.parity.audit(model{options.as_arguments()}).save(folder)",
     )
     return audit_report(examination, source, versions, options.tolerances or {}, presentation)

@@ -80,7 +80,7 @@ def judge(
             referee(job, _DISPUTE_BUDGET if is_disputed else _ROUTINE_BUDGET)
         )
     ours_to_truth = yardstick.compare(ours, truth)
-    note = "The referee confirms Python's values, not MASS's."
+    note = "50-digit arithmetic confirms Python's values, not MASS's."
     checks = _excused(checks, "referee", ours_to_truth, note)
     if reference.problem:
         for name in ours.keys() - checks.keys():
@@ -88,7 +88,9 @@ def judge(
     if built_in:
         for check in failures(ours_to_truth):
             if checks[check.quantity].status != FAIL:
-                checks[check.quantity] = replace(check, note="Python differs from the referee.")
+                checks[check.quantity] = replace(
+                    check, note="Python differs from 50-digit arithmetic."
+                )
     return Judgement(checks, ours_to_truth, yardstick.compare(reference.answers, truth))
 
 
@@ -99,5 +101,5 @@ def _unanswered(
     limit = yardstick.limits[name]
     if name not in testimony or testimony[name].status != PASS:
         return Check(name, NOT_RUN, limit, note=problem)
-    note = f"{problem} The referee confirms Python's values."
+    note = f"{problem} 50-digit arithmetic confirms Python's values."
     return Check(name, LIMITATION if built_in else NOT_RUN, limit, note=note, witness="referee")

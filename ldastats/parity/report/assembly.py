@@ -28,7 +28,7 @@ _NEVER_COMPARED = (
 
 @dataclass(frozen=True)
 class Heading:
-    """What a report is of, and the claim that it tests."""
+    """What a report is of, and the claim that it tests. `cautions` go on its first page."""
 
     kind: Literal["audit", "parity"]
     subject: str
@@ -36,6 +36,7 @@ class Heading:
     claim: str
     recorded: bool
     not_compared: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
 
 
 def _environment(r_versions: Mapping[str, str]) -> dict[str, str]:
@@ -98,6 +99,13 @@ def _r_script() -> str:
     return "\n".join(script.read_text(encoding="utf-8") for script in scripts)
 
 
+def qualified_verdict(verdict: str, has_wider_limits: bool) -> str:
+    """The verdict as a headline gives it."""
+    if has_wider_limits and verdict == "PASS":
+        return "PASS under the user's own wider limits"
+    return verdict
+
+
 def assemble(
     heading: Heading,
     cases: list[Json],
@@ -106,7 +114,10 @@ def assemble(
     overrides: Mapping[str, float],
     limits: Mapping[str, float],
 ) -> Json:
-    """The record of a report. It is a PASS only if all was compared, and could have failed."""
+    """The record of a report. It is a PASS only if all was compared, and could have failed.
+
+    `limits` are those that would hold without the user's `overrides`.
+    """
     is_suite = heading.kind == "parity"
     cases = json_ready(cases)
     checks = [check for case in cases for check in case["checks"]]
@@ -114,12 +125,7 @@ def assemble(
     is_sensitive = bool(controls) and all(control.caught for control in controls)
     is_complete = totals[PASS] and not totals[NOT_RUN] and is_sensitive
     verdict = "FAIL" if totals[FAIL] else "PASS" if is_complete else "INCOMPLETE"
-    is_wider = any(limit > QUANTITIES[name].limit for name, limit in overrides.items())
-    qualified = (
-        f"{verdict} under the user's own wider limits"
-        if is_wider and verdict == "PASS"
-        else verdict
-    )
+    is_wider = any(limit > limits[name] for name, limit in overrides.items())
     changed = [
         case["decisions"]["changed"]
         for case in cases
@@ -134,7 +140,9 @@ def assemble(
         claim = claim.removesuffix(".") + ", except where MASS is shown to be wrong."
     left_out = [] if "loo_posterior" in compared else ["Leave-one-out predictions."]
     items = attention(cases, is_suite=is_suite) + _on_limits(controls, overrides)
-    items += [item for item in heading.not_compared if "probe=False" in item]
+    items += heading.cautions
+    description = f"{heading.subject} against {_against(heading, r_versions)}"
+    in_force = {**limits, **overrides}
     return {
         "format": "ldastats report",
         "version": 1,
@@ -142,7 +150,8 @@ def assemble(
         "verdict": verdict,
         "recorded": heading.recorded,
         "wider_limits": is_wider,
-        "headline": f"{qualified}: {heading.subject} against {_against(heading, r_versions)}",
+        "headline": f"{qualified_verdict(verdict, is_wider)}: {description}",
+        "description": description,
         "claim": claim,
         "totals": {status: totals[status] for status in (PASS, FAIL, LIMITATION, NOT_RUN)},
         "values_compared": sum(check["values"] for check in checks),
@@ -154,7 +163,12 @@ def assemble(
         "compared": compared,
         "not_compared": [*heading.not_compared, *left_out, *_NEVER_COMPARED],
         "tolerances": {
-            name: asdict(quantity) | {"override": overrides.get(name), "in_force": limits[name]}
+            name: asdict(quantity)
+            | {
+                "standard": limits[name],
+                "override": overrides.get(name),
+                "in_force": in_force[name],
+            }
             for name, quantity in QUANTITIES.items()
             if name in shown or name == "posterior"
         },

@@ -10,6 +10,8 @@ from ldastats.parity.report.cases import Json
 
 def number(value: float | str | None, spec: str = ".1e") -> str:
     """A number of a report's record, in which infinity is text and a missing one is None."""
+    if value == "inf":
+        return "infinite"
     if value is None or isinstance(value, str):
         return value or ""
     return "0" if value == 0 else format(value, spec)

@@ -8,10 +8,11 @@ from dataclasses import asdict, dataclass
 
 from ldastats.exceptions import UnavailableError
 from ldastats.fitting.procedure import Fitted
+from ldastats.parity.engine import fingerprints
 from ldastats.parity.engine.causes import Cause
 from ldastats.parity.engine.examination import Examination
-from ldastats.parity.engine.sides import Source
-from ldastats.parity.engine.tolerances import ITERATIVE
+from ldastats.parity.engine.sides import Reference, Source
+from ldastats.parity.engine.tolerances import ITERATIVE, limits
 from ldastats.parity.report.assembly import Heading, assemble
 from ldastats.parity.report.cases import Json, case_record, differing_rows
 from ldastats.parity.report.document import Report
@@ -21,17 +22,27 @@ _CLAIMS = {
     "refit": "Fitting the same rows in R gives the same model: parameters and predictions agree.",
     "saved": "What is deployed in Python scores as the saved R model does.",
 }
+_SEARCH_IS_OFF = (
+    "The search on generated rows was turned off (probe=False), so a difference that the given "
+    "rows do not reach would be missed."
+)
 
 
 @dataclass(frozen=True)
 class Presentation:
-    """What the user chose of a report's form. `illustrate` adds the model's summary and plots."""
+    """What the user chose of a report's form.
+
+    `illustrate` adds the model's summary and plots. `has_own_rows` says that the user gave rows to
+    score, and `probe` that a search was asked for.
+    """
 
     title: str | None
     notes: tuple[str, ...]
     include_rows: bool
     illustrate: bool
     rerun: str
+    has_own_rows: bool = False
+    probe: bool = True
 
 
 def _pictures(results: Fitted) -> list[dict[str, str]]:
@@ -78,6 +89,26 @@ def _coefficients(examination: Examination) -> Json | None:
     }
 
 
+def _class_means(examination: Examination) -> Json | None:
+    """Each side's class means, which stand in for the coefficients that a QDA lacks."""
+    ours, theirs = examination.ours.get("means"), examination.theirs.get("means")
+    if ours is None or theirs is None:
+        return None
+    ours, theirs = ours.T.align(theirs.T)
+    return {
+        "terms": list(ours.index),
+        "classes": list(ours.columns),
+        "python": ours.to_numpy().tolist(),
+        "r": theirs.to_numpy().tolist(),
+    }
+
+
+def _of_answers(reference: Reference) -> Json | None:
+    """The hash of a reference that has no file, such as a refit."""
+    hashes = {name: fingerprints.of_frame(frame) for name, frame in reference.answers.items()}
+    return {"sha256": fingerprints.combined(hashes), "of": "R's answers"} if hashes else None
+
+
 def _not_compared(examination: Examination) -> list[str]:
     checks = examination.judgement.checks
     items = [*examination.subject.not_compared, *examination.reference.not_compared]
@@ -102,12 +133,11 @@ def audit_report(
     subject, reference = examination.subject, examination.reference
     include_rows = presentation.include_rows
     training = subject.training
-    has_own_rows = (
-        training is None or training.job.rows is not None or "exog=" in presentation.rerun
-    )
+    has_own_rows = training is None or training.job.rows is not None or presentation.has_own_rows
     names = dict.fromkeys([*subject.settings, *reference.settings])
     rule = {name: str(value) for name, value in subject.options.items()}
     policy = examination.yardstick.policy
+    coefficients = _coefficients(examination)
     case = case_record(examination, include_rows=include_rows, has_own_rows=has_own_rows) | {
         "name": subject.title,
         "causes": [_cause_record(cause, include_rows) for cause in examination.causes],
@@ -116,10 +146,11 @@ def audit_report(
             [name, subject.settings.get(name, ""), reference.settings.get(name, "")]
             for name in names
         ],
-        "coefficients": _coefficients(examination),
+        "coefficients": coefficients,
+        "means": None if coefficients else _class_means(examination),
         "hashes": {
             "python": asdict(subject.fingerprint),
-            "r": reference.fingerprint and asdict(reference.fingerprint),
+            "r": asdict(reference.fingerprint) if reference.fingerprint else _of_answers(reference),
         },
     }
     is_saved = source == "r_model" or reference.generated is not None
@@ -133,6 +164,7 @@ def audit_report(
         "rows_included": include_rows,
         "rerun": presentation.rerun,
     }
+    is_search_off = not presentation.probe and examination.search is None
     heading = Heading(
         kind="audit",
         subject=f"{presentation.title} ({subject.title})" if presentation.title else subject.title,
@@ -140,8 +172,8 @@ def audit_report(
         claim=_CLAIMS["saved" if is_saved else "refit"],
         recorded=source == "recording",
         not_compared=tuple(_not_compared(examination)),
+        cautions=(_SEARCH_IS_OFF,) if is_search_off else (),
     )
-    record = assemble(
-        heading, [case], examination.controls, versions, overrides, examination.yardstick.limits
-    )
+    standard_limits = limits(subject.condition, iterative=examination.iterative)
+    record = assemble(heading, [case], examination.controls, versions, overrides, standard_limits)
     return Report(record | extra, differing_rows(examination, include_rows=include_rows))

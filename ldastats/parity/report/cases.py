@@ -152,17 +152,17 @@ def _alignments(examination: Examination) -> list[str]:
     return sentences
 
 
-def _example(example: Example) -> Json:
+def _example(example: Example, include_rows: bool) -> Json:
     return {
         "row": example.row,
         "columns": list(example.columns),
-        "ranges": example.ranges,
+        "ranges": example.ranges if include_rows else {},  # their ends are values of given rows
         "python": _answer_for_row(example.ours, 0),
         "r": _answer_for_row(example.theirs, 0),
     }
 
 
-def _search(outcome: Search | None, why_not: str) -> Json:
+def _search(outcome: Search | None, why_not: str, include_rows: bool) -> Json:
     if outcome is None:
         return {"done": False, "why_not": why_not}
     return {
@@ -175,7 +175,8 @@ def _search(outcome: Search | None, why_not: str) -> Json:
         "unanswered_by_r": int(outcome.unanswered.sum()),
         "filled_in": list(outcome.filled_in),
         "needed": list(outcome.needed),
-        "example": None if outcome.example is None else _example(outcome.example),
+        "missing": _scored_with_gaps(outcome.generated.rows, outcome.ours, outcome.theirs),
+        "example": None if outcome.example is None else _example(outcome.example, include_rows),
     }
 
 
@@ -184,12 +185,17 @@ def _missing_values(examination: Examination) -> Json:
     rows = examination.subject.rows
     if rows is None or examination.verdicts is None:
         return {"rows": 0, "python": 0, "r": 0, "refusal": ""}
+    counts = _scored_with_gaps(rows, examination.ours, examination.theirs)
+    return counts | {"refusal": examination.refusal}
+
+
+def _scored_with_gaps(rows: pd.DataFrame, ours: Answers, theirs: Answers) -> Json:
+    """How many rows have a missing value, and how many of those each side scores."""
     has_gap = rows.isna().any(axis=1).to_numpy()
     return {
         "rows": int(has_gap.sum()),
-        "python": int((has_gap & has_answer(examination.ours)).sum()),
-        "r": int((has_gap & has_answer(examination.theirs)).sum()),
-        "refusal": examination.refusal,
+        "python": int((has_gap & has_answer(ours)).sum()),
+        "r": int((has_gap & has_answer(theirs)).sum()),
     }
 
 
@@ -214,7 +220,7 @@ def case_record(
         "cautions": list(reference.cautions),
         "decisions": _decisions(examination, include_rows),
         "missing": _missing_values(examination),
-        "search": _search(examination.search, examination.no_search),
+        "search": _search(examination.search, examination.no_search, include_rows),
         "problem": reference.problem,
         "r_warnings": list(reference.warnings),
         "r_code": list(reference.code),

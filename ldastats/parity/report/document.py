@@ -2,39 +2,72 @@
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import ExitStack
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import pandas as pd
 
 from ldastats._io.writing import PathLike, replacing
-from ldastats._messages import plural
 from ldastats._render.escape import csv_cell, json_ready, markdown
-from ldastats.parity.engine.comparison import LIMITATION, digits
-from ldastats.parity.engine.tolerances import QUANTITIES
+from ldastats.parity.engine.comparison import LIMITATION
 from ldastats.parity.report.attention import number
+from ldastats.parity.report.cases import Json
+from ldastats.parity.report.layout.page import page_of, tally
+
+_DIFFERENCES = "differences.csv"
+_IDENTIFIER_LENGTH = 12
+_MOST_ITEMS = 20
 
 
 def _fenced(text: str) -> str:
+    """A Markdown code block that no text can end early."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}"
 
 
+def _css(text: str) -> str:
+    """Text for a string in a style sheet, where HTML's escapes mean nothing."""
+    return re.sub(r"[^\w ,.:()-]", lambda match: f"\\{ord(match[0]):x} ", text)
+
+
 class Report:
-    """The outcome of an audit or of the built-in suite.
+    """The outcome of an audit or of the built-in suite. It is true only if it is a PASS.
+
+    Parameters
+    ----------
+    record : mapping
+        The content of a ``report.json``. `audit` and `run_suite` make reports for you.
+    differences : DataFrame, optional
+        The rows on which the two sides differ.
 
     Attributes
     ----------
     record : dict
         Everything in the report, as ``report.json`` holds it.
+    differences : DataFrame
+        Every row on which the sides differ, given or generated, with both sides' answers.
+
+    Notes
+    -----
+    R has no equivalent. The nearest is the result of ``all.equal``.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets, parity
+    >>> report = parity.audit(LDA.from_formula("Species ~ .", datasets.load("iris")).fit())
+    >>> report.record["kind"], len(report.differences)
+    ('audit', 0)
     """
 
     differences = pd.DataFrame()  # older pickles have none
 
-    def __init__(self, record: dict[str, Any], differences: pd.DataFrame | None = None) -> None:
-        self.record = json_ready(record)
+    def __init__(
+        self, record: Mapping[str, object], differences: pd.DataFrame | None = None
+    ) -> None:
+        self.record: Json = json_ready(record)
         self.differences = pd.DataFrame() if differences is None else differences
 
     def __bool__(self) -> bool:
@@ -45,56 +78,143 @@ class Report:
         """One of "PASS", "FAIL" and "INCOMPLETE"."""
         return str(self.record["verdict"])
 
-    def _render(self, name: str, **options: Any) -> str:
+    def _render(self, template: str, *, autoescape: bool) -> str:
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader("ldastats.parity.report"),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
-            **options,
+            autoescape=autoescape,
         )
-        environment.filters |= {
-            "number": number,
-            "md": markdown,
-            "fenced": _fenced,
-            "plural": plural,
-        }
-        titles = {key: quantity.title for key, quantity in QUANTITIES.items()}
-        environment.filters |= {"titled": titles.__getitem__, "digits": digits}
-        return environment.get_template(name).render(r=self.record, titles=titles)
+        environment.filters |= {"md": markdown, "fenced": _fenced, "css": _css}
+        identifier = sha256(self.as_json().encode()).hexdigest()[:_IDENTIFIER_LENGTH]
+        page = page_of(self.record, identifier, len(self.differences))
+        return environment.get_template(template).render(page=page)
 
     def as_html(self) -> str:
-        """A self-contained page."""
+        """The report as a self-contained page, which a browser prints to PDF.
+
+        Returns
+        -------
+        str
+            The text of ``report.html``.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets, parity
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> "<h1>Iris</h1>" in parity.audit(res, title="Iris").as_html()
+        True
+        """
         return self._render("report.html.j2", autoescape=True)
 
     def as_markdown(self) -> str:
-        return self._render("report.md.j2")
+        """The report as Markdown, without its pictures.
+
+        Returns
+        -------
+        str
+            The text of ``report.md``.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets, parity
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> "## What needs attention" in parity.audit(res).as_markdown()
+        True
+        """
+        return self._render("report.md.j2", autoescape=False)
 
     def as_json(self) -> str:
+        """The `record` as strict JSON, in which infinity is text and a missing number is null.
+
+        Returns
+        -------
+        str
+            The text of ``report.json``. Its SHA-256 starts with the number printed on each page.
+
+        Notes
+        -----
+        R has no equivalent. ``jsonlite::fromJSON`` reads it.
+
+        Examples
+        --------
+        >>> import json
+        >>> from ldastats import LDA, datasets, parity
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> json.loads(parity.audit(res).as_json())["format"]
+        'ldastats report'
+        """
         return json.dumps(self.record, allow_nan=False) + "\n"
 
+    def _differences_as_csv(self) -> str:
+        safe = self.differences.map(csv_cell).rename(columns=csv_cell)
+        # With this ending, a cell that holds either of its characters is quoted.
+        return str(safe.to_csv(index=False, lineterminator="\r\n"))
+
     def save(self, folder: PathLike) -> None:
-        """Write report.html, report.md and report.json. If one fails, no old file is replaced."""
-        texts = {"html": self.as_html(), "md": self.as_markdown(), "json": self.as_json()}
-        texts = {f"report.{suffix}": text for suffix, text in texts.items()}
+        """Write report.html, report.md, report.json and, if any row differs, differences.csv.
+
+        If one cannot be written, no old file is replaced. If no row differs, a differences.csv
+        from an earlier report is removed.
+
+        Parameters
+        ----------
+        folder : path
+            It is made if need be.
+
+        Returns
+        -------
+        None
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> import os, tempfile
+        >>> from ldastats import LDA, datasets, parity
+        >>> report = parity.audit(LDA.from_formula("Species ~ .", datasets.load("iris")).fit())
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     report.save(folder)
+        ...     sorted(os.listdir(folder))
+        ['report.html', 'report.json', 'report.md']
+        """
+        texts = {
+            "report.html": self.as_html(),
+            "report.md": self.as_markdown(),
+            "report.json": self.as_json(),
+        }
         if len(self.differences):
-            safe = self.differences.map(csv_cell).rename(columns=csv_cell)
-            texts["differences.csv"] = safe.to_csv(index=False, lineterminator="\n")
+            texts[_DIFFERENCES] = self._differences_as_csv()
         Path(folder).mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             for name, text in texts.items():
-                stack.enter_context(replacing(Path(folder, name))).write_text(
-                    text, encoding="utf-8"
-                )
+                scratch = stack.enter_context(replacing(Path(folder, name)))
+                scratch.write_text(text, encoding="utf-8", newline="")
+        if _DIFFERENCES not in texts:
+            Path(folder, _DIFFERENCES).unlink(missing_ok=True)
 
     def __repr__(self) -> str:
-        r = self.record
-        totals = ", ".join(f"{count:,} {status}" for status, count in r["totals"].items() if count)
-        lines = [r["headline"], f"Checks: {totals}."]
-        if r["worst"]:
-            aside = ", limitations aside" * bool(r["totals"][LIMITATION])
-            error = number(r["worst"]["error"])
-            lines[-1] += f" Largest error{aside}: {error} ({r['worst']['quantity']})."
-        if r["changed_decisions"] is not None:
-            lines[-1] += f" Changed decisions: {r['changed_decisions']:,}."
-        return "\n".join([*lines, *(f"- {item}" for item in r["attention"][:20])])
+        record = self.record
+        unit, counts = tally(record)
+        totals = [f"{counts[status]:,} {status}" for status in record["totals"] if counts[status]]
+        sentences = [f"{unit}: {', '.join(totals)}."]
+        worst = record["worst"]
+        if worst:
+            aside = ", limitations aside" if counts[LIMITATION] else ""
+            error = number(worst["error"])
+            sentences.append(f"Largest error{aside}: {error} ({worst['quantity']}).")
+        if record["changed_decisions"] is not None:
+            sentences.append(f"Changed decisions: {record['changed_decisions']:,}.")
+        items = [f"- {item}" for item in record["attention"][:_MOST_ITEMS]]
+        return "\n".join([record["headline"], " ".join(sentences), *items])

@@ -1,0 +1,135 @@
+"""The sections that only an audit has."""
+
+from ldastats.parity.report.attention import number
+from ldastats.parity.report.cases import Json
+from ldastats.parity.report.layout import checks, of_rows
+from ldastats.parity.report.layout.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Paragraph,
+    Picture,
+    Section,
+    figures,
+    table,
+)
+
+_MOST_COEFFICIENTS = 200
+_MOST_NAMES = 100
+_HOW_TO_READ = (
+    "A posterior is the probability that a model gives to a class. The error is the largest "
+    "difference, on the scale given under Limits. For decisions and generated rows it is the "
+    "number of rows that differ."
+)
+
+
+def sections(record: Json) -> list[Section]:
+    """The findings of an audit."""
+    case = record["cases"][0]
+    how_to_read = Paragraph(_HOW_TO_READ, is_aside=True)
+    return [
+        _sides(case),
+        Section("Checks", [*checks.check_table(case), how_to_read, *checks.chart([case])]),
+        of_rows.decisions(case, rows_included=record["rows_included"]),
+        of_rows.search(case),
+        of_rows.missing_values(case),
+        _coefficients(case.get("coefficients")),
+        _class_means(case.get("means")),
+        _data(case),
+        Section("How the sides were matched, and what R ran", checks.what_ran(case)),
+    ]
+
+
+def appendix(record: Json) -> Section:
+    """The model's own summary and plots, if it has any."""
+    blocks: list[Block] = [Code(record["summary"])] if record["summary"] else []
+    blocks += [Picture(picture["title"], picture["png"]) for picture in record["pictures"]]
+    return Section("Appendix: the model's own summary (not part of the verdict)", blocks)
+
+
+def _hash(fingerprint: Json | None) -> str:
+    if not fingerprint or not fingerprint["sha256"]:
+        return ""
+    return f"{fingerprint['sha256']}, of {fingerprint['of']}"
+
+
+def _sides(case: Json) -> Section:
+    rows = [[name, str(ours), str(theirs)] for name, ours, theirs in case["settings"]]
+    axes = [number(case[side]["axes"], "d") for side in ("python", "r")]
+    rows.append(["Discriminant axes", *axes])
+    for name, value in case["rule"].items():
+        if name != "decision":
+            rows.append([f"Predicted with {name}", str(value), str(value)])
+    hashes = [case.get("hashes", {}).get(side) for side in ("python", "r")]
+    rows.append(["SHA-256", *map(_hash, hashes)])
+    blocks = table(["Item", "Python", "R"], (row for row in rows if any(row[1:])))
+    return Section("The two sides", blocks)
+
+
+def _side_by_side(values: Json, term_title: str) -> list[Block]:
+    rows = []
+    for column, label in enumerate(values["classes"]):
+        for row, term in enumerate(values["terms"]):
+            ours, theirs = values["python"][row][column], values["r"][row][column]
+            gap = None if None in (ours, theirs) else float(ours) - float(theirs)
+            rows.append([label, term, number(ours, ".10g"), number(theirs, ".10g"), number(gap)])
+    numbers = figures("Python", "R", "Difference")
+    blocks = table(["Class", term_title, *numbers], rows[:_MOST_COEFFICIENTS], is_dense=True)
+    if len(rows) > _MOST_COEFFICIENTS:
+        text = f"These are the first {_MOST_COEFFICIENTS}. report.json has all {len(rows):,}."
+        blocks.append(Paragraph(text, is_aside=True))
+    return blocks
+
+
+def _coefficients(coefficients: Json | None) -> Section:
+    blocks: list[Block] = []
+    if coefficients:
+        if coefficients["baseline"] is not None:
+            text = f"Each class is taken against {coefficients['baseline']}."
+            blocks.append(Paragraph(f"{text} The term const is the intercept."))
+        blocks += _side_by_side(coefficients, "Term")
+    return Section("Coefficients side by side", blocks)
+
+
+def _class_means(means: Json | None) -> Section:
+    return Section("Class means side by side", _side_by_side(means, "Predictor") if means else [])
+
+
+def _data(case: Json) -> Section:
+    data = case["data"]
+    lines = []
+    if "sha256" in data:
+        lines += [
+            f"Training rows: {data['read']:,} read, and {data['dropped']:,} dropped in Python for "
+            "missing values",
+            f"SHA-256 of the training columns: {data['sha256']}",
+            *(f"Factor {name}: {text}" for name, text in data["factors"].items()),
+        ]
+    if "scored" in data:
+        lines.append(f"Rows given to score: {data['scored']}")
+    if data["formula"]:
+        lines.append(f"Formula: {data['formula']}")
+    names = data["predictors"]
+    if names:
+        rest = f", and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+        lines.append(f"Predictors: {', '.join(names[:_MOST_NAMES])}{rest}")
+    return Section("Data", [Bullets(lines), *_classes(case)] if lines else _classes(case))
+
+
+def _classes(case: Json) -> list[Block]:
+    sides = (case["python"], case["r"])
+    counts = [side.get("counts", {}) for side in sides]
+    priors = [side["prior"] for side in sides]
+    rows = [
+        [
+            label,
+            *(number(side.get(label), ",.10g") for side in counts),
+            *(number(side.get(label), ".6f") for side in priors),
+        ]
+        for label in priors[0] | priors[1] | counts[0] | counts[1]
+    ]
+    if any(counts):
+        totals = [number(sum(side.values()), ",.10g") if side else "" for side in counts]
+        rows.append(["All classes", *totals, "", ""])
+    numbers = figures("Training rows, Python", "Training rows, R", "Prior, Python", "Prior, R")
+    return table(["Class", *numbers], rows)

@@ -1,0 +1,53 @@
+"""Write the sample reports again. Run it from the root, with R, MASS, caret and scikit-learn."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+from ldastats import datasets, parity
+from ldastats.cli import main
+from ldastats.sklearn import LDAClassifier
+
+PREDICTORS = ["mean_radius", "mean_texture", "mean_smoothness", "mean_concavity", "area_error"]
+TRAIN_IN_R = """
+rows <- read.csv("rows.csv", stringsAsFactors = TRUE)
+model <- caret::train(diagnosis ~ ., rows, method = "lda", preProcess = c("center", "scale"),
+                      trControl = caret::trainControl(method = "none"))
+saveRDS(model, "approved.rds")
+"""
+
+
+def capped(rows: pd.DataFrame) -> pd.DataFrame:
+    """The mistake: a guard against outliers that the approved model does not have."""
+    return rows.assign(mean_concavity=rows["mean_concavity"].clip(upper=0.15))
+
+
+def failing_audit() -> parity.Report:
+    """A Pipeline that would match the caret model, but for one step added after it was fitted."""
+    rows = datasets.load("breast_cancer")[[*PREDICTORS, "diagnosis"]]
+    fitted = make_pipeline(StandardScaler(), LDAClassifier())
+    fitted.fit(rows[PREDICTORS], rows["diagnosis"])
+    guard = FunctionTransformer(capped).fit(rows[PREDICTORS])
+    deployed = make_pipeline(guard, *fitted.named_steps.values())
+    with tempfile.TemporaryDirectory() as folder:
+        rows.to_csv(Path(folder, "rows.csv"), index=False)
+        subprocess.run(["Rscript", "-e", TRAIN_IN_R], cwd=folder, check=True)
+        return parity.audit(
+            deployed,
+            endog=rows["diagnosis"],
+            exog=rows[PREDICTORS],
+            r_model=Path(folder, "approved.rds"),
+            threshold={"malignant": 0.3},
+            title="Breast cancer triage",
+            notes="A sample, with a mistake planted in the Pipeline. reports/make.py writes it.",
+        )
+
+
+if __name__ == "__main__":
+    failing_audit().save("reports/failing_audit")
+    main(["audit", "--example", "wine", "--out", "reports/audit"])
+    main(["parity", "--out", "reports/parity"])

@@ -1,0 +1,202 @@
+"""What a report shows, in HTML, Markdown and CSV, for each kind of scorer."""
+
+import hashlib
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from ldastats import LDA, QDA, datasets, parity
+from ldastats.parity import cases, suite
+from ldastats.sklearn import LDAClassifier
+from validation.rscript import r
+
+IRIS = datasets.load("iris")
+X = IRIS.drop(columns="Species")
+FIT = LDA.from_formula("Species ~ .", IRIS).fit()
+
+
+class Parsed(HTMLParser):
+    """A page's tables, as rows of text, and its tags with their attributes."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tables, self.tags, self.in_cell = [], [], False
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+        self.in_cell = tag in ("td", "th")
+        if tag == "table":
+            self.tables.append([])
+        elif tag == "tr":
+            self.tables[-1].append([])
+        elif self.in_cell:
+            self.tables[-1][-1].append("")
+
+    def handle_endtag(self, tag):
+        self.in_cell = False
+
+    def handle_data(self, data):
+        if self.in_cell:
+            self.tables[-1][-1][-1] += data
+
+    def table_with(self, title):
+        header, *rows = next(table for table in self.tables if title in table[0])
+        return pd.DataFrame(rows, columns=header)
+
+
+def both_forms(report):
+    return report.as_html(), report.as_markdown()
+
+
+def capped(rows):
+    return FIT.predict(rows.assign(**{"Petal.Length": rows["Petal.Length"].clip(upper=5)}))
+
+
+@pytest.fixture(scope="module")
+def r_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    r('saveRDS(lda(Species ~ ., iris), "fit.rds")', folder)
+    return folder / "fit.rds"
+
+
+@pytest.fixture(scope="module")
+def small_suite():
+    wanted = ("iris: lda", "big_offset", "tiny_units", "far_class")
+    chosen = [case for case in cases.CASES if case.name.startswith(wanted)]
+    return suite.run(chosen, recorded=True)
+
+
+@pytest.mark.r
+@pytest.mark.parametrize(
+    "scorer",
+    [
+        FIT,
+        capped,
+        lambda rows: FIT.predict(rows).idxmax(axis=1),
+        FIT.predict(X),
+        make_pipeline(StandardScaler(), LDAClassifier()).fit(X, IRIS["Species"]),
+    ],
+    ids=["results", "function", "classes", "scores", "pipeline"],
+)
+def test_every_kind_of_scorer_is_named_and_has_no_blank_column(scorer, r_model):
+    report = parity.audit(scorer, exog=X, r_model=r_model, title="Iris 7", notes="Ask Ann")
+    python_hash = report.record["cases"][0]["hashes"]["python"]["sha256"]
+    file_hash = hashlib.sha256(r_model.read_bytes()).hexdigest()
+    for text in both_forms(report):
+        for expected in ("Iris 7", "Ask Ann", python_hash, file_hash, "Production rule"):
+            assert expected in text
+        assert "Missing values" in text and "Search on generated rows" in text
+        assert str(r_model.parent) not in text
+    assert not re.search(r"\b(None(?! may)|nan|referee|witness)\b", report.as_markdown())
+    for header, *rows in Parsed(report.as_html()).tables:
+        assert all(header)
+        assert all(set(column) - {"", "\N{EN DASH}"} for column in zip(*rows, strict=True))
+
+
+@pytest.mark.r
+def test_coefficients_stand_side_by_side(r_model):
+    mle = FIT.model.fit(method="mle")
+    shown = Parsed(parity.audit(mle, r_model=r_model).as_html()).table_with("Term")
+    slopes = shown[shown["Term"] != "const"]
+    assert len(shown) == 10 and set(slopes["Term"]) == set(X)
+    # The divisor n, for n - K, scales every slope by their ratio.
+    ratios = slopes["Python"].astype(float) / slopes["R"].astype(float)
+    np.testing.assert_allclose(ratios, 150 / 147, rtol=1e-8)
+
+
+@pytest.mark.r
+def test_a_qda_shows_its_means_and_a_refit_has_both_hashes():
+    page = Parsed(parity.audit(QDA.from_formula("Species ~ .", IRIS).fit()).as_html())
+    shown = page.table_with("Predictor").set_index(["Class", "Predictor"])["R"].astype(float)
+    means = IRIS.groupby("Species", observed=True).mean().stack()
+    assert shown.to_dict() == pytest.approx(means.to_dict())
+    hashes = page.table_with("Item").set_index("Item").loc["SHA-256"]
+    assert hashes.str.match("[0-9a-f]{64}, of ").all()
+
+
+@pytest.mark.r
+def test_every_differing_row_is_in_the_csv_and_a_stale_one_goes(r_model, tmp_path):
+    rows = X.rename(lambda place: f"=row\r{place}")
+    parity.audit(capped, exog=rows, r_model=r_model).save(tmp_path)
+    written = pd.read_csv(tmp_path / "differences.csv")
+    given = written[written["source"] == "given"]
+    assert list(given["index"]) == [f"'{name}" for name in rows.index[rows["Petal.Length"] > 5]]
+    assert (written["Petal.Length"] > 5).all() and len(written) > len(given)
+    assert f"{len(written):,} rows" in (tmp_path / "report.md").read_text("utf-8")
+    parity.audit(capped, exog=rows, r_model=r_model, include_rows=False).save(tmp_path)
+    assert set(pd.read_csv(tmp_path / "differences.csv")["source"]) == {"generated"}
+    parity.audit(FIT, r_model=r_model).save(tmp_path)
+    assert not (tmp_path / "differences.csv").exists()
+
+
+@pytest.mark.r
+def test_the_rule_missing_values_and_a_search_turned_off_are_shown(r_model):
+    rows = X.copy()
+    rows.iloc[:3, 0] = np.nan
+    report = parity.audit(
+        lambda given: FIT.predict(given.fillna(5)),
+        exog=rows,
+        r_model=r_model,
+        abstain=0.85,
+        probe=False,
+    )
+    assert any("probe=False" in item for item in report.record["attention"])
+    for text in both_forms(report):
+        assert re.search(r"Production rule: .*0\.85", text) and "No search was made" in text
+    counts = Parsed(report.as_html()).table_with("Scored by R")
+    assert counts.to_numpy().tolist() == [["Given", "3", "3", "0"]]
+
+
+@pytest.mark.r
+def test_a_title_is_only_text(r_model):
+    title = 'exog= probe=False "}</style><b>|\\'
+    report = parity.audit(FIT, r_model=r_model, title=title, notes=["<i>x</i>"])
+    assert report.record["attention"] == [] and "scored" not in report.record["cases"][0]["data"]
+    html, markdown = both_forms(report)
+    assert html.count("</style>") == 1 and "<i>" not in html
+    assert "<b>" not in markdown.splitlines()[0]
+
+
+@pytest.mark.r
+def test_only_wider_limits_qualify_a_pass(r_model):
+    def rounded(rows):
+        return FIT.predict(rows).round(6)
+
+    options = {"exog": X, "r_model": r_model}
+    assert parity.audit(rounded, **options).verdict == "FAIL"
+    wider = parity.audit(rounded, tolerances={"posterior": 1e-5}, **options)
+    assert wider.as_markdown().startswith("# PASS under the user's own wider limits")
+    assert re.search("<b>PASS under the user.*s own wider limits</b>", wider.as_html())
+    narrower = parity.audit(FIT, tolerances={"posterior": 1e-11}, **options)
+    assert "<b>PASS</b>" in narrower.as_html()
+
+
+def test_each_printed_page_has_its_number_and_the_hash_of_the_json(small_suite, tmp_path):
+    small_suite.save(tmp_path)
+    identifier = hashlib.sha256((tmp_path / "report.json").read_bytes()).hexdigest()[:12]
+    html = (tmp_path / "report.html").read_text("utf-8")
+    assert re.search(f"@bottom-left.*{identifier}", html) and "counter(pages)" in html
+
+
+def test_limitations_are_counted_in_cases_everywhere(small_suite):
+    html, markdown = both_forms(small_suite)
+    page = Parsed(html)
+    count = len(page.table_with("What MASS does"))
+    assert 0 < count < small_suite.record["totals"]["MASS limitation"]
+    assert (page.table_with("Fewest in")["Result"] == "MASS limitation").sum() == count
+    assert f"<b>{count}</b>Cases with a known MASS limitation" in html
+    assert f"In {count} cases" in markdown and f"{count} MASS limitation" in repr(small_suite)
+
+
+def test_no_passing_mark_is_beyond_the_line(small_suite):
+    checks = [check for case in small_suite.record["cases"] for check in case["checks"]]
+    assert any(check["status"] == "pass" and check["error"] > 1e-9 for check in checks)
+    tags = Parsed(small_suite.as_html()).tags
+    (line,) = (float(each["x1"]) for _, each in tags if each.get("class") == "limit")
+    assert min(float(attributes["cx"]) for tag, attributes in tags if tag == "circle") >= line
