@@ -51,6 +51,7 @@ nav:
       - decisions.md
       - models.md
       - parity.md
+      - importing.md
       - cli.md
       - production.md
       - formats.md

@@ -246,13 +246,14 @@ def test_r_spells_names_and_labels_its_own_way(data, saved):
     path = saved(f"{setup}; lda(y ~ T + dose, d)")
     res = LDA.from_formula("y ~ T + factor(dose)", data).fit()
     assert parity.audit(res, r_model=path).verdict == "PASS"
-    read = parity.read_r_model(path)
+    read = parity.read_r_model(path, labels={False: "FALSE", True: "TRUE"})
     close(read.predict(data), res.predict(data), 1e-9)
     close(read.confusion(exog=data).table, res.confusion().table)
     path = saved("lda(model.matrix(~ f + flag + x1, d)[, -1], d$y == 'a')")
     res = LDA.from_formula("y ~ f + flag + x1", data).fit()
     assert parity.audit(res, r_model=path).verdict == "PASS"
-    unnamed = parity.read_r_model(saved("lda(unname(x), d$y == 'a')"))
+    path = saved("lda(unname(x), d$y == 'a')")
+    unnamed = parity.read_r_model(path, labels={False: "FALSE", True: "TRUE"})
     x = data.iloc[:, :3].add_prefix("mine ")
     close(unnamed.predict(x), LDA(data["y"], x).fit().predict(), 1e-9)
 

@@ -1,172 +1,197 @@
 """Reading a model that was saved in R into Python."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
+from collections.abc import Mapping, Sequence
 
 from ldastats import _registry
-from ldastats._data.design import Design
-from ldastats._data.formula import Variable, inputs_of, known
-from ldastats._data.formula.names import CONSTANTS, checked
-from ldastats._data.formula.tree import Call, Column, Constant, Node, walk
-from ldastats._data.layout import expand
+from ldastats._data.containers import Label
+from ldastats._data.levels import locate
 from ldastats._data.sample import Source
 from ldastats._data.schema import Schema
 from ldastats._io.writing import PathLike
-from ldastats._messages import listing
-from ldastats.estimators import imported
-from ldastats.exceptions import InputError, Note, UnavailableError
+from ldastats._messages import listing, warn
+from ldastats.exceptions import DataWarning, InputError, Note, Option, UnavailableError
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.training import Training
 from ldastats.models import Results
 from ldastats.models.saving import results_of
+from ldastats.parity.importing import without_r
+from ldastats.parity.importing.translation import Translation, translate
 from ldastats.parity.r.session import RUnavailable, explain
 from ldastats.parity.references.mass_model import MassModel
 from ldastats.parity.references.r_file import RFile
+from ldastats.parity.references.replies import Reply
+from ldastats.parity.references.saved import MAY_LACK_PREPROCESSING
+
+_SECONDS_FOR_R = 600
+_WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)")
+_TRUTH_VALUES = {"FALSE": False, "TRUE": True}
 
 
-def _expression(tree: dict[str, Any], is_option: bool = False) -> Node:
-    """An R expression as a tree of ours, not yet checked.
+def read_r_model(
+    path: PathLike,
+    *,
+    r_object: str | None = None,
+    labels: Mapping[Label, Label] | None = None,
+    rename: Mapping[str, str] | None = None,
+    contrasts: Mapping[str, str] | None = None,
+) -> Results:
+    """Read a linear or quadratic discriminant that R saved, as results that predict in Python.
 
-    R saves no sign of whether T, F or pi is a column. Where it stands decides.
-    """
-    if "column" in tree:
-        name = tree["column"][0]
-        is_constant = name == "pi" or (is_option and name in ("T", "F"))
-        return Constant(CONSTANTS[name]) if is_constant else Column(name)
-    if "call" not in tree:
-        return Constant(_constant(tree))
-    function = tree["call"][0]
-    if function == "$":  # d$x is the column x
-        return _expression(tree["args"][1])
-    if function == "(":
-        return _expression(tree["args"][0], is_option)
-    keys = tree["keys"] or [""] * len(tree["args"])
-    children = [
-        _expression(argument, position > 0 and function[0].isalpha())
-        for position, argument in enumerate(tree["args"])
-    ]
-    pairs = list(zip(keys, children, strict=True))
-    unnamed = tuple(child for key, child in pairs if not key)
-    return Call(function, unnamed, tuple((key, child) for key, child in pairs if key))
+    The fit is that of `MASS::lda` or `MASS::qda`: bare, after `prcomp`, or inside a model of
+    caret, parsnip, workflows or mlr3. Centring, scaling, principal components, dummies, logs,
+    square roots, Box-Cox and Yeo-Johnson carry over, so the results take the raw columns. `save`
+    them for use where there is no R.
 
-
-def _constant(tree: dict[str, Any]) -> object:
-    value = tree["value"]
-    if isinstance(value, dict):
-        return {key: _constant(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return tuple(map(_constant, value))
-    if value is None:
-        return None
-    convert = {"logical": bool, "character": str}.get(tree["kind"][0], float)
-    items = tuple(convert(item) for item in np.ravel(value))
-    return items[0] if len(items) == 1 else items
-
-
-def _checked_variable(name: str, expression: Node) -> Variable:
-    for node in walk(expression):
-        if isinstance(node, Call) and not known.is_known(node.function):
-            raise InputError(
-                f"The formula's {name} would run code that is not a known transform "
-                f"({node.function}).",
-                "Compute that column in both languages, and refit in R with it.",
-            )
-    return Variable.of(name, checked(expression))
-
-
-def _response(saved: MassModel) -> Variable:
-    """The response, which is taken for a column of that name if it cannot be computed."""
-    name = saved.parts["variables"][0]
-    expression = _expression(saved.parts["trees"][0])
-    if isinstance(expression, Call) and "factor" in expression.function:
-        expression = expression.children[0]
-    try:
-        return _checked_variable(name, expression)
-    except InputError:
-        return Variable.of_column(name)
-
-
-def _variable(saved: MassModel, v: int) -> Variable:
-    name = saved.parts["variables"][v]
-    variable = _checked_variable(name, _expression(saved.parts["trees"][v]))
-    if (levels := saved.levels(v)) and v in saved.factors():
-        coding, suffixes, _ = saved.coding(v)
-        return replace(variable, levels=levels, coding=coding, suffixes=tuple(suffixes))
-    width = int(saved.parts["kinds"][v].partition("nmatrix.")[2] or 1)
-    return replace(
-        variable, suffixes=tuple(str(j + 1) for j in range(width)) if width > 1 else ("",)
-    )
-
-
-def _design(saved: MassModel) -> tuple[Design, Variable]:
-    parts, names = saved.parts, saved.names
-    if "formula" not in parts:
-        return Design(names, names, parts["names"] is not None), Variable.of_column("y")
-    used = np.flatnonzero(parts["factors"].any(axis=1)).tolist()
-    variables = [_variable(saved, v) for v in used]
-    terms = [
-        {v: bool(code == 2) for v, code in enumerate(column[used]) if code}
-        for column in parts["factors"].T
-    ]
-    if not parts["intercept"][0]:  # the first factor then has a dummy for every level
-        first = next((term for term in terms if len(term) == 1 and variables[min(term)].levels), {})
-        first.update(dict.fromkeys(first, True))
-    ours, columns = expand(variables, terms)
-    if [re.sub(r"[][]", "", name) for name in ours] != [
-        re.sub(r"[][]", "", name) for name in names
-    ]:
-        raise InputError(
-            f"The R model's columns, {listing(names)}, cannot be rebuilt from its formula. Refit "
-            "it on the matrix from model.matrix(), and pass that matrix's columns to predict."
-        )
-    logical = {v for v, at in enumerate(used) if parts["kinds"][at] == "logical"}
-    variables = [
-        replace(v, levels=(False, True)) if at in logical else v for at, v in enumerate(variables)
-    ]
-    response = _response(saved)
-    return Design(
-        names, inputs_of(variables), True, tuple(variables), columns, parts["formula"][0]
-    ), response
-
-
-def read_r_model(path: PathLike, *, contrasts: Mapping[str, str] | None = None) -> Results:
-    """Read a `MASS::lda` or `MASS::qda` object, as results that predict in Python. Needs R.
-
-    `save` the results to use them where there is no R. An ``.rds`` file can run code when read,
-    as a pickle can: it must come from someone you trust.
+    A bare fit is read without R, and no code in its file is run. Any other file is opened in R,
+    where it can run code as a pickle can: it must come from someone you trust.
 
     Parameters
     ----------
     path : str or path
-        Written by ``saveRDS(fit, path)``; a matrix or a formula fit.
+        Written by `saveRDS` or `save`. The model may be inside a list.
+    r_object : str, optional
+        Which model to read, if the file holds several: such as "fit" or "models$lda".
+    labels : mapping, optional
+        R's class for each label that the results should have instead, as in an audit:
+        ``{0: "No", 1: "Yes"}``. Without it the classes are R's, which are always text.
+    rename : mapping, optional
+        R's name for each column that has another in Python: ``{"sepal_length": "Sepal.Length"}``.
     contrasts : mapping, optional
         "contr.sum", "contr.helmert" or "contr.SAS" by factor, where an error asks for it.
+
+    Returns
+    -------
+    LDAResults or QDAResults
+        They hold no rows. MASS does not save the covariance of an `lda`, so there are no
+        standard errors.
+
+    Raises
+    ------
+    InputError
+        If the file holds no such model or several, or a step that cannot be carried over.
+    UnavailableError
+        If the file needs R, and R cannot be started.
+
+    Warns
+    -----
+    DataWarning
+        If preprocessing may be missing, or if the classes are text that spells numbers.
+
+    Notes
+    -----
+    In R: ``predict(readRDS(path), rows)``.
+
+    Examples
+    --------
+    >>> from importlib.resources import files
+    >>> from ldastats import datasets, parity
+    >>> path = files("ldastats.parity") / "data" / "iris_lda.rds"  # lda(Species ~ ., iris)
+    >>> res = parity.read_r_model(path)
+    >>> res.predict(datasets.load("iris").iloc[[70]]).round(3)
+        setosa  versicolor  virginica
+    70     0.0       0.253      0.747
     """
-    try:
-        description, _ = RFile.at(path).call("describe", 600)
-    except RUnavailable as error:
-        raise UnavailableError(f"Reading an .rds file needs R. {explain(error)}") from None
-    if description["package"][0] != "MASS" or description["preprocessed"][0]:
-        raise InputError(f"{path} is not a bare MASS lda or qda model.")
+    file = RFile.at(path, r_object)
+    description = without_r.describe(file) or _described_by_r(file)
     saved = MassModel.of(description["mass"], contrasts or {})
-    parts, (design, response) = saved.parts, _design(saved)
-    schema = Schema(response, parts["classes"], parts["counts"], design, "drop")
+    parts = saved.parts
+    model = translate(description, saved, rename or {})
+    classes = _classes(parts["classes"], labels or {})
+    schema = Schema(model.response, classes, parts["counts"], model.design, "drop")
     no_rows = Note("a model read from R holds none.", "Pass rows to predict() or confusion().")
     training = Training(schema, Source(no_rows), parts["prior"], prior_given=True)
-    estimate: object
-    if "svd" in parts:
-        kind = _registry.named("LDA from R")
-        estimate = imported.SavedAxes(parts["means"], parts["scaling"], parts["svd"])
-    else:
-        kind = _registry.named("QDA from R")
-        scalings = [np.ascontiguousarray(each) for each in np.moveaxis(parts["whiteners"], 2, 0)]
-        estimate = imported.quadratic_estimate(
-            parts["counts"], parts["means"], scalings, parts["ldet"]
-        )
-    notes = (Note(f"Read from R: {parts['call'][0]}"),)
+    is_linear = saved.model == "lda"
+    kind = _registry.named("LDA from R" if is_linear else "QDA from R")
+    estimate = model.folding.linear(parts) if is_linear else model.folding.quadratic(parts)
+    notes = [*_remarks(description, model), *_doubts(description, file)]
+    if not labels:
+        notes += _classes_are_text(parts["classes"])
     procedure = Procedure(kind.estimator_type())
-    return results_of(kind, FitRecord(procedure, training, estimate, notes, training))
+    return results_of(kind, FitRecord(procedure, training, estimate, tuple(notes), training))
+
+
+def _described_by_r(file: RFile) -> Reply:
+    try:
+        description, _ = file.call("describe_for_import", _SECONDS_FOR_R)
+    except RUnavailable as error:
+        raise UnavailableError(
+            f"{file.name} holds no bare MASS fit that can be read without R. {explain(error)}",
+            "Read it where there is R, save the results, and load those here.",
+        ) from None
+    if description["mass"] is None:
+        raise InputError(
+            f"The model in {file.name} is not a fit of MASS's lda or qda, and only those can be "
+            "read.",
+            "Port it by hand, and audit the port against this file.",
+        )
+    return description
+
+
+def _classes(theirs: Sequence[str], labels: Mapping[Label, Label]) -> tuple[Label, ...]:
+    """Python's label for each of R's classes."""
+    pairs = list(labels.items())
+    # {"0": 0} can only mean that R's "0" is to be 0, although it is written from R to Python.
+    if set(labels) <= set(theirs) and not set(labels.values()) <= set(theirs):
+        pairs = [(ours, in_r) for in_r, ours in pairs]
+    places = locate([in_r for _, in_r in pairs], theirs).tolist()
+    unknown = [in_r for (_, in_r), place in zip(pairs, places, strict=True) if place < 0]
+    if unknown:
+        raise InputError(
+            (
+                Option("labels"),
+                f" maps to {listing(unknown)}, and R's classes are {listing(theirs)}.",
+            ),
+            "Map each of Python's labels to one of those.",
+        )
+    mapped = {place: ours for (ours, _), place in zip(pairs, places, strict=True)}
+    classes = tuple(mapped.get(place, label) for place, label in enumerate(theirs))
+    if len(set(classes)) < len(classes) or len(mapped) < len(pairs):
+        raise InputError(
+            (Option("labels"), " does not give each class a label of its own."),
+            "Map them one to one.",
+        )
+    return classes
+
+
+def _remarks(description: Reply, model: Translation) -> list[Note]:
+    package = description["package"][0]
+    origin = "R" if package == "MASS" else f"R's {package}"
+    notes = [Note(f"Read from {origin}: {description['mass']['call'][0]}")]
+    if any(step["kind"][0] != "formula" for step in description["steps"] or ()):
+        notes.append(Note("R's preprocessing is part of this model, so give it the raw columns."))
+    for name, value in model.constants.items():
+        notes.append(Note(f"The formula's {name} is taken to be {value!r}, as saved in the file."))
+    return notes
+
+
+def _doubts(description: Reply, file: RFile) -> list[Note]:
+    notes = []
+    if description["from_caret"][0]:
+        remedy = "Save the whole result of train(), so that its preprocessing is read too."
+        notes.append(warn(DataWarning, MAY_LACK_PREPROCESSING, remedy))
+    if description["unused"] and description["package"][0] == "MASS":
+        problem = (
+            f"{file.name} also holds the preprocessing {listing(description['unused'])}, which "
+            "is not applied. The model may expect columns that have been through it."
+        )
+        remedy = "If so, fit both as one model with caret's train() or a workflow, and save that."
+        notes.append(warn(DataWarning, problem, remedy))
+    return notes
+
+
+def _classes_are_text(classes: Sequence[str]) -> list[Note]:
+    """R keeps no sign of whether its response was numbers, truth values or text."""
+    labels: dict[int, str]
+    if set(classes) == set(_TRUTH_VALUES):
+        labels = {_TRUTH_VALUES[label]: label for label in classes}
+    elif all(map(_WHOLE_NUMBER.fullmatch, classes)):
+        labels = {int(label): label for label in classes}
+    else:
+        return []
+    problem = (
+        f"R saves classes as text, so these are {listing(classes)}, and no prediction equals "
+        f"{list(labels)[-1]!r}."
+    )
+    remedy = ("To change that, pass ", Option("labels"), f"={labels}.")
+    return [warn(DataWarning, problem, remedy)]

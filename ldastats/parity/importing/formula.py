@@ -1,0 +1,224 @@
+"""An R formula, as R describes it, carried out on the columns of a table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ldastats._data.design import Part
+from ldastats._data.formula import Variable, known
+from ldastats._data.formula.names import CONSTANTS, checked
+from ldastats._data.formula.tree import Call, Column, Constant, Node, columns_of, walk
+from ldastats._messages import listing
+from ldastats.exceptions import InputError
+from ldastats.parity.importing.columns import REFIT_WITH_COLUMN, Columns, Combination
+from ldastats.parity.references.mass_model import Coding
+from ldastats.parity.references.replies import Reply
+
+_ALL_LEVELS = 2  # how R's terms mark a factor that has a dummy for every level
+
+
+def _expression(tree: Reply, is_option: bool = False) -> Node:
+    """An R expression as a tree of ours, not yet checked.
+
+    R saves no sign of whether T, F or pi is a column. Where it stands decides.
+    """
+    if "column" in tree:
+        name = tree["column"][0]
+        is_constant = name == "pi" or (is_option and name in ("T", "F"))
+        return Constant(CONSTANTS[name]) if is_constant else Column(name)
+    if "call" not in tree:
+        return Constant(_constant(tree))
+    function = tree["call"][0]
+    if function == "(":
+        return _expression(tree["args"][0], is_option)
+    keys = tree["keys"] or [""] * len(tree["args"])
+    children = [
+        _expression(argument, position > 0 and function[0].isalpha() and function != "cbind")
+        for position, argument in enumerate(tree["args"])
+    ]
+    pairs = list(zip(keys, children, strict=True))
+    unnamed = tuple(child for key, child in pairs if not key)
+    return Call(function, unnamed, tuple((key, child) for key, child in pairs if key))
+
+
+def _constant(tree: Reply) -> object:
+    value = tree["value"]
+    if isinstance(value, dict):
+        return {key: _constant(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return tuple(map(_constant, value))
+    if value is None:
+        return None
+    convert = {"logical": bool, "character": str}.get(tree["kind"][0], float)
+    items = tuple(convert(item) for item in np.ravel(value))
+    return items[0] if len(items) == 1 else items
+
+
+def _checked(name: str, expression: Node) -> Node:
+    for node in walk(expression):
+        if isinstance(node, Call) and not known.is_known(node.function):
+            raise InputError(
+                f"The formula's {name} would run code that is not a known transform "
+                f"({node.function}).",
+                REFIT_WITH_COLUMN,
+            )
+    expression = checked(expression)
+    for node in walk(expression):
+        if isinstance(node, Call) and _moves_with_the_rows(node):
+            raise InputError(
+                f"R computes the formula's {name} anew from whichever rows it is given, so a "
+                "row has no one prediction.",
+                REFIT_WITH_COLUMN,
+            )
+    return expression
+
+
+def _moves_with_the_rows(call: Call) -> bool:
+    """Whether R saved nothing of what a call took from the training rows."""
+    options = dict(call.keywords)
+    if call.function == "cut":
+        breaks = options["breaks"]
+        return isinstance(breaks, Constant) and isinstance(breaks.value, float)
+    if call.function == "scale":
+        settings = (options.get(key, Constant(True)) for key in ("center", "scale"))
+        return any(isinstance(each, Constant) and each.value is True for each in settings)
+    return False
+
+
+def response_of(parts: Reply) -> Variable:
+    """The response, which is taken for a column of that name if it cannot be computed."""
+    name = parts["variables"][0]
+    expression = _expression(parts["trees"][0])
+    if isinstance(expression, Call) and "factor" in expression.function:
+        expression = expression.children[0]
+    try:
+        return Variable.of(name, _checked(name, expression))
+    except InputError:
+        return Variable.of_column(name)
+
+
+class _Choice(NamedTuple):
+    """One of a variable's columns. `alone` is its value in a term of its own, if already known."""
+
+    name: str
+    part: Part
+    alone: Combination | None = None
+
+
+class Formula:
+    """The `parts` that R's `formula_parts` gives, and the `codings` of its factors by number.
+
+    `constants` are the short vectors that were saved beside the model, and `constants_used` are
+    those that the formula turns out to name.
+    """
+
+    def __init__(
+        self, parts: Reply, codings: Mapping[int, Coding], constants: Mapping[str, Reply]
+    ) -> None:
+        self.constants_used: dict[str, object] = {}
+        self._parts = parts
+        self._codings = codings
+        alone = {tree["column"][0] for tree in parts["trees"] if "column" in tree}
+        self._constants = {name: tree for name, tree in constants.items() if name not in alone}
+
+    def columns(self, table: Columns, names: Sequence[str] | None) -> dict[str, Combination]:
+        """The columns of its model matrix, which must have R's `names` if those are known."""
+        used = np.flatnonzero(self._parts["factors"].any(axis=1)).tolist()
+        choices = {number: self._choices(number, table) for number in used}
+        columns = {}
+        for term in self._terms():
+            options = [choices[number][is_full] for number, is_full in term.items()]
+            for backwards in product(*reversed(options)):  # the first variable varies fastest
+                chosen = backwards[::-1]
+                name = ":".join(choice.name for choice in chosen)
+                alone = chosen[0].alone if len(chosen) == 1 else None
+                columns[name] = alone or Combination.of(name, [choice.part for choice in chosen])
+        if names is not None and list(columns) != list(names):
+            raise InputError(
+                f"The R model's columns, {listing(names)}, cannot be rebuilt from its formula.",
+                "Refit it on the matrix from model.matrix(), and pass that matrix's columns to "
+                "predict.",
+            )
+        return columns
+
+    def _terms(self) -> list[dict[int, bool]]:
+        """For each term, whether each of its variables has a dummy for every level."""
+        terms = [
+            {number: bool(code == _ALL_LEVELS) for number, code in enumerate(codes) if code}
+            for codes in self._parts["factors"].T
+        ]
+        if not self._parts["intercept"][0]:  # the first factor then has a dummy for every level
+            factors = (term for term in terms if len(term) == 1 and min(term) in self._codings)
+            first = next(factors, {})
+            first.update(dict.fromkeys(first, True))
+        return terms
+
+    def _choices(self, number: int, table: Columns) -> dict[bool, list[_Choice]]:
+        """A variable's columns: with its contrasts, and with a dummy for every level."""
+        name = self._parts["variables"][number]
+        tree = self._parts["trees"][number]
+        if number in self._codings:
+            return self._of_factor(number, self._variable(name, tree, table), table)
+        width = int(self._parts["kinds"][number].partition("nmatrix.")[2] or 1)
+        if tree.get("call") == ("cbind",):
+            members = zip(_suffixes_of_cbind(tree), tree["args"], strict=True)
+            choices = [self._of_number(name + suffix, each, table) for suffix, each in members]
+        elif width == 1:
+            choices = [self._of_number(name, tree, table)]
+        else:
+            suffixes = tuple(str(column + 1) for column in range(width))
+            place = table.add(replace(self._variable(name, tree, table), suffixes=suffixes))
+            choices = [
+                _Choice(name + suffix, Part(place, column, False))
+                for column, suffix in enumerate(suffixes)
+            ]
+        return {False: choices, True: choices}
+
+    def _of_number(self, name: str, tree: Reply, table: Columns) -> _Choice:
+        alone = table[tree["column"][0]] if "column" in tree else None
+        if alone is not None and alone.predictor and len(alone.predictor.parts) == 1:
+            return _Choice(name, alone.predictor.parts[0], alone)
+        return _Choice(name, Part(table.add(self._variable(name, tree, table)), 0, False), alone)
+
+    def _of_factor(
+        self, number: int, variable: Variable, table: Columns
+    ) -> dict[bool, list[_Choice]]:
+        coding = self._codings[number]
+        is_logical = self._parts["kinds"][number] == "logical"
+        spelt = ("FALSE", "TRUE") if is_logical else self._parts["levels"][number]
+        levels = (False, True) if is_logical else spelt
+        place = table.add(
+            replace(variable, levels=levels, coding=coding.matrix, suffixes=tuple(coding.suffixes))
+        )
+        return {
+            is_full: [
+                _Choice(variable.name + suffix, Part(place, column, is_full))
+                for column, suffix in enumerate(spelt if is_full else coding.suffixes)
+            ]
+            for is_full in (False, True)
+        }
+
+    def _variable(self, name: str, tree: Reply, table: Columns) -> Variable:
+        expression = _expression(tree)
+        if set(columns_of(expression)) - set(self._constants):
+            expression = self._with_constants(expression)
+        return Variable.of(name, checked(table.substituted(_checked(name, expression))))
+
+    def _with_constants(self, node: Node) -> Node:
+        if isinstance(node, Column) and node.name in self._constants:
+            self.constants_used[node.name] = _constant(self._constants[node.name])
+            return Constant(self.constants_used[node.name])
+        return node.with_children(self._with_constants) if isinstance(node, Call) else node
+
+
+def _suffixes_of_cbind(tree: Reply) -> list[str]:
+    """R names each column by its keyword or its own name, and numbers them if none has either."""
+    keys = tree["keys"] or [""] * len(tree["args"])
+    suffixes = [
+        key or argument.get("column", [""])[0]
+        for key, argument in zip(keys, tree["args"], strict=True)
+    ]
+    return suffixes if any(suffixes) else [str(place + 1) for place in range(len(suffixes))]

@@ -1,0 +1,130 @@
+"""From R's description of a model to a design, and to the fit's place on that design."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from ldastats._data.design import Design
+from ldastats._data.formula import Variable
+from ldastats._messages import listing
+from ldastats.exceptions import InputError, Option
+from ldastats.parity.importing import steps
+from ldastats.parity.importing.columns import Columns, Combination, Predictor
+from ldastats.parity.importing.folding import Folding
+from ldastats.parity.importing.formula import Formula, response_of
+from ldastats.parity.references.mass_model import Coding, MassModel
+from ldastats.parity.references.replies import Reply
+
+
+@dataclass(frozen=True)
+class Translation:
+    """An R model in our terms. `constants` are the values that its formulas took from the file."""
+
+    response: Variable
+    design: Design
+    folding: Folding
+    constants: Mapping[str, object]
+
+
+def translate(description: Reply, saved: MassModel, rename: Mapping[str, str]) -> Translation:
+    """Carry out each step, and then the fit's own formula, on the user's columns."""
+    python_names = {theirs: ours for ours, theirs in rename.items()}
+    table = Columns(python_names)
+    constants = description["constants"] or {}
+    constants_used: dict[str, object] = {}
+    their_steps = description["steps"] or []
+    steps.check_known(their_steps)
+    for step in their_steps:
+        if step["kind"][0] != "formula":
+            steps.STEPS[step["kind"][0]](table, step)
+            continue
+        formula = Formula(step, _stated_codings(step), constants)
+        for name, column in formula.columns(table, step.get("names")).items():
+            table[name] = column
+        constants_used |= formula.constants_used
+    if "formula" in saved.parts:
+        codings = {number: saved.coding(number) for number in saved.factors()}
+        formula = Formula(saved.parts, codings, constants)
+        columns = formula.columns(table, saved.names)
+        constants_used |= formula.constants_used
+    else:
+        columns = _columns_of_matrix(saved, table)
+    folding = Folding.of(columns, table)
+    response = _response(description, saved, python_names)
+    design = _design(description, saved, table, folding.predictors)
+    _check_rename(rename, response, table)
+    return Translation(response, design, folding, constants_used)
+
+
+def _stated_codings(step: Reply) -> dict[int, Coding]:
+    return {
+        number: Coding(coding["matrix"], list(coding["suffixes"]), "")
+        for number, coding in enumerate(step["codings"])
+        if coding is not None
+    }
+
+
+def _columns_of_matrix(saved: MassModel, table: Columns) -> dict[str, Combination]:
+    if len(set(saved.names)) < len(saved.names):
+        raise InputError(
+            f"The R model's columns, {listing(saved.names)}, do not each have a name of their own.",
+            "Give them different names, and refit in R.",
+        )
+    return {name: table[name] for name in saved.names}
+
+
+def _response(description: Reply, saved: MassModel, python_names: Mapping[str, str]) -> Variable:
+    if len(description.get("response") or ()) == 1:
+        response = Variable.of_column(description["response"][0])
+    elif "formula" in saved.parts:
+        response = response_of(saved.parts)
+    else:
+        response = Variable.of_column("y")
+    if response.is_column and response.inputs[0] in python_names:
+        return Variable.of_column(python_names[response.inputs[0]])
+    return response
+
+
+def _design(
+    description: Reply, saved: MassModel, table: Columns, predictors: tuple[Predictor, ...]
+) -> Design:
+    their_steps = description["steps"] or []
+    their_inputs = (description.get("inputs") or {}).get("names") or ()
+    strangers = [name for name in table.inputs_read if name not in their_inputs]
+    design = table.design(predictors, their_inputs)
+    needed = [name for name in strangers if name in design.inputs]
+    if their_steps and their_inputs and needed:
+        raise InputError(
+            f"The R model's fit takes {listing(needed)}, which its steps do not make from its "
+            "predictors.",
+            "Port the model by hand, and audit the port against this file.",
+            column=needed[0],
+        )
+    is_named = saved.parts["names"] is not None and all(
+        step["columns"] for step in their_steps if step["kind"][0] == "components"
+    )
+    if "formula" in saved.parts and not their_steps:
+        return replace(design, formula=saved.parts["formula"][0])
+    are_numbers = all(each.is_column and each.levels is None for each in design.variables)
+    if are_numbers and set(design.names) == set(design.layout):
+        return Design(design.names, design.layout, is_named)
+    return replace(design, named=is_named)
+
+
+def _check_rename(rename: Mapping[str, str], response: Variable, table: Columns) -> None:
+    unknown = [
+        theirs
+        for ours, theirs in rename.items()
+        if theirs not in table.inputs_read and ours not in response.inputs
+    ]
+    if unknown:
+        columns = listing(table.inputs_read, 12)
+        raise InputError(
+            (Option("rename"), f" maps to {listing(unknown)}, and R's columns are {columns}."),
+            "Map each of Python's names to one of those.",
+        )
+    clashes = [ours for ours in rename if ours in table.inputs_read and ours not in rename.values()]
+    if clashes or len(set(rename.values())) < len(rename):
+        raise InputError(
+            (Option("rename"), " does not give each column a name of its own."),
+            "Map them one to one.",
+        )

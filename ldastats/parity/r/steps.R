@@ -1,0 +1,176 @@
+# What a saved model does to the user's rows before its MASS fit sees them, as a list of steps.
+# ldastats/parity/importing/steps.py says what each kind of step means.
+
+PREPROCESSOR_CLASSES <- c("prcomp", "princomp", "preProcess", "recipe", "dummyVars")
+
+unknown_step <- function(name) list(list(kind = "unknown", name = name))
+
+# One step for each named value. `make` gives the step's other fields.
+for_each_column <- function(values, kind, make) {
+  unname(Map(function(column, value) c(list(kind = kind, column = column), make(value)),
+             names(values), values))
+}
+
+centring <- function(means) for_each_column(means, "rescale", function(m) list(centre = m, scale = 1))
+scaling <- function(sds) for_each_column(sds, "rescale", function(s) list(centre = 0, scale = s))
+powers <- function(lambdas, kind) {
+  for_each_column(lambdas[!is.na(lambdas)], kind, function(lambda) list(lambda = lambda))
+}
+named_by_itself <- function(columns) setNames(as.character(columns), columns)
+
+to_range <- function(ranges, lower, upper) {
+  for_each_column(as.list(as.data.frame(ranges, optional = TRUE)), "rescale", function(ends) {
+    scale <- (ends[2] - ends[1]) / (upper - lower)
+    list(centre = ends[1] - lower * scale, scale = scale)
+  })
+}
+
+components <- function(rotation, centre = FALSE, scale = FALSE, outputs = colnames(rotation)) {
+  count <- nrow(rotation)
+  list(list(kind = "components", columns = rownames(rotation), outputs = outputs,
+            rotation = unclass(rotation)[, seq_along(outputs), drop = FALSE],
+            centre = if (is.numeric(centre)) centre else rep(0, count),
+            scale = if (is.numeric(scale)) scale else rep(1, count)))
+}
+
+# A formula whose contrasts are known, unlike those of a MASS fit.
+formula_step <- function(coder, workspace) {
+  parts <- formula_parts(coder, workspace)
+  coding <- function(label, kind, levels) {
+    if (kind == "logical") levels <- c("FALSE", "TRUE")
+    if (is.null(levels)) return(NULL)
+    column <- factor(levels, levels, ordered = kind == "ordered")
+    chosen <- coder$contrasts[[gsub("^`|`$", "", label)]]
+    if (!is.null(chosen)) contrasts(column, if (is.matrix(chosen)) ncol(chosen)) <- chosen
+    coded <- contrasts(column)
+    suffixes <- if (is.null(colnames(coded))) seq_len(ncol(coded)) else colnames(coded)
+    list(matrix = coded, suffixes = as.character(suffixes))
+  }
+  is_used <- rowSums(parts$factors) > 0
+  codings <- vector("list", length(is_used))
+  codings[is_used] <- Map(coding, parts$variables[is_used], parts$kinds[is_used], parts$levels[is_used])
+  list(c(list(kind = "formula", codings = codings, names = coder$coefnames), parts))
+}
+
+# caret takes a power near 0 as the logarithm, and one near 1 as no change.
+caret_box_cox <- function(transforms) {
+  is_near <- function(each, power) each$lambda > power - each$fudge && each$lambda < power + each$fudge
+  lambda <- function(each) {
+    if (is.na(each$lambda) || is_near(each, 1)) NA_real_ else if (is_near(each, 0)) 0 else each$lambda
+  }
+  powers(vapply(transforms, lambda, 0), "box_cox")
+}
+
+caret_steps <- function(process) {
+  methods <- Filter(length, process$method)
+  filters <- c("ignore", "remove", "zv", "nzv", "corr", "conditionalX")
+  known <- c(filters, "BoxCox", if (is.numeric(process$yj)) "YeoJohnson", "center", "scale", "range", "pca")
+  unknown <- setdiff(names(methods), known)
+  if (length(unknown)) return(unknown_step(paste0("caret's ", unknown)))
+  c(caret_box_cox(process$bc), powers(process$yj, "yeo_johnson"),
+    centring(process$mean[methods[["center"]]]), scaling(process$std[methods[["scale"]]]),
+    if (length(methods[["range"]]))
+      to_range(process$ranges, process$rangeBounds[1], process$rangeBounds[2]),
+    if (length(methods[["pca"]])) components(process$rotation))
+}
+
+# The step is shown each level, so that its contrasts and its names are its own.
+recipe_dummies <- function(step) {
+  need_packages("A recipe", "recipes")
+  one_factor <- function(column) {
+    terms <- step$levels[[column]]
+    levels <- attr(terms, "values")
+    rows <- tibble::tibble(factor(levels, levels, ordered = attr(terms, "dataClasses")[[1]] == "ordered"),
+                           .name_repair = function(name) column)
+    step$levels <- step$levels[column]
+    coded <- recipes::bake(step, rows)
+    coded <- as.matrix(coded[names(coded) != column])
+    list(kind = "dummies", column = column, levels = levels, outputs = colnames(coded), coding = coded)
+  }
+  lapply(names(step$levels), one_factor)
+}
+
+recipe_components <- function(step) {
+  if (!length(step$columns) || step$num_comp == 0) return(NULL)
+  need_packages("A recipe", "recipes")
+  outputs <- recipes::names0(min(step$num_comp, ncol(step$res$rotation)), step$prefix)
+  components(step$res$rotation, step$res$center, step$res$scale, outputs)
+}
+
+recipe_step <- function(step) {
+  if (isTRUE(step$skip)) return(NULL) # it was for the training rows alone
+  snapped <- function(lambdas, powers) {
+    for (power in powers) lambdas[which(abs(lambdas - power) < 0.001)] <- power
+    lambdas
+  }
+  switch(class(step)[1],
+    step_center = centring(step$means),
+    step_scale = scaling(step$sds),
+    step_normalize = c(centring(step$means), scaling(step$sds)),
+    step_range = c(
+      to_range(step$ranges, step$min, step$max),
+      if (!isFALSE(step$clipping))
+        for_each_column(named_by_itself(colnames(step$ranges)), "clip",
+                        function(column) list(lower = step$min, upper = step$max))),
+    step_log = for_each_column(named_by_itself(step$columns), "log", function(column)
+      list(base = step$base, offset = step$offset, signed = isTRUE(step$signed))),
+    step_sqrt = for_each_column(named_by_itself(step$columns), "sqrt", function(column) NULL),
+    step_BoxCox = powers(snapped(step$lambdas, 0), "box_cox"),
+    step_YeoJohnson = powers(step$lambdas, "yeo_johnson"),
+    step_dummy = recipe_dummies(step),
+    step_pca = recipe_components(step),
+    # These only remove columns, which the fit then never asks for.
+    step_rm = , step_zv = , step_nzv = , step_corr = , step_lincomb = NULL,
+    unknown_step(class(step)[1]))
+}
+
+recipe_steps <- function(recipe) do.call(c, lapply(recipe$steps, recipe_step))
+
+workflow_steps <- function(model, workspace) {
+  if (length(model$post$actions)) return(unknown_step("a workflow's postprocessing"))
+  blueprint <- model$pre$mold$blueprint
+  if (!is.null(blueprint$recipe)) return(recipe_steps(blueprint$recipe))
+  if (is.null(blueprint$terms)) return(NULL)
+  if (blueprint$indicators != "traditional")
+    return(unknown_step(paste0("a blueprint with indicators = \"", blueprint$indicators, "\"")))
+  levels <- c(blueprint$levels, lapply(blueprint$ptypes$predictors, levels))
+  formula_step(list(terms = blueprint$terms$predictors, xlevels = levels), workspace)
+}
+
+model_steps <- function(found, workspace) {
+  model <- found$model
+  if (!is.null(found$pca))
+    return(components(component_loadings(found$pca), found$pca$center, found$pca$scale))
+  if (inherits(model, "workflow")) return(workflow_steps(model, workspace))
+  if (inherits(model, "Learner")) {
+    settings <- intersect(names(model$state$param_vals), c("dimen", "predict.method", "predict.prior"))
+    return(if (length(settings)) unknown_step(paste0("mlr3's ", settings)))
+  }
+  if (!inherits(model, "train")) return(NULL)
+  if (!model$method %in% c("lda", "qda"))
+    return(unknown_step(paste0("caret's method \"", model$method, "\"")))
+  c(recipe_steps(model$recipe), if (!is.null(model$terms)) formula_step(model, workspace),
+    caret_steps(model$preProcess))
+}
+
+# The name of the response, where a wrapper gave its inner fit another.
+response_name <- function(model) {
+  if (inherits(model, "workflow")) return(names(model$pre$mold$blueprint$ptypes$outcomes))
+  if (!inherits(model, "train")) return(NULL)
+  roles <- model$recipe$var_info
+  if (is.null(model$terms)) roles$variable[roles$role == "outcome"]
+  else all.vars(as_columns(model$terms[[2]]))
+}
+
+describe_for_import <- function(path, sha256, object) {
+  description <- describe(path, sha256, object)
+  found <- find_model(path, sha256, object)
+  file <- read_file(path, sha256)
+  is_unused <- function(each) !identical(each, found$pca)
+  is_short <- function(value) is.atomic(value) && !is.object(value) && length(value) %in% 1:20
+  c(description,
+    list(steps = if (!is.null(description$mass)) model_steps(found, file$workspace),
+         response = response_name(found$model),
+         constants = lapply(Filter(is_short, as.list(file$workspace)), to_tree),
+         unused = names(Filter(is_unused, objects_within(file$contents, PREPROCESSOR_CLASSES)))))
+}
