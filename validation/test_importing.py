@@ -127,7 +127,7 @@ def bare(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def wrapped(reference, tmp_path_factory):
+def wrapped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wrapped")
     lines = [DATA, "library(caret); library(recipes); base <- recipe(y ~ u + v + w + f, d)"]
     for name, arguments in (CARET | REFUSED).items():
@@ -167,6 +167,7 @@ def check_made(folder, name, tmp_path):
 
 
 @pytest.mark.parametrize("name", PUBLIC_MODELS)
+@pytest.mark.r_packages
 def test_models_as_people_save_them(reference, name, tmp_path):
     folder = reference / "r_models"
     path = folder / f"{name}.rds"
@@ -195,10 +196,12 @@ def test_bare_fits_in_every_form(bare, name, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", [*CARET, *WORKFLOWS])
+@pytest.mark.r_packages
 def test_preprocessing_carries_over(wrapped, name, tmp_path):
     check_made(wrapped, name, tmp_path)
 
 
+@pytest.mark.r_packages
 def test_each_power_near_those_that_caret_rounds(wrapped):
     rows = pd.read_csv(wrapped / "new.csv")
     for number in range(18, 35):
@@ -207,17 +210,20 @@ def test_each_power_near_those_that_caret_rounds(wrapped):
 
 
 @pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.r_packages
 def test_any_other_step_is_refused_by_name(wrapped, name):
     with pytest.raises(InputError, match=name):
         parity.read_r_model(wrapped / f"{name}.rds")
 
 
+@pytest.mark.r_packages
 def test_class_means_are_in_the_users_units(wrapped):
     res = parity.read_r_model(wrapped / "centre.rds")
     means = pd.read_csv(wrapped / "train.csv").groupby("y")[["u", "v", "w"]].mean()
     close(res.means[["u", "v", "w"]], means, 1e-9)
 
 
+@pytest.mark.r_packages
 def test_a_new_level_is_refused_inside_components(wrapped):
     res = parity.read_r_model(wrapped / "few_components.rds")
     assert list(res.means.columns) == ["PC1", "PC2", "PC3"]
