@@ -85,7 +85,7 @@ def _figures(record: Json) -> dict[str, str]:
         figures["Changed decisions"] = f"{record['changed_decisions']:,}"
     search = record["cases"][0].get("search") if record["kind"] == "audit" else None
     if search and search["done"]:
-        figures[f"Generated rows that differ, of {search['rows']:,}"] = f"{search['differing']:,}"
+        figures["Generated rows that differ"] = f"{search['differing']:,}"
     return figures
 
 
