@@ -1,7 +1,9 @@
 """The known functions of a formula, and R's matching of their arguments.
 
 To add a function, write it with R's argument names, list it in `FUNCTIONS`, and add it to the
-random expressions that are checked against R. If R calls it otherwise, say so in `r_code`.
+random expressions that are checked against R. One that learns from the training rows goes in
+`learned.py`. List a new name in `YIELDING`, so that a caller's own function of that name still
+wins. If R calls it otherwise, or lacks it, say so in `r_code`.
 """
 
 import inspect

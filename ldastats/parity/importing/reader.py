@@ -18,10 +18,10 @@ from ldastats.models.saving import results_of
 from ldastats.parity.importing import without_r
 from ldastats.parity.importing.translation import Translation, translate
 from ldastats.parity.r.session import RUnavailable, explain
+from ldastats.parity.references.description import MAY_LACK_PREPROCESSING
 from ldastats.parity.references.mass_model import MassModel
 from ldastats.parity.references.r_file import RFile
 from ldastats.parity.references.replies import Reply
-from ldastats.parity.references.saved import MAY_LACK_PREPROCESSING
 
 _SECONDS_FOR_R = 600
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)")

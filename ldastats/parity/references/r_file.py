@@ -43,6 +43,12 @@ class RFile:
         """The file's name, without its folder."""
         return Path(self.path).name
 
+    @property
+    def reading_code(self) -> str:
+        """The R code that reads it, for a report."""
+        is_workspace = Path(self.path).suffix.lower() in (".rdata", ".rda")
+        return f"load({self.name!r})" if is_workspace else f"model <- readRDS({self.name!r})"
+
     def call(self, function: str, timeout: float, **arguments: object) -> tuple[Reply, list[str]]:
         """Call an R function on the file. A fault of the file itself is an InputError."""
         try:

@@ -10,35 +10,29 @@ import pandas as pd
 
 from ldastats._data.columns import check_columns
 from ldastats._data.containers import Label
-from ldastats._data.design import Design
 from ldastats._data.levels import kind_of, locate
 from ldastats._data.priors import resolve_prior
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.parity.engine.answers import Answers, coefficients, table, texts
-from ldastats.parity.engine.domain import ColumnHint
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.sides import Fingerprint, Reference, Subject
 from ldastats.parity.r.session import explain
-from ldastats.parity.references.columns import column_payload, match_by_values, match_names
+from ldastats.parity.references.columns import match_by_values, match_names
+from ldastats.parity.references.description import cautions_about, settings_of, title_of
+from ldastats.parity.references.feeding import (
+    Feed,
+    Input,
+    described_inputs,
+    feed_for,
+    predictors_of,
+)
 from ldastats.parity.references.mass_model import MassModel
 from ldastats.parity.references.r_file import NoKnownModel, RFile
 from ldastats.parity.references.replies import Reply, mass_parameters_in, predictions_in
 from ldastats.parity.subjects.outputs import spelt_as
-from ldastats.parity.subjects.results import divisor_text
 
 _MOST_LEVELS_OF_AN_UNKNOWN_INPUT = 50
-_FUNCTIONS = {"lda": "MASS::lda", "qda": "MASS::qda", "glm": "glm", "multinom": "nnet::multinom"}
-_WRAPPERS = {
-    "caret": "caret model",
-    "workflows": "tidymodels workflow",
-    "parsnip": "parsnip model",
-    "mlr3": "mlr3 learner",
-}
-MAY_LACK_PREPROCESSING = (
-    "This is the inner fit of a caret model, its finalModel. Any preProcess is not in it, so it "
-    "may expect columns that are already centred, scaled or transformed."
-)
 
 
 @dataclass(frozen=True)
@@ -75,141 +69,6 @@ class SavedModel:
                 (Option("labels"), " gives two classes the same label."), "Map them one to one."
             )
         return dict(zip(theirs, spelt, strict=True))
-
-
-@dataclass(frozen=True)
-class _Input:
-    """A column that R reads: its name, kind and levels there, and the column of ours that it is."""
-
-    name: str
-    kind: str = ""
-    levels: tuple[str, ...] = ()
-    source: str = ""
-
-
-@dataclass(frozen=True)
-class _Feed:
-    """Makes R's columns from Python's rows. With a `design`, its predictors can be among them."""
-
-    inputs: tuple[_Input, ...]
-    design: Design | None = None
-
-    def __call__(self, rows: pd.DataFrame) -> dict[str, object]:
-        available = rows
-        if self.design is not None:
-            available = predictors_of(self.design, rows).assign(**dict(rows.items()))
-        return {
-            each.name: column_payload(available[each.source], each.kind, each.levels)
-            for each in self.inputs
-        }
-
-    def hints(self) -> dict[str, ColumnHint]:
-        """What R knows of each of Python's columns that it reads."""
-        hints = dict.fromkeys(self.design.inputs if self.design else (), ColumnHint())
-        return hints | {
-            each.source: ColumnHint(each.levels, each.kind == "integer") for each in self.inputs
-        }
-
-
-def predictors_of(design: Design, rows: pd.DataFrame) -> pd.DataFrame:
-    """The subject's own predictors for some rows."""
-    return pd.DataFrame(design.matrix(design.frame(rows))[:], rows.index, design.names)
-
-
-def _described_inputs(description: Reply) -> list[_Input]:
-    inputs = description["inputs"]
-    names = inputs["names"] or ()
-    if not names:  # a matrix without column names
-        names = [str(number + 1) for number in range(int(inputs["width"][0]))]
-    kinds = inputs.get("kinds") or [""] * len(names)
-    levels = inputs.get("levels") or [()] * len(names)
-    return [
-        _Input(name, kind, tuple(each or ()))
-        for name, kind, each in zip(names, kinds, levels, strict=True)
-    ]
-
-
-def _is_by_position(inputs: Sequence[_Input], subject: Subject, matched: Mapping[str, str]) -> bool:
-    """Whether one side has no names for its columns, so that only their order can pair them."""
-    is_matrix = not any(each.kind for each in inputs)
-    return not subject.has_names or (is_matrix and not matched)
-
-
-def _feed(model: SavedModel, inputs: list[_Input], subject: Subject) -> tuple[_Feed | None, str]:
-    """What feeds R, and any note on how. If a column cannot be found, the note says so."""
-    assert subject.rows is not None
-    columns = list(subject.rows.columns)
-    check_columns(model.rename, [*columns, *(subject.design.names if subject.design else ())])
-    wanted = [each.name for each in inputs]
-    predictors = [
-        name for name in (subject.design.names if subject.design else ()) if name not in columns
-    ]
-    matched = match_names(wanted, [*predictors, *columns], model.rename)
-    note = ""
-    in_order = list(subject.design.names) if subject.design else list(subject.inputs or columns)
-    if (
-        len(in_order) == len(wanted)
-        and not model.rename
-        and _is_by_position(inputs, subject, matched)
-    ):
-        matched = dict(zip(wanted, in_order, strict=True))
-        note = f"R's columns were paired with {listing(in_order)} by position."
-    absent = [name for name in wanted if name not in matched]
-    if absent:
-        return None, (
-            f"R scored no rows: its model needs column {listing(absent)}, and the rows have "
-            f"{listing(columns, 12)}. If a column has another name in R, say so with rename=."
-        )
-    uses_predictors = not set(matched.values()) <= set(columns)
-    fed = tuple(replace(each, source=matched[each.name]) for each in inputs)
-    return _Feed(fed, subject.design if uses_predictors else None), note
-
-
-def _title(description: Reply) -> str:
-    fit = _FUNCTIONS.get(description["fit_class"][0])
-    wrapper = _WRAPPERS.get(description["package"][0])
-    if wrapper is None:
-        return f"{fit} model" + (" on principal components" if description["components"][0] else "")
-    return f"{wrapper} of {fit}" if fit else wrapper
-
-
-def _settings(model: SavedModel, description: Reply, mass: MassModel | None) -> dict[str, str]:
-    settings = {"Model": _title(description), "File": model.file.name}
-    if description["name"] and description["name"][0]:
-        settings["Object"] = description["name"][0]
-    if description["version"] and description["package"][0] != "stats":
-        settings["Package"] = f"{description['package'][0]} {description['version'][0]}"
-    if mass is None:
-        return settings
-    settings |= {
-        "Method": mass.method,
-        "Divisor": divisor_text(mass.model, mass.method),
-        "Priors": "given" if "prior" in mass.parts["arguments"] else "class shares",
-        "Ties": "random within 1e-5",
-    }
-    return settings | ({"Contrasts": mass.unusual_contrasts()} if mass.unusual_contrasts() else {})
-
-
-def _cautions(description: Reply, mass: MassModel | None) -> tuple[str, ...]:
-    cautions = []
-    if mass is not None and mass.unusual_contrasts():
-        cautions.append(
-            "MASS does not save contrasts. For this audit R was told to use: "
-            f"{mass.unusual_contrasts()}. predict() in R gives these answers only with the same "
-            "contrasts in force."
-        )
-    if description["absent"]:
-        steps = (
-            "applied the recipe and then" if description["package"][0] == "workflows" else "used"
-        )
-        fit = _FUNCTIONS[description["fit_class"][0]]
-        cautions.append(
-            f"The R package {description['absent'][0]} is not installed, so R {steps} the inner "
-            f"{fit} fit, which is what that package predicts with."
-        )
-    if description["from_caret"][0]:
-        cautions.append(MAY_LACK_PREPROCESSING)
-    return tuple(cautions)
 
 
 def _options_for_r(
@@ -307,19 +166,19 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
     classes = list(spelling.values())
     reference = Reference(
         code=(
-            f"model <- readRDS({model.file.name!r})",
+            model.file.reading_code,
             *([f"# {mass.parts['call'][0]}"] if mass else ()),
         ),
-        title=_title(description),
+        title=title_of(description),
         classes=_ordered_classes(model, spelling),
         iterative=_iterative_routine(description, subject),
         exact_tails=description["mass"] is not None,
-        settings=_settings(model, description, mass),
-        cautions=_cautions(description, mass if is_bare_mass else None),
+        settings=settings_of(model.file.name, description, mass),
+        cautions=cautions_about(description, mass if is_bare_mass else None),
     )
     feed, note = None, "There are no rows to score: pass some as exog=."
     if subject.rows is not None and len(subject.rows):
-        feed, note = _feed(model, _described_inputs(description), subject)
+        feed, note = feed_for(model.rename, described_inputs(description), subject)
     if feed is None or subject.rows is None:
         parameters = _parameters(model, description, subject, classes, None, not subject.has_names)[
             0
@@ -365,7 +224,7 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
 
 def _by_function(model: SavedModel, subject: Subject) -> Reference:
     """Any model at all, which the user's own R function scores. It is given every column."""
-    code = (f"model <- readRDS({model.file.name!r})", f"({model.r_predict})(model, rows)")
+    code = (model.file.reading_code, f"({model.r_predict})(model, rows)")
     settings = {"Model": "as r_predict scores it", "File": model.file.name}
     reference = Reference(
         code=code, title="model, as r_predict scores it", settings=settings, exact_tails=False
@@ -374,22 +233,22 @@ def _by_function(model: SavedModel, subject: Subject) -> Reference:
     if rows is None or not len(rows):
         return replace(reference, problem="There are no rows to score: pass some as exog=.")
     check_columns(model.rename, rows.columns)
-    known: dict[str, _Input] = {}
+    known: dict[str, Input] = {}
     their_classes: Sequence[str] = ()
     with suppress(NoKnownModel, UnavailableError):  # a known model inside says more of its inputs
         description, _ = model.file.call("describe", model.timeout)
-        known = {each.name: each for each in _described_inputs(description)}
+        known = {each.name: each for each in described_inputs(description)}
         their_classes = description["classes"]
     inputs = []
     for name, column in rows.items():
         in_r = model.rename.get(name, name)
         is_text = kind_of(column.dropna()) == "text"
         levels = texts(column.astype("category").cat.categories) if is_text else ()
-        as_given = _Input(in_r, "factor" if is_text else "", levels)
+        as_given = Input(in_r, "factor" if is_text else "", levels)
         inputs.append(
             replace(known[in_r] if in_r in known and known[in_r].levels else as_given, source=name)
         )
-    feed = _Feed(tuple(inputs))
+    feed = Feed(tuple(inputs))
     call = partial(model.file.call, "score_by_function", model.timeout, code=model.r_predict)
     reply, warnings = call(columns=feed(rows))
     own_levels = reply["class"]["levels"] if reply.get("class") else ()

@@ -1,0 +1,101 @@
+"""Pairing Python's columns with those that a saved R model reads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from ldastats._data.columns import check_columns
+from ldastats._data.design import Design
+from ldastats._messages import listing
+from ldastats.parity.engine.domain import ColumnHint
+from ldastats.parity.engine.sides import Subject
+from ldastats.parity.references.columns import column_payload, match_names
+from ldastats.parity.references.replies import Reply
+
+
+@dataclass(frozen=True)
+class Input:
+    """A column that R reads: its name, kind and levels there, and the column of ours that it is."""
+
+    name: str
+    kind: str = ""
+    levels: tuple[str, ...] = ()
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Makes R's columns from Python's rows. With a `design`, its predictors can be among them."""
+
+    inputs: tuple[Input, ...]
+    design: Design | None = None
+
+    def __call__(self, rows: pd.DataFrame) -> dict[str, object]:
+        available = rows
+        if self.design is not None:
+            available = predictors_of(self.design, rows).assign(**dict(rows.items()))
+        return {
+            each.name: column_payload(available[each.source], each.kind, each.levels)
+            for each in self.inputs
+        }
+
+    def hints(self) -> dict[str, ColumnHint]:
+        """What R knows of each of Python's columns that it reads."""
+        hints = dict.fromkeys(self.design.inputs if self.design else (), ColumnHint())
+        return hints | {
+            each.source: ColumnHint(each.levels, each.kind == "integer") for each in self.inputs
+        }
+
+
+def predictors_of(design: Design, rows: pd.DataFrame) -> pd.DataFrame:
+    """The subject's own predictors for some rows."""
+    return pd.DataFrame(design.matrix(design.frame(rows))[:], rows.index, design.names)
+
+
+def described_inputs(description: Reply) -> list[Input]:
+    """The columns that R says its model reads."""
+    inputs = description["inputs"]
+    names = inputs["names"] or ()
+    if not names:  # a matrix without column names
+        names = [str(number + 1) for number in range(int(inputs["width"][0]))]
+    kinds = inputs.get("kinds") or [""] * len(names)
+    levels = inputs.get("levels") or [()] * len(names)
+    return [
+        Input(name, kind, tuple(each or ()))
+        for name, kind, each in zip(names, kinds, levels, strict=True)
+    ]
+
+
+def _is_by_position(inputs: Sequence[Input], subject: Subject, matched: Mapping[str, str]) -> bool:
+    """Whether one side has no names for its columns, so that only their order can pair them."""
+    is_matrix = not any(each.kind for each in inputs)
+    return not subject.has_names or (is_matrix and not matched)
+
+
+def feed_for(
+    rename: Mapping[str, str], inputs: list[Input], subject: Subject
+) -> tuple[Feed | None, str]:
+    """What feeds R, and any note on how. If a column cannot be found, the note says so."""
+    assert subject.rows is not None
+    columns = list(subject.rows.columns)
+    check_columns(rename, [*columns, *(subject.design.names if subject.design else ())])
+    wanted = [each.name for each in inputs]
+    predictors = [
+        name for name in (subject.design.names if subject.design else ()) if name not in columns
+    ]
+    matched = match_names(wanted, [*predictors, *columns], rename)
+    note = ""
+    in_order = list(subject.design.names) if subject.design else list(subject.inputs or columns)
+    if len(in_order) == len(wanted) and not rename and _is_by_position(inputs, subject, matched):
+        matched = dict(zip(wanted, in_order, strict=True))
+        note = f"R's columns were paired with {listing(in_order)} by position."
+    absent = [name for name in wanted if name not in matched]
+    if absent:
+        return None, (
+            f"R scored no rows: its model needs column {listing(absent)}, and the rows have "
+            f"{listing(columns, 12)}. If a column has another name in R, say so with rename=."
+        )
+    uses_predictors = not set(matched.values()) <= set(columns)
+    fed = tuple(replace(each, source=matched[each.name]) for each in inputs)
+    return Feed(fed, subject.design if uses_predictors else None), note
