@@ -52,6 +52,7 @@ nav:
       - models.md
       - parity.md
       - importing.md
+      - regression.md
       - cli.md
       - production.md
       - formats.md

@@ -14,7 +14,9 @@ from ldastats.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 WITH_EXAMPLES = [
-    pytest.param(page, id=page.name, marks=[pytest.mark.r] * (page.stem == "parity"))
+    pytest.param(
+        page, id=page.name, marks=[pytest.mark.r] * (page.stem in ("parity", "regression"))
+    )
     for page in PAGES
     if re.search("```(pycon|console)", page.read_text("utf-8"))
 ]

@@ -26,6 +26,7 @@ from ldastats.models.selection import Stepwise
 NOT_YET_DOCUMENTED = ["ldastats.parity", "ldastats.plots"]
 
 MODULES = ["cli", "datasets", "exceptions", "extend", "models", "parity", "plots", "sklearn"]
+MODULES += ["pytest_plugin"]
 # Users are handed these and never make them, so their constructors are not public.
 RETURNED = [Confusion, Equation, Evaluation, Prediction, Stepwise, Summary, SummaryTable]
 MOST_ANY = 8

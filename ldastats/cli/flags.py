@@ -43,6 +43,36 @@ def parse_prior(words: list[str] | None) -> Prior:
     return prior
 
 
+def parse_pairs(words: list[str] | None, flag: str) -> dict[str, str]:
+    """Words of the form NAME=VALUE."""
+    pairs: dict[str, str] = {}
+    for word in words or ():
+        name, _, value = word.rpartition("=")
+        if not name or not value:
+            raise InputError(f"{flag} needs words of the form NAME=VALUE, not {word!r}.")
+        if pairs.setdefault(name, value) != value:
+            raise InputError(f"{flag} gives {name!r} two values.", "Keep one of them.")
+    return pairs
+
+
+def parse_costs(triples: list[list[str]] | None) -> dict[tuple[str, str], float] | None:
+    """The words of each --cost as the library's `costs`."""
+    if not triples:
+        return None
+    return {
+        (actual, predicted): parse_number(cost, "--cost") for actual, predicted, cost in triples
+    }
+
+
+def parse_threshold(word: str | None) -> float | dict[str, float] | None:
+    """The word of --threshold as the library's `threshold`."""
+    if word is None:
+        return None
+    label, sign, number = word.rpartition("=")
+    cut = parse_number(number, "--threshold")
+    return {label: cut} if sign else cut
+
+
 def flag_of(name: str) -> str:
     """The flag whose value argparse stores under this name."""
     return "--" + name.replace("_", "-")
@@ -53,9 +83,28 @@ def add_list(group: _ActionsContainer, flag: str, help: str, metavar: str = "COL
     group.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=help)
 
 
-def add_data_flags(parser: ArgumentParser) -> None:
+def add_rule_flags(group: _ActionsContainer) -> None:
+    """The rule that turns posteriors into decisions."""
+    group.add_argument(
+        "--cost",
+        nargs=3,
+        action="append",
+        metavar=("ACTUAL", "PREDICTED", "COST"),
+        help="repeat for each error whose cost is not 1",
+    )
+    group.add_argument(
+        "--threshold",
+        metavar="P",
+        help="choose the second class above this posterior; LABEL=P names the class",
+    )
+    group.add_argument(
+        "--abstain", type=float, metavar="P", help="give no class below this posterior"
+    )
+
+
+def add_data_flags(parser: ArgumentParser, *, required: bool = True) -> None:
     """The training data, and what each column is for."""
-    source = parser.add_mutually_exclusive_group(required=True)
+    source = parser.add_mutually_exclusive_group(required=required)
     source.add_argument(
         "file",
         nargs="?",

@@ -10,7 +10,7 @@ from ldastats._io.files.data_file import DataFile, spelt_columns
 from ldastats._io.files.typing_rules import types_for_copying, types_for_scoring
 from ldastats._messages import listing, plural, warn
 from ldastats.cli.console import show_progress
-from ldastats.cli.flags import parse_number, parse_prior
+from ldastats.cli.flags import parse_costs, parse_prior, parse_threshold
 from ldastats.cli.input_file import open_file
 from ldastats.cli.model_inputs import inputs_in_file
 from ldastats.exceptions import DataWarning, InputError
@@ -28,7 +28,7 @@ def scored_parts(args: Namespace, keep_values: bool) -> Iterator[pd.DataFrame]:
     inputs = inputs_in_file(schema.design, file)
     file.check_columns([*inputs.kinds, *kept])
     file.part_rows = file.usual_part_rows
-    _check_thousands(args, file, schema.reading)
+    check_thousands(args, file, schema.reading)
     types = types_for_scoring(file, inputs.kinds, inputs.levels, schema.reading, args.na or ())
     kept_types = types_for_copying(file, kept, keep_values)
     marks = {name: column_type.marks for name, column_type in (kept_types | types).items()}
@@ -55,18 +55,14 @@ def scored_parts(args: Namespace, keep_values: bool) -> Iterator[pd.DataFrame]:
 def _predictions(results: Results, frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
     """The class of each row, and the columns that --which asks for."""
     prior = parse_prior(args.prior)
-    costs = {
-        (actual, predicted): parse_number(cost, "--cost")
-        for actual, predicted, cost in args.cost or ()
-    }
     classes = results.predict(
         frame,
         "class",
         prior=prior,
         dimen=args.dimen,
         method=args.method,
-        costs=costs or None,
-        threshold=args.threshold,
+        costs=parse_costs(args.cost),
+        threshold=parse_threshold(args.threshold),
         abstain=args.abstain,
     )
     has_posteriors = results.fit_record.capabilities.scoring.has_posteriors
@@ -78,7 +74,7 @@ def _predictions(results: Results, frame: pd.DataFrame, args: Namespace) -> pd.D
     return pd.concat([classes, values.add_prefix(prefix)], axis=1)
 
 
-def _check_thousands(args: Namespace, file: DataFile, reading: Reading) -> None:
+def check_thousands(args: Namespace, file: DataFile, reading: Reading) -> None:
     """Warn if 1.500 was fifteen hundred in the fit, and is about to be one and a half."""
     is_stated = args.thousands is not None or args.decimal is not None
     has_points = file.source.kind == "text" and file.table.number_style.decimal == "."

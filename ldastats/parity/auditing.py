@@ -1,9 +1,7 @@
 """Auditing what is deployed against R: a refit, the user's saved R model, or a recording."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from ldastats._data.containers import ColumnLike, Label, TableLike
 from ldastats._data.priors import PriorLike
@@ -17,6 +15,7 @@ from ldastats.parity.engine.fingerprints import of_training_columns
 from ldastats.parity.engine.sides import Reference, Source, Subject
 from ldastats.parity.options import TIMEOUT, AuditOptions
 from ldastats.parity.r.session import r_versions
+from ldastats.parity.recorded_model import against_recorded_model
 from ldastats.parity.references import recorded, refit
 from ldastats.parity.references.saved import saved_reference
 from ldastats.parity.report import Report
@@ -177,7 +176,7 @@ def report_of(
         illustrate=illustrate,
         has_own_rows=options.exog is not None,
         probe=options.probe,
-        rerun=f"ldastats.parity.audit(model{options.as_arguments()}).save(folder)",
+        rerun=options.rerun(),
     )
     return audit_report(examination, source, versions, options.tolerances or {}, presentation)
 
@@ -221,55 +220,17 @@ def with_needed_columns(subject: Subject, reference: Reference) -> Subject:
     return replace(subject, rows=subject.rows[[name for name in subject.rows if name in needed]])
 
 
-def _read_recording(path: PathLike) -> recorded.Recording:
-    if not os.path.isfile(path):
-        raise InputError(
-            f"There is no recording {os.fspath(path)}.", "Write it with parity.record, where R is."
-        )
-    recording = recorded.loads(Path(path).read_bytes(), os.fspath(path))
-    if "model" not in recording.references:
-        raise InputError(
-            f"{os.fspath(path)} is the recording of the built-in suite, not of a model."
-        )
-    return recording
-
-
 def _against_recording(model: Scorer, options: AuditOptions, illustrate: bool) -> Report:
     assert options.recording is not None
-    recording = _read_recording(options.recording)
+    recording = recorded.read(options.recording)
     reference = replace(recording.references["model"], settings=recording.settings)
     if options.request(is_refit=False).has_options:
         raise InputError(
             "A recording holds R's plain predictions.", "Leave out prior, dimen and method."
         )
-    has_own_rule = any(
-        value is not None for value in (options.threshold, options.costs, options.abstain)
-    )
-    with_rule = options if has_own_rule else replace(options, **recording.rule)  # type: ignore[arg-type]
-    against = _against_recorded_refit if reference.generated is None else _against_recorded_model
-    examination = against(model, with_rule, recording, reference)
+    against = _against_recorded_refit if reference.generated is None else against_recorded_model
+    examination = against(model, options, recording, reference)
     return report_of(examination, "recording", options, recording.versions, illustrate=illustrate)
-
-
-def _against_recorded_model(
-    model: Scorer, options: AuditOptions, recording: recorded.Recording, reference: Reference
-) -> Examination:
-    subject = subject_of(model, options.request(is_refit=False))
-    if not subject.can_run and recording.rows is None:
-        raise InputError(
-            "This recording has only generated rows, and a table of scores cannot be run on those.",
-            ("Record it again with ", Option("include_rows", True), "."),
-        )
-    cautions = reference.cautions
-    if options.exog is not None and recording.rows is None:
-        cautions += (
-            "The rows given as exog were not used: the recording has R's answers for its own.",
-        )
-    subject = replace(subject, rows=recording.rows, actual=None, training=None)
-    conditions = replace(
-        _conditions(options, subject, reference), probe=options.probe or recording.rows is None
-    )
-    return examine(subject, replace(reference, cautions=cautions), conditions)
 
 
 def _against_recorded_refit(
@@ -298,7 +259,7 @@ def _against_recorded_refit(
     elif subject.rows is not None and training.job.rows is not None:  # R had dropped these rows
         subject = replace(subject, rows=subject.rows.dropna(), actual=None)
     conditions = replace(
-        _conditions(options, subject, reference),
+        _conditions(options.with_rule(recording.rule), subject, reference),
         same_job=True,
         excusable=recording.limitations,
         changed=tuple(changed),

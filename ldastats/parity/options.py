@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,7 @@ _OF_AN_R_MODEL = ("contrasts", "rename", "labels", "r_object", "r_predict")
 
 @dataclass(frozen=True)
 class AuditOptions:
-    """The arguments of `audit`, which describes them."""
+    """The arguments of `audit`, which describes them, and any `command` line that gave them."""
 
     endog: ColumnLike | None = None
     exog: TableLike | None = None
@@ -52,6 +52,7 @@ class AuditOptions:
     title: str | None = None
     notes: str | Sequence[str] = ()
     timeout: float = field(default=TIMEOUT, repr=False)
+    command: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         if self.r_model is not None and self.recording is not None:
@@ -110,9 +111,16 @@ class AuditOptions:
         their_labels = [in_r.get(label, label) for label in classes]
         return Policy(classes, make_rule(their_labels, self.costs, self.threshold, self.abstain))
 
-    def as_arguments(self) -> str:
-        """The options that are not the defaults, as Python to run the audit again."""
-        words = []
+    def with_rule(self, rule: Mapping[str, object]) -> "AuditOptions":
+        """The options with a recording's production rule, unless they have one of their own."""
+        has_own = any(value is not None for value in (self.threshold, self.costs, self.abstain))
+        return self if has_own else replace(self, **rule)  # type: ignore[arg-type]
+
+    def rerun(self) -> str:
+        """The command line, or else Python with the options that are not the defaults."""
+        if self.command:
+            return self.command
+        words = ["model"]
         for option in fields(self):
             value = getattr(self, option.name)
             is_default = value is None or (
@@ -121,7 +129,7 @@ class AuditOptions:
             if is_default or not option.repr or (isinstance(value, Mapping) and not value):
                 continue
             words.append(f"{option.name}={_as_python(option.name, value)}")
-        return "".join(f", {word}" for word in words)
+        return f"ldastats.parity.audit({', '.join(words)}).save(folder)"
 
 
 def _as_python(name: str, value: object) -> str:

@@ -1,5 +1,6 @@
 """Regression tests: record R's answers once, and check a model against them where there is no R."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from ldastats.parity.engine.sides import Generated, Reference, Subject
 from ldastats.parity.options import TIMEOUT, AuditOptions
 from ldastats.parity.r.session import r_versions
 from ldastats.parity.references import recorded
+from ldastats.parity.references.r_file import RFile
 from ldastats.parity.references.saved import saved_reference
 from ldastats.parity.report import Report
 from ldastats.parity.subjects import Scorer
@@ -121,6 +123,14 @@ def record_r_model(path: PathLike, options: AuditOptions, *, include_rows: bool 
         subject = of_rows_alone(options.request(is_refit=False))
         reference = saved_reference(options.saved_model(), subject)
         return _write_model(subject, reference, path, options, include_rows, None)
+
+
+def has_changed(r_model: PathLike, path: PathLike) -> bool:
+    """Whether an R model's file is at hand, and is not the one that a recording was made from."""
+    fingerprint = recorded.read(path).references["model"].fingerprint
+    if fingerprint is None:  # the recording is of a refit
+        return True
+    return os.path.isfile(r_model) and RFile.at(r_model).sha256 != fingerprint.sha256
 
 
 def _check_answered(reference: Reference) -> None:

@@ -17,6 +17,8 @@ NAME_AN_OPTION = ("Option", "check_choice", "check_fraction", "check_whole")
 RENAMED = {
     "costs": "--cost",
     "direction": "--stepwise",
+    "endog": "--response",
+    "exog": "FILE",
     "folds": "--kfold",
     "freq_weights": "--weights",
     "name": "--example",
@@ -35,7 +37,7 @@ def named_options():
 
 def test_every_named_option_is_a_real_flag_or_keeps_its_python_wording(run):
     pages = "".join(run(f"{command} --help")[1] for command in COMMANDS)
-    flags = set(re.findall(r"^  (--[a-z-]+)", pages, re.MULTILINE))
+    flags = set(re.findall(r"^  (--[a-z-]+|FILE)", pages, re.MULTILINE))
     choices = {}
     for flag, listed in re.findall(r"(--[a-z-]+) \{(.*?)\}", pages):
         choices.setdefault(flag, set()).update(listed.split(","))

@@ -3,66 +3,141 @@
 import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ldastats.cli import flags
+from ldastats.cli import flags, r_flags
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line, show_progress
 from ldastats.cli.reports import prepare_folder, save_report
+from ldastats.exceptions import InputError
+
+if TYPE_CHECKING:
+    from ldastats.parity.options import AuditOptions
+    from ldastats.parity.subjects import Scorer
+
+_OF_A_FIT = (
+    *("example", "predictors", "formula", "categorical", "numeric", "not_na", "weights", "missing"),
+    *("model", "prior", "method", "tol", "nu", "seed", "cov_type", "baseline", "maxiter"),
+)
+_INPUT_FILES = ("file", "saved", "scores", "r_model", "recording")
 
 
 def add_flags(parser: ArgumentParser) -> None:
     """The flags of `audit`."""
-    flags.add_data_flags(parser)
-    flags.add_model_flags(parser, ("lda", "qda"))
-    flags.add_file_flags(parser)
-    parser.set_defaults(chunk_rows=0, kfold=None, stepwise=None)
+    flags.add_data_flags(parser, required=False)
+    group = parser.add_argument_group("what is audited (default: a model fitted to FILE)")
+    subject = group.add_mutually_exclusive_group()
+    subject.add_argument("--saved", metavar="MODEL", help="a saved model, on the rows of FILE")
+    subject.add_argument(
+        "--scores", metavar="SCORES", help="a file of posteriors or classes for the rows of FILE"
+    )
+    group.add_argument(
+        "--id", metavar="COL", help="pairs FILE's rows with the scores (default: their order)"
+    )
+    group.add_argument(
+        "--trusted", action="store_true", help="let a saved model's formula run code of its own"
+    )
+    r_flags.add_r_model_flags(parser, required=False)
     group = parser.add_argument_group("audit")
     flags.add_report_folder(group)
     group.add_argument(
-        "--r-model", metavar="FIT.rds", help="compare with this saved model, from someone you trust"
+        "--recording", metavar="REFERENCE.json", help="compare with this, in place of live R"
     )
     group.add_argument(
-        "--contrasts",
-        nargs="+",
-        metavar="COL=NAME",
-        help="the saved model's, such as f=contr.sum, if an error asks",
+        "--no-probe", action="store_true", help="do not search for a difference on generated rows"
+    )
+    flags.add_list(group, "--tolerances", "other limits, such as posterior=1e-6", "NAME=LIMIT")
+    group.add_argument("--title", help="the model's name, for the top of the report")
+    group.add_argument(
+        "--notes", action="append", metavar="TEXT", help="a remark for the report; may be repeated"
     )
     group.add_argument(
         "--no-rows", action="store_true", help="leave all row data out of the report"
     )
-    group.add_argument(
-        "--timeout", type=float, default=600, metavar="SECONDS", help="allowed to R (default: 600)"
+    of_fit = flags.add_model_flags(parser, ("lda", "qda", "logit", "least-squares"))
+    of_fit.add_argument(
+        "--maxiter", type=flags.whole_number, metavar="N", help="the logit's most steps"
     )
+    flags.add_file_flags(parser)
+    # With no default, it shows whether --model or --missing was typed where nothing is fitted.
+    parser.set_defaults(chunk_rows=0, kfold=None, stepwise=None, model=None, missing=None)
 
 
 def run(args: Namespace) -> int:
-    """Fit the model, compare it with R, and save the report."""
-    from ldastats import parity
-    from ldastats.cli.fitting import fit_model
+    """Compare a fit, a saved model or some scores with R, and save the report."""
+    from ldastats.parity.auditing import run_audit
 
-    prepare_folder(args.out, inputs=[args.file, args.r_model])
-    contrasts = {}
-    for word in args.contrasts or ():
-        column, _, contrast = word.rpartition("=")
-        contrasts[column] = contrast
+    _check_flags(args)
+    options = _options(args)
+    prepare_folder(args.out, inputs=[getattr(args, name) for name in _INPUT_FILES])
     with progress_line():
-        results = fit_model(args).results
+        subject, options = _subject(args, options)
         show_progress("Comparing with R")
-        report = parity.audit(
-            results,
-            r_model=args.r_model,
-            contrasts=contrasts,
-            include_rows=not args.no_rows,
-            timeout=args.timeout,
-        )
-    report.record["rerun"] = _command_without_folders(args)
+        report = run_audit(subject, options)
     return save_report(report, args.out)
 
 
-def _command_without_folders(args: Namespace) -> str:
-    """The command as a report gives it. A report is passed on, so it names no one's folders."""
-    short_names = {path: Path(path).name for path in (args.file, args.r_model) if path}
-    short_names[args.out] = "DIR"
+def _check_flags(args: Namespace) -> None:
+    """Refuse a flag that would have no effect, and ask for one that is needed."""
+    if args.id and not args.scores:
+        raise InputError("--id pairs the rows with --scores.", "Give that too, or leave it out.")
+    if args.trusted and not args.saved:
+        raise InputError("--trusted is for --saved.", "Give that too, or leave it out.")
+    if args.scores and not (args.r_model or args.recording):
+        raise InputError("R cannot fit a file of scores again.", "Name its model with --r-model.")
+    if not (args.file or args.example or (args.saved and args.recording)):
+        raise InputError("An audit needs rows.", "Name a FILE, or an --example to fit.")
+    typed = [name for name in _OF_A_FIT if getattr(args, name) is not None]
+    if typed and (args.saved or args.scores):
+        raise InputError(
+            f"{flags.flag_of(typed[0])} describes a fit, and "
+            f"{'--saved' if args.saved else '--scores'} is audited as it is.",
+            "Leave it out.",
+        )
+
+
+def _options(args: Namespace) -> "AuditOptions":
+    """The options of the audit, as yet without its rows."""
+    from ldastats.parity.options import AuditOptions
+
+    limits = flags.parse_pairs(args.tolerances, "--tolerances")
+    return AuditOptions(
+        **r_flags.r_model_options(args),  # type: ignore[arg-type]
+        recording=args.recording,
+        probe=not args.no_probe,
+        tolerances={
+            name: flags.parse_number(text, "--tolerances") for name, text in limits.items()
+        },
+        include_rows=not args.no_rows,
+        title=args.title,
+        notes=tuple(args.notes or ()),
+        command=_command_to_rerun(args),
+    )
+
+
+def _subject(args: Namespace, options: "AuditOptions") -> tuple["Scorer", "AuditOptions"]:
+    """What is audited, and the options with the rows that it is audited on."""
+    from ldastats.cli.audit_inputs import read_scores, with_rows
+    from ldastats.cli.fitting import fit_model
+    from ldastats.cli.input_file import open_file
+    from ldastats.models import load
+
+    if args.saved:
+        results = load(args.saved, trusted=args.trusted)
+        return results, with_rows(options, open_file(args), args, results) if args.file else options
+    if args.scores:
+        file = open_file(args)
+        options = with_rows(options, file, args)
+        return read_scores(args, file, options), options
+    args.model = args.model or "lda"
+    args.missing = args.missing or "drop"
+    return fit_model(args).results, options
+
+
+def _command_to_rerun(args: Namespace) -> str:
+    """The command as it was typed. A report is passed on, so it names no one's own folders."""
+    paths = [getattr(args, name) for name in (*_INPUT_FILES, "out")]
+    short_names = {path: _without_own_folders(path) for path in paths if path}
     words = ["ldastats"]
     for word in args.argv:
         flag, sign, value = word.partition("=") if word.startswith("--") else ("", "", word)
@@ -70,12 +145,24 @@ def _command_without_folders(args: Namespace) -> str:
     return shlex.join(words)
 
 
+def _without_own_folders(text: str) -> str:
+    """A path from the current folder, or else the file's name alone."""
+    path = Path(text)
+    if not path.is_absolute():
+        return text
+    here = Path.cwd()
+    is_below = path.is_relative_to(here) and here != Path(here.anchor)
+    return str(path.relative_to(here)) if is_below else path.name
+
+
 COMMAND = Command(
-    purpose="fit a model and compare it with MASS in R",
-    usage=f"{flags.DATA_USAGE} --out DIR [options]",
+    purpose="compare a fit, a saved model or a file of scores with R",
+    usage="FILE (--response COL | --formula F | --saved MODEL | --scores SCORES) --out DIR ...",
     examples=(
         "audit data.csv --response Class --out audit/",
         'audit data.csv --formula "y ~ x + f" --r-model fit.rds --out audit/',
+        "audit new.csv --saved model.json --r-model fit.rds --threshold 0.2 --out audit/",
+        "audit new.csv --scores from_sql.csv --id customer --r-model fit.rds --out audit/",
     ),
     add_flags=add_flags,
     run=run,

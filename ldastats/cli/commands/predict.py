@@ -32,19 +32,7 @@ def add_flags(parser: ArgumentParser) -> None:
         choices=("plug-in", "predictive", "debiased", "bayes", "unbiased"),
         default="plug-in",
     )
-    parser.add_argument(
-        "--cost",
-        nargs=3,
-        action="append",
-        metavar=("ACTUAL", "PREDICTED", "COST"),
-        help="repeat for each error whose cost is not 1",
-    )
-    parser.add_argument(
-        "--threshold", type=float, metavar="P", help="choose the second class above this posterior"
-    )
-    parser.add_argument(
-        "--abstain", type=float, metavar="P", help="give no class below this posterior"
-    )
+    flags.add_rule_flags(parser)
     parser.add_argument(
         "--trusted", action="store_true", help="let the model's formula run code of its own"
     )

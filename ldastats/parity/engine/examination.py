@@ -119,8 +119,10 @@ class _Examiner:
     def examine(self) -> Examination:
         subject, reference, conditions = self.subject, self.reference, self.conditions
         knows_classes = bool(subject.classes or reference.classes)
-        if subject.rows is not None and knows_classes:
+        if subject.rows is not None and knows_classes and subject.can_run:
             self.given, self.refusal = score_given_rows(self.score, subject.rows)
+        elif subject.rows is not None and knows_classes:  # a table cannot refuse some of its rows
+            self.given = self.score(subject.rows)
         yardstick = self._yardstick(conditions.overrides)
         outcome, no_search = None, self._why_no_search()
         try:

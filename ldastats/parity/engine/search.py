@@ -49,8 +49,11 @@ class Pair:
     def differs(self, ours: Answers, theirs: Answers, reach: Array) -> Array:
         """Marks the rows that both sides answer, and answer differently."""
         verdicts = self.yardstick.by_row(*self.finished(ours, theirs), widening_at(reach))
-        may_abstain = self.yardstick.policy.rule.abstain is not None and "posterior" not in ours
-        return verdicts.differs & has_answer(theirs) & (has_answer(ours) | may_abstain)
+        return verdicts.differs & has_answer(theirs) & (has_answer(ours) | self.may_abstain(ours))
+
+    def may_abstain(self, ours: Answers) -> bool:
+        """Whether a row without a class is the subject's decision, rather than a refusal."""
+        return self.yardstick.policy.rule.abstain is not None and "posterior" not in ours
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,8 @@ def search(pair: Pair, generated: Generated, ours: Answers, raised: Array) -> Se
     differs = pair.differs(ours, theirs, generated.reach) & ~raised
     has_gap = rows.isna().any(axis=1).to_numpy()
     only_ours = has_answer(ours) & ~has_answer(theirs)
-    only_theirs = has_answer(theirs) & ~has_answer(ours) & ~differs
+    is_unanswered = raised if pair.may_abstain(ours) else ~has_answer(ours)
+    only_theirs = has_answer(theirs) & is_unanswered & ~differs
     for row in np.flatnonzero(has_gap & only_ours):
         differs[row] = _is_imputed(
             pair.subject, domain, rows.iloc[[row]], of_rows(ours, np.array([row]))

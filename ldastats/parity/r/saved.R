@@ -226,11 +226,18 @@ formula_parts <- function(fit, workspace) {
        levels = lapply(labels, function(label) fit$xlevels[[label]]))
 }
 
+# do.call puts the rows themselves in a call, and a report or a recording must not pass them on.
+call_without_data <- function(call) {
+  holds_data <- function(x) is.list(x) || is.array(x) || (is.atomic(x) && length(x) > 20)
+  for (i in seq_along(call)[-1]) if (holds_data(call[[i]])) call[[i]] <- quote(data)
+  substr(deparse1(call), 1, 300)
+}
+
 describe_mass <- function(fit, workspace) {
   if (!is.matrix(fit$means) || !is.array(fit$scaling) || length(fit$prior) != nrow(fit$means))
     refuse("its means, scaling or prior are missing")
   c(mass_parameters(fit), formula_parts(fit, workspace),
-    list(call = substr(deparse1(fit$call), 1, 300), arguments = as.character(names(fit$call))),
+    list(call = call_without_data(fit$call), arguments = as.character(names(fit$call))),
     if (is.character(fit$call$method)) list(method = fit$call$method))
 }
 

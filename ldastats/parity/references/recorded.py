@@ -4,8 +4,10 @@
 """
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,8 @@ from ldastats._data.levels import plain
 from ldastats._io.records import version1
 from ldastats._io.records.envelope import Format
 from ldastats._io.records.fields import Fields, Record, constant, stored_constant
+from ldastats._io.writing import PathLike
+from ldastats.exceptions import InputError
 from ldastats.parity.engine.answers import NO_CLASS, Answers, table, with_log_odds
 from ldastats.parity.engine.domain import Choices, ColumnHint, Domain, Span
 from ldastats.parity.engine.sides import Fingerprint, Generated, Reference
@@ -21,6 +25,7 @@ from ldastats.parity.engine.tolerances import ITERATIVE
 
 FORMAT = Format("ldastats recording", 2, "Record it again, on a machine with R.")
 
+_RULE = ("threshold", "costs", "abstain")
 _TYPES = {"i": "int64", "u": "int64", "f": "float64", "b": "bool"}
 
 
@@ -278,5 +283,18 @@ def loads(data: bytes, name: str) -> Recording:
             settings=_read_texts(fields.part("settings")),
             limitations=fields.texts("limitations") if fields.has("limitations") else (),
             rows=next((rows for _, rows in read.values()), None),
-            rule={option: constant(value) for option, value in rule.items()},
+            rule={option: constant(rule[option]) for option in _RULE if option in rule},
         )
+
+
+def read(path: PathLike) -> Recording:
+    """The recording of one model, from its file."""
+    name = os.fspath(path)
+    if not os.path.isfile(path):
+        raise InputError(
+            f"There is no recording {name}.", "Write it with parity.record, where R is."
+        )
+    recording = loads(Path(path).read_bytes(), name)
+    if "model" not in recording.references:
+        raise InputError(f"{name} is the recording of the built-in suite, not of a model.")
+    return recording

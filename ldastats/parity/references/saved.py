@@ -71,6 +71,21 @@ class SavedModel:
         return dict(zip(theirs, spelt, strict=True))
 
 
+def columns_read(model: SavedModel, columns: Sequence[str]) -> list[Input] | None:
+    """Those of our columns that the model reads, or None if their names do not settle that."""
+    if model.r_predict is not None:
+        return None
+    try:
+        description, _ = model.file.call("describe", model.timeout)
+    except UnavailableError:  # which the audit reports
+        return None
+    inputs = described_inputs(description)
+    matched = match_names([each.name for each in inputs], columns, model.rename)
+    if len(matched) < len(inputs):
+        return None
+    return [replace(each, source=matched[each.name]) for each in inputs]
+
+
 def _options_for_r(
     subject: Subject, spelling: dict[str, str], is_bare_mass: bool
 ) -> dict[str, object]:

@@ -110,8 +110,16 @@ def answers_from(output: object, index: pd.Index, classes: Sequence[str], what: 
         for place, name in enumerate(names)
         if _CLASS_COLUMN.fullmatch(name) and place not in places
     ]
-    if len(chosen) == 1:
-        answers["class"] = decisions(frame.iloc[:, chosen[0]], classes)
+    # Beside a column of predictions, one that is only called "class" holds the actual classes.
+    predicted = [place for place in chosen if names[place].lower() not in ("class", "label")]
+    if len(predicted or chosen) > 1:
+        raise InputError(
+            f"{what} has {listing(names[place] for place in chosen)}, and any of them could hold "
+            "the predicted classes.",
+            "Keep one of them.",
+        )
+    if chosen:
+        answers["class"] = decisions(frame.iloc[:, (predicted or chosen)[0]], classes)
     if None not in places:
         labels = tuple(classes)
     elif len(classes) == 2 and places != [None, None]:

@@ -1,0 +1,189 @@
+"""From the flags of `audit` and `record` to the rows that are scored, and to a file's scores."""
+
+from argparse import Namespace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from ldastats._data.columns import ColumnKind
+from ldastats._data.containers import as_frame
+from ldastats._data.reading import Reading
+from ldastats._io.files.cells import spelling
+from ldastats._io.files.column_types import ColumnType
+from ldastats._io.files.data_file import DataFile, spelt_columns
+from ldastats._io.files.typing_rules import types_for_copying, types_for_scoring
+from ldastats._messages import listing, plural, warn
+from ldastats.cli.model_inputs import ModelInputs, inputs_in_file
+from ldastats.cli.scoring import check_thousands
+from ldastats.exceptions import DataWarning, InputError
+from ldastats.models.results import Results
+from ldastats.parity.options import AuditOptions
+from ldastats.parity.references.saved import columns_read
+
+_KINDS_IN_R: dict[str, ColumnKind] = {
+    "numeric": "number",
+    "integer": "number",
+    "logical": "logical",
+    "factor": "text",
+    "ordered": "text",
+    "character": "text",
+}
+
+
+def with_rows(
+    options: AuditOptions, file: DataFile, args: Namespace, results: Results | None = None
+) -> AuditOptions:
+    """The options with the file's rows: the columns that either side reads, and any classes."""
+    table = file.table
+    response = getattr(args, "response", None)
+    excluded = args.exclude or ()
+    file.check_columns([*excluded, *([response] if response else ())])
+    unused = {*excluded, *table.set_aside, response}
+    candidates = [name for name in table.names if name not in unused]
+    in_r = _inputs_in_r(options, candidates)
+    inputs = ModelInputs(dict.fromkeys(candidates), {}) if in_r is None else in_r
+    reading = Reading()
+    if results is not None:
+        reading = results.fit_record.schema.reading
+        check_thousands(args, file, reading)
+        own = _inputs_of_results(results, file, options, response)
+        # Only a function of the user's own can read a column that nothing has named.
+        if in_r is None and options.r_predict is None:
+            inputs = own
+        inputs = ModelInputs(inputs.kinds | own.kinds, inputs.levels | own.levels)
+    if response:
+        inputs = ModelInputs({response: None} | inputs.kinds, inputs.levels)
+    rows = _read(file, inputs, reading, args.na or ())
+    if not response:
+        return replace(options, exog=rows)
+    return replace(options, endog=rows[response], exog=rows.drop(columns=response))
+
+
+def _inputs_in_r(options: AuditOptions, candidates: Sequence[str]) -> ModelInputs | None:
+    """The columns that the R model reads, with its own types, if it can say which they are."""
+    if options.r_model is None:
+        return None
+    columns = columns_read(options.saved_model(), candidates)
+    if columns is None:
+        return None
+    return ModelInputs(
+        kinds={column.source: _KINDS_IN_R.get(column.kind) for column in columns},
+        levels={column.source: list(column.levels) for column in columns},
+    )
+
+
+def _inputs_of_results(
+    results: Results, file: DataFile, options: AuditOptions, response: str | None
+) -> ModelInputs:
+    """A saved model's inputs under the file's names, with its response if the file has that."""
+    schema = results.fit_record.schema
+    inputs = inputs_in_file(schema.design, file)
+    rename = options.rename or {}
+    names = {
+        name: name if name in file.table.names else rename.get(name, name) for name in inputs.kinds
+    }
+    kinds = {names[name]: kind for name, kind in inputs.kinds.items()}
+    levels = {names[name]: each for name, each in inputs.levels.items() if name in names}
+    if response is None and options.r_model is None:  # R is to fit these rows again
+        kinds |= {name: None for name in schema.response.inputs if name in file.table.names}
+        response = schema.response.name if schema.response.name in kinds else None
+    if response is not None and all(isinstance(label, str) for label in schema.classes):
+        kinds[response] = "text"
+        levels[response] = list(map(str, schema.classes))
+    return ModelInputs(kinds, levels)
+
+
+def _types(
+    file: DataFile, inputs: ModelInputs, reading: Reading, na: Sequence[str]
+) -> dict[str, ColumnType]:
+    """Each column is judged alone, or the gaps in one would hide the cells of the others."""
+    types: dict[str, ColumnType] = {}
+    for name, kind in inputs.kinds.items():
+        types |= types_for_scoring(file, {name: kind}, inputs.levels, reading, na)
+    return types
+
+
+def _read(file: DataFile, inputs: ModelInputs, reading: Reading, na: Sequence[str]) -> pd.DataFrame:
+    """These columns of the whole file, in its order."""
+    file.check_columns(list(inputs.kinds))
+    (rows,) = file.parts(_types(file, inputs, reading, na))
+    if rows.empty:
+        raise InputError(f"{file.source.name} has no rows to score.")
+    for note in file.table.notes:
+        warn(DataWarning, note)
+    return rows[[name for name in file.table.names if name in rows]].reset_index(drop=True)
+
+
+def read_scores(args: Namespace, file: DataFile, options: AuditOptions) -> pd.DataFrame:
+    """The scores of each of the rows, which were read from `file`."""
+    rows = as_frame(options.exog)
+    scored = file if args.scores == args.file else DataFile(args.scores)
+    names = _score_columns(
+        scored, file, {*rows.columns, args.response, args.id, *(args.exclude or ())}
+    )
+    types = _types(scored, ModelInputs(dict.fromkeys(names), {}), Reading(), args.na or ())
+    if args.id:
+        types |= types_for_copying(scored, [args.id], as_values=False)
+    (scores,) = scored.parts(types)
+    if args.id:
+        return _by_id(scores, file, types_for_copying(file, [args.id], as_values=False))
+    if len(scores) != len(rows):  # a line with nothing on it may be a row with no prediction
+        (stored,) = scored.table.parts(names, spelt_columns(types), None)
+        if len(stored) != len(rows):
+            raise InputError(
+                f"{scored.source.name} has {plural(len(scores), 'row')}, and {file.source.name} "
+                f"has {len(rows):,}.",
+                "Give a row of scores for each row, in order, or pair them with --id.",
+            )
+        scores = scored.typed(stored, types)
+    return scores.reset_index(drop=True)
+
+
+def _score_columns(scored: DataFile, file: DataFile, inputs: Collection[str | None]) -> list[str]:
+    """The columns that may be scores. One that the rows have too was only copied from them."""
+    names = [name for name in scored.table.names if name not in scored.table.set_aside]
+    names = [name for name in names if name not in inputs]
+    own = [name for name in names if name not in file.table.names]
+    if not names:
+        raise InputError(
+            f"{scored.source.name} has no column of scores.",
+            "Give a column of posteriors for each class, or one column of classes.",
+        )
+    copies = [name for name in names if name not in own]
+    if own and copies:
+        warn(
+            DataWarning,
+            f"Column {listing(copies)} of {scored.source.name} is in {file.source.name} too, so "
+            "was not taken for scores.",
+            "If it holds the predictions, give it another name, such as predicted.",
+            column=copies[0],
+        )
+    scored.check_columns(own or names)
+    return own or names
+
+
+def _by_id(scores: pd.DataFrame, file: DataFile, id_type: Mapping[str, ColumnType]) -> pd.DataFrame:
+    """The scores in the order of the file's rows. Each row must have exactly one."""
+    (name,) = id_type
+    (ids,) = file.parts(id_type)
+    wanted = pd.Index(ids[name].map(spelling, na_action="ignore"))
+    given = pd.Index(scores[name].map(spelling, na_action="ignore"))
+    for index in (wanted, given):
+        if index.hasnans or not index.is_unique:
+            raise InputError(
+                f"Column {name!r} has gaps or repeats, so it cannot pair the rows with the scores.",
+                "Give --id a column that names each row once.",
+                column=name,
+            )
+    absent = wanted.difference(given, sort=False)
+    if len(absent):
+        raise InputError(
+            f"There are no scores for {name} {listing(absent)}.",
+            "Give a row of scores for each row. Where there is no prediction, leave it empty.",
+            column=name,
+        )
+    if len(given) > len(wanted):
+        spare = plural(len(given) - len(wanted), "row")
+        warn(DataWarning, f"The audit left out {spare} of scores that {file.source.name} lacks.")
+    return scores.drop(columns=name).iloc[given.get_indexer(wanted)].reset_index(drop=True)
