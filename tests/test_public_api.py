@@ -22,9 +22,6 @@ from ldastats.inference.evaluation import Evaluation
 from ldastats.models.log_odds import Equation
 from ldastats.models.selection import Stepwise
 
-# The modules whose docstrings are not yet held to these rules.
-NOT_YET_DOCUMENTED = ["ldastats.parity", "ldastats.plots"]
-
 MODULES = ["cli", "datasets", "exceptions", "extend", "models", "parity", "plots", "sklearn"]
 MODULES += ["pytest_plugin"]
 # Users are handed these and never make them, so their constructors are not public.
@@ -66,11 +63,6 @@ def public_api():
 
 
 API = public_api()
-DOCUMENTED = [
-    name
-    for name in API
-    if name.startswith("ldastats.parity.report") or not name.startswith(tuple(NOT_YET_DOCUMENTED))
-]
 
 
 def sections(value):
@@ -109,10 +101,10 @@ def test_the_walk_reaches_every_kind_of_name():
         "ldastats.models.lda_results.LDAResults.box_m",
         "ldastats.models.log_odds.LogOddsResults.f_test",
         "ldastats.sklearn.LDAClassifier.transform",
-    } <= set(DOCUMENTED)
+    } <= set(API)
 
 
-@pytest.mark.parametrize("name", DOCUMENTED)
+@pytest.mark.parametrize("name", API)
 def test_docstring(name):
     value = API[name]
     assert value.__doc__
@@ -148,7 +140,7 @@ def accepts_anything(annotation):
 def test_parameters_have_real_types():
     untyped = [
         f"{name}({parameter.name})"
-        for name in DOCUMENTED
+        for name in API
         for parameter in parameters(API[name])
         if accepts_anything(parameter.annotation)
     ]
