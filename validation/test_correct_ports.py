@@ -42,6 +42,7 @@ FORMULA = "default ~ balance + income + age"
 COSTS = pd.DataFrame([[0, 1], [4, 0]], ["No", "Yes"], ["No", "Yes"])
 WITH_GAPS = ROWS.assign(income=ROWS.income.mask(ROWS.index % 7 == 0))
 SHUFFLED = ROWS.sample(frac=1, random_state=0)
+UNPENALISED = {"alpha": 0} if "alpha" in LogisticRegression().get_params() else {"C": 1e300}
 AS_NUMBERS = LOANS.assign(default=(LOANS.default == "Yes").astype(int))
 
 
@@ -58,7 +59,9 @@ def row_by_row(rows):
     intercept, *slopes = log_odds_weights()
 
     def score(row):
-        total = intercept + sum(slope * row[name] for slope, name in zip(slopes, NUMBERS))
+        total = intercept + sum(
+            slope * row[name] for slope, name in zip(slopes, NUMBERS, strict=True)
+        )
         yes = 1 / (1 + math.exp(-total))  # which overflows far from the data
         return {"No": 1 - yes, "Yes": yes}
 
@@ -89,7 +92,9 @@ def from_densities(rows):
 
 
 def within_range(rows):
-    if ((numbers(rows) < numbers(ROWS).min()) | (numbers(rows) > numbers(ROWS).max())).any(axis=None):
+    if ((numbers(rows) < numbers(ROWS).min()) | (numbers(rows) > numbers(ROWS).max())).any(
+        axis=None
+    ):
         raise ValueError("out of range")
     return chance(rows)
 
@@ -101,6 +106,13 @@ def blank_out_of_range(rows):
 def with_dummies_of_the_batch(rows):
     dummies = pd.get_dummies(rows.term, drop_first=True)[[36, 60]]
     return np.column_stack([rows.balance, rows.income, dummies])
+
+
+def by_comparisons(rows):
+    """A missing usage or region fails every comparison, and is scored by accident."""
+    bands = [(rows.usage > 0.3) & (rows.usage <= 0.725), rows.usage > 0.725]
+    regions = [rows.region == region for region in Scorecard().regions]
+    return np.column_stack([Scorecard()(rows)[:, :3], *bands, *regions])
 
 
 def abstaining(rows):
@@ -166,7 +178,9 @@ PORTS = {
     ),
     "Pipeline of a logit": port(
         "logit",
-        lambda: pipeline(scaled, LogisticRegression(C=1e300, solver="newton-cholesky", tol=1e-12)),
+        lambda: pipeline(
+            scaled, LogisticRegression(**UNPENALISED, solver="newton-cholesky", tol=1e-12)
+        ),
     ),
     "Pipeline that refuses missing values": port("plain", pipeline, exog=WITH_GAPS),
     "function": port("plain", lambda: function("plain")),
@@ -187,6 +201,10 @@ PORTS = {
     "function that drops incomplete rows": port(
         "plain", lambda: lambda rows: function("plain")(rows.dropna()), exog=WITH_GAPS
     ),
+    "function that drops and renumbers": port(
+        "plain", lambda: lambda rows: pd.Series(chance(rows.dropna())), exog=WITH_GAPS
+    ),
+    "function of comparisons": port("scorecard", lambda: function("scorecard", by_comparisons)),
     "rows without the rare level": port(
         "scorecard", lambda: function("scorecard", Scorecard()), exog=MAINLAND
     ),
@@ -210,10 +228,18 @@ PORTS = {
         "scorecard", lambda: classes_of(function("scorecard", Scorecard()))
     ),
     "table from SQL": port("plain", lambda: in_sql(ROWS)),
-    "table from SQL with missing values": port(
+    "table with missing values": port(
         "plain", lambda: function("plain")(WITH_GAPS), exog=WITH_GAPS
     ),
     "table from SAS": port("grades", lambda: as_sas_exports(ROWS)),
+    "R gives only classes, and breaks ties at random": port(
+        "scorecard",
+        lambda: function("scorecard", Scorecard()),
+        r_predict="function(model, newdata) predict(model, newdata)$class",
+    ),
+    "rows whose probability is exactly 1": port(
+        "plain", lambda: chance, exog=ROWS.head(5).assign(balance=50_000.0)
+    ),
     "rename": port(
         "plain",
         lambda: lambda rows: chance(rows.rename(columns={"owed": "balance"})),

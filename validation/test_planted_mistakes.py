@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.impute import SimpleImputer
@@ -30,6 +31,7 @@ from validation.ports import (
     scaled,
     spline,
     spline_function,
+    weights,
 )
 
 pytestmark = pytest.mark.r
@@ -95,6 +97,13 @@ def only_in_the_south(rows):
     return Scorecard()(rows.assign(age=rows.age.mask(is_old_southerner, 75)))
 
 
+def refusing_much(rows):
+    is_allowed = rows.age.between(21, 70) & rows.usage.between(0, 1) & rows.income.between(0, 200)
+    if not (is_allowed & rows.balance.between(0, 5000)).all():
+        raise ValueError("out of range")
+    return Scorecard(cap=np.inf)(rows)
+
+
 def terms(rows, longest=60):
     return np.column_stack([rows.balance, rows.income, rows.term == 36, rows.term == longest])
 
@@ -142,7 +151,9 @@ MISTAKES = {
     "scaling left out": in_features("scaled", numbers, scaled),
     "scaled with n for n - 1": in_features("scaled", partial(scaled, ddof=0), scaled),
     "scaled by each batch": in_features("scaled", scaled_by_batch, scaled, True),
-    "numeric level mistyped": in_features("terms", partial(terms, longest=48), terms),
+    "numeric level mistyped": in_features(
+        "terms", partial(terms, longest=48), terms, True, exog=ROWS[ROWS.term < 60]
+    ),
     "missing filled with the mean": Mistake(
         "plain",
         lambda: function("plain", lambda rows: numbers(rows).fillna(numbers(ROWS).mean())),
@@ -168,6 +179,15 @@ MISTAKES = {
     ),
     "threshold forgotten": Mistake(
         "plain", lambda: classes_of(function("plain")), None, options={"threshold": 0.2}
+    ),
+    "threshold forgotten beside posteriors": Mistake(
+        "plain", lambda: with_own_cut(0.5), None, options={"threshold": 0.2}
+    ),
+    "missing filled with zero before a floor": in_features(
+        "scorecard", lambda rows: Scorecard()(rows.fillna({"income": 0})), Scorecard(), True
+    ),
+    "cap forgotten by a scorer that refuses much": in_features(
+        "scorecard", refusing_much, Scorecard(), True
     ),
     "classes reversed": Mistake(
         "plain",
@@ -240,8 +260,9 @@ CAUSES = {
     "spline held constant": "cap",
     "missing filled with zero": "missing values",
     "missing filled with zero, in classes alone": "missing values",
-    "missing filled with another value": "missing values",
     "missing filled with the mean": "missing values",
+    "bands closed on the left": "closed side",
+    "bands closed on the left, in classes alone": "closed side",
     "other units": "units",
     "columns swapped": "column order",
     "inputs in float32": "float32",
@@ -253,6 +274,9 @@ CAUSES = {
     "another threshold": "threshold",
     "threshold slightly off": "threshold",
     "threshold forgotten": "threshold",
+    "threshold forgotten beside posteriors": "threshold",
+    "missing filled with zero before a floor": "missing values",
+    "cap forgotten by a scorer that refuses much": "cap",
     "classes reversed": "labels",
     "classes in their natural order": "labels",
     "other labels": "labels",
@@ -276,3 +300,66 @@ def test_a_mistake_fails_and_no_other_is_blamed(name, form):
     assert confirmed(report) == ([CAUSES[name]] if name in CAUSES else [])
     failed = {check["quantity"] for check in case(report)["checks"] if check["status"] == "fail"}
     assert (failed == {"generated"}) == MISTAKES[name].is_hidden
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "value"),
+    [
+        ("cap forgotten", "balance", 4000),
+        ("cap that R lacks", "income", 300),
+        ("bands closed on the left", "usage", 0.3),
+        ("rare level misspelt", "region", "islands"),
+        ("code for unknown taken as an age", "age", 999),
+        ("missing filled with zero", "income", None),
+    ],
+)
+def test_the_search_shows_the_simplest_row_and_its_column(name, column, value):
+    example = case(audit_of(name))["search"]["example"]
+    assert example["columns"] == [column]
+    row = pd.Series(example["row"])
+    assert row[column] == value
+    for other in row.index.drop([column, "region"], errors="ignore"):
+        assert ROWS[other].quantile(0.4) <= row[other] <= ROWS[other].quantile(0.6)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda posterior: posterior.round(6),
+        lambda posterior: posterior.astype(np.float32),
+        lambda posterior: posterior.assign(predicted=np.where(posterior.Yes > 0.2, "Yes", "No")),
+    ],
+)
+def test_a_cause_that_explains_only_part_is_not_confirmed(spoil):
+    uncapped = MISTAKES["cap forgotten"].function()
+    report = audit(lambda rows: spoil(uncapped(rows)), "scorecard")
+    assert report.verdict == "FAIL"
+    assert confirmed(report) == []
+
+
+def test_arithmetic_in_float32_is_named_but_not_confirmed():
+    def score(rows):
+        copied = weights("plain").to_numpy(np.float32)
+        return softmax(copied[0] + numbers(rows).to_numpy(np.float32) @ copied[1:], axis=1)
+
+    causes = case(audit(score, "plain"))["causes"]
+    assert [(cause["cause"], cause["confirmed"]) for cause in causes] == [("float32", False)]
+
+
+def test_without_the_search_a_hidden_mistake_passes_and_the_report_says_why():
+    report = audit_of("cap forgotten", probe=False)
+    assert report.verdict == "PASS"
+    assert "probe=False" in case(report)["search"]["why_not"]
+
+
+def test_a_table_of_scores_with_one_wrong_row_fails():
+    scores = function("plain")(ROWS)
+    scores.iloc[123] += [1e-7, -1e-7]
+    assert audit(scores, "plain").verdict == "FAIL"
+
+
+def test_a_mistake_is_found_where_r_gives_only_classes():
+    only_classes = "function(model, newdata) predict(model, newdata)$class"
+    report = audit_of("cap forgotten", r_predict=only_classes)
+    assert report.verdict == "FAIL"
+    assert "balance" in case(report)["search"]["example"]["columns"]

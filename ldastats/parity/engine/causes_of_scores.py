@@ -1,9 +1,9 @@
 """Why two scorers differ, found by running them: each known mistake is made, or undone, in turn."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import combinations
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -17,16 +17,14 @@ from ldastats.inference.decisions import make_rule
 from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, table
 from ldastats.parity.engine.causes import Cause
 from ldastats.parity.engine.domain import Domain, rounded
+from ldastats.parity.engine.mistakes import Mistake, caps, changed_inputs, closed_sides
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.search import Pair
+from ldastats.parity.engine.sides import Reference
 
-Change = Callable[[pd.DataFrame], pd.DataFrame]
-
-_MOST_SWAPS = 45
 _MOST_COLUMNS = 12
-_FIRST_LOOK = 60
-_UNITS = (10, 100, 1000, 12, 2.54)
+_MOST_ROWS_OF_A_FIT = 1e7  # beyond this, any small stretch is n / (n - K) for some n
 _ACCURATE = 1e-6  # smaller posteriors may have lost the digits that a ratio needs
 
 
@@ -40,10 +38,16 @@ class Evidence:
     ours: Answers
     theirs: Answers
 
+    @cached_property
+    def differs(self) -> Array:
+        """Marks the rows that a cause has to explain."""
+        return self.pair.differs(self.ours, self.theirs, self.reach)
+
     def agree(self, ours: Answers, theirs: Answers) -> bool:
-        """Whether these answers agree on every row that the sides answered before."""
+        """Whether these answers agree, on every row that differed and on most of the others."""
         answered = has_answer(self.ours) & has_answer(self.theirs)
-        if (answered & ~(has_answer(ours) & has_answer(theirs))).mean() > 0.5:
+        is_lost = answered & ~(has_answer(ours) & has_answer(theirs))
+        if is_lost.mean() > 0.5 or (is_lost.any() and (is_lost & self.differs).any()):
             return False
         return not self.pair.differs(ours, theirs, self.reach).any()
 
@@ -136,7 +140,7 @@ def _precision(evidence: Evidence) -> Iterator[Cause]:
     """Python's output is R's, held in single precision or rounded."""
     mine = evidence.ours["posterior"][evidence.theirs["posterior"].columns].to_numpy(float)
     other = evidence.theirs["posterior"].to_numpy(float)
-    answered = has_answer(evidence.ours) & has_answer(evidence.theirs) & (evidence.reach == 0)
+    answered = has_answer(evidence.ours) & has_answer(evidence.theirs)
     mine, other = mine[answered], other[answered]
     accept = ("If that is acceptable, set a wider limit with ", Option("tolerances"), ".")
     for decimals in range(1, 9):
@@ -147,18 +151,18 @@ def _precision(evidence: Evidence) -> Iterator[Cause]:
             return
     # One of two columns may be 1 minus the other, worked out afterwards in double precision.
     is_single = (mine == mine.astype(np.float32)).all(axis=0).any()
-    worst = np.abs(mine - other).max(initial=0)
+    gaps = np.abs(mine - other).max(axis=1)
     text = Note(
         "Python computes in single precision (float32), which keeps about 7 digits.", accept
     )
-    if is_single and worst <= np.finfo(np.float32).eps / 2:
+    if is_single and (gaps <= np.finfo(np.float32).eps / 2).all():
         yield evidence.confirmed("float32", text, "R's posteriors were rounded to float32.")
-    elif is_single and worst < 1e-3:
+    elif is_single and (gaps < 1e-3 * (1 + evidence.reach[answered])).all():
         rerun = "Its output is float32, and as near to R's as that allows. R cannot be rerun in it."
         yield Cause("float32", text, False, rerun)
 
 
-def _log_odds_changes(evidence: Evidence, reference: Answers) -> Iterator[Cause]:
+def _log_odds_changes(evidence: Evidence, reference: Reference) -> Iterator[Cause]:
     """Python's log-odds are R's with other priors, or with another divisor."""
     columns = evidence.theirs["posterior"].columns
     mine = evidence.ours["posterior"][columns].to_numpy(float)
@@ -174,125 +178,49 @@ def _log_odds_changes(evidence: Evidence, reference: Answers) -> Iterator[Cause]
             evidence.ours, _from_posteriors(softmax(logs + np.log(ratio), 1), columns)
         ):
             text = "Python's log-odds are R's plus a constant: other priors, or another intercept."
-            if "prior" in reference:
-                priors = reference["prior"].loc[columns].to_numpy()[:, 0] * ratio
+            if "prior" in reference.answers:
+                priors = reference.answers["prior"].loc[columns].to_numpy()[:, 0] * ratio
                 shares = ", ".join(f"{share:.6g}" for share in priors / priors.sum())
                 text += f" It is as if its priors were {shares} for {listing(columns)}."
             yield evidence.confirmed("priors", text, "R's posteriors were reweighted so.")
-        if "svd" in reference and "counts" in reference:
-            rows = reference["counts"].sum().item()
-            log_prior = np.log(reference["prior"].loc[columns].to_numpy()[:, 0])
-            stretched = log_prior + (logs - log_prior) * rows / (rows - len(columns))
-            if evidence.agree(evidence.ours, _from_posteriors(softmax(stretched, 1), columns)):
-                text = (
-                    'The Python model divides the scatter by n, not by n - K, as method="mle" and '
-                    "scikit-learn 1.9 and later do."
-                )
-                yield evidence.confirmed(
-                    "divisor", text, "R's log-odds were scaled by n / (n - K)."
-                )
+    if "Divisor" in reference.settings:
+        yield from _divisor(evidence, np.log(mine[accurate]), logs, accurate)
 
 
-@dataclass(frozen=True)
-class _Mistake:
-    """Something done to the inputs, and its description if Python does it, or if only R does."""
-
-    cause: str
-    change: Change
-    in_python: str
-    only_in_r: str = ""
-
-
-def _edited(name: str, edit: Callable[[pd.Series], pd.Series], rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(**{name: edit(rows[name].astype(float))})
-
-
-def _swapped(first: str, second: str, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(**{first: rows[second], second: rows[first]})
-
-
-def _in_single_precision(names: list[str], rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(**{name: rows[name].astype(np.float32).astype(float) for name in names})
-
-
-def _standardised(centre: pd.Series, sd: pd.Series, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(**{name: (rows[name] - centre[name]) / sd[name] for name in sd.index})
-
-
-def _unstandardised(centre: pd.Series, sd: pd.Series, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(**{name: rows[name] * sd[name] + centre[name] for name in sd.index})
-
-
-def _flat_from(
-    side: Runner, domain: Domain, row: pd.DataFrame, name: str, sign: int
-) -> float | None:
-    """The value beyond which one side's output no longer depends on a column, if there is one."""
-    span = domain.spans[name]
-    inner = span.low if sign > 0 else span.high
-    outer = span.typical + sign * 1000 * span.width
-    plateau = None
-    for _ in range(9):
-        values = span.tidy(np.linspace(inner, outer, 40))
-        posterior = side.run(domain.changed(row, name, values))[0]["posterior"].to_numpy(float)
-        plateau = posterior[-1] if plateau is None else plateau
-        is_flat = np.isclose(posterior, plateau, 1e-11, 0).all(axis=1)
-        if is_flat.all() or not is_flat[-1] or np.sort(plateau)[-2] < 1e-200:
-            return None
-        last_moving = np.flatnonzero(~is_flat)[-1]
-        inner, outer = values[last_moving], values[last_moving + 1]
-    simple = (float(rounded(outer, digits)[0]) for digits in range(1, 10))
-    return next(
-        (value for value in simple if abs(value - outer) <= 1e-7 * span.width), float(outer)
-    )
-
-
-def _caps(pair: Pair, domain: Domain, row: pd.DataFrame, names: list[str]) -> Iterator[_Mistake]:
-    for name in names:
-        for side in filter(None, (pair.reference, pair.subject)):
-            for sign, word in ((1, "above"), (-1, "below")):
-                cap = _flat_from(side, domain, row, name, sign)
-                if cap is None:
-                    continue
-                edit = partial(pd.Series.clip, **{"upper" if sign > 0 else "lower": cap})
-                capped = f"caps {name!r} at {cap:,.10g}, treating every value {word} it as that"
-                yield _Mistake(
-                    "cap",
-                    partial(_edited, name, edit),
-                    f"Python {capped}, and R does not.",
-                    f"R {capped}, and Python does not.",
-                )
-
-
-def _mistakes(
-    user_rows: pd.DataFrame, numeric: list[str], suspects: list[str]
-) -> Iterator[_Mistake]:
-    if not numeric:
+def _divisor(evidence: Evidence, mine: Array, logs: Array, accurate: Array) -> Iterator[Cause]:
+    """Apart from the priors, Python's log-odds are R's times n / (n - K), or divided by that."""
+    columns = evidence.theirs["posterior"].columns
+    ours, theirs = (each - each.mean(axis=1)[:, None] for each in (mine, logs[accurate]))
+    spread = theirs - theirs.mean(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        slope = (ours * spread).sum() / (spread**2).sum()
+        rows = np.round(len(columns) * max(slope, 1) / abs(slope - 1))
+    if not len(columns) < rows < _MOST_ROWS_OF_A_FIT:
         return
-    single = "Python holds its inputs in single precision (float32), which keeps about 7 digits."
-    yield _Mistake("float32", partial(_in_single_precision, numeric), single)
-    centre = user_rows[numeric].mean()
-    for ddof in (1, 0):
-        sd = user_rows[numeric].std(ddof=ddof)
-        left_out = "R's model takes centred and scaled columns, and Python leaves that scaling out."
-        added = "Python centres and scales the columns, and R's model takes them as they are."
-        yield _Mistake("scaling", partial(_unstandardised, centre, sd), left_out)
-        yield _Mistake("scaling", partial(_standardised, centre, sd), added, left_out)
-    for first, second in list(combinations(suspects, 2))[:_MOST_SWAPS]:
-        text = f"Python has the columns {first!r} and {second!r} the wrong way round."
-        yield _Mistake("column order", partial(_swapped, first, second), text)
-    for name in suspects[:2]:
-        for factor in (*_UNITS, *(1 / unit for unit in _UNITS)):
-            text = (
-                f"Python takes {name!r} in other units: as if it were multiplied by {factor:.6g}."
-            )
-            yield _Mistake("units", partial(_edited, name, partial(np.multiply, factor)), text)
+    stretch = (rows / (rows - len(columns))) ** np.sign(slope - 1)
+    stretched = softmax(stretch * logs + (ours - stretch * theirs).mean(axis=0), 1)
+    if evidence.agree(evidence.ours, _from_posteriors(stretched, columns)):
+        by_n, other = ("Python", "R") if slope > 1 else ("R", "Python")
+        text = (
+            f'The {by_n} model divides the scatter by n, as method="mle" and scikit-learn 1.9 and '
+            f"later do, and the {other} model by n - K."
+        )
+        rerun = f"R's log-odds were rescaled so, with n = {rows:,.0f}."
+        yield evidence.confirmed("divisor", text, rerun)
 
 
-def _tried(evidence: Evidence, mistake: _Mistake) -> Cause | None:
+def _tried(evidence: Evidence, mistake: Mistake) -> Cause | None:
     """Make the mistake in R, or undo its absence in Python, and see if the sides then agree."""
     pair = evidence.pair
     changed = mistake.change(evidence.rows)
-    if pair.reference is not None and evidence.agree(evidence.ours, pair.reference.run(changed)[0]):
+
+    def is_reproduced(rows: pd.DataFrame) -> bool:
+        in_r = pair.reference
+        return in_r is not None and evidence.agree(evidence.ours, in_r.run(rows)[0])
+
+    if is_reproduced(changed):
+        if mistake.opposite is not None and is_reproduced(mistake.opposite(evidence.rows)):
+            return None
         return evidence.confirmed(mistake.cause, mistake.in_python, "R was rerun with that change.")
     if mistake.only_in_r and evidence.agree(pair.subject.run(changed)[0], evidence.theirs):
         return evidence.confirmed(mistake.cause, mistake.only_in_r, "Python was rerun with it.")
@@ -306,14 +234,13 @@ def _input_changes(
     suspects: list[str],
     numeric: list[str],
 ) -> Iterator[Cause]:
-    suspects = [name for name in suspects if name in numeric][:_MOST_COLUMNS] or numeric[
-        :_MOST_COLUMNS
-    ]
-    mistakes = _mistakes(user_rows, numeric, suspects)
-    if "posterior" in evidence.ours and "posterior" in evidence.theirs:
-        caps = _caps(evidence.pair, domain, domain.typical(), suspects[:2])
-        mistakes = (mistake for group in (caps, mistakes) for mistake in group)
-    for mistake in mistakes:
+    suspects = ([name for name in suspects if name in numeric] or numeric)[:_MOST_COLUMNS]
+    have_posteriors = "posterior" in evidence.ours and "posterior" in evidence.theirs
+    for mistake in chain(
+        caps(evidence.pair, domain, domain.typical(), suspects[:2]) if have_posteriors else (),
+        closed_sides(evidence.rows[evidence.differs], suspects),
+        changed_inputs(user_rows, numeric, suspects),
+    ):
         cause = _tried(evidence, mistake)
         if cause is not None:
             yield cause
@@ -321,7 +248,7 @@ def _input_changes(
 
 def causes_of_scores(
     evidence: Evidence,
-    reference_parameters: Answers,
+    reference: Reference,
     unscaled: Runner | None,
     live: tuple[Domain, pd.DataFrame, list[str], list[str]] | None,
 ) -> list[Cause]:
@@ -332,12 +259,12 @@ def causes_of_scores(
     """
 
     def candidates() -> Iterator[Cause]:
-        if not evidence.pair.differs(evidence.ours, evidence.theirs, evidence.reach).any():
+        if not evidence.differs.any():
             return
         yield from _threshold(evidence)
         if "posterior" in evidence.ours and "posterior" in evidence.theirs:
             yield from _precision(evidence)
-            yield from _log_odds_changes(evidence, reference_parameters)
+            yield from _log_odds_changes(evidence, reference)
         if unscaled is not None and evidence.agree(evidence.ours, unscaled.run(evidence.rows)[0]):
             text = "R centres and scales the columns first, and Python leaves that scaling out."
             yield evidence.confirmed("scaling", text, "R was rerun without it.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from ldastats._messages import listing, plural
+from ldastats._messages import listing
 from ldastats.exceptions import UnavailableError
 from ldastats.parity.engine import generation, search
 from ldastats.parity.engine.answers import (
@@ -18,6 +18,7 @@ from ldastats.parity.engine.answers import (
     with_log_odds,
 )
 from ldastats.parity.engine.causes import UNKNOWN, Cause
+from ldastats.parity.engine.causes_of_gaps import missing_value_cause
 from ldastats.parity.engine.causes_of_scores import Evidence, causes_of_scores, label_cause
 from ldastats.parity.engine.comparison import (
     FAIL,
@@ -90,7 +91,7 @@ def generate(subject: Subject, reference: Reference, policy: Policy) -> Generate
     """Rows of the audit's own, with the reference's answers."""
     assert subject.rows is not None
     assert reference.score is not None
-    domain = Domain.of(subject.rows, reference.inputs)
+    domain = generation.domain_of(subject.rows, reference.inputs, reference.score)
     inputs = [name for name in domain.columns if name in reference.inputs]
     return generation.generate(domain, reference.score, policy, inputs)
 
@@ -179,7 +180,8 @@ class _Examiner:
         return not set(answers["class"].iloc[:, 0]) <= {*classes, NO_CLASS}
 
     def _has_own_rule(self) -> bool:
-        return any(has_own_rule(answers) for answers in (self.given, self.on_generated) if answers)
+        outputs = [answers for answers in (self.given, self.on_generated) if "class" in answers]
+        return any(self.subject.has_final_classes or has_own_rule(answers) for answers in outputs)
 
     def _search(self, yardstick: Yardstick) -> Search:
         reference = self.reference
@@ -340,9 +342,12 @@ class _Examiner:
             )
             if likely:
                 return likely
-        missing = _missing_value_cause(examination)
-        if missing is not None or evidence is None:
-            return list(filter(None, [missing]))
+        differing = _differing_rows(examination)
+        if len(differing) and differing.isna().any(axis=1).all():
+            pair = evidence.pair if evidence and subject.can_run else None
+            return [missing_value_cause(differing, pair, subject.rows)]
+        if evidence is None:
+            return []
         mixed_up = label_cause(evidence, reference.classes)
         if mixed_up is not None:
             return [mixed_up]
@@ -356,7 +361,7 @@ class _Examiner:
             example = examination.search.example if examination.search else None
             numeric = [name for name in domain.spans if name in reference.inputs]
             live = (domain, user_rows, list(example.columns if example else ()), numeric)
-        return causes_of_scores(evidence, reference.answers, unscaled, live)
+        return causes_of_scores(evidence, reference, unscaled, live)
 
 
 def _sample(differs: np.ndarray) -> np.ndarray:
@@ -374,19 +379,12 @@ def _check_of(outcome: Search) -> Check:
     return Check("generated", PASS, 0, outcome.compared, 0)
 
 
-def _missing_value_cause(examination: Examination) -> Cause | None:
-    """The sides differ only on rows that have a missing value."""
+def _differing_rows(examination: Examination) -> pd.DataFrame:
+    """The user's rows on which the sides differ, and the generated ones."""
     differing = []
     if examination.verdicts is not None and examination.subject.rows is not None:
-        differing.append(examination.subject.rows[examination.verdicts.differs].isna())
+        differing.append(examination.subject.rows[examination.verdicts.differs])
     if examination.search is not None:
-        differing.append(examination.search.generated.rows[examination.search.differs].isna())
-    gaps = pd.concat(differing) if differing else pd.DataFrame()
-    if not len(gaps) or not gaps.any(axis=1).all():
-        return None
-    text = (
-        f"The two sides treat a missing value differently, in {listing(gaps.columns[gaps.any()])}. "
-        "One may fill it in where the other gives no prediction."
-    )
-    rerun = f"They differ on {plural(len(gaps), 'row')} with a missing value, and on no other."
-    return Cause("missing values", text, True, rerun)
+        differing.append(examination.search.generated.rows[examination.search.differs])
+    differing = [rows for rows in differing if len(rows)]
+    return pd.concat(differing, ignore_index=True) if differing else pd.DataFrame()

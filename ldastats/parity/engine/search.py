@@ -131,10 +131,11 @@ def search(pair: Pair, generated: Generated, ours: Answers, raised: Array) -> Se
     only_ours = has_answer(ours) & ~has_answer(theirs)
     is_unanswered = raised if pair.may_abstain(ours) else ~has_answer(ours)
     only_theirs = has_answer(theirs) & is_unanswered & ~differs
-    for row in np.flatnonzero(has_gap & only_ours):
-        differs[row] = _is_imputed(
-            pair.subject, domain, rows.iloc[[row]], of_rows(ours, np.array([row]))
-        )
+    for name in domain.spans:
+        filled = np.flatnonzero(only_ours & rows[name].isna().to_numpy())
+        if len(filled):
+            answers = of_rows(ours, filled)
+            differs[filled] = _is_imputed(pair.subject, domain, name, rows.iloc[filled], answers)
     finished_ours, finished_theirs = pair.finished(ours, theirs)
     outcome = Search(
         generated=generated,
@@ -150,19 +151,32 @@ def search(pair: Pair, generated: Generated, ours: Answers, raised: Array) -> Se
     return replace(outcome, example=_simplest(pair, domain, outcome)) if differs.any() else outcome
 
 
-def _is_imputed(subject: Runner, domain: Domain, row: pd.DataFrame, answer: Answers) -> bool:
-    """Whether the subject put a number in place of the one that this row lacks.
+def _is_imputed(
+    subject: Runner, domain: Domain, name: str, rows: pd.DataFrame, answers: Answers
+) -> bool:
+    """Whether the subject put a number in place of the one that these rows lack.
 
-    A test such as `x > 4` or `f == "a"` is false for a missing value, and answers by accident.
-    That gives the answer of one end of the column, and is only reported.
+    A test such as `x > 4` is false for a missing value, and answers by accident: with one class
+    for every row, or as for the first or last of a column's bands. That is only reported.
     """
-    name = row.columns[row.isna().any()][0]
-    span = domain.columns[name]
-    if not isinstance(span, Span) or "posterior" not in answer:
+    span = domain.spans[name]
+    quantity = "posterior" if "posterior" in answers else "class"
+    given = answers[quantity].to_numpy()
+    if quantity == "class" and (given == given[0]).all():
         return False
-    ends = [span.low - 1000 * span.width, span.high + 1000 * span.width]
-    at_ends = subject.run(domain.changed(row, name, ends))[0]["posterior"].to_numpy(float)
-    return not (at_ends == answer["posterior"].to_numpy(float)).all(axis=1).any()
+
+    def at_values(bases: pd.DataFrame, values: Array) -> Array:
+        changed = like(domain.changed(bases, name, values), subject.escort)
+        return subject.run(changed)[0][quantity].to_numpy().reshape(len(values), len(bases), -1)
+
+    at_ends = at_values(rows, np.array([span.low, span.high]) + span.width * np.array([-1e3, 1e3]))
+    if quantity == "class":
+        return not (at_ends == given).all(axis=(1, 2)).any()
+    is_as_an_end = np.isclose(at_ends, given, 1e-9, 0).all(axis=(1, 2)).any()
+    values = np.unique(span.tidy(np.linspace(span.low, span.high, 100)))
+    along = at_values(rows.iloc[:1], values)[:, 0]
+    has_bands = np.isclose(along[1:], along[:-1], 1e-12, 0).all(axis=1).mean() > 0.5
+    return not (is_as_an_end and has_bands)
 
 
 def _unusual(domain: Domain, rows: pd.DataFrame) -> pd.DataFrame:
@@ -238,7 +252,8 @@ class _Trial:
         for name in [name for name in self._unusual_columns(row) if name in spans][:5]:
             value = float(row[name].iloc[0])
             typical = spans[name].typical
-            between = np.linspace(typical, value, 60)
+            further = np.linspace(value, 2 * value - typical, 20)
+            between = np.append(np.linspace(typical, value, 60), further)
             # The fewest digits first, and among those the nearest to the typical value.
             values = pd.unique(np.concatenate([rounded(between, digits) for digits in (1, 2, 3)]))
             candidates = self.domain.changed(row, name, values)

@@ -68,6 +68,7 @@ class Subject:
     inputs: tuple[str, ...] | None = None
     model: ModelName | None = None
     is_a_fit: bool = False  # rather than a copy of R's coefficients
+    has_final_classes: bool = False  # any classes that it gives are the deployed decisions
     parameters: Answers = field(default_factory=dict)
     sd: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
     condition: float = 1.0

@@ -148,6 +148,15 @@ with_usable_terms <- function(fit, workspace) {
   fit
 }
 
+# The column whose values are a variable's levels, as in x, factor(x) or relevel(x, "b").
+column_of_levels <- function(variable) {
+  if (is.name(variable)) return(as.character(variable))
+  called <- deparse(variable[[1]])[1]
+  keeps_levels <- called == "relevel" ||
+    (length(variable) == 2 && called %in% c("factor", "as.factor", "ordered", "as.ordered"))
+  if (keeps_levels) column_of_levels(variable[[2]]) else ""
+}
+
 # The columns that a fit needs, with the kind and the levels of each that it uses as it stands.
 bare_inputs <- function(fit, workspace) {
   if (is.null(fit$terms)) return(list(names = coefficient_names(fit)))
@@ -164,8 +173,9 @@ bare_inputs <- function(fit, workspace) {
   }
   names <- Filter(Negate(is_constant), setdiff(unlist(lapply(variables, all.vars)), ".unused"))
   own <- labels[match(names, alone)]
+  with_levels <- labels[match(names, vapply(variables, column_of_levels, ""))]
   list(names = names, kinds = ifelse(is.na(own), "", attr(terms, "dataClasses")[own]),
-       levels = lapply(own, function(label) if (!is.na(label)) fit$xlevels[[label]]))
+       levels = lapply(with_levels, function(label) if (!is.na(label)) fit$xlevels[[label]]))
 }
 
 inputs_like <- function(prototype) {

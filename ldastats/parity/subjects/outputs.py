@@ -42,7 +42,7 @@ def in_row_order(output: object, index: pd.Index, what: str) -> pd.DataFrame:
     )
     if has_row_labels(output) and not frame.index.equals(index):
         # A table that was numbered afresh is in the order of the rows.
-        is_renumbered = frame.index.equals(pd.RangeIndex(len(index)))
+        is_renumbered = frame.index.equals(pd.RangeIndex(len(frame)))
         if (
             not is_renumbered
             and frame.index.is_unique
@@ -75,12 +75,13 @@ def _holds_chances(column: pd.Series, classes: Sequence[str]) -> bool:
         return False
     values = column.dropna()
     is_label = set(spelt_as(list(values.unique()[:50]), classes)) <= set(classes)
-    return len(values) > 0 and not is_label and not (values % 1 == 0).all()
+    is_certain = (values == 1).all()  # as a posterior is, for rows far from the boundary
+    return len(values) > 0 and not is_label and (is_certain or not (values % 1 == 0).all())
 
 
-def _one_column(column: pd.Series, name: str, classes: Sequence[str]) -> Answers:
+def _one_column(column: pd.Series, name: str, classes: Sequence[str], is_chance: bool) -> Answers:
     """Classes, or the posterior of one of two: the second, unless the column's name says so."""
-    if len(classes) != 2 or not _holds_chances(column, classes):
+    if len(classes) != 2 or not (is_chance or _holds_chances(column, classes)):
         return {"class": decisions(column, classes)}
     chance = column.to_numpy(dtype=float, na_value=np.nan)
     is_first = _column_of(classes[0], [name], classes) is not None
@@ -88,17 +89,27 @@ def _one_column(column: pd.Series, name: str, classes: Sequence[str]) -> Answers
     return {"posterior": table(np.column_stack(both), None, classes)}
 
 
-def answers_from(output: object, index: pd.Index, classes: Sequence[str], what: str) -> Answers:
+def answers_from(
+    output: object,
+    index: pd.Index,
+    classes: Sequence[str],
+    what: str,
+    *,
+    has_posteriors: bool = False,
+) -> Answers:
     """The posteriors and the classes in an output.
 
-    Unnamed columns are in the order of `classes`.
+    Unnamed columns are in the order of `classes`. `has_posteriors` says that the scorer is
+    known to give those, so that a column of only 0 and 1 is not taken for classes.
     """
     if output is None:
         raise InputError(f"{what} is None.", "Return the posteriors or the classes.")
     frame = in_row_order(output, index, what)
     names = texts(frame.columns)
     if frame.shape[1] == 1:
-        return _one_column(frame.iloc[:, 0], names[0] if has_names(output) else "", classes)
+        return _one_column(
+            frame.iloc[:, 0], names[0] if has_names(output) else "", classes, has_posteriors
+        )
     is_numeric = [is_number(dtype) for dtype in frame.dtypes]
     numeric_names = [
         name if numeric else "" for name, numeric in zip(names, is_numeric, strict=True)
@@ -124,7 +135,7 @@ def answers_from(output: object, index: pd.Index, classes: Sequence[str], what: 
         labels = tuple(classes)
     elif len(classes) == 2 and places != [None, None]:
         place = places[0] if places[1] is None else places[1]
-        return _one_column(frame.iloc[:, place], names[place or 0], classes) | answers
+        return _one_column(frame.iloc[:, place], names[place or 0], classes, True) | answers
     else:
         places = [
             place for place, numeric in enumerate(is_numeric) if numeric and place not in chosen

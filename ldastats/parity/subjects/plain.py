@@ -48,9 +48,15 @@ def _fingerprint(function: Callable[[pd.DataFrame], object]) -> Fingerprint:
 def of_function(function: Callable[[pd.DataFrame], object], request: Request) -> Subject:
     """A function of a DataFrame that returns posteriors or classes."""
 
+    has_posteriors = False
+
     def score(classes: tuple[str, ...], rows: pd.DataFrame) -> Answers:
+        nonlocal has_posteriors
         output = called(function, rows.copy(), "The function")
-        return answers_from(output, rows.index, classes, "The function's output")
+        what = "The function's output"
+        answers = answers_from(output, rows.index, classes, what, has_posteriors=has_posteriors)
+        has_posteriors = "posterior" in answers
+        return answers
 
     name = getattr(function, "__name__", type(function).__name__)
     return Subject(
@@ -62,6 +68,7 @@ def of_function(function: Callable[[pd.DataFrame], object], request: Request) ->
         has_names=request.exog is None or has_names(request.exog),
         options=options_for_r(request),
         settings={"Model": "a function"},
+        has_final_classes=True,
     )
 
 
@@ -94,6 +101,7 @@ def of_scores(scores: pd.DataFrame | pd.Series, request: Request) -> Subject:
         has_names=request.exog is None or has_names(request.exog),
         options=options_for_r(request),
         settings={"Model": "a table of scores"},
+        has_final_classes=True,
     )
 
 
