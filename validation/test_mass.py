@@ -46,6 +46,14 @@ def against_mass(res):
     return compare(answers_of(subject), reference.answers | reference.refits, subject)
 
 
+def test_mass_is_not_marked_down_for_posteriors_that_underflow(iris):
+    report = parity.audit(QDA.from_formula("Species ~ .", iris).fit(method="t"))
+    correct = {
+        check["quantity"]: check["theirs_correct"] for check in report.record["cases"][0]["checks"]
+    }
+    assert correct["log_odds"] > 9
+
+
 def test_the_built_in_cases_pass():
     report = parity.run_suite()
     assert report.verdict == "PASS", report

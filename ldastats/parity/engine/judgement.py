@@ -91,7 +91,15 @@ def judge(
                 checks[check.quantity] = replace(
                     check, note="Python differs from 50-digit arithmetic."
                 )
-    return Judgement(checks, ours_to_truth, yardstick.compare(reference.answers, truth))
+    theirs_to_truth = yardstick.compare(reference.answers, _where_r_gave(truth, reference.answers))
+    return Judgement(checks, ours_to_truth, theirs_to_truth)
+
+
+def _where_r_gave(truth: Answers, theirs: Answers) -> Answers:
+    """The true answers, without log-odds whose posteriors are too small for R to hold."""
+    if "log_odds" not in truth or "log_odds" not in theirs:
+        return truth
+    return truth | {"log_odds": truth["log_odds"].where(theirs["log_odds"].notna())}
 
 
 def _unanswered(
