@@ -191,6 +191,22 @@ def test_a_rerun_of_another_model_confirms_nothing(in_r, credit):
     assert not any(confirmed for _, confirmed in causes(report))
 
 
+def test_a_column_of_decisions_is_never_passed_over(in_r, rows):
+    path = in_r("saveRDS(lda(y ~ ., d), path)", rows)
+    scores = fitted(rows).predict(rows, "posterior")
+    assert parity.audit(scores.assign(y=rows["y"]), exog=rows, r_model=path)
+    assert parity.audit(scores.assign(decision="a"), exog=rows, r_model=path).verdict == "FAIL"
+    with pytest.raises(InputError, match="'outcome' of classes"):
+        parity.audit(scores.assign(outcome="a"), exog=rows, r_model=path)
+
+
+def test_rows_that_neither_side_scores_prove_nothing(in_r, rows):
+    path = in_r("saveRDS(lda(y ~ ., d), path)", rows)
+    report = parity.audit(fitted(rows).predict, exog=rows[:5].assign(u=np.nan), r_model=path)
+    assert report.verdict == "INCOMPLETE"
+    assert "deliberate errors" in str(report)
+
+
 def test_r_starts_clean(tmp_path, monkeypatch):
     profile = tmp_path / ".Rprofile"
     profile.write_text('options(contrasts = c("contr.sum", "contr.poly"))\n')

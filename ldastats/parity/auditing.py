@@ -74,7 +74,8 @@ def audit(
         R's label for each of Python's classes, such as ``{0: "No", 1: "Yes"}``.
     threshold, costs, abstain : optional
         The production rule, as in `predict`. It is applied to R's posteriors, and to Python's
-        unless the model decides by a rule of its own.
+        unless the model decides by a rule of its own. Classes that a function or a table gives
+        are taken as its decisions.
     prior, dimen, method : optional
         The options of MASS's `predict`, applied on both sides.
     contrasts : mapping, optional

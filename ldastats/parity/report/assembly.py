@@ -140,6 +140,11 @@ def assemble(
         claim = claim.removesuffix(".") + ", except where MASS is shown to be wrong."
     left_out = [] if "loo_posterior" in compared else ["Leave-one-out predictions."]
     items = attention(cases, is_suite=is_suite) + _on_limits(controls, overrides)
+    if totals[PASS] and not totals[NOT_RUN] and not totals[FAIL] and not controls:
+        items.append(
+            "No row was scored by both sides, so there was nothing in which to plant deliberate "
+            "errors. Pass rows that the model can score."
+        )
     items += heading.cautions
     description = f"{heading.subject} against {_against(heading, r_versions)}"
     in_force = {**limits, **overrides}

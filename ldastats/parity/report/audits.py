@@ -168,7 +168,7 @@ def audit_report(
     heading = Heading(
         kind="audit",
         subject=f"{presentation.title} ({subject.title})" if presentation.title else subject.title,
-        reference=f"the saved {reference.title}" if is_saved else reference.title or "R",
+        reference=f"the saved {reference.title}" if is_saved else reference.title or "a refit",
         claim=_CLAIMS["saved" if is_saved else "refit"],
         recorded=source == "recording",
         not_compared=tuple(_not_compared(examination)),

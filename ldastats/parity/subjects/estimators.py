@@ -84,7 +84,7 @@ def _score(estimator: Estimator, classes: tuple[str, ...], rows: pd.DataFrame) -
             output = called(
                 getattr(estimator, method), _as_it_takes(estimator, rows), f"Its {method}"
             )
-            answers |= outputs.answers_from(output, rows.index, classes, f"The output of {method}")
+            answers |= outputs.answers_from(output, rows, classes, f"The output of {method}")
     return answers
 
 

@@ -14,7 +14,10 @@ from ldastats.exceptions import InputError
 from ldastats.parity.engine.answers import Answers, coded_decisions, table, texts
 
 # What ldastats, tidymodels, SAS and SQL exports call the column of predicted classes.
-_CLASS_COLUMN = re.compile(r"(?i)\.?pred(icted|iction)?(_class|_label)?|class|label|_into_|i_.+")
+_CLASS_COLUMN = re.compile(
+    r"(?i)(\.|y_?)?pred(icted|iction)?(_class|_label)?|decision|class|label|_into_|i_.+"
+)
+_ACTUAL_COLUMN = re.compile(r"(?i)actual|observed|truth|y_true|_from_|f_.+")
 
 
 def spelt_as(labels: Sequence[object], classes: Sequence[str]) -> tuple[str, ...]:
@@ -89,9 +92,22 @@ def _one_column(column: pd.Series, name: str, classes: Sequence[str], is_chance:
     return {"posterior": table(np.column_stack(both), None, classes)}
 
 
+def _check_no_decisions_among(unread: pd.DataFrame, classes: Sequence[str], what: str) -> None:
+    """Refuse a column of classes that would go unread, since it may hold the decisions."""
+    for name, column in unread.items():
+        labels = list(column.dropna().unique()[: len(classes) + 1])
+        holds_classes = bool(labels) and set(spelt_as(labels, classes)) <= set(classes)
+        if holds_classes and not _ACTUAL_COLUMN.fullmatch(str(name)):
+            raise InputError(
+                f"{what} has a column {name!r} of classes, which may or may not be its decisions.",
+                "If it is, name it 'predicted'. Otherwise leave it out.",
+                column=str(name),
+            )
+
+
 def answers_from(
     output: object,
-    index: pd.Index,
+    rows: pd.DataFrame,
     classes: Sequence[str],
     what: str,
     *,
@@ -104,7 +120,7 @@ def answers_from(
     """
     if output is None:
         raise InputError(f"{what} is None.", "Return the posteriors or the classes.")
-    frame = in_row_order(output, index, what)
+    frame = in_row_order(output, rows.index, what)
     names = texts(frame.columns)
     if frame.shape[1] == 1:
         return _one_column(
@@ -131,6 +147,12 @@ def answers_from(
         )
     if chosen:
         answers["class"] = decisions(frame.iloc[:, (predicted or chosen)[0]], classes)
+    if not predicted and has_names(output) and any(place is not None for place in places):
+        read = {*places, *chosen}
+        unread = [
+            place for place, name in enumerate(names) if place not in read and name not in rows
+        ]
+        _check_no_decisions_among(frame.iloc[:, unread], classes, what)
     if None not in places:
         labels = tuple(classes)
     elif len(classes) == 2 and places != [None, None]:

@@ -54,7 +54,7 @@ def of_function(function: Callable[[pd.DataFrame], object], request: Request) ->
         nonlocal has_posteriors
         output = called(function, rows.copy(), "The function")
         what = "The function's output"
-        answers = answers_from(output, rows.index, classes, what, has_posteriors=has_posteriors)
+        answers = answers_from(output, rows, classes, what, has_posteriors=has_posteriors)
         has_posteriors = "posterior" in answers
         return answers
 
@@ -86,7 +86,7 @@ def of_scores(scores: pd.DataFrame | pd.Series, request: Request) -> Subject:
         def score(wanted: pd.DataFrame) -> Answers:
             in_order = scores.reset_index(drop=True)
             return answers_from(
-                in_order, pd.RangeIndex(len(wanted)), classes, "The table of scores"
+                in_order, wanted.reset_index(drop=True), classes, "The table of scores"
             )
 
         return score
