@@ -168,6 +168,7 @@ def test_an_imported_model_predicts_as_r_does(run):
     assert ours == pytest.approx(scores()["P_Yes"].to_numpy(), abs=1e-12, nan_ok=True)
 
 
+@pytest.mark.r_packages
 @pytest.mark.parametrize("name", ["caret_boxcox", "workflow"])
 def test_from_import_to_audit_of_a_wrapped_model(run, reference, name):
     for file in (f"{name}.rds", "new.csv"):
