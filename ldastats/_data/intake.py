@@ -211,18 +211,6 @@ def _incomplete_rows(holes: dict[Role, Array], index: pd.Index, missing: Missing
     return incomplete
 
 
-def refuse_missing(frame: pd.DataFrame) -> None:
-    """Refuse rows that have a missing value."""
-    for role, hole in _holes_in(frame).items():
-        first = int(hole.argmax())
-        raise InputError(
-            f"{role.title} is missing at {name_row(frame.index, first)}.",
-            "Drop such rows first.",
-            column=role.column,
-            row=frame.index[first],
-        )
-
-
 def check_finite(x: Rows, probe: Array, names: Sequence[str], index: pd.Index) -> None:
     """Name the first value that is infinite, undefined, or too large or small to square."""
     size = np.abs(probe).max(axis=0)
