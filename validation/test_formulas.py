@@ -115,7 +115,13 @@ def check(formula, answer, kind):
     return True
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param(kind, marks=pytest.mark.recent_r) if kind == "tied knots" else kind
+        for kind in KINDS
+    ],
+)
 def test_random_formulas_give_the_matrices_of_r(answers, kind):
     if kind == "tied knots" and r("cat(getRversion() < '4.5')") == "TRUE":
         pytest.skip("older versions of R leave a tied knot on the boundary")
