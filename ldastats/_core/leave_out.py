@@ -82,28 +82,46 @@ def quadratic(fit: QuadraticFit, counts: Array, divisors: Array, prior: Array) -
     return score
 
 
+def without_each_part(
+    statistics: Callable[[int, int], Moments], count: int, always_kept: Moments | None = None
+) -> Iterator[Moments]:
+    """For each of `count` parts in order, the statistics of all the others.
+
+    `statistics` takes a range of the parts to theirs. Halving the parts needs only merges, never a
+    subtraction, and O(n log n) work in all.
+    """
+
+    def joined(others: Moments | None, start: int, stop: int) -> Moments:
+        added = statistics(start, stop)
+        return added if others is None else others.merge(added)
+
+    def within(start: int, stop: int, others: Moments | None) -> Iterator[Moments]:
+        if stop - start == 1:
+            assert others is not None
+            yield others
+            return
+        middle = (start + stop) // 2
+        yield from within(start, middle, joined(others, middle, stop))
+        yield from within(middle, stop, joined(others, start, middle))
+
+    return within(0, count, always_kept)
+
+
 def without_each(
     x: Rows, codes: Array, class_count: int, weights: Array | None, by_class: bool, targets: Array
 ) -> Iterator[Moments]:
-    """The statistics with one copy of each target row removed, in order.
-
-    Halving the targets needs only merges, never a subtraction, and O(n log n) work in all.
-    """
+    """The statistics with one copy of each target row removed, in order."""
     if not len(targets):
         return
 
     def statistics(rows: Array, copies: Array | None = None) -> Moments:
         return accumulate(Subset(x, rows), codes[rows], class_count, copies, by_class)
 
-    def without_each_of(rows: Array, all_others: Moments) -> Iterator[Moments]:
-        if len(rows) == 1:
-            yield all_others
-            return
-        left, right = np.array_split(rows, 2)
-        yield from without_each_of(left, all_others.merge(statistics(right)))
-        yield from without_each_of(right, all_others.merge(statistics(left)))
-
     copies_kept = np.ones(len(codes)) if weights is None else weights.copy()
     copies_kept[targets] -= 1
     kept = np.flatnonzero(copies_kept)
-    yield from without_each_of(targets, statistics(kept, copies_kept[kept]))
+    yield from without_each_part(
+        lambda start, stop: statistics(targets[start:stop]),
+        len(targets),
+        statistics(kept, copies_kept[kept]),
+    )

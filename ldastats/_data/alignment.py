@@ -29,6 +29,7 @@ class Given(NamedTuple):
     endog: ColumnLike | None
     exog: TableLike
     freq_weights: ColumnLike | str | None = None
+    groups: ColumnLike | str | None = None
 
     @property
     def partners(self) -> dict[str, ColumnLike | str]:
@@ -83,11 +84,12 @@ def align(given: Given, frame: pd.DataFrame | None = None) -> Aligned:
 
 
 def columns_given_as_partners(given: Given, aligned: Aligned) -> list[str]:
-    """The columns of the data that are the weights themselves, by name or as `data[name]`."""
+    """The columns of the data that are the weights or groups, by name or as `data[name]`."""
     frame = aligned.frame
+    columns = {option: aligned.partners[option] for option in given.partners}
     return [
         str(column.name)
-        for option, column in aligned.partners.items()
+        for option, column in columns.items()
         if isinstance(given.partners[option], str)
         or (column.name in frame.columns and frame[column.name].array.equals(column.array))
     ]

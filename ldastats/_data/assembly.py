@@ -14,6 +14,7 @@ from ldastats._data.doubts import check_level_limit
 from ldastats._data.formula import Plan, Variable
 from ldastats._data.formula.variable import Value
 from ldastats._data.frames import all_numbers, is_number, names_index, numeric_rows
+from ldastats._data.groups import Grouping, groups_of
 from ldastats._data.intake import (
     Batch,
     MissingPolicy,
@@ -140,7 +141,12 @@ def prepare(aligned: Aligned, missing: MissingPolicy, plan: Plan | None) -> tupl
         batch.attrition,
         plan.notes if plan else (),
     )
-    return schema, _training_sample(design, batch, values, codes, len(classes.labels), raw)
+    sample = _training_sample(design, batch, values, codes, len(classes.labels), raw)
+    if batch.groups is None:
+        return schema, sample
+    groups = groups_of(batch.groups)
+    grouping = Grouping(batch.groups.levels.name, groups.count)
+    return replace(schema, grouping=grouping), replace(sample, groups=groups)
 
 
 def _training_sample(

@@ -75,6 +75,7 @@ class Batch:
     dropped: pd.Index
     attrition: Attrition
     scanned: Scanned | None = None
+    groups: Factor | None = None
 
 
 def missing_policy(missing: str) -> MissingPolicy:
@@ -131,6 +132,9 @@ def usable_rows(
     weights = checked_weights(aligned)
     if weights is not None:
         holes[Role("The weight", None)] = np.isnan(weights)
+    groups = _groups(aligned)
+    if groups is not None:
+        holes[Role("The group", groups.levels.name)] = groups.codes < 0
     scanned = _scan(frame) if plan is None and training else None
     if scanned is None or not np.isfinite(scanned.probe).all():
         holes |= _holes_in(frame)
@@ -141,6 +145,7 @@ def usable_rows(
     if not kept.all():
         frame = frame[kept].infer_objects()
         weights = take(weights, kept)
+        groups = _groups(aligned, kept)
         scanned = None
         if labels is not None:
             response = factorize(labels[kept], name)
@@ -151,7 +156,14 @@ def usable_rows(
         variable = Variable.of_column(name)
     gaps = Counter({role: int(hole.sum()) for role, hole in holes.items() if len(dropped)})
     attrition = Attrition(len(dropped), int(weightless.sum()), _weight_kind(weights), gaps)
-    return Batch(response, variable, frame, weights, dropped, attrition, scanned)
+    return Batch(response, variable, frame, weights, dropped, attrition, scanned, groups)
+
+
+def _groups(aligned: Aligned, kept: Array | slice = slice(None)) -> Factor | None:
+    column = aligned.partners.get("groups")
+    if column is None:
+        return None
+    return factorize(column.iloc[kept], "groups" if column.name is None else str(column.name))
 
 
 def _scan(frame: pd.DataFrame) -> Scanned | None:

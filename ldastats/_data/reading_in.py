@@ -47,12 +47,26 @@ def _in_memory(
         return schema, sample
 
 
+def _without_group_column(given: Given, aligned: Aligned) -> Aligned:
+    """A column of `exog` that gives the groups is no predictor, just as `.` leaves it out."""
+    only_groups = Given(None, given.exog, groups=given.groups)
+    names = alignment.columns_given_as_partners(only_groups, aligned)
+    return replace(aligned, frame=aligned.frame.drop(columns=names)) if names else aligned
+
+
 def from_columns(
     given: Given, missing: MissingPolicy, statistics: str | None, plan: Plan | None = None
 ) -> tuple[Schema, Source]:
     """Data in memory or in Dask. With a `plan`, the response is among the columns of `exog`."""
     if not any(map(is_lazy, given)):
-        return _in_memory(align(given), missing, statistics, plan)
+        aligned = align(given)
+        if plan is None:
+            aligned = _without_group_column(given, aligned)
+        return _in_memory(aligned, missing, statistics, plan)
+    if given.groups is not None:
+        raise InputError(
+            (Option("groups"), " needs rows in memory."), "Call .compute() on the Dask data first."
+        )
     from ldastats._data import partitions  # Dask is optional
 
     return partitions.prepare(given, missing, statistics == "by class", plan)

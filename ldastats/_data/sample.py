@@ -9,9 +9,10 @@ from typing import Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
-from ldastats._core.moments import Moments, accumulate, take
+from ldastats._core.moments import Moments, accumulate, class_counts, take
 from ldastats._core.rows import Array, Columns, Rows, Subset, in_threads
 from ldastats._data.design import Design
+from ldastats._data.groups import Groups
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
 
 T = TypeVar("T")
@@ -150,8 +151,14 @@ class Sample(Source):
     dropped: pd.Index = field(default_factory=lambda: pd.RangeIndex(0))
     raw: pd.DataFrame | None = None
     statistics: Moments | None = None
+    groups: Groups | None = None
 
     has_rows = True
+
+    @property
+    def counts(self) -> Array:
+        """The rows in each class, counting weights."""
+        return class_counts(self.codes, self.k, self.weights)
 
     @property
     def frequencies(self) -> Array:
@@ -188,6 +195,7 @@ class Sample(Source):
             self.k,
             self.index[positions],
             take(self.weights, positions),
+            groups=self.groups and self.groups.take(positions),
         )
 
     def without_predictors(self) -> "Sample":

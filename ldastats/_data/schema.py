@@ -12,6 +12,7 @@ from ldastats._data.containers import Label
 from ldastats._data.design import Design
 from ldastats._data.doubts import check_classes, check_levels
 from ldastats._data.formula import Variable
+from ldastats._data.groups import Grouping
 from ldastats._data.intake import Attrition, MissingPolicy
 from ldastats._data.levels import LEAVE_OUT, Levels, as_index
 from ldastats._data.reading import Reading
@@ -24,7 +25,7 @@ class Schema:
     """The response, its classes, and the design of the predictors.
 
     `counts` include frequency weights, and `dropped` is the rows that had a missing value.
-    `reading` says how the data's file was read.
+    `reading` says how the data's file was read, and `grouping` that the rows come in groups.
     """
 
     response: Variable
@@ -36,6 +37,7 @@ class Schema:
     whole_weights: bool = True
     notes: tuple[Note, ...] = ()
     reading: Reading = field(default_factory=Reading)
+    grouping: Grouping | None = None
 
     @cached_property
     def class_index(self) -> pd.Index:

@@ -73,6 +73,10 @@ class GaussianEstimator(Estimator[Estimate]):
         return self.method in ROBUST_METHODS
 
     @property
+    def needs_rows(self) -> bool:
+        return self.is_robust or self.shrinkage == "auto"
+
+    @property
     def degrees_of_freedom(self) -> float:
         """`nu`, or its default."""
         return _DEFAULT_NU if self.nu is None else self.nu

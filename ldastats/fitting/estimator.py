@@ -54,6 +54,11 @@ class Estimator(ABC, Generic[Estimate]):
     has_posteriors: ClassVar[bool] = True
     statistics: ClassVar[str | None] = None
 
+    @property
+    def needs_rows(self) -> bool:
+        """Whether `fit` reads the rows, and not only their class `statistics`."""
+        return self.statistics is None
+
     @abstractmethod
     def fit(self, training: Training) -> Estimate:
         """Estimate the model. Validation calls this again for each fold.

@@ -44,17 +44,45 @@ class Procedure(Generic[Estimate]):
             notes.append(SELECTED)
         return FitRecord(self, training, estimate, tuple(notes), candidates or training)
 
-    def replay(self, candidates: Training) -> Scorer:
-        """Run every step on other rows. The scorer takes rows that have every candidate."""
+    @property
+    def statistics(self) -> str | None:
+        """The class statistics that are enough to replay it, or None if it needs the rows."""
+        return None if self.estimator.needs_rows else self.estimator.statistics
+
+    def refit(self, candidates: Training) -> "Refit[Estimate] | None":
+        """Run every step on other rows. There is no model if no predictor is selected."""
         estimator = self.estimator.for_validation()
-        prior = candidates.prior
         if self.selection is None:
-            return estimator.scorer(estimator.fit(candidates), prior)
+            return Refit(estimator, candidates, estimator.fit(candidates))
         keep = self.selection.choose(candidates.source.moments(), candidates.names)
         if not keep:
-            return from_priors(prior)
-        estimate = estimator.fit(candidates.with_predictors(keep))
-        return on_columns(estimator.scorer(estimate, prior), keep)
+            return None
+        training = candidates.with_predictors(keep)
+        return Refit(estimator, training, estimator.fit(training), keep)
+
+    def replay(self, candidates: Training) -> Scorer:
+        """The scorer of `refit`, or of the priors alone if there is no model."""
+        refit = self.refit(candidates)
+        return from_priors(candidates.prior) if refit is None else refit.scorer()
+
+
+@dataclass(frozen=True)
+class Refit(Generic[Estimate]):
+    """A procedure's model of other rows. `keep` is the positions of any selected predictors."""
+
+    estimator: Estimator[Estimate]
+    training: Training
+    estimate: Estimate
+    keep: Sequence[int] | None = None
+
+    def scorer(self) -> Scorer:
+        """Takes rows that have every candidate predictor to their class scores."""
+        score = self.estimator.scorer(self.estimate, self.training.prior)
+        return score if self.keep is None else on_columns(score, self.keep)
+
+    def capabilities(self) -> Capabilities:
+        """What the model can give, in its own predictors."""
+        return self.estimator.capabilities(self.estimate, self.training, Totals())
 
 
 def from_priors(prior: Array) -> Scorer:

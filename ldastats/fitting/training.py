@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
+from ldastats._data.groups import Grouping
 from ldastats._data.sample import Sample, Source
 from ldastats._data.schema import Schema
 from ldastats.exceptions import Note, Option, UnavailableError
@@ -107,8 +108,10 @@ class Training:
         >>> model.training.on_rows(rows).counts.tolist()
         [25.0, 25.0, 25.0]
         """
-        counts = np.bincount(rows.codes, rows.weights, rows.k).astype(float)
-        return replace(self, schema=replace(self.schema, counts=counts, notes=()), source=rows)
+        groups = rows.groups
+        grouping = None if groups is None else Grouping(str(groups.labels.name), groups.count)
+        schema = replace(self.schema, counts=rows.counts, notes=(), grouping=grouping)
+        return replace(self, schema=schema, source=rows)
 
     def with_predictors(self, keep: Sequence[int]) -> "Training":
         """Keep some predictors, and mark them as chosen on these rows, so that a fit warns of it.

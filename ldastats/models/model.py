@@ -51,6 +51,9 @@ class Classifier(Model):
         By label, or in class order. The default is the class shares.
     freq_weights : array_like of length n, optional
         How often each row occurs.
+    groups : array_like of length n, or str, optional
+        The subject or sample of each row, or the column of `exog` that has it, which is then no
+        predictor. Validation holds out whole groups, and standard errors allow for them.
     missing : {"raise", "drop"}
         What to do with rows that have a missing value.
 
@@ -85,6 +88,7 @@ class Classifier(Model):
         *,
         prior: PriorLike | None = None,
         freq_weights: ColumnLike | None = None,
+        groups: ColumnLike | str | None = None,
         missing: Missing = "raise",
     ) -> None:
         # statsmodels' own constructor would scan and copy the rows, so it is not called.
@@ -94,7 +98,7 @@ class Classifier(Model):
                 "Pass the column of classes itself, or for a formula use "
                 f"{type(self).__name__}.from_formula(formula, data).",
             )
-        given = Given(endog, exog, freq_weights)
+        given = Given(endog, exog, freq_weights, groups)
         statistics = self.estimator_type.statistics
         schema, source = reading_in.from_columns(given, missing_policy(missing), statistics)
         self.set_training(self.training_of(schema, source, prior))
@@ -221,6 +225,7 @@ class Classifier(Model):
         subset: ColumnLike | slice | None = None,
         prior: PriorLike | None = None,
         freq_weights: ColumnLike | str | None = None,
+        groups: ColumnLike | str | None = None,
         missing: Missing = "drop",
         context: Mapping[str, object] | None = None,
     ) -> Self:
@@ -237,8 +242,8 @@ class Classifier(Model):
             The rows to use.
         prior, missing
             As in the constructor, but rows with missing values are dropped by default, as in R.
-        freq_weights : array_like or str, optional
-            The weights, or the name of their column. ``.`` leaves that column out.
+        freq_weights, groups : array_like or str, optional
+            As in the constructor, or the name of a column, which ``.`` then leaves out.
         context : mapping, optional
             The formula's functions and constants. The default is the caller's variables.
 
@@ -265,7 +270,7 @@ class Classifier(Model):
         request = reading_in.FormulaRequest(formula, context, subset, notes)
         schema, source = reading_in.from_formula(
             request,
-            Given(None, data, freq_weights),
+            Given(None, data, freq_weights, groups),
             missing_policy(missing),
             cls.estimator_type.statistics,
         )

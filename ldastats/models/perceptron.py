@@ -88,6 +88,9 @@ class Perceptron(Classifier):
         This model has no priors, and refuses any.
     freq_weights : array_like of length n, optional
         How often each row occurs.
+    groups : array_like of length n, or str, optional
+        The subject or sample of each row, or the column of `exog` that has it, which is then no
+        predictor. Validation holds out whole groups, and standard errors allow for them.
     missing : {"raise", "drop"}
         What to do with rows that have a missing value.
 

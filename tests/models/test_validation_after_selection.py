@@ -11,7 +11,7 @@ from scipy import stats
 from ldastats import LDA, compare
 from ldastats.exceptions import InferenceWarning
 from ldastats.fitting.selection import SELECTION_HELD_FIXED
-from ldastats.resampling.folds import stratified_folds
+from ldastats.fitting.splits import stratified_folds
 from tests.support import close, gaussian, gaussian_posteriors, quiet, textbook
 
 

@@ -4,6 +4,7 @@ from typing import cast
 
 import pandas as pd
 
+from ldastats._data.groups import Groups
 from ldastats._data.sample import Reread, Sample, Source
 from ldastats._data.schema import Schema
 from ldastats._io.records.fields import Fields, Record
@@ -22,11 +23,16 @@ def source_record(source: Source) -> Record:
             "weights": source.weights,
             "dropped": source.dropped,
             "raw": source.raw,
+            "groups": source.groups and vars(source.groups),
         }
     statistics = None if source.statistics is None else moments_record(source.statistics)
     if isinstance(source, Reread) and source.parts is not None:
         return {"kind": "dask", "parts": source.parts, "statistics": statistics}
     return {"kind": "none", "reason": note_record(source.reason), "statistics": statistics}
+
+
+def _read_groups(fields: Fields) -> Groups:
+    return Groups(fields.array("codes", None).astype(int), fields.record["labels"])
 
 
 def read_source(fields: Fields, schema: Schema) -> Source:
@@ -44,6 +50,7 @@ def read_source(fields: Fields, schema: Schema) -> Source:
             weights=fields.array("weights", len(x)) if fields.has("weights") else None,
             dropped=fields.record["dropped"],
             raw=fields.record["raw"],
+            groups=_read_groups(fields.part("groups")) if fields.has("groups") else None,
         )
     statistics = None
     if fields.has("statistics"):

@@ -1,6 +1,6 @@
 """The stored record of a schema: the response, the classes, and the design with its formulas."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import get_args
 
 import numpy as np
@@ -10,6 +10,7 @@ from ldastats._data.columns import ColumnKind
 from ldastats._data.design import Design, Part
 from ldastats._data.formula import Variable, known, tree, version1
 from ldastats._data.formula.tree import Call, Column, Constant, Name, Node
+from ldastats._data.groups import Grouping
 from ldastats._data.reading import Reading
 from ldastats._data.schema import Schema
 from ldastats._io.records.fields import Fields, Record, constant, stored_constant
@@ -152,6 +153,7 @@ def schema_record(schema: Schema) -> Record:
         "whole_weights": schema.whole_weights,
         "notes": [note_record(note) for note in schema.notes],
         "reading": schema.reading.to_record(),
+        "grouping": schema.grouping and asdict(schema.grouping),
     }
 
 
@@ -175,4 +177,12 @@ def read_schema(fields: Fields) -> Schema:
         whole_weights=whole_weights,
         notes=tuple(map(read_note, fields.parts("notes"))),
         reading=Reading.from_record(fields.part("reading").record),
+        grouping=_read_grouping(fields.part("grouping")) if fields.has("grouping") else None,
     )
+
+
+def _read_grouping(fields: Fields) -> Grouping:
+    count = fields.whole("count")
+    if count < 2:
+        raise fields.malformed("count", "at least 2")
+    return Grouping(fields.text("name"), count)

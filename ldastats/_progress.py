@@ -1,0 +1,88 @@
+"""Long work: showing its progress, and sharing it among workers."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from ldastats._messages import collected_warnings
+from ldastats.exceptions import InputError, Note, Option
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_QUIET_SECONDS = 1.0
+
+# Work within work, such as the folds of one permutation, has no bar of its own.
+_is_inner_work: ContextVar[bool] = ContextVar("is_inner_work", default=False)
+
+
+def _is_watched() -> bool:
+    """Whether someone is at a terminal or a notebook. A log or a pipe gets no bars."""
+    is_terminal = sys.stderr is not None and sys.stderr.isatty()
+    return is_terminal or "ipykernel" in sys.modules
+
+
+@contextmanager
+def _inner_work() -> Iterator[None]:
+    token = _is_inner_work.set(True)
+    try:
+        yield
+    finally:
+        _is_inner_work.reset(token)
+
+
+@contextmanager
+def progress(title: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
+    """A bar for a block that lasts over a second. It gives the function that counts steps done."""
+    if _is_inner_work.get() or not _is_watched():
+        yield lambda steps: None
+        return
+    from tqdm import tqdm  # it is slow to import, and most programs are not watched
+
+    bar = tqdm(desc=title, total=total, unit="", delay=_QUIET_SECONDS, leave=False)
+    with bar, _inner_work():
+        yield bar.update
+
+
+def check_jobs(n_jobs: object) -> None:
+    """Refuse a number of workers that joblib would not take."""
+    is_whole = isinstance(n_jobs, int) and not isinstance(n_jobs, bool)
+    if n_jobs is not None and not (is_whole and n_jobs != 0):
+        raise InputError(
+            (Option("n_jobs"), f" must be a number of workers, not {n_jobs!r}."),
+            "Use -1 for one on each core.",
+        )
+
+
+def _run(task: Callable[[Item], Result], item: Item) -> tuple[Result, list[Note]]:
+    """One task. Its warnings come back as values, since another process's would be lost."""
+    with _inner_work(), collected_warnings() as notes:
+        return task(item), notes
+
+
+def in_parallel(
+    task: Callable[[Item], Result],
+    items: Iterable[Item],
+    title: str,
+    total: int,
+    n_jobs: int | None = None,
+) -> tuple[list[Result], list[Note]]:
+    """The result of `task` for each item, in order, and the warnings that the tasks gave.
+
+    With `n_jobs=None`, joblib's own configuration decides where they run. A task must draw no
+    random numbers but from a seed in its item, so that the workers do not matter.
+    """
+    import joblib  # it is slow to import, and most programs do not resample
+
+    check_jobs(n_jobs)
+    calls = (joblib.delayed(_run)(task, item) for item in items)
+    results = []
+    notes: dict[Note, None] = {}
+    with progress(title, total) as advance:
+        for result, task_notes in joblib.Parallel(n_jobs, return_as="generator")(calls):
+            results.append(result)
+            notes |= dict.fromkeys(task_notes)
+            advance(1)
+    return results, list(notes)

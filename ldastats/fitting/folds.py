@@ -1,0 +1,81 @@
+"""The training data that are left when each fold in turn is held out."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from ldastats._core.leave_out import without_each_part
+from ldastats._core.moments import Moments
+from ldastats._data.sample import Sample, Source
+from ldastats.exceptions import LDAStatsError, Note, UnavailableError
+from ldastats.fitting.splits import Split
+from ldastats.fitting.training import Training
+
+_MOST_KEPT_FOLDS = 64
+_ONLY_STATISTICS = Note("this fold has only their class statistics.")
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Rows that are held out, and the training data that are the rest."""
+
+    name: str
+    held_out: Sample
+    training: Training
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """Within this block, an error says which fold could not be fitted."""
+        try:
+            yield
+        except LDAStatsError as error:
+            raise UnavailableError(error.note.after(f"Without {self.name}:")) from None
+
+
+def each_fold(
+    training: Training, sample: Sample, split: Split, statistics: str | None
+) -> Iterator[Fold]:
+    """Each fold of `sample`, in order.
+
+    `statistics` is "pooled" or "by class" if those are all that will be fitted from, or else None.
+    They then take one pass over the rows for all the folds together.
+    """
+    rows, predictors = sample.x.shape
+    # The statistics of wide data are as large as the rows, and slower to merge than to take again.
+    if statistics is None or rows < 2 * predictors:
+        rest = (
+            training.on_rows(sample.rows(np.flatnonzero(split.fold_of_row != fold)))
+            for fold in range(split.count)
+        )
+    else:
+        of_folds = _statistics_of_folds(sample, split, by_class=statistics == "by class")
+        rest = (_on_statistics(training, each) for each in without_each_part(of_folds, split.count))
+    for fold, others in enumerate(rest):
+        yield Fold(split.name(fold), sample.rows(split.members[fold]), others)
+
+
+def _on_statistics(training: Training, moments: Moments) -> Training:
+    schema = replace(training.schema, counts=moments.counts, notes=(), grouping=None)
+    return replace(training, schema=schema, source=Source(_ONLY_STATISTICS, moments))
+
+
+def _statistics_of_folds(
+    sample: Sample, split: Split, *, by_class: bool
+) -> Callable[[int, int], Moments]:
+    """Takes a range of the folds to the statistics of their rows."""
+    ungrouped = replace(sample, groups=None)
+
+    def from_rows(start: int, stop: int) -> Moments:
+        return ungrouped.rows(np.concatenate(split.members[start:stop])).accumulate(by_class)
+
+    @cache
+    def by_merging(start: int, stop: int) -> Moments:
+        if stop - start == 1:
+            return from_rows(start, stop)
+        middle = (start + stop) // 2
+        return by_merging(start, middle).merge(by_merging(middle, stop))
+
+    return by_merging if split.count <= _MOST_KEPT_FOLDS else from_rows
