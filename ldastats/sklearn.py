@@ -45,6 +45,9 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
     _results: R | None
     _tally: chunks.Tally | None
     prior: PriorLike | None
+    # Older pickles lack these two, and find the defaults on the class.
+    pca: int | float | None = None
+    pca_scale: bool = False
 
     def _estimator(self) -> GaussianEstimator:
         """The options of the fit, checked."""
@@ -330,7 +333,7 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
     ----------
     prior : "equal", mapping or sequence, optional
         As in `LDA`.
-    method, tol, shrinkage, nu, seed : optional
+    method, tol, shrinkage, nu, seed, pca, pca_scale : optional
         As in `LDA.fit`.
     n_components : int, optional
         How many axes `transform` gives. The default is all. Predictions always use all.
@@ -369,6 +372,8 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
         seed: int | None = None,
         n_components: int | None = None,
         degenerate: Degenerate = "warn",
+        pca: int | float | None = None,
+        pca_scale: bool = False,
     ) -> None:
         self.prior = prior
         self.method = method
@@ -378,6 +383,8 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
         self.seed = seed
         self.n_components = n_components
         self.degenerate = degenerate
+        self.pca = pca
+        self.pca_scale = pca_scale
 
     def _fitted(self, model: Classifier) -> LDAResults:
         results = super()._fitted(model)
@@ -485,7 +492,7 @@ class QDAClassifier(_Classifier[QDAResults]):
     ----------
     prior : "equal", mapping or sequence, optional
         As in `QDA`.
-    method, tol, shrinkage, pooling, nu, seed : optional
+    method, tol, shrinkage, pooling, nu, seed, pca, pca_scale : optional
         As in `QDA.fit`.
     degenerate : {"warn", "raise"}
         With "warn", a singular class brings pooling=0.5 and shrinkage=0.1, and a column that alone
@@ -523,6 +530,8 @@ class QDAClassifier(_Classifier[QDAResults]):
         nu: float | None = None,
         seed: int | None = None,
         degenerate: Degenerate = "warn",
+        pca: int | float | None = None,
+        pca_scale: bool = False,
     ) -> None:
         self.prior = prior
         self.method = method
@@ -532,3 +541,5 @@ class QDAClassifier(_Classifier[QDAResults]):
         self.nu = nu
         self.seed = seed
         self.degenerate = degenerate
+        self.pca = pca
+        self.pca_scale = pca_scale

@@ -63,6 +63,13 @@ def solve(
 ) -> LinearFit:
     """Solve Ba = λSa as an ordinary eigenproblem in whitened coordinates."""
     whitener = pooled_whitener(moments, divisor, tol, shrinkage)
+    return with_axes(moments, divisor, between_df, prior, whitener)
+
+
+def with_axes(
+    moments: Moments, divisor: float, between_df: float, prior: Array, whitener: AnyWhitener
+) -> LinearFit:
+    """The fit that a whitener of the shared covariance gives."""
     scaling, spreads = axes(moments, divisor, whitener, prior)
     svd = spreads * np.sqrt(moments.n / between_df)
     return LinearFit(moments.origin, moments.centred, scaling, svd, whitener)
@@ -156,8 +163,13 @@ def plug_in(fit: AxesFit, prior: Array, dimen: int | None = None) -> Scorer:
     return from_nearest_class
 
 
-def adjusted(fit: AxesFit, counts: Array, prior: Array, dimen: int | None, method: str) -> Scorer:
-    """Rules that allow for estimation: MASS's two, and the textbook's "unbiased" and "bayes"."""
+def adjusted(
+    fit: AxesFit, counts: Array, prior: Array, dimen: int | None, method: str, columns: int
+) -> Scorer:
+    """Rules that allow for estimation: MASS's two, and the textbook's "unbiased" and "bayes".
+
+    `columns` counts what the solver was given: the predictors, or their principal components.
+    """
     n = counts.sum()
     df = n - len(counts)
     centre = prior @ fit.centred
@@ -186,7 +198,7 @@ def adjusted(fit: AxesFit, counts: Array, prior: Array, dimen: int | None, metho
     def predictive(block: Array) -> Array:
         # MASS stretches the rows but not the means, and counts every column whatever the rank.
         squared = distances(block, fit.scaling, np.sqrt(n / df))
-        return log_t_density(squared / n, len(centre))
+        return log_t_density(squared / n, columns)
 
     def bayes(block: Array) -> Array:
         assert isinstance(fit, LinearFit)

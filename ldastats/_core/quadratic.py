@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, gammaln
 
+from ldastats._core.components import Components
 from ldastats._core.linear import Scorer, log_prior
 from ldastats._core.moments import Moments, triangle
 from ldastats._core.rows import Array, rowdot
@@ -56,6 +57,11 @@ def solve(
         else:
             whiteners.append(whiten(root, divisor, np.abs(shift), tol))
     return QuadraticFit(moments.shift, moments.offset, tuple(whiteners))
+
+
+def folded(fit: QuadraticFit, components: Components, moments: Moments) -> QuadraticFit:
+    """A fit to principal components, as a fit to the predictors, whose statistics are `moments`."""
+    return QuadraticFit(moments.shift, moments.offset, tuple(map(components.fold, fit.whiteners)))
 
 
 def scorer(fit: QuadraticFit, counts: Array, prior: Array, method: str) -> Scorer:

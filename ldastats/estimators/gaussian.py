@@ -8,11 +8,16 @@ from typing import ClassVar, Literal, TypeAlias, get_args
 import numpy as np
 
 from ldastats._checks import check_choice, check_fraction, check_whole
+from ldastats._core.components import Components
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, blocks, rowdot
 from ldastats._core.whiten import deviations, reciprocal
 from ldastats._data.sample import Sample
+from ldastats._io.records import numerics
+from ldastats._io.records.fields import Fields
 from ldastats._messages import listing, warn
+from ldastats.estimators import reduction
+from ldastats.estimators.reduction import Space
 from ldastats.exceptions import DataWarning, InputError, Note, Option
 from ldastats.fitting.capabilities import PredictionMethod, ScoringRule
 from ldastats.fitting.estimator import Estimate, Estimator
@@ -40,6 +45,8 @@ class GaussianEstimator(Estimator[Estimate]):
     nu: float | None = None
     seed: int | None = None
     degenerate: Degenerate = "raise"
+    pca: int | float | None = None
+    pca_scale: bool = False
 
     uses_prior: ClassVar[bool] = True
 
@@ -66,6 +73,35 @@ class GaussianEstimator(Estimator[Estimate]):
                 (Option("shrinkage"), " cannot be used with ", Option("method", self.method), "."),
                 "Choose one of them.",
             )
+        self._check_pca()
+
+    def _check_pca(self) -> None:
+        object.__setattr__(self, "pca", reduction.checked_pca(self.pca))
+        pca_scale: object = self.pca_scale
+        if not isinstance(pca_scale, bool | np.bool_):
+            raise InputError((Option("pca_scale"), f" must be True or False, not {pca_scale!r}."))
+        object.__setattr__(self, "pca_scale", bool(pca_scale))
+        if self.pca_scale and self.pca is None:
+            raise InputError(
+                (Option("pca_scale"), " applies only with ", Option("pca"), "."),
+                ("Give a number of components, or leave out ", Option("pca_scale"), "."),
+            )
+        if self.pca is not None and self.is_robust:
+            method = Option("method", self.method)
+            raise InputError(
+                (Option("pca"), " cannot be used with ", method, ": outliers would steer the PCA."),
+                "Choose one of them.",
+            )
+
+    def space(self, moments: Moments, training: Training) -> Space:
+        """The columns that the solver is to see."""
+        if self.pca is None:
+            return Space(moments, training.names)
+        return reduction.reduced(moments, training.names, self.pca, scaled=self.pca_scale)
+
+    def read_components(self, fields: Fields, training: Training) -> Components | None:
+        """The principal components in a stored estimate."""
+        return None if self.pca is None else numerics.read_components(fields, len(training.names))
 
     @property
     def is_robust(self) -> bool:
@@ -144,22 +180,28 @@ def check_prediction_method(rule: ScoringRule, *, regularised: bool, unbiased: b
         )
 
 
-def standard_fourth_powers(training: Training, moments: Moments) -> tuple[Array, Array]:
+def standard_fourth_powers(
+    training: Training, moments: Moments, space: Space
+) -> tuple[Array, Array]:
     """What Ledoit and Wolf's amount needs beyond the statistics.
 
-    That is 1 / sd of each column, and by class the sum of the standardised residuals' norms to
-    the fourth.
+    That is 1 / sd of each column of the space, and by class the sum of the standardised residuals'
+    norms to the fourth. `moments` are those of the predictors.
     """
-    inverse_sd = reciprocal(deviations(moments.within, moments.n, moments.magnitude))
-    compute = partial(_fourth_powers, moments, inverse_sd)
+    inverse_sd = reciprocal(deviations(space.moments.within, moments.n, space.moments.magnitude))
+    projection = None if space.components is None else space.components.projection
+    compute = partial(_fourth_powers, moments, projection, inverse_sd)
     return inverse_sd, training.source.total("Automatic shrinkage", compute)
 
 
-def _fourth_powers(moments: Moments, inverse_sd: Array, sample: Sample) -> Array:
+def _fourth_powers(
+    moments: Moments, projection: Array | None, inverse_sd: Array, sample: Sample
+) -> Array:
     totals = np.zeros(sample.k)
     weights = sample.frequencies
     for rows in blocks(*sample.x.shape):
         codes = sample.codes[rows]
-        standard = ((sample.x[rows] - moments.shift[codes]) - moments.offset[codes]) * inverse_sd
+        residuals = (sample.x[rows] - moments.shift[codes]) - moments.offset[codes]
+        standard = (residuals if projection is None else residuals @ projection) * inverse_sd
         totals += np.bincount(codes, weights[rows] * rowdot(standard, standard) ** 2, sample.k)
     return totals

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self, TypeAlias, get_args
 
 import numpy as np
+import pandas as pd
 
 from ldastats._checks import check_choice, check_whole
 from ldastats._core import linear, robust
@@ -13,10 +14,13 @@ from ldastats._core.moments import Moments, accumulate
 from ldastats._core.whiten import exhausts, ledoit_wolf
 from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields, Record
-from ldastats._messages import listing, warn
+from ldastats._messages import listing, plural, warn
+from ldastats._render.table import Table
+from ldastats.estimators import reduction
 from ldastats.estimators.gaussian import GaussianEstimator, standard_fourth_powers
 from ldastats.estimators.linear_parts import LinearEstimate, LinearParts
 from ldastats.estimators.rank import check_within, warn_of_rank
+from ldastats.estimators.reduction import Space
 from ldastats.exceptions import InputError, Option, SeparationWarning
 from ldastats.fitting.capabilities import Capabilities
 from ldastats.fitting.training import Totals, Training, check_whole_weights
@@ -39,32 +43,38 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
         super().__post_init__()
         check_choice("cov_type", self.cov_type, get_args(CovarianceType))
         check_whole("baseline", self.baseline, 0)
-        if self.cov_type == "jackknife" and (self.shrinkage or self.is_robust):
+        if self.cov_type == "jackknife" and (self.shrinkage or self.is_robust or self.pca):
             raise InputError(
-                "There are no standard errors after shrinkage or robust fitting.",
+                "There are no standard errors after shrinkage, PCA or robust fitting.",
                 ("Leave out ", Option("cov_type"), "."),
             )
 
     def fit(self, training: Training) -> LinearEstimate:
         moments = training.source.moments()
-        check_within(moments, training.names, lenient=self.degenerate == "warn")
-        moments, divisor = self._statistics(moments, training)
-        shrinkage = self._amount_of_shrinkage(moments, training)
+        space = self.space(moments, training)
+        check_within(space.moments, space.names, lenient=self.degenerate == "warn")
+        solved, divisor = self._statistics(space.moments, training)
+        shrinkage = self._amount_of_shrinkage(moments, space, training)
         classes = len(moments.counts)
         between_df = classes if self.method == "mle" else classes - 1
-        fit = linear.solve(moments, divisor, between_df, training.prior, self.tol, shrinkage)
-        separating = linear.separating_columns(moments, divisor, fit, self.tol)
-        wide = bool(fit.whitener.aliased.any()) and exhausts(fit.whitener, moments.n - classes)
-        warn_of_rank(fit.whitener, training.names, "within classes", wide=wide, has_tol=True)
-        if separating.any() and not wide:
-            _warn_of_separation(list(training.names[separating]))
+        if space.components is not None and not shrinkage:
+            self._check_support(space.components.count, moments)
+        fit = linear.solve(solved, divisor, between_df, training.prior, self.tol, shrinkage)
+        separating = self._warn_of_cuts(solved, divisor, fit, space.names)
+        if space.components is None:
+            moments = solved
+        else:
+            whitener = space.components.fold(fit.whitener)
+            fit = linear.with_axes(moments, divisor, between_df, training.prior, whitener)
         if not len(fit.svd):
             warn(
                 SeparationWarning,
                 "The class means do not differ: there are no axes, and the posteriors equal the "
                 "priors.",
             )
-        estimate = LinearEstimate(moments, divisor, fit, shrinkage, bool(separating.any()))
+        estimate = LinearEstimate(
+            moments, divisor, fit, shrinkage, separating, components=space.components
+        )
         if self.cov_type != "jackknife":
             return estimate
         check_whole_weights(training, "The jackknife")
@@ -73,6 +83,29 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
             training.source, fit, training.counts, divisor, estimated_priors
         )
         return replace(estimate, jackknife=spread)
+
+    def _check_support(self, components: int, moments: Moments) -> None:
+        classes = len(moments.counts)
+        most = int(moments.n - classes)
+        if components > most:
+            problem = (
+                Option("pca", self.pca),
+                f" keeps {plural(components, 'component')}, and {moments.n:g} rows in {classes} "
+                f"classes can support at most {most:,}.",
+            )
+            raise InputError(problem, ("Use far fewer, or add ", Option("shrinkage"), "."))
+
+    def _warn_of_cuts(
+        self, moments: Moments, divisor: float, fit: LinearFit, names: pd.Index
+    ) -> bool:
+        """Warn of what the solver cut, and say whether any of that separates the classes."""
+        separating = linear.separating_columns(moments, divisor, fit, self.tol)
+        df = moments.n - len(moments.counts)
+        wide = bool(fit.whitener.aliased.any()) and exhausts(fit.whitener, df)
+        warn_of_rank(fit.whitener, names, "within classes", wide=wide, has_tol=True)
+        if separating.any() and not wide:
+            _warn_of_separation(list(names[separating]))
+        return bool(separating.any())
 
     def _statistics(self, moments: Moments, training: Training) -> tuple[Moments, float]:
         """The statistics and the divisor that make MASS's S for each method."""
@@ -93,12 +126,13 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
         good = robust.ellipsoid(residuals, np.random.default_rng(self.random_seed), self.tol)
         return replace(moments, roots=good.roots), (good.n - 1) * (n - classes) / n
 
-    def _amount_of_shrinkage(self, moments: Moments, training: Training) -> float:
+    def _amount_of_shrinkage(self, moments: Moments, space: Space, training: Training) -> float:
         if self.shrinkage != "auto":
             return float(self.shrinkage or 0)
-        inverse_sd, fourth_powers = standard_fourth_powers(training, moments)
+        inverse_sd, fourth_powers = standard_fourth_powers(training, moments, space)
         varying = int(np.count_nonzero(inverse_sd))
-        return ledoit_wolf(moments.within * inverse_sd, moments.n, fourth_powers.sum(), varying)
+        standard_root = space.moments.within * inverse_sd
+        return ledoit_wolf(standard_root, moments.n, fourth_powers.sum(), varying)
 
     def for_validation(self) -> Self:
         return replace(self, cov_type="nonrobust")
@@ -115,12 +149,16 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
         facts = self.shared_facts(training)
         facts["Df Residuals"] = training.schema.nobs - len(training.counts)
         facts["Rank"] = estimate.fit.whitener.rank
+        facts |= reduction.component_facts(estimate.components, scaled=self.pca_scale)
         if self.shrinkage:
             facts["Shrinkage"] = estimate.shrinkage
         parts = LinearParts(self, estimate, training, Totals(), self.baseline)
         if parts.no_inference is None:
             facts["Covariance Type"] = self.cov_type
         return facts
+
+    def tables(self, estimate: LinearEstimate, training: Training) -> list[Table]:
+        return reduction.component_tables(estimate.components)
 
     def store(self, estimate: LinearEstimate) -> Record:
         return {
@@ -132,6 +170,7 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
             "shrinkage": estimate.shrinkage,
             "separating": estimate.separating,
             "jackknife": None if estimate.jackknife is None else estimate.jackknife.values,
+            **numerics.components_record(estimate.components),
         }
 
     def restore(self, fields: Fields, training: Training) -> LinearEstimate:
@@ -160,8 +199,9 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
         if self.cov_type == "jackknife":
             shape = (classes, whitener.rank + 1) * 2
             jackknife = covariance.Dense(fields.array("jackknife", *shape))
+        components = self.read_components(fields, training)
         return LinearEstimate(
-            moments, divisor, fit, shrinkage, fields.flag("separating"), jackknife
+            moments, divisor, fit, shrinkage, fields.flag("separating"), jackknife, components
         )
 
 

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core import leave_out, linear
+from ldastats._core.components import Components
 from ldastats._core.linear import AxesFit, LinearFit, Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
-from ldastats._core.whiten import Whitener, deviations, exhausts
+from ldastats._core.whiten import AnyWhitener, Whitener, deviations, exhausts
 from ldastats._messages import warn
+from ldastats.estimators import reduction
 from ldastats.estimators.gaussian import GaussianEstimator, check_prediction_method
 from ldastats.exceptions import InputError, Note, Option, RankWarning, UnavailableError
 from ldastats.fitting.axes import Axes
@@ -31,9 +33,18 @@ from ldastats.inference.log_odds import LogOdds, Uncertainty, estimable
 
 _NO_ERRORS = "There are no standard errors or p-values"
 _TOO_WIDE = Note(f"{_NO_ERRORS}: the rows are too few for the predictors.")
-_NOT_ORDINARY = Note(
+_ROBUST = Note(
     "Canonical tables and tests describe the ordinary fit.",
-    ("Refit with ", Option("method", "moment"), " and without ", Option("shrinkage"), "."),
+    ("Refit with ", Option("method", "moment"), "."),
+)
+_SHRUNK = Note(
+    "Canonical correlations, joint tests and checks of the residuals describe the ordinary fit.",
+    ("Refit without ", Option("shrinkage"), "."),
+)
+_NO_REMOVAL = Note(
+    "F-to-remove and tolerance have no meaning after PCA, since removing a predictor changes "
+    "every component.",
+    "See structure() and univariate_tests.",
 )
 
 
@@ -41,7 +52,8 @@ _NOT_ORDINARY = Note(
 class LinearEstimate:
     """The statistics that the rule rests on. S is their scatter over `divisor`, and then shrunk.
 
-    `separating` says that a direction which separates the classes was cut as constant.
+    `separating` says that a direction which separates the classes was cut as constant. After a
+    PCA, S is that of the `components`, and the statistics and the fit are still the predictors'.
     """
 
     moments: Moments
@@ -50,17 +62,20 @@ class LinearEstimate:
     shrinkage: float
     separating: bool
     jackknife: covariance.Dense | None = None
+    components: Components | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class LinearScoring(Scoring):
     """LDA's rules: on its first axes, and allowing for estimation.
 
-    `unbiased_df` is n - K - p + 1 if the covariance is the unbiased one.
+    `unbiased_df` is n - K - p + 1 if the covariance is the unbiased one. `columns` counts the
+    predictors, or their principal components.
     """
 
     axes: Axes
     counts: Array
+    columns: int
     regularised: bool = False
     unbiased_df: float | None = None
 
@@ -84,14 +99,19 @@ class LinearScoring(Scoring):
         fit = self.axes.fit
         if rule.method == "plug-in":
             return linear.plug_in(fit, rule.prior, rule.dimen)
-        return linear.adjusted(fit, self.counts, rule.prior, rule.dimen, rule.method)
+        return linear.adjusted(fit, self.counts, rule.prior, rule.dimen, rule.method, self.columns)
 
     def own_scores(self, rule: ScoringRule) -> tuple[Scorer, pd.Index]:
         return self.axes.scorer(rule.prior, rule.dimen), self.axes.labels[: rule.dimen]
 
 
 def linear_scoring(
-    fit: AxesFit, training: Training, *, regularised: bool = False, unbiased_df: float | None = None
+    fit: AxesFit,
+    training: Training,
+    *,
+    regularised: bool = False,
+    unbiased_df: float | None = None,
+    components: Components | None = None,
 ) -> LinearScoring:
     """The rules of a model that has these axes."""
     return LinearScoring(
@@ -99,18 +119,40 @@ def linear_scoring(
         training.classes,
         axes=Axes(fit, training.names),
         counts=training.counts,
+        columns=len(training.names) if components is None else components.count,
         regularised=regularised,
         unbiased_df=unbiased_df,
     )
 
 
+def _whitener(
+    moments: Moments, components: Components | None, divisor: float, tol: float, shrinkage: float
+) -> AnyWhitener:
+    """Whitens the predictors, by way of any principal components."""
+    if components is None:
+        return linear.pooled_whitener(moments, divisor, tol, shrinkage)
+    scores = components.scores(moments)
+    return components.fold(linear.pooled_whitener(scores, divisor, tol, shrinkage))
+
+
 def _refit(
-    spent: float, prior: Array, tol: float, shrinkage: float, moments: Moments
+    options: GaussianEstimator[LinearEstimate],
+    spent: float,
+    prior: Array,
+    shrinkage: float,
+    moments: Moments,
 ) -> Scorer | None:
     """The plug-in rule of other statistics, whose divisor is their rows less `spent`."""
     if moments.n <= len(prior):
         return None
-    return linear.plug_in(linear.solve(moments, moments.n - spent, 1, prior, tol, shrinkage), prior)
+    components = None
+    if options.pca is not None:
+        components = reduction.replayed(moments, options.pca, scaled=options.pca_scale)
+        if components is None or (components.count > moments.n - len(prior) and not shrinkage):
+            return None
+    divisor = moments.n - spent
+    whitener = _whitener(moments, components, divisor, options.tol, shrinkage)
+    return linear.plug_in(linear.with_axes(moments, divisor, 1, prior, whitener), prior)
 
 
 @dataclass(frozen=True)
@@ -134,9 +176,13 @@ class LinearParts:
         return max(self.df_resid - self.estimate.fit.whitener.rank + 1, 1e-9)
 
     @property
-    def is_ordinary(self) -> bool:
-        """Whether the classical tables describe this fit."""
-        return not self.options.is_robust and not self.estimate.shrinkage
+    def no_checks(self) -> Note | None:
+        """Why the classical checks of the covariances and residuals do not describe this fit."""
+        if self.options.is_robust:
+            return _ROBUST
+        if self.estimate.components is not None:
+            return reduction.NO_CHECKS
+        return _SHRUNK if self.estimate.shrinkage else None
 
     @property
     def is_wide(self) -> bool:
@@ -146,7 +192,9 @@ class LinearParts:
     @property
     def no_inference(self) -> Note | None:
         """Why standard errors and joint tests would be false, if they would."""
-        if not self.is_ordinary:
+        if self.estimate.components is not None:
+            return reduction.NO_ERRORS
+        if self.options.is_robust or self.estimate.shrinkage:
             cause = (
                 "shrinkage" if self.estimate.shrinkage else Option("method", self.options.method)
             )
@@ -165,6 +213,7 @@ class LinearParts:
             training,
             regularised=bool(estimate.shrinkage),
             unbiased_df=self.df if self.options.method == "moment" else None,
+            components=estimate.components,
         )
         within_sd = deviations(moments.within, estimate.divisor, moments.magnitude)
         covariance_tests = CovarianceTests(training, self.totals, self._ordinary_whitener)
@@ -175,9 +224,9 @@ class LinearParts:
             axes=scoring.axes,
             log_odds=self._log_odds(),
             classification_functions=self._classification_functions,
-            canonical=self._canonical() if self.is_ordinary else _NOT_ORDINARY,
-            covariance_tests=covariance_tests if self.is_ordinary else _NOT_ORDINARY,
-            residuals=residuals if self.is_ordinary else _NOT_ORDINARY,
+            canonical=_ROBUST if self.options.is_robust else self._canonical(),
+            covariance_tests=self.no_checks or covariance_tests,
+            residuals=self.no_checks or residuals,
             leaving_out=self._leaving_out(),
         )
 
@@ -186,8 +235,11 @@ class LinearParts:
         """The fit as `method="moment"` makes it."""
         if self.options.method == "moment":
             return self.estimate.fit
-        prior = self.training.prior
-        return linear.solve(self.estimate.moments, self.df_resid, 1, prior, self.options.tol, 0)
+        estimate = self.estimate
+        moments = estimate.moments
+        df = self.df_resid
+        whitener = _whitener(moments, estimate.components, df, self.options.tol, estimate.shrinkage)
+        return linear.with_axes(moments, df, 1, self.training.prior, whitener)
 
     def _ordinary_whitener(self) -> Whitener:
         whitener = self._ordinary.whitener
@@ -196,10 +248,17 @@ class LinearParts:
 
     def _canonical(self) -> CanonicalAnalysis:
         training = self.training
+        estimate = self.estimate
 
         def tables() -> Canonical:
-            whitener = self._ordinary_whitener()
-            return Canonical(self.estimate.moments, whitener, training.classes, training.names)
+            return Canonical(
+                estimate.moments,
+                self._ordinary.whitener,
+                training.classes,
+                training.names,
+                no_eigenvalues=_SHRUNK if estimate.shrinkage else None,
+                no_predictor_model=None if estimate.components is None else _NO_REMOVAL,
+            )
 
         has_shares = np.allclose(training.prior, training.counts / training.counts.sum())
         return CanonicalAnalysis(
@@ -268,9 +327,10 @@ class LinearParts:
         estimate = self.estimate
         prior = self.training.prior
         spent = self.training.schema.nobs - estimate.divisor
-        refit = partial(_refit, spent, prior, self.options.tol, estimate.shrinkage)
+        refit = partial(_refit, self.options, spent, prior, estimate.shrinkage)
         # Where a cut direction matters, the rule depends on column scales that each row moves.
-        if estimate.shrinkage or estimate.separating or self.is_wide:
+        # Each row also moves the principal components.
+        if estimate.shrinkage or estimate.separating or self.is_wide or self.options.pca:
             return LeavingOut(None, refit)
         counts = self.training.counts
         return LeavingOut(

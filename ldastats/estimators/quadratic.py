@@ -10,6 +10,7 @@ import pandas as pd
 
 from ldastats._checks import check_fraction
 from ldastats._core import leave_out, quadratic, robust
+from ldastats._core.components import Components
 from ldastats._core.limits import check_dense
 from ldastats._core.linear import Scorer
 from ldastats._core.moments import Moments, side_by_side, take
@@ -19,8 +20,10 @@ from ldastats._core.whiten import deviations, ledoit_wolf, whiten
 from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields, Record
 from ldastats._messages import listing, plural, warn
-from ldastats.estimators import gaussian
+from ldastats._render.table import Table
+from ldastats.estimators import gaussian, reduction
 from ldastats.estimators.rank import check_within, warn_of_rank
+from ldastats.estimators.reduction import Space
 from ldastats.exceptions import InputError, Note, Option, RankWarning, UnavailableError
 from ldastats.fitting.capabilities import (
     Capabilities,
@@ -42,13 +45,18 @@ NOT_ORDINARY = Note(
 
 @dataclass(frozen=True)
 class QuadraticEstimate:
-    """Each class's statistics, divisor and shrinkage, the pooling, and the rule that they give."""
+    """Each class's statistics, divisor and shrinkage, the pooling, and the rule that they give.
+
+    After a PCA the covariances are those of the `components`, and the statistics and the rule are
+    still the predictors'.
+    """
 
     moments: Moments
     divisors: Array
     fit: QuadraticFit
     shrinkage: Array
     pooling: float = 0.0
+    components: Components | None = None
 
     @property
     def rank(self) -> int:
@@ -68,6 +76,7 @@ class QuadraticEstimate:
             "whiteners": [numerics.whitener_record(each) for each in self.fit.whiteners],
             "shrinkage": self.shrinkage,
             "pooling": self.pooling,
+            **numerics.components_record(self.components),
         }
 
     @classmethod
@@ -173,33 +182,40 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
         largest = int(min(predictors, training.counts.max()))
         check_dense("A covariance for each class", largest, classes)
         moments = training.source.moments(by_class=True)
-        check_within(moments, training.names, lenient=self.degenerate == "warn")
+        space = self.space(moments, training)
+        check_within(space.moments, space.names, lenient=self.degenerate == "warn")
         try:
-            estimate = self._solve(moments, self._amounts_of_shrinkage(moments, training), training)
+            estimate = self.fit_space(moments, space, training)
         except SingularClass as error:
             if self.degenerate == "raise" or self.is_robust:
                 raise
-            estimate = self._regularised_instead(error.note, moments, training)
+            estimate = self._regularised_instead(error.note, moments, space, training)
         if self.is_robust:
             moments, divisors = self._robust_statistics(training)
-            estimate = self._solve(moments, estimate.shrinkage, training, divisors)
-        warn_of_rank(estimate.fit.whiteners[0], training.names, "within classes", wide=False)
-        return estimate
+            estimate = self._solve(
+                Space(moments, space.names), estimate.shrinkage, training, divisors
+            )
+        warn_of_rank(estimate.fit.whiteners[0], space.names, "within classes", wide=False)
+        if space.components is None:
+            return estimate
+        fit = quadratic.folded(estimate.fit, space.components, moments)
+        return replace(estimate, moments=moments, fit=fit, components=space.components)
 
     def _divisors(self, moments: Moments) -> Array:
         return moments.counts if self.method == "mle" else moments.counts - 1
 
     def _solve(
-        self, moments: Moments, shrinkage: Array, training: Training, divisors: Array | None = None
+        self, space: Space, shrinkage: Array, training: Training, divisors: Array | None = None
     ) -> QuadraticEstimate:
+        moments = space.moments
         divisors = self._divisors(moments) if divisors is None else divisors
         fit = quadratic.solve(moments, divisors, self.tol, self.pooling, shrinkage)
         estimate = QuadraticEstimate(moments, divisors, fit, shrinkage, float(self.pooling))
-        _check_regular(estimate, training)
+        _check_regular(estimate, space, training)
         return estimate
 
     def _regularised_instead(
-        self, singular: Note, moments: Moments, training: Training
+        self, singular: Note, moments: Moments, space: Space, training: Training
     ) -> QuadraticEstimate:
         amounts = (
             Option("pooling", _LENIENT_POOLING),
@@ -211,18 +227,18 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
         regularised = replace(
             self, pooling=_LENIENT_POOLING, shrinkage=_LENIENT_SHRINKAGE, degenerate="raise"
         )
-        return regularised.fit_statistics(moments, training)
+        return regularised.fit_space(moments, space, training)
 
-    def fit_statistics(self, moments: Moments, training: Training) -> QuadraticEstimate:
-        """The ordinary estimate from statistics that have already been checked."""
-        return self._solve(moments, self._amounts_of_shrinkage(moments, training), training)
+    def fit_space(self, moments: Moments, space: Space, training: Training) -> QuadraticEstimate:
+        """The ordinary estimate in a space that has been checked. `moments` are the predictors'."""
+        return self._solve(space, self._amounts_of_shrinkage(moments, space, training), training)
 
-    def _amounts_of_shrinkage(self, moments: Moments, training: Training) -> Array:
+    def _amounts_of_shrinkage(self, moments: Moments, space: Space, training: Training) -> Array:
         if self.shrinkage != "auto":
             return np.full(len(moments.counts), float(self.shrinkage or 0))
-        inverse_sd, fourth_powers = gaussian.standard_fourth_powers(training, moments)
+        inverse_sd, fourth_powers = gaussian.standard_fourth_powers(training, moments, space)
         varying = int(np.count_nonzero(inverse_sd))
-        by_class = zip(moments.roots, moments.counts, fourth_powers, strict=True)
+        by_class = zip(space.moments.roots, moments.counts, fourth_powers, strict=True)
         return np.array(
             [ledoit_wolf(root * inverse_sd, n, fourth, varying) for root, n, fourth in by_class]
         )
@@ -262,6 +278,10 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
             parts = replace(parts, class_means=replace(parts.class_means, columns=columns))
         if self.is_robust:
             return replace(parts, covariance_tests=NOT_ORDINARY, leaving_out=self.no_closed_form())
+        refit = partial(self._refit, estimate.pooling, estimate.shrinkage, training.prior)
+        if estimate.components is not None:
+            leaving_out = LeavingOut(None, refit)
+            return replace(parts, covariance_tests=reduction.NO_CHECKS, leaving_out=leaving_out)
         moments = estimate.moments
         df = moments.n - len(moments.counts)
         tests = CovarianceTests(
@@ -280,54 +300,67 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
                 estimate.divisors,
                 training.prior,
             )
-        refit = partial(self._refit, estimate.pooling, estimate.shrinkage, training.prior)
         return replace(parts, covariance_tests=tests, leaving_out=LeavingOut(closed_form, refit))
 
     def _refit(
         self, pooling: float, shrinkage: Array, prior: Array, moments: Moments
     ) -> Scorer | None:
-        fit = quadratic.solve(moments, self._divisors(moments), self.tol, pooling, shrinkage)
-        if {whitener.rank for whitener in fit.whiteners} != {_varying(moments).sum()}:
+        components = None
+        if self.pca is not None:
+            components = reduction.replayed(moments, self.pca, scaled=self.pca_scale)
+            if components is None:
+                return None
+        solved = moments if components is None else components.scores(moments)
+        fit = quadratic.solve(solved, self._divisors(moments), self.tol, pooling, shrinkage)
+        if {whitener.rank for whitener in fit.whiteners} != {_varying(solved).sum()}:
             return None
+        if components is not None:
+            fit = quadratic.folded(fit, components, moments)
         return quadratic.scorer(fit, moments.counts, prior, "plug-in")
 
     def facts(self, estimate: QuadraticEstimate, training: Training) -> Mapping[str, object]:
         facts = self.shared_facts(training)
+        facts |= reduction.component_facts(estimate.components, scaled=self.pca_scale)
         if estimate.pooling or self.shrinkage:
             is_auto = self.shrinkage == "auto" and not estimate.pooling
             facts["Pooling"] = f"{estimate.pooling:g}"
             facts["Shrinkage"] = "auto" if is_auto else f"{estimate.shrinkage[0]:g}"
         return facts
 
+    def tables(self, estimate: QuadraticEstimate, training: Training) -> list[Table]:
+        return reduction.component_tables(estimate.components)
+
     def store(self, estimate: QuadraticEstimate) -> Record:
         return estimate.record()
 
     def restore(self, fields: Fields, training: Training) -> QuadraticEstimate:
-        return QuadraticEstimate.read(fields, training)
+        components = self.read_components(fields, training)
+        return replace(QuadraticEstimate.read(fields, training), components=components)
 
 
-def _check_regular(estimate: QuadraticEstimate, training: Training) -> None:
+def _check_regular(estimate: QuadraticEstimate, space: Space, training: Training) -> None:
     """Name a singular class. A column that is constant in all of them only drops out."""
     varying = _varying(estimate.moments)
+    kind = "predictors" if space.components is None else "components"
     for code, whitener in enumerate(estimate.fit.whiteners):
         if whitener.rank >= varying.sum():
             continue
         rows = training.counts[code]
-        columns = training.names[whitener.constant & varying]
+        columns = space.names[whitener.constant & varying]
         if rows <= varying.sum():
             columns = columns[:0]
-            needed = f"more than the {varying.sum():,} predictors"
+            needed = f"more than the {varying.sum():,} {kind}"
             cause = f"it has {plural(rows, 'row')}, and needs {needed}"
         elif len(columns):
             cause = f"column {listing(columns)} is constant within it"
         else:
-            columns = training.names[whitener.aliased]
+            columns = space.names[whitener.aliased]
             cause = f"columns {listing(columns)} are collinear within it"
         cure = (Option("shrinkage", 0.1), " or ", Option("pooling", 0.5))
         if estimate.shrinkage.any() or rows <= 1:
             cure = (Option("pooling", 0.5), " with ", Option("shrinkage"))
         raise SingularClass(
             f"The covariance of class {listing(training.classes[[code]])} is singular: {cause}.",
-            ("Use ", *cure, ", fewer predictors, or LDA."),
+            ("Use ", *cure, f", fewer {kind}, or LDA."),
             column=next(iter(columns), None),
         )

@@ -10,11 +10,8 @@ from ldastats._messages import listing, warn
 from ldastats.exceptions import InputError, Option, RankWarning, SeparationWarning, Text
 
 
-def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) -> None:
-    """Refuse data with no within-class variation, and a column that has none yet separates.
-
-    `lenient` makes the second a warning.
-    """
+def check_rows(moments: Moments) -> None:
+    """Refuse data that have no more rows than classes."""
     classes = len(moments.counts)
     if moments.n <= classes:
         raise InputError(
@@ -22,6 +19,14 @@ def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) ->
             "the covariance.",
             ("Give more rows than classes. Any ", Option("freq_weights"), " must be counts."),
         )
+
+
+def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) -> None:
+    """Refuse data with no within-class variation, and a column that has none yet separates.
+
+    `lenient` makes the second a warning.
+    """
+    check_rows(moments)
     is_flat = deviations(moments.within, moments.n, moments.magnitude) == 0
     separates = is_flat & (np.ptp(moments.centred, axis=0) > 8 * EPS * moments.magnitude)
     if separates.any():
@@ -35,7 +40,7 @@ def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) ->
             raise InputError(problem, "Remove it, or classify by it directly.", column=columns[0])
         warn(SeparationWarning, f"{problem} It is left out.", column=columns[0])
     if is_flat.all():
-        raise _all_constant(names)
+        raise all_constant(names)
 
 
 def warn_of_rank(
@@ -51,9 +56,8 @@ def warn_of_rank(
             f"There are more predictors ({len(names):,}) than the rows can support: their "
             f"covariance has rank {whitener.rank:,}, and the fit uses that subspace alone."
         )
-        warn(
-            RankWarning, problem, ("Consider ", Option("shrinkage", "auto"), ".") if has_tol else ""
-        )
+        cures = ("Consider ", Option("shrinkage", "auto"), " or ", Option("pca"), ".")
+        warn(RankWarning, problem, cures if has_tol else "")
     elif whitener.aliased.any():
         aliased = names[whitener.aliased]
         problem = (
@@ -69,12 +73,13 @@ def warn_of_rank(
 def warn_of_total_rank(whitener: AnyWhitener, moments: Moments, names: pd.Index) -> None:
     """`warn_of_rank` for the models that regress on the predictors, whatever the class."""
     if not whitener.rank:
-        raise _all_constant(names)
+        raise all_constant(names)
     wide = bool(whitener.aliased.any()) and exhausts(whitener, moments.n - 1)
     warn_of_rank(whitener, names, "over all rows", wide=wide)
 
 
-def _all_constant(names: pd.Index) -> InputError:
+def all_constant(names: pd.Index) -> InputError:
+    """The error for data in which nothing varies."""
     return InputError(
         f"Every predictor is constant ({listing(names)}).", "Give one that varies.", column=names[0]
     )

@@ -15,7 +15,8 @@ from scipy import stats
 from ldastats._core.linear import axes
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
-from ldastats._core.whiten import Whitener, deviations, exhausts
+from ldastats._core.whiten import AnyWhitener, deviations, exhausts
+from ldastats.exceptions import Note, UnavailableError
 
 NamedColumns: TypeAlias = dict[str, Array]
 
@@ -90,17 +91,29 @@ def _adjusted_correlations(eigenvalues: Array, p: int, q: int, n: float) -> Arra
     return np.where(is_sensible, adjusted, np.nan)
 
 
+def _refuse(reason: Note | None) -> None:
+    """Raise the reason that a table does not exist, if there is one."""
+    if reason is not None:
+        raise UnavailableError(reason)
+
+
 @dataclass(frozen=True)
 class Canonical:
     """Tables from the ordinary class statistics and a whitener of W/(n - K).
 
     A `basis` is the scatter that a table rests on: "within", "between" or "total".
+
+    A whitener of a shrunk covariance still gives axes, and `no_eigenvalues` says why it gives no
+    more. A whitener of principal components gives eigenvalues too, and `no_predictor_model` says
+    why nothing that needs the predictors' joint distribution follows.
     """
 
     moments: Moments
-    whitener: Whitener
+    whitener: AnyWhitener
     classes: pd.Index
     names: pd.Index
+    no_eigenvalues: Note | None = None
+    no_predictor_model: Note | None = None
 
     @property
     def _df(self) -> float:
@@ -124,19 +137,21 @@ class Canonical:
 
     @property
     def _eigenvalues(self) -> Array:
+        _refuse(self.no_eigenvalues)
         return self._axes[1]
 
     @property
     def _axis_names(self) -> pd.Index:
-        return pd.Index([f"Can{number}" for number in range(1, len(self._eigenvalues) + 1)])
+        count = self._coefficients.shape[1]
+        return pd.Index([f"Can{number}" for number in range(1, count + 1)])
 
     @property
     def _centroids(self) -> Array:
         return self.moments.effects @ self._coefficients
 
-    def _if_rows_suffice(self, columns: NamedColumns) -> NamedColumns:
-        """Columns that rest on the joint distribution; missing if the rows are too few for it."""
-        if not exhausts(self.whitener, self._df):
+    def _if_defined(self, columns: NamedColumns) -> NamedColumns:
+        """Columns that rest on the joint distribution; missing if the fit does not estimate it."""
+        if self.no_predictor_model is None and not exhausts(self.whitener, self._df):
             return columns
         return {name: np.full(len(column), np.nan) for name, column in columns.items()}
 
@@ -148,7 +163,7 @@ class Canonical:
         if basis == "between":
             class_count = len(self.classes)
             return moments.between, moments.n * (class_count - 1) / class_count
-        return moments.total, moments.n - 1
+        return np.vstack([moments.within, moments.between]), moments.n - 1
 
     def _sd(self, basis: str) -> Array:
         root, divisor = self._factor(basis)
@@ -171,7 +186,7 @@ class Canonical:
             "adjusted r": _adjusted_correlations(eigenvalues, p, q, n),
             "std err": 1 / (1 + eigenvalues) / np.sqrt(n - 1),
         }
-        return pd.DataFrame(estimates | self._if_rows_suffice(inference), self._axis_names)
+        return pd.DataFrame(estimates | self._if_defined(inference), self._axis_names)
 
     def dimension_tests(self) -> pd.DataFrame:
         """For each axis, the test that it and all later ones are null."""
@@ -182,7 +197,7 @@ class Canonical:
         chi2 = -_wilks_multiplier(p, q, df) * log_wilks
         chi2_df = (p - earlier_axes) * (q - earlier_axes)
         bartlett = {"chi2": chi2, "df": chi2_df, "chi2 p": stats.chi2.sf(chi2, chi2_df)}
-        columns = {"Wilks": np.exp(log_wilks), **self._if_rows_suffice(rao | bartlett)}
+        columns = {"Wilks": np.exp(log_wilks), **self._if_defined(rao | bartlett)}
         return pd.DataFrame(columns, self._axis_names)
 
     def multivariate_tests(self) -> pd.DataFrame:
@@ -200,7 +215,7 @@ class Canonical:
             "Roy's greatest root": (roy, _roy_test(roy, p, q, df)),
         }
         rows = [
-            pd.DataFrame({"value": value, **self._if_rows_suffice(test)}, [name])
+            pd.DataFrame({"value": value, **self._if_defined(test)}, [name])
             for name, (value, test) in tests.items()
         ]
         return pd.concat(rows)
@@ -250,6 +265,7 @@ class Canonical:
 
     def removal_tests(self) -> pd.DataFrame:
         """Each predictor's F-to-remove, and its tolerances, without refitting."""
+        _refuse(self.no_predictor_model or self.no_eigenvalues)
         p, q, df = self._sizes
         coefficients, eigenvalues = self._axes
         is_cut = self.whitener.constant | self.whitener.aliased
@@ -264,7 +280,7 @@ class Canonical:
         df2 = df - p + 1
         columns = {
             "partial R2": explained / within_precision,
-            **self._if_rows_suffice(f_test(explained / total_precision * df2 / q, q, df2)),
+            **self._if_defined(f_test(explained / total_precision * df2 / q, q, df2)),
             "tolerance": 1 / (within_precision * self._sd("within") ** 2),
             "total tolerance": df / (total_precision * (df + q) * self._sd("total") ** 2),
         }
@@ -272,6 +288,7 @@ class Canonical:
 
     def pairwise_tests(self) -> pd.DataFrame:
         """The squared Mahalanobis distance of each pair of classes, and Hotelling's test of it."""
+        _refuse(self.no_eigenvalues)
         p, q, df = self._sizes
         counts = self.moments.counts
         centroids = self._centroids
@@ -287,4 +304,4 @@ class Canonical:
         test = f_test(t_squared * df2 / (df * p), p, df2)
         labels = [self.classes[first], self.classes[second]]
         pairs = pd.MultiIndex.from_arrays(labels, names=["class", "other"])
-        return pd.DataFrame({"D2": squared, **self._if_rows_suffice(test)}, pairs)
+        return pd.DataFrame({"D2": squared, **self._if_defined(test)}, pairs)

@@ -54,6 +54,8 @@ class LDA(Classifier):
         shrinkage: Shrinkage | None = None,
         nu: float | None = None,
         seed: int | None = None,
+        pca: int | float | None = None,
+        pca_scale: bool = False,
     ) -> LDAResults:
         """Estimate the class means and their shared covariance S, and solve Ba = λSa.
 
@@ -75,6 +77,11 @@ class LDA(Classifier):
             The degrees of freedom for "t". The default is 5.
         seed : int, optional
             For the random subsets of "mve". The default is 0.
+        pca : int or float, optional
+            Fit to so many principal components of the predictors, or to the fewest that have this
+            share of their variance. Coefficients are still those of the predictors.
+        pca_scale : bool
+            Scale each predictor to variance 1 before the PCA.
 
         Returns
         -------
@@ -84,6 +91,7 @@ class LDA(Classifier):
         Notes
         -----
         In R: ``MASS::lda(..., method, tol, nu)``, which has no standard errors or shrinkage.
+        With `pca`, that of ``prcomp(x, scale. = pca_scale)$x[, 1:pca]``, or ``adegenet::dapc``.
 
         Examples
         --------
@@ -100,6 +108,8 @@ class LDA(Classifier):
             shrinkage=shrinkage,
             nu=nu,
             seed=seed,
+            pca=pca,
+            pca_scale=pca_scale,
         )
         return LDAResults(self, self.run(estimator))
 

@@ -7,13 +7,16 @@ import pandas as pd
 
 from ldastats._checks import check_choice
 from ldastats._core.limits import check_dense
+from ldastats.estimators import reduction
 from ldastats.estimators.imported import NO_COVARIANCE
 from ldastats.estimators.linear_parts import LinearEstimate
 from ldastats.exceptions import UnavailableError
 from ldastats.fitting.axes import Axes
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests
+from ldastats.inference.canonical import Canonical
 from ldastats.models.attributes import optional_property
+from ldastats.models.components import ComponentAttributes
 from ldastats.models.log_odds import LogOddsResults
 from ldastats.summaries.gaussian_tables import casewise
 
@@ -21,12 +24,12 @@ StandardizingBasis = Literal["within", "total"]
 StructureBasis = Literal["within", "between", "total"]
 
 
-class LDAResults(LogOddsResults):
+class LDAResults(LogOddsResults, ComponentAttributes):
     """A fitted `LDA`. `prior`, `counts`, `means`, `scaling` and `svd` are MASS's.
 
-    The canonical tables and tests are SAS's, and MASS has none of them. They describe the ordinary
-    fit, so a shrunk, robust or imported model lacks them: `hasattr` is then false, and reading one
-    says why.
+    The canonical tables and tests are SAS's, and MASS has none of them. A robust or imported model
+    lacks them all, and after shrinkage or PCA some have no meaning: `hasattr` is then false, and
+    reading one says why.
 
     Notes
     -----
@@ -56,6 +59,13 @@ class LDAResults(LogOddsResults):
     @optional_property
     def _canonical(self) -> CanonicalAnalysis:
         return need(self.fit_record.capabilities.canonical)
+
+    @optional_property
+    def _joint_tests(self) -> Canonical:
+        canonical = self._canonical
+        if canonical.tables.no_eigenvalues is not None:
+            raise UnavailableError(canonical.tables.no_eigenvalues)
+        return canonical.for_tests()
 
     @optional_property
     def _covariance_tests(self) -> CovarianceTests:
@@ -89,7 +99,7 @@ class LDAResults(LogOddsResults):
 
     @optional_property
     def rank(self) -> int:
-        """The rank of `pooled_cov`."""
+        """The rank of `pooled_cov`, or after PCA of the components' pooled covariance."""
         return self._estimate.fit.whitener.rank
 
     @property
@@ -128,6 +138,8 @@ class LDAResults(LogOddsResults):
     def pooled_cov(self) -> pd.DataFrame:
         """The covariance that the rule uses: after any shrinkage or robust weighting."""
         estimate = self._estimate
+        if estimate.components is not None:
+            raise UnavailableError(reduction.NO_COVARIANCE)
         names = self.fit_record.training.names
         check_dense("pooled_cov", len(names))
         root = estimate.moments.within
@@ -151,7 +163,7 @@ class LDAResults(LogOddsResults):
     @optional_property
     def dimension_tests(self) -> pd.DataFrame:
         """Wilks' test that an axis and all later ones are null: Rao's F, and Bartlett's chi2."""
-        return self._canonical.for_tests().dimension_tests()
+        return self._joint_tests.dimension_tests()
 
     @optional_property
     def multivariate_tests(self) -> pd.DataFrame:
@@ -159,7 +171,7 @@ class LDAResults(LogOddsResults):
 
         In R: ``summary(manova(x ~ class), test)``.
         """
-        return self._canonical.for_tests().multivariate_tests()
+        return self._joint_tests.multivariate_tests()
 
     @optional_property
     def canonical_coefficients(self) -> pd.DataFrame:
@@ -236,12 +248,14 @@ class LDAResults(LogOddsResults):
     @optional_property
     def removal_tests(self) -> pd.DataFrame:
         """The exact F-to-remove of each predictor, and 1 - R² on the others (within, and total)."""
-        return self._canonical.for_tests().removal_tests()
+        if self._canonical.tables.no_predictor_model is not None:
+            raise UnavailableError(self._canonical.tables.no_predictor_model)
+        return self._joint_tests.removal_tests()
 
     @optional_property
     def pairwise_tests(self) -> pd.DataFrame:
         """The squared Mahalanobis distance between each pair of classes, and its F test."""
-        return self._canonical.for_tests().pairwise_tests()
+        return self._joint_tests.pairwise_tests()
 
     @optional_property
     def log_determinants(self) -> pd.DataFrame:

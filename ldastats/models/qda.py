@@ -6,17 +6,20 @@ import pandas as pd
 from ldastats._core import quadratic
 from ldastats._core.limits import check_dense
 from ldastats._core.rows import Array
-from ldastats._core.whiten import deviations, reciprocal
+from ldastats._core.whiten import Whitener, deviations, reciprocal
+from ldastats.estimators import reduction
 from ldastats.estimators.gaussian import FitMethod, Shrinkage
 from ldastats.estimators.quadratic import QuadraticEstimate, QuadraticEstimator
+from ldastats.exceptions import UnavailableError
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.procedure import FitRecord
 from ldastats.models.attributes import optional_property
+from ldastats.models.components import ComponentAttributes
 from ldastats.models.model import Classifier
 from ldastats.models.results import Results
 
 
-class QDAResults(Results):
+class QDAResults(Results, ComponentAttributes):
     """A fitted `QDA`. `prior`, `counts`, `means` and `ldet` are MASS's.
 
     Notes
@@ -58,7 +61,7 @@ class QDAResults(Results):
 
     @property
     def ldet(self) -> pd.Series:
-        """The log determinant of each covariance in `covariances`. In R: ``fit$ldet``."""
+        """Each class's log determinant, of its components after PCA. In R: ``fit$ldet``."""
         return pd.Series(self.fit_record.estimate.fit.logdets, self.classes, name="ldet")
 
     @property
@@ -75,6 +78,8 @@ class QDAResults(Results):
     @optional_property
     def covariances(self) -> pd.DataFrame:
         """The covariances that the rule uses, indexed by (class, term): use ``.loc[label]``."""
+        if self.pca is not None:
+            raise UnavailableError(reduction.NO_COVARIANCE)
         names = self.fit_record.training.names
         check_dense("covariances", len(names), len(self.classes))
         estimate = self.fit_record.estimate
@@ -95,9 +100,13 @@ class QDAResults(Results):
         In R: ``fit$scaling``, up to a rotation.
         """
         classes, predictors = self.fit_record.training.shape
-        check_dense("scaling", predictors, classes)
-        identity = np.eye(predictors)
-        whole = [whitener.apply(identity) for whitener in self.fit_record.estimate.fit.whiteners]
+        whole = []
+        for whitener in self.fit_record.estimate.fit.whiteners:
+            if isinstance(whitener, Whitener):
+                whole.append(whitener.matrix.copy())
+            else:
+                check_dense("scaling", predictors, classes)
+                whole.append(whitener.apply(np.eye(predictors)))
         matrices = [matrix[:, matrix.any(axis=0)] for matrix in whole]
         return self._stacked(matrices, pd.RangeIndex(1, matrices[0].shape[1] + 1))
 
@@ -162,6 +171,8 @@ class QDA(Classifier):
         pooling: float = 0.0,
         nu: float | None = None,
         seed: int | None = None,
+        pca: int | float | None = None,
+        pca_scale: bool = False,
     ) -> QDAResults:
         """Estimate each class's mean and covariance.
 
@@ -176,6 +187,11 @@ class QDA(Classifier):
         shrinkage : float or "auto", optional
             Friedman's second parameter: then move it this far towards a multiple of the pooled
             variances. "auto" is Ledoit and Wolf's amount for each class.
+        pca : int or float, optional
+            Fit to so many principal components of the predictors, or to the fewest that have this
+            share of their variance. Coefficients are still those of the predictors.
+        pca_scale : bool
+            Scale each predictor to variance 1 before the PCA.
 
         Returns
         -------
@@ -196,6 +212,13 @@ class QDA(Classifier):
         [0.2, 0.2, 0.2]
         """
         estimator = QuadraticEstimator(
-            method=method, tol=tol, shrinkage=shrinkage, pooling=pooling, nu=nu, seed=seed
+            method=method,
+            tol=tol,
+            shrinkage=shrinkage,
+            pooling=pooling,
+            nu=nu,
+            seed=seed,
+            pca=pca,
+            pca_scale=pca_scale,
         )
         return QDAResults(self, self.run(estimator))

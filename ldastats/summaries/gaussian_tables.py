@@ -96,18 +96,26 @@ def _without_p_values(table: Table, reason: Note) -> Table:
 
 def _canonical_tables(analysis: CanonicalAnalysis, notes: list[Note]) -> list[Table]:
     canonical = analysis.tables
-    frames = {
-        "Multivariate tests": canonical.multivariate_tests(),
-        "Canonical correlations": canonical.correlations(),
-        "Tests of dimension": canonical.dimension_tests(),
-        "Raw canonical coefficients": canonical.raw(),
-        "Standardised canonical coefficients": canonical.standardized("within"),
-        "Structure matrix": canonical.structure("within"),
-        "Class centroids": canonical.centroids(),
-        "Univariate tests": canonical.univariate_tests().drop(columns=["between sd", "R2/(1-R2)"]),
-        "F-to-remove and tolerance": canonical.removal_tests(),
-        "Distances between classes": canonical.pairwise_tests(),
+    makers = {
+        "Multivariate tests": canonical.multivariate_tests,
+        "Canonical correlations": canonical.correlations,
+        "Tests of dimension": canonical.dimension_tests,
+        "Raw canonical coefficients": canonical.raw,
+        "Standardised canonical coefficients": lambda: canonical.standardized("within"),
+        "Structure matrix": lambda: canonical.structure("within"),
+        "Class centroids": canonical.centroids,
+        "Univariate tests": lambda: canonical.univariate_tests().drop(
+            columns=["between sd", "R2/(1-R2)"]
+        ),
+        "F-to-remove and tolerance": canonical.removal_tests,
+        "Distances between classes": canonical.pairwise_tests,
     }
+    frames = {}
+    for title, make in makers.items():
+        try:
+            frames[title] = make()
+        except UnavailableError as error:
+            notes.append(error.note)
     if not analysis.is_as_sas:
         notes.append(_TWO_SETS_OF_AXES)
     return [

@@ -120,7 +120,8 @@ def absent(res):
 
 
 def test_an_ordinary_fit_lacks_nothing():
-    assert [absent(fitted(kind)) for kind in MODELS] == [set(), set(), *[{"prior"}] * 3]
+    of_pca = {"pca_loadings", "pca_variance"}
+    assert [absent(fitted(kind)) for kind in MODELS] == [of_pca, of_pca, *[{"prior"}] * 3]
 
 
 @pytest.mark.parametrize("options", [{"shrinkage": 0.2}, {"method": "t"}, {"method": "mve"}])
@@ -128,7 +129,9 @@ def test_members_of_shrunk_and_robust_fits(options):
     with quiet():
         lacking = absent(LDA(Y, X).fit(**options))
         assert "means" not in absent(QDA(Y, X).fit(**options))
-    assert {"centroids", "dimension_tests", "univariate_tests"} <= lacking
+    assert {"canonical_correlations", "dimension_tests", "pairwise_tests"} <= lacking
+    descriptive = {"centroids", "univariate_tests"}
+    assert descriptive & lacking == (set() if "shrinkage" in options else descriptive)
     assert not {"scaling", "params", "pooled_cov", "fittedvalues"} & lacking
 
 

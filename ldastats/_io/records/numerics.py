@@ -1,6 +1,7 @@
 """Stored records of the solvers' own parts."""
 
 from ldastats._core.affine import AffineFit
+from ldastats._core.components import Components
 from ldastats._core.limits import MAX_TOTAL_WEIGHT
 from ldastats._core.moments import Moments
 from ldastats._core.whiten import AnyWhitener, ShrunkWhitener, Whitener
@@ -78,6 +79,37 @@ def read_whitener(fields: Fields, predictors: int) -> AnyWhitener:
         directions,
         fields.array("damping", len(directions)),
         fields.number("logdet"),
+    )
+
+
+def components_record(components: Components | None) -> Record:
+    """The field that an estimate has if it rests on principal components."""
+    if components is None:
+        return {}
+    return {
+        "components": {
+            "scale": components.scale,
+            "loadings": components.loadings,
+            "variances": components.variances,
+            "total_variance": components.total_variance,
+            "next_variance": components.next_variance,
+        }
+    }
+
+
+def read_components(estimate: Fields, predictors: int) -> Components:
+    """The inverse of `components_record`, where there was a PCA."""
+    fields = estimate.part("components")
+    variances = fields.array("variances", None)
+    total_variance = fields.number("total_variance")
+    if not 0 < len(variances) <= predictors or variances.min() <= 0 or total_variance <= 0:
+        raise fields.malformed("variances", "a positive variance for each component")
+    return Components(
+        fields.array("scale", predictors),
+        fields.array("loadings", predictors, len(variances)),
+        variances,
+        total_variance,
+        fields.number("next_variance"),
     )
 
 

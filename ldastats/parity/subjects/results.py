@@ -121,6 +121,8 @@ def _obstacle(results: Results, job: Job) -> str:
         return (
             "" if is_full_rank else "The predictors are collinear, and R would drop some of them."
         )
+    if getattr(results, "pca", None):
+        return "MASS has no PCA, so it cannot refit this model."
     if _regularisation(results):
         return "MASS has no shrinkage or pooling, so it cannot refit this model."
     if not results.fit_record.schema.whole_weights:
