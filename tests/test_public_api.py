@@ -21,11 +21,13 @@ from ldastats.inference.contrasts import Prediction
 from ldastats.inference.evaluation import Evaluation
 from ldastats.models.log_odds import Equation
 from ldastats.models.selection import Stepwise
+from ldastats.resampling.bootstrap import Bootstrap
 
 MODULES = ["cli", "datasets", "exceptions", "extend", "models", "parity", "plots", "sklearn"]
 MODULES += ["pytest_plugin"]
 # Users are handed these and never make them, so their constructors are not public.
 RETURNED = [Confusion, Equation, Evaluation, Prediction, Stepwise, Summary, SummaryTable]
+RETURNED += [Bootstrap]
 MOST_ANY = 8
 
 

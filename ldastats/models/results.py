@@ -22,6 +22,7 @@ from ldastats.inference.decisions import Costs, Threshold
 from ldastats.inference.evaluation import Evaluation
 from ldastats.models.attributes import optional_property
 from ldastats.models.model import Classifier
+from ldastats.resampling.bootstrap import Bootstrap, bootstrap
 from ldastats.resampling.folds import kfold
 from ldastats.resampling.leave_one_out import leave_one_out
 from ldastats.summaries import keep_totals, summarize
@@ -373,6 +374,38 @@ class Results:
         ['Classes', 'Class means']
         """
         return summarize(self._record_for_tests, full=full, alpha=alpha)
+
+    def bootstrap(
+        self, resamples: int = 1000, *, seed: int = 0, n_jobs: int | None = None
+    ) -> Bootstrap:
+        """Redo the whole procedure on resamples of each class's rows, or of whole groups.
+
+        Parameters
+        ----------
+        resamples : int
+            How many to draw. Any selection, PCA and tuning are redone in each.
+        seed : int
+            It gives the same result for any number of workers.
+        n_jobs : int, optional
+            The number of workers. The default is joblib's own configuration.
+
+        Returns
+        -------
+        Bootstrap
+            Corrected measures, intervals for coefficients and loadings, and rates of selection.
+
+        Notes
+        -----
+        In R: the nearest are ``rms::validate`` and ``boot::boot`` with ``strata``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.bootstrap(200, seed=1).conf_int().shape
+        (10, 2)
+        """
+        return bootstrap(self.fit_record, resamples, seed, n_jobs)
 
     @property
     def _record_for_tests(self) -> FitRecord:

@@ -1,0 +1,240 @@
+"""Replaying the whole procedure on each resample, and gathering what the resamples give."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ldastats._checks import check_whole
+from ldastats._core.rows import Array
+from ldastats._messages import collected_warnings, listing, warn
+from ldastats._progress import check_jobs, in_parallel, progress
+from ldastats.exceptions import (
+    InferenceWarning,
+    LDAStatsError,
+    Note,
+    Option,
+    SeparationWarning,
+    UnavailableError,
+)
+from ldastats.fitting.prediction import score_rows
+from ldastats.fitting.procedure import FitRecord, Procedure, from_priors
+from ldastats.fitting.training import Training
+from ldastats.resampling.bootstrap import measures
+from ldastats.resampling.bootstrap.coefficients import (
+    Coefficients,
+    Layout,
+    has_no_maximum,
+    layout_of,
+)
+from ldastats.resampling.bootstrap.drawing import Resampler, resampler_for
+from ldastats.resampling.bootstrap.measures import Tally
+from ldastats.resampling.bootstrap.percentiles import Extremes
+from ldastats.resampling.bootstrap.results import Bootstrap, Findings
+from ldastats.resampling.held_out import caveats
+
+_MOST_FAILED_SHARE = 0.1
+_MOST_VALUES_IN_A_ROUND = 2**22
+_FEWEST_IN_A_ROUND = 16
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one resample gave. `kept` is the predictors that it selected, if it selects."""
+
+    out_of_bag: Tally
+    coefficients: Coefficients
+    kept: list[int]
+    has_no_maximum: bool
+    notes: list[Note]
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Takes the number of a resample to its outcome, or to the reason that it has none."""
+
+    procedure: Procedure
+    candidates: Training
+    resampler: Resampler
+    layout: Layout
+    has_posteriors: bool
+    seed: int
+
+    def __call__(self, number: int) -> Outcome | Note:
+        try:
+            return self._outcome(self.resampler.draw(self.seed, number))
+        except LDAStatsError as error:
+            return error.note
+        except np.linalg.LinAlgError as error:  # from a model outside the package
+            return Note(f"The model's linear algebra failed ({error}).")
+
+    def _outcome(self, times_drawn: Array) -> Outcome:
+        rows = self.resampler.in_bag(times_drawn)
+        if not rows.counts.all():
+            lost = self.candidates.classes[rows.counts == 0]
+            raise UnavailableError(
+                f"No group that was drawn has class {listing(lost)}.",
+                "Add groups that have it, or leave the class out.",
+            )
+        if self.layout.axes:  # the fit and the loadings then share one pass over the rows
+            rows = rows.with_statistics()
+        resample = self.candidates.on_rows(rows)
+        with collected_warnings() as notes:
+            refit = self.procedure.refit(resample)
+        score = from_priors(resample.prior) if refit is None else refit.scorer()
+        left_out = self.resampler.out_of_bag(times_drawn)
+        scores = score_rows(score, left_out.k, left_out)
+        if not np.isfinite(scores.max(axis=1)).all():
+            raise UnavailableError("The model gave scores that are not numbers.")
+        is_unbounded = refit is not None and has_no_maximum(refit.estimate)
+        return Outcome(
+            measures.tally(scores, left_out, has_posteriors=self.has_posteriors),
+            self.layout.read(refit, resample),
+            kept=[] if refit is None else list(refit.keep or []),
+            has_no_maximum=is_unbounded,
+            # Separation is counted, and warned of once.
+            notes=[
+                note for note in notes if not (is_unbounded and note.category is SeparationWarning)
+            ],
+        )
+
+
+class Gathered:
+    """Running totals of the outcomes, so that none need be kept."""
+
+    def __init__(self, layout: Layout, candidates: int, resamples: int) -> None:
+        self.resamples = resamples
+        self.fitted = 0
+        self.failures: list[Note] = []
+        self.out_of_bag: Tally | None = None
+        self.extremes = {
+            name: Extremes(len(estimate), resamples) for name, estimate in layout.estimates.items()
+        }
+        self.times_selected = np.zeros(candidates)
+        self.reordered = 0
+        self.without_maximum = 0
+        self.notes: dict[Note, None] = {}
+
+    def add(self, outcome: Outcome | Note) -> None:
+        """Count one resample, and refuse to go on once too many have failed."""
+        if isinstance(outcome, Note):
+            self.failures.append(outcome)
+            self._check_failures()
+            return
+        self.fitted += 1
+        tally = outcome.out_of_bag
+        self.out_of_bag = tally if self.out_of_bag is None else self.out_of_bag + tally
+        for name, values in outcome.coefficients.values.items():
+            self.extremes[name].add(values)
+        self.times_selected[outcome.kept] += 1
+        self.reordered += outcome.coefficients.is_reordered
+        self.without_maximum += outcome.has_no_maximum
+        self.notes |= dict.fromkeys(outcome.notes)
+
+    def _check_failures(self) -> None:
+        failed = len(self.failures)
+        if failed > _MOST_FAILED_SHARE * self.resamples:
+            opening = (
+                f"{failed:,} of the first {failed + self.fitted:,} resamples could not be fitted, "
+                "so the others would mislead. A resample has only about 63% of the distinct rows "
+                "or groups. In the first that failed:"
+            )
+            raise UnavailableError(self.failures[0].after(opening))
+
+    def warn_of_losses(self) -> list[Note]:
+        """Warn of the resamples that had no model, or no finite one."""
+        notes = []
+        if self.failures:
+            cause = self.failures[0].after(
+                f"{len(self.failures):,} of {self.resamples:,} resamples could not be fitted and "
+                "are left out, which may flatter the results. In the first:"
+            )
+            notes.append(
+                warn(InferenceWarning, cause.problem_parts, cause.remedy_parts, column=cause.column)
+            )
+        if self.without_maximum:
+            problem = (
+                f"In {self.without_maximum:,} of {self.fitted:,} resamples no maximum of the "
+                "likelihood was found. Where the predictors separate the classes, a coefficient "
+                "that grows for ever counts as infinite, and the log loss is arbitrarily large."
+            )
+            notes.append(warn(SeparationWarning, problem, "Use LDA, or fewer predictors."))
+        return notes
+
+
+def _counted(numbers: range, advance: Callable[[int], object]) -> Iterator[int]:
+    for number in numbers:
+        yield number
+        advance(1)
+
+
+def _gather(replay: Replay, resamples: int, n_jobs: int | None) -> Gathered:
+    """Run the resamples in rounds, so that only one round's coefficients are held at once."""
+    classes, candidates = replay.candidates.shape
+    gathered = Gathered(replay.layout, candidates, resamples)
+    values_in_each = classes**2 + sum(map(len, replay.layout.estimates.values()))
+    round_size = max(_MOST_VALUES_IN_A_ROUND // values_in_each, _FEWEST_IN_A_ROUND)
+    with progress("Bootstrap", resamples) as advance:
+        for start in range(0, resamples, round_size):
+            numbers = range(start, min(start + round_size, resamples))
+            outcomes, _ = in_parallel(
+                replay, _counted(numbers, advance), "Bootstrap", len(numbers), n_jobs
+            )
+            for outcome in outcomes:
+                gathered.add(outcome)
+    for extremes in gathered.extremes.values():
+        extremes.finish()
+    return gathered
+
+
+def _measure_table(record: FitRecord, out_of_bag: Tally | None) -> pd.DataFrame:
+    assert out_of_bag is not None
+    unmeasured = record.training.classes[out_of_bag.area_counts == 0]
+    if len(unmeasured):
+        raise UnavailableError(
+            f"No resample left out rows both of class {listing(unmeasured)} and of another.",
+            ("Raise ", Option("resamples"), "."),
+        )
+    scoring = record.capabilities.scoring
+    sample = record.training.source.sample("The bootstrap")
+    scores = score_rows(scoring.class_scores(record.rule()), sample.k, sample)
+    apparent = measures.tally(scores, sample, has_posteriors=scoring.has_posteriors)
+    uninformed = measures.uninformed_tally(scores, sample, has_posteriors=scoring.has_posteriors)
+    return measures.measure_table(apparent, out_of_bag, uninformed)
+
+
+def bootstrap(record: FitRecord, resamples: int, seed: int, n_jobs: int | None) -> Bootstrap:
+    """Replay the procedure on resamples of the training rows, with the priors held fixed."""
+    check_whole("resamples", resamples, 2)
+    check_whole("seed", seed, 0)
+    check_jobs(n_jobs)
+    resampler = resampler_for(record.candidates)
+    candidates = replace(record.candidates, source=resampler.sample)
+    layout = layout_of(record)
+    has_posteriors = record.capabilities.scoring.has_posteriors
+    replay = Replay(record.procedure, candidates, resampler, layout, has_posteriors, int(seed))
+    gathered = _gather(replay, int(resamples), n_jobs)
+    table = _measure_table(record, gathered.out_of_bag)
+    notes = (*gathered.warn_of_losses(), *caveats(record, gathered.notes, "a resample"))
+    selects = record.procedure.selection is not None
+    shares = gathered.times_selected / gathered.fitted if selects else 1.0
+    findings = Findings(
+        response=record.schema.response.name,
+        drawn=resampler.description,
+        grouping=record.schema.grouping,
+        estimates=layout.estimates,
+        extremes=gathered.extremes,
+        lacking=layout.lacking,
+        reordered=gathered.reordered,
+        in_model=record.training.names if selects else None,
+    )
+    return Bootstrap(
+        measures=table,
+        selected=pd.Series(shares, candidates.names, name="selected"),
+        resamples=int(resamples),
+        failed=len(gathered.failures),
+        seed=int(seed),
+        notes=notes,
+        findings=findings,
+    )
