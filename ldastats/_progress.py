@@ -16,6 +16,8 @@ _QUIET_SECONDS = 1.0
 
 # Work within work, such as the folds of one permutation, has no bar of its own.
 _is_inner_work: ContextVar[bool] = ContextVar("is_inner_work", default=False)
+# Nor does the work within one worker's task start workers of its own.
+_is_in_task: ContextVar[bool] = ContextVar("is_in_task", default=False)
 
 
 def _is_watched() -> bool:
@@ -25,12 +27,12 @@ def _is_watched() -> bool:
 
 
 @contextmanager
-def _inner_work() -> Iterator[None]:
-    token = _is_inner_work.set(True)
+def _raised(flag: ContextVar[bool]) -> Iterator[None]:
+    token = flag.set(True)
     try:
         yield
     finally:
-        _is_inner_work.reset(token)
+        flag.reset(token)
 
 
 @contextmanager
@@ -42,7 +44,7 @@ def progress(title: str, total: int | None = None) -> Iterator[Callable[[int], o
     from tqdm import tqdm  # it is slow to import, and most programs are not watched
 
     bar = tqdm(desc=title, total=total, unit="", delay=_QUIET_SECONDS, leave=False)
-    with bar, _inner_work():
+    with bar, _raised(_is_inner_work):
         yield bar.update
 
 
@@ -58,8 +60,19 @@ def check_jobs(n_jobs: object) -> None:
 
 def _run(task: Callable[[Item], Result], item: Item) -> tuple[Result, list[Note]]:
     """One task. Its warnings come back as values, since another process's would be lost."""
-    with _inner_work(), collected_warnings() as notes:
+    with _raised(_is_inner_work), _raised(_is_in_task), collected_warnings() as notes:
         return task(item), notes
+
+
+def _run_each(
+    task: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> Iterator[tuple[Result, list[Note]]]:
+    if _is_in_task.get():
+        return (_run(task, item) for item in items)
+    import joblib  # it is slow to import, and most programs do not resample
+
+    calls = (joblib.delayed(_run)(task, item) for item in items)
+    return joblib.Parallel(n_jobs, return_as="generator")(calls)
 
 
 def in_parallel(
@@ -74,14 +87,11 @@ def in_parallel(
     With `n_jobs=None`, joblib's own configuration decides where they run. A task must draw no
     random numbers but from a seed in its item, so that the workers do not matter.
     """
-    import joblib  # it is slow to import, and most programs do not resample
-
     check_jobs(n_jobs)
-    calls = (joblib.delayed(_run)(task, item) for item in items)
     results = []
     notes: dict[Note, None] = {}
     with progress(title, total) as advance:
-        for result, task_notes in joblib.Parallel(n_jobs, return_as="generator")(calls):
+        for result, task_notes in _run_each(task, items, n_jobs):
             results.append(result)
             notes |= dict.fromkeys(task_notes)
             advance(1)

@@ -1,6 +1,6 @@
 """Dask arrays and DataFrames, reduced partition by partition on the current scheduler."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import replace
 from functools import partial, reduce
 from typing import TypeAlias, TypeVar, cast
@@ -24,6 +24,7 @@ from ldastats._data.formula import Plan
 from ldastats._data.intake import MissingPolicy
 from ldastats._data.sample import Labelled, Reread, Sample, selected_statistics
 from ldastats._data.schema import Schema
+from ldastats._messages import listing
 from ldastats.exceptions import InputError, Note, Option
 
 T = TypeVar("T")
@@ -146,12 +147,26 @@ def _merged(parts: Sequence[Delayed], merge: Callable[[T, T], T]) -> T:
     return parts[0].compute()
 
 
+def _tally(
+    part: Sequence[object], missing: MissingPolicy, by_class: bool, plan: Plan | None
+) -> chunks.Tally:
+    columns = (data for data in part if isinstance(data, Sized) and not isinstance(data, str))
+    sizes = sorted({len(column) for column in columns})
+    if len(sizes) > 1:
+        raise InputError(
+            f"Partitions that should match have {listing(sizes)} rows, so their rows cannot be "
+            "paired.",
+            "Pass the columns of one Dask DataFrame themselves, without .values or to_dask_array.",
+        )
+    return chunks.tally(part, missing, by_class, plan)
+
+
 def prepare(
     given: Given, missing: MissingPolicy, by_class: bool, plan: Plan | None
 ) -> tuple[Schema, "Partitions"]:
     """Check training data that are in Dask, and take their statistics."""
     parts = split(given, None if plan is None else plan.all_inputs)
-    tally = dask.delayed(partial(chunks.tally, missing=missing, by_class=by_class, plan=plan))
+    tally = dask.delayed(partial(_tally, missing=missing, by_class=by_class, plan=plan))
     total = _merged([tally(part) for part in parts], chunks.Tally.merge)
     schema, moments = chunks.finish(total, missing)
     return schema, Partitions(schema, moments, parts)

@@ -1,6 +1,7 @@
 """What LDA and QDA share: their options, their robust fits' rows, and their rules' limits."""
 
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, Literal, TypeAlias, get_args
@@ -16,7 +17,7 @@ from ldastats._data.sample import Sample
 from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields
 from ldastats._messages import listing, warn
-from ldastats.estimators import reduction
+from ldastats.estimators import candidates, reduction
 from ldastats.estimators.reduction import Space
 from ldastats.exceptions import DataWarning, InputError, Note, Option
 from ldastats.fitting.capabilities import PredictionMethod, ScoringRule
@@ -65,7 +66,11 @@ class GaussianEstimator(Estimator[Estimate]):
             raise InputError((Option("nu"), f" must be a finite number above 2, not {nu!r}."))
         check_whole("seed", self.random_seed, 0)
         if isinstance(self.shrinkage, str):
-            check_choice("shrinkage", self.shrinkage, ["auto"])
+            if self.shrinkage != "auto":
+                raise InputError(
+                    (f"{self.shrinkage!r} is not a choice for ", Option("shrinkage"), "."),
+                    "Use a number from 0 to 1, or 'auto'. The models' own fit also takes 'cv'.",
+                )
         elif self.shrinkage is not None:
             check_fraction("shrinkage", self.shrinkage, ends=True)
         if self.shrinkage and self.is_robust:
@@ -111,6 +116,25 @@ class GaussianEstimator(Estimator[Estimate]):
     @property
     def needs_rows(self) -> bool:
         return self.is_robust or self.shrinkage == "auto"
+
+    @property
+    def ignores_rotation(self) -> bool:
+        return self.pca is not None and not self.pca_scale
+
+    def usual_candidates(self, option: str, counts: Array, predictors: int) -> tuple[float, ...]:
+        """The values to try, if each row of `counts` is the distinct rows by class in one fit."""
+        if option == "shrinkage":
+            return candidates.SHRINKAGES
+        most = min(candidates.MOST_COMPONENTS, predictors, self.most_components(counts))
+        return tuple(range(1, max(most, 1) + 1))
+
+    def most_components(self, counts: Array) -> int:
+        """The components that a pooled covariance can support in every row of class `counts`."""
+        return int((counts - 1).sum(axis=1).min())
+
+    def simplest_first(self, option: str, values: Sequence[float]) -> Sequence[float]:
+        """Fewer components, and more shrinkage, win a tie."""
+        return sorted(values, reverse=option == "shrinkage")
 
     @property
     def degrees_of_freedom(self) -> float:

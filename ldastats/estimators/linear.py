@@ -1,6 +1,6 @@
 """Linear discriminant analysis: its options, its fit and its stored fields."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self, TypeAlias, get_args
 
@@ -16,7 +16,7 @@ from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields, Record
 from ldastats._messages import listing, plural, warn
 from ldastats._render.table import Table
-from ldastats.estimators import reduction
+from ldastats.estimators import candidates, reduction
 from ldastats.estimators.gaussian import GaussianEstimator, standard_fourth_powers
 from ldastats.estimators.linear_parts import LinearEstimate, LinearParts
 from ldastats.estimators.rank import check_within, warn_of_rank
@@ -24,6 +24,7 @@ from ldastats.estimators.reduction import Space
 from ldastats.exceptions import InputError, Option, SeparationWarning
 from ldastats.fitting.capabilities import Capabilities
 from ldastats.fitting.training import Totals, Training, check_whole_weights
+from ldastats.fitting.tuning import Path, Setting
 from ldastats.inference import covariance
 
 CovarianceType: TypeAlias = Literal["nonrobust", "jackknife"]
@@ -133,6 +134,19 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
         varying = int(np.count_nonzero(inverse_sd))
         standard_root = space.moments.within * inverse_sd
         return ledoit_wolf(standard_root, moments.n, fourth_powers.sum(), varying)
+
+    def path(self, training: Training, settings: Sequence[Setting]) -> Path | None:
+        """A shortcut for tuning PCA alone or shrinkage alone."""
+        if self.pca is not None and (self.shrinkage or "shrinkage" in settings[0]):
+            return None
+        moments, divisor = self._statistics(training.source.moments(), training)
+        prior = training.prior
+        if self.pca is None:
+            return candidates.amounts_of_shrinkage(settings, moments, divisor, prior)
+        divisors = np.array([divisor])
+        return candidates.numbers_of_components(
+            settings, moments, divisors, prior, self.tol, scaled=self.pca_scale
+        )
 
     def for_validation(self) -> Self:
         return replace(self, cov_type="nonrobust")

@@ -1,6 +1,6 @@
 """Quadratic discriminant analysis: its options, its fit, its capabilities and its stored fields."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
@@ -21,7 +21,7 @@ from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields, Record
 from ldastats._messages import listing, plural, warn
 from ldastats._render.table import Table
-from ldastats.estimators import gaussian, reduction
+from ldastats.estimators import candidates, gaussian, reduction
 from ldastats.estimators.rank import check_within, warn_of_rank
 from ldastats.estimators.reduction import Space
 from ldastats.exceptions import InputError, Note, Option, RankWarning, UnavailableError
@@ -34,6 +34,7 @@ from ldastats.fitting.capabilities import (
 )
 from ldastats.fitting.checks import CovarianceTests
 from ldastats.fitting.training import Totals, Training
+from ldastats.fitting.tuning import Path, Setting
 
 _SINGULAR = 1e-7
 _LENIENT_POOLING = 0.5
@@ -265,6 +266,21 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
             statistics.append(moments)
             divisors.append(divisor)
         return side_by_side(statistics), np.array(divisors)
+
+    def most_components(self, counts: Array) -> int:
+        if self.shrinkage or self.pooling:
+            return super().most_components(counts)
+        return int(counts.min()) - 1
+
+    def path(self, training: Training, settings: Sequence[Setting]) -> Path | None:
+        """A shortcut for tuning PCA, where there is no shrinkage or pooling."""
+        if self.shrinkage or self.pooling or "shrinkage" in settings[0]:
+            return None
+        moments = training.source.moments(by_class=True)
+        divisors = self._divisors(moments)
+        return candidates.numbers_of_components(
+            settings, moments, divisors, training.prior, self.tol, scaled=self.pca_scale
+        )
 
     def scorer(self, estimate: QuadraticEstimate, prior: Array) -> Scorer:
         return plug_in(estimate, prior)

@@ -53,7 +53,7 @@ def checked_pca(pca: object) -> int | float | None:
     raise InputError(
         (Option("pca"), f" cannot be {pca!r}."),
         "Give a number of components as an integer, such as 1 or 15, or a share of the variance "
-        "above 0 and below 1, such as 0.95.",
+        "above 0 and below 1, such as 0.95. The models' own fit also takes 'cv'.",
     )
 
 

@@ -59,6 +59,11 @@ class Estimator(ABC, Generic[Estimate]):
         """Whether `fit` reads the rows, and not only their class `statistics`."""
         return self.statistics is None
 
+    @property
+    def ignores_rotation(self) -> bool:
+        """Whether its scores stay the same when the rows are shifted and rotated, however wide."""
+        return False
+
     @abstractmethod
     def fit(self, training: Training) -> Estimate:
         """Estimate the model. Validation calls this again for each fold.

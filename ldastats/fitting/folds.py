@@ -9,6 +9,7 @@ import numpy as np
 
 from ldastats._core.leave_out import without_each_part
 from ldastats._core.moments import Moments
+from ldastats._data.design import Design
 from ldastats._data.sample import Sample, Source
 from ldastats.exceptions import LDAStatsError, Note, UnavailableError
 from ldastats.fitting.splits import Split
@@ -55,6 +56,22 @@ def each_fold(
         rest = (_on_statistics(training, each) for each in without_each_part(of_folds, split.count))
     for fold, others in enumerate(rest):
         yield Fold(split.name(fold), sample.rows(split.members[fold]), others)
+
+
+def in_fewer_columns(training: Training, sample: Sample) -> tuple[Training, Sample]:
+    """Wide rows, rotated into as many columns as there are rows. No distance between them changes.
+
+    A rule that ignores rotation gives the same scores on these, and is much quicker to refit.
+    """
+    rows, predictors = sample.x.shape
+    if predictors <= rows:
+        return training, sample
+    x = sample.x[:]
+    rotated = np.ascontiguousarray(np.linalg.qr((x - x[0]).T, mode="r").T)
+    names = tuple(f"direction {number}" for number in range(1, rows + 1))
+    sample = replace(sample, x=rotated, probe=None, raw=None, statistics=None)
+    schema = replace(training.schema, design=Design(names, names))
+    return replace(training, schema=schema, source=sample), sample
 
 
 def _on_statistics(training: Training, moments: Moments) -> Training:

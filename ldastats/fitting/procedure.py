@@ -5,9 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Generic, Protocol, runtime_checkable
 
-import numpy as np
-
-from ldastats._core.linear import Scorer, log_prior
+from ldastats._core.linear import Scorer
 from ldastats._core.rows import Array
 from ldastats._data.priors import PriorLike, resolve_prior
 from ldastats._data.schema import Schema
@@ -15,49 +13,63 @@ from ldastats._messages import collected_warnings, listing, warn
 from ldastats.exceptions import DataWarning, InputError, Note, Option
 from ldastats.fitting.capabilities import Capabilities, PredictionMethod, ScoringRule
 from ldastats.fitting.estimator import Estimate, Estimator
-from ldastats.fitting.selection import SELECTED, Selection
+from ldastats.fitting.selection import SELECTED, Selection, from_priors
 from ldastats.fitting.training import Totals, Training
+from ldastats.fitting.tuning import Trial, Tuning
 from ldastats.inference.log_odds import LogOdds
 
 
 @dataclass(frozen=True)
 class Procedure(Generic[Estimate]):
-    """Every step that looks at the rows: any selection of predictors, and then the estimator.
+    """Every step that looks at the rows: any selection, any tuning, and then the estimator.
 
     An honest error rate needs all of it replayed without the rows that are scored.
     """
 
     estimator: Estimator[Estimate]
     selection: Selection | None = None
+    tuning: Tuning | None = None
 
     def fit(self, training: Training, candidates: Training | None = None) -> "FitRecord[Estimate]":
         """The record of a fit. It gives no warnings, which are among the record's notes.
 
         If there is a selection, `training` has the predictors that it chose among `candidates`.
+        If there is tuning, the record's estimator has the values that it chose.
         """
+        candidates = candidates or training
         with collected_warnings() as notes:
             if not training.prior.all():
                 never = listing(training.classes[training.prior == 0])
                 warn(DataWarning, f"Class {never} has prior 0, so it is never predicted.")
-            estimate = self.estimator.fit(training)
+            estimator, trial = self._tuned(candidates)
+            estimate = estimator.fit(training)
         if training.selected:
             notes.append(SELECTED)
-        return FitRecord(self, training, estimate, tuple(notes), candidates or training)
+        procedure = replace(self, estimator=estimator)
+        return FitRecord(procedure, training, estimate, tuple(notes), candidates, trial=trial)
+
+    def _tuned(self, candidates: Training) -> tuple[Estimator[Estimate], Trial | None]:
+        if self.tuning is None:
+            return self.estimator, None
+        return self.tuning.run(self.estimator, self.selection, candidates)
 
     @property
     def statistics(self) -> str | None:
         """The class statistics that are enough to replay it, or None if it needs the rows."""
-        return None if self.estimator.needs_rows else self.estimator.statistics
+        if self.tuning is not None or self.estimator.needs_rows:
+            return None
+        return self.estimator.statistics
 
     def refit(self, candidates: Training) -> "Refit[Estimate] | None":
         """Run every step on other rows. There is no model if no predictor is selected."""
-        estimator = self.estimator.for_validation()
-        if self.selection is None:
-            return Refit(estimator, candidates, estimator.fit(candidates))
-        keep = self.selection.choose(candidates.source.moments(), candidates.names)
-        if not keep:
-            return None
-        training = candidates.with_predictors(keep)
+        keep = None
+        training = candidates
+        if self.selection is not None:
+            keep = self.selection.choose(candidates.source.moments(), candidates.names)
+            if not keep:
+                return None
+            training = candidates.with_predictors(keep)
+        estimator = self._tuned(candidates)[0].for_validation()
         return Refit(estimator, training, estimator.fit(training), keep)
 
     def replay(self, candidates: Training) -> Scorer:
@@ -85,11 +97,6 @@ class Refit(Generic[Estimate]):
         return self.estimator.capabilities(self.estimate, self.training, Totals())
 
 
-def from_priors(prior: Array) -> Scorer:
-    """The scores of a model that has no predictors."""
-    return lambda block: np.tile(log_prior(prior), (len(block), 1))
-
-
 def on_columns(score: Scorer, keep: Sequence[int]) -> Scorer:
     """A scorer of some predictors, made to take rows that have them all."""
     return lambda block: score(block[:, list(keep)])
@@ -115,6 +122,8 @@ class FitRecord(Generic[Estimate]):
         The sums over the rows that have been taken so far.
     use_t : bool, optional
         Whether log-odds are tested by t or by z, if the user has overruled the model's choice.
+    trial : Trial, optional
+        What any tuning found.
 
     Notes
     -----
@@ -135,6 +144,7 @@ class FitRecord(Generic[Estimate]):
     candidates: Training
     totals: Totals = field(default_factory=Totals)
     use_t: bool | None = None
+    trial: Trial | None = None
 
     @property
     def estimator(self) -> Estimator[Estimate]:

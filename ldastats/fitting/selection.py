@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
+import numpy as np
 import pandas as pd
 
 from ldastats._checks import check_choice, check_fraction
+from ldastats._core.linear import Scorer, log_prior
 from ldastats._core.moments import Moments
+from ldastats._core.rows import Array
 from ldastats.exceptions import InferenceWarning, InputError, Note, Option
 from ldastats.inference.stepwise import select
 
@@ -58,3 +61,8 @@ class Selection:
     def choose(self, moments: Moments, names: pd.Index) -> list[int]:
         """The positions of the predictors that these statistics select, in their own order."""
         return sorted(self.search(moments, names)[0])
+
+
+def from_priors(prior: Array) -> Scorer:
+    """The scores of a model for which no predictor was selected."""
+    return lambda block: np.tile(log_prior(prior), (len(block), 1))

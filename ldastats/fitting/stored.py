@@ -8,9 +8,10 @@ from ldastats import _registry
 from ldastats._core.rows import Array
 from ldastats._data.formula import Variable, own_python, tree
 from ldastats._data.formula.variable import Context
+from ldastats._data.levels import plain
 from ldastats._data.sample import Source
 from ldastats._data.schema import Schema
-from ldastats._io.records.fields import Fields, Record
+from ldastats._io.records.fields import Fields, Record, constant, stored_constant
 from ldastats._io.records.notes import note_record, read_note
 from ldastats._io.records.schema import read_schema, schema_record
 from ldastats.exceptions import Note
@@ -18,6 +19,7 @@ from ldastats.fitting.estimator import Estimator
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import Selection
 from ldastats.fitting.training import Totals, Training
+from ldastats.fitting.tuning import MEASURES, TUNABLE, Trial, Tuning, tuning_of
 
 _SCALAR_TOTALS = ("third", "fourth", "nonsingular logdet")
 
@@ -49,6 +51,7 @@ def fit_record(record: FitRecord) -> Record:
         "model": None if kind is None else kind.name,
         **training_record(record.training),
         "selection": None if selection is None else asdict(selection),
+        "tuning": _tuning_record(record),
         "options": record.estimator.options(),
         "estimate": record.estimator.store(record.estimate),
         "notes": [note_record(note) for note in record.fit_notes],
@@ -69,8 +72,10 @@ def read_fit(
         candidates = training if selection is None else replace(training, selected=False)
     totals = fields.part("totals")
     known = {name: _read_total(totals, name, len(training.counts)) for name in totals.record}
+    tuning, trial = _read_tuning(fields.part("tuning")) if fields.has("tuning") else (None, None)
     return FitRecord(
-        procedure=Procedure(estimator, selection),
+        procedure=Procedure(estimator, selection, tuning),
+        trial=trial,
         training=training,
         estimate=estimator.restore(fields.part("estimate"), training),
         fit_notes=tuple(map(read_note, fields.parts("notes"))),
@@ -84,6 +89,36 @@ def read_selection(fields: Fields) -> Selection | None:
     if not fields.has("selection"):
         return None
     return Selection(**fields.part("selection").record)  # type: ignore[arg-type]
+
+
+def _tuning_record(record: FitRecord) -> Record | None:
+    tuning, trial = record.procedure.tuning, record.trial
+    if tuning is None or trial is None:
+        return None
+    return {
+        "candidates": {option: stored_constant(each) for option, each in tuning.candidates.items()},
+        "seed": tuning.seed,
+        "folds": trial.folds,
+        "tried": {
+            option: np.array([setting[option] for setting in trial.settings], float)
+            for option in tuning.candidates
+        },
+        "measures": trial.measures,
+    }
+
+
+def _read_tuning(fields: Fields) -> tuple[Tuning, Trial]:
+    given = {option: constant(each) for option, each in fields.part("candidates").record.items()}
+    tuning = tuning_of(given, fields.whole("seed"))
+    if tuning is None or not set(given) == set(tuning.candidates) <= set(TUNABLE):
+        raise fields.malformed("candidates", "those of options that can be tuned")
+    measures = fields.array("measures", None, len(MEASURES), finite=False)
+    if np.isnan(measures[:, 0]).all():
+        raise fields.malformed("measures", "those of some candidate")
+    tried = fields.part("tried")
+    values = [map(plain, tried.array(option, len(measures))) for option in given]
+    settings = [dict(zip(given, each, strict=True)) for each in zip(*values, strict=True)]
+    return tuning, Trial(settings, measures, fields.whole("folds"))
 
 
 def _total_record(total: Array | Note) -> object:

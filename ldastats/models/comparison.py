@@ -8,7 +8,15 @@ import pandas as pd
 
 from ldastats._data.containers import ColumnLike, TableLike
 from ldastats._messages import warn, warn_of
-from ldastats.exceptions import DataWarning, InferenceWarning, InputError, Note, UnavailableError
+from ldastats.exceptions import (
+    DataWarning,
+    InferenceWarning,
+    InputError,
+    Note,
+    Option,
+    UnavailableError,
+)
+from ldastats.fitting.splits import Folds
 from ldastats.inference.confusion import Confusion, with_notes
 from ldastats.models.results import Results
 
@@ -19,7 +27,7 @@ def compare(
     exog: TableLike | None = None,
     *,
     freq_weights: ColumnLike | str | None = None,
-    folds: int | None = 10,
+    folds: Folds | None = "auto",
     seed: int = 0,
 ) -> pd.DataFrame:
     """Error rates of several fitted models: `training`, `validation` and, given rows, `test`.
@@ -31,7 +39,7 @@ def compare(
     endog, exog, freq_weights : optional
         Test rows. `exog` alone must hold the response.
     folds, seed : int
-        Validation is stratified k-fold, with the same folds for every model; None leaves it out.
+        Validation is each model's `kfold`, with the same folds for all; None leaves it out.
 
     Returns
     -------
@@ -52,6 +60,8 @@ def compare(
     """
     fits = _named(results)
     notes = _notes_on_different_rows(list(fits.values()))
+    if folds is not None:
+        notes += _notes_on_different_groups(list(fits.values()))
     columns = ["training"]
     if folds is not None:
         columns.append("validation")
@@ -107,3 +117,14 @@ def _notes_on_different_rows(fits: Sequence[Results]) -> list[Note]:
         "reason too."
     )
     return [warn(DataWarning, problem, "Fit them to the same rows.")]
+
+
+def _notes_on_different_groups(fits: Sequence[Results]) -> list[Note]:
+    if len({fit.fit_record.schema.grouping for fit in fits}) == 1:
+        return []
+    problem = (
+        "These models do not have the same ",
+        Option("groups"),
+        ". One that is validated by rows, or by smaller groups, will look better than it is.",
+    )
+    return [warn(InferenceWarning, problem, "Give them all the same groups.")]

@@ -3,6 +3,7 @@
 from typing import Self
 
 from ldastats._data.containers import Label
+from ldastats.estimators.candidates import Tuned, with_tuning
 from ldastats.estimators.gaussian import FitMethod, Shrinkage
 from ldastats.estimators.linear import CovarianceType, LinearEstimator
 from ldastats.fitting.selection import Direction, Selection
@@ -51,10 +52,10 @@ class LDA(Classifier):
         tol: float = 1e-4,
         cov_type: CovarianceType = "nonrobust",
         baseline: Label | None = None,
-        shrinkage: Shrinkage | None = None,
+        shrinkage: Shrinkage | Tuned | None = None,
         nu: float | None = None,
         seed: int | None = None,
-        pca: int | float | None = None,
+        pca: int | float | Tuned | None = None,
         pca_scale: bool = False,
     ) -> LDAResults:
         """Estimate the class means and their shared covariance S, and solve Ba = λSa.
@@ -71,15 +72,17 @@ class LDA(Classifier):
             Standard errors from normal theory, or valid without it.
         baseline : label, optional
             The class that `params` sets the others against. The default is the first.
-        shrinkage : float or "auto", optional
+        shrinkage : float, "auto", "cv" or list, optional
             From 0 to 1: move S this far towards its diagonal. "auto" is Ledoit and Wolf's amount.
+            "cv" or a list is tuned, as for `pca`.
         nu : float, optional
             The degrees of freedom for "t". The default is 5.
         seed : int, optional
-            For the random subsets of "mve". The default is 0.
-        pca : int or float, optional
+            For the random subsets of "mve", or the folds of tuning. The default is 0.
+        pca : int, float, "cv" or list, optional
             Fit to so many principal components of the predictors, or to the fewest that have this
-            share of their variance. Coefficients are still those of the predictors.
+            share of their variance. Coefficients are still those of the predictors. "cv" chooses
+            from 1 to 50 by ten-fold validation, and a list chooses among its own values.
         pca_scale : bool
             Scale each predictor to variance 1 before the PCA.
 
@@ -100,18 +103,17 @@ class LDA(Classifier):
         >>> model.fit(baseline="virginica").params.columns.tolist()
         ['setosa', 'versicolor']
         """
+        arguments, tuning = with_tuning(pca, shrinkage, seed)
         estimator = LinearEstimator(
             method=method,
             tol=tol,
             cov_type=cov_type,
             baseline=self.baseline_position(baseline),
-            shrinkage=shrinkage,
             nu=nu,
-            seed=seed,
-            pca=pca,
             pca_scale=pca_scale,
+            **arguments,
         )
-        return LDAResults(self, self.run(estimator))
+        return LDAResults(self, self.run(estimator, tuning))
 
     def stepwise(
         self, direction: Direction = "both", *, enter: float = 0.15, stay: float = 0.15

@@ -27,6 +27,7 @@ from ldastats.fitting.estimator import Estimate, Estimator
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import Selection
 from ldastats.fitting.training import Training
+from ldastats.fitting.tuning import Tuning
 from ldastats.models.attributes import optional_property
 
 Missing: TypeAlias = Literal["raise", "drop", "none"]
@@ -315,13 +316,17 @@ class Classifier(Model):
         schema, source = reading_in.from_chunks(chunks, missing_policy(missing), statistics)
         return cls.from_training(cls.training_of(schema, source, prior))
 
-    def run(self, estimator: Estimator[Estimate]) -> FitRecord[Estimate]:
+    def run(
+        self, estimator: Estimator[Estimate], tuning: Tuning | None = None
+    ) -> FitRecord[Estimate]:
         """For extensions: fit an estimator to the model's data, and give the fit's warnings.
 
         Parameters
         ----------
         estimator : Estimator
             An instance of `estimator_type`, which holds the options.
+        tuning : Tuning, optional
+            For LDA and QDA: the options to choose by cross-validation.
 
         Returns
         -------
@@ -339,7 +344,7 @@ class Classifier(Model):
         >>> model.run(LDA.estimator_type(method="mle")).estimator.method
         'mle'
         """
-        record = Procedure(estimator, self.selection).fit(self.training, self.candidates)
+        record = Procedure(estimator, self.selection, tuning).fit(self.training, self.candidates)
         announce(record.fit_notes)
         return record
 

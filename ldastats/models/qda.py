@@ -8,6 +8,7 @@ from ldastats._core.limits import check_dense
 from ldastats._core.rows import Array
 from ldastats._core.whiten import Whitener, deviations, reciprocal
 from ldastats.estimators import reduction
+from ldastats.estimators.candidates import Tuned, with_tuning
 from ldastats.estimators.gaussian import FitMethod, Shrinkage
 from ldastats.estimators.quadratic import QuadraticEstimate, QuadraticEstimator
 from ldastats.exceptions import UnavailableError
@@ -167,11 +168,11 @@ class QDA(Classifier):
         *,
         method: FitMethod = "moment",
         tol: float = 1e-7,
-        shrinkage: Shrinkage | None = None,
+        shrinkage: Shrinkage | Tuned | None = None,
         pooling: float = 0.0,
         nu: float | None = None,
         seed: int | None = None,
-        pca: int | float | None = None,
+        pca: int | float | Tuned | None = None,
         pca_scale: bool = False,
     ) -> QDAResults:
         """Estimate each class's mean and covariance.
@@ -184,12 +185,14 @@ class QDA(Classifier):
             A class is singular if a combination of its standardised columns has an sd below this.
         pooling : float
             Friedman's λ, from 0 (QDA) to 1 (LDA): blend each class's scatter with the pooled one.
-        shrinkage : float or "auto", optional
+        shrinkage : float, "auto", "cv" or list, optional
             Friedman's second parameter: then move it this far towards a multiple of the pooled
-            variances. "auto" is Ledoit and Wolf's amount for each class.
-        pca : int or float, optional
+            variances. "auto" is Ledoit and Wolf's amount for each class. "cv" or a list is tuned,
+            as for `pca`.
+        pca : int, float, "cv" or list, optional
             Fit to so many principal components of the predictors, or to the fewest that have this
-            share of their variance. Coefficients are still those of the predictors.
+            share of their variance. Coefficients are still those of the predictors. "cv" chooses
+            from 1 to 50 by ten-fold validation, and a list chooses among its own values.
         pca_scale : bool
             Scale each predictor to variance 1 before the PCA.
 
@@ -211,14 +214,13 @@ class QDA(Classifier):
         >>> QDA(y, X).fit(shrinkage=0.2).shrinkage.tolist()
         [0.2, 0.2, 0.2]
         """
+        arguments, tuning = with_tuning(pca, shrinkage, seed)
         estimator = QuadraticEstimator(
             method=method,
             tol=tol,
-            shrinkage=shrinkage,
             pooling=pooling,
             nu=nu,
-            seed=seed,
-            pca=pca,
             pca_scale=pca_scale,
+            **arguments,
         )
-        return QDAResults(self, self.run(estimator))
+        return QDAResults(self, self.run(estimator, tuning))

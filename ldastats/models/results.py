@@ -16,10 +16,12 @@ from ldastats.fitting import files, pickling, prediction
 from ldastats.fitting.capabilities import PredictionMethod
 from ldastats.fitting.prediction import Which
 from ldastats.fitting.procedure import FitRecord
+from ldastats.fitting.splits import Folds
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.decisions import Costs, Threshold
 from ldastats.inference.evaluation import Evaluation
+from ldastats.inference.repeats import FoldEvaluation
 from ldastats.models.attributes import optional_property
 from ldastats.models.model import Classifier
 from ldastats.resampling.bootstrap import Bootstrap, bootstrap
@@ -27,6 +29,7 @@ from ldastats.resampling.folds import kfold
 from ldastats.resampling.leave_one_out import leave_one_out
 from ldastats.summaries import keep_totals, summarize
 from ldastats.summaries.summary import counts_of
+from ldastats.summaries.tuning_table import tuning_table
 
 
 class Results:
@@ -98,6 +101,15 @@ class Results:
         """
         has_posteriors = self.fit_record.capabilities.scoring.has_posteriors
         return self.predict(which="posterior" if has_posteriors else "scores")
+
+    @optional_property
+    def tuning(self) -> pd.DataFrame:
+        """Each candidate that tuning tried, with its validated measures, and which was `chosen`.
+
+        The least error here flatters the model, since it made the choice. `kfold` gives the honest
+        one. In R: ``fit$results`` of ``caret::train``.
+        """
+        return tuning_table(self.fit_record).frame
 
     @overload
     def predict(
@@ -292,11 +304,19 @@ class Results:
         """
         return self.confusion().table
 
-    def loo(self) -> Evaluation:
-        """Predict each row by the model refitted without it. LDA and QDA have this, unless robust.
+    def loo(self, *, n_jobs: int | None = None) -> Evaluation:
+        """Predict each row by the model refitted without it, or without its whole group.
 
-        Priors and shrinkage are held fixed. Any selection of predictors is redone for each row.
-        That needs the rows in memory; otherwise the selection is held fixed, with a warning.
+        Every model has this by groups. By rows, LDA and QDA have it, unless robust.
+
+        Any selection, PCA and tuning are redone each time. Selection needs the rows in memory;
+        otherwise it is held fixed, with a warning. Priors are held fixed, and so by rows is the
+        amount that ``shrinkage="auto"`` chose.
+
+        Parameters
+        ----------
+        n_jobs : int, optional
+            The workers that share the groups, or the rows of a tuned model, as in `kfold`.
 
         Returns
         -------
@@ -314,24 +334,31 @@ class Results:
         >>> res.loo().confusion().error
         0.02
         """
-        return leave_one_out(self.fit_record)
+        return leave_one_out(self.fit_record, n_jobs)
 
-    def kfold(self, folds: int = 10, *, seed: int = 0) -> Evaluation:
+    def kfold(
+        self, folds: Folds = "auto", *, repeats: int = 1, seed: int = 0, n_jobs: int | None = None
+    ) -> FoldEvaluation:
         """Stratified k-fold validation: each row is scored by a refit without its fold.
 
-        Any selection of predictors is redone in each fold. Priors are held fixed. A weighted row
-        is repeated, and its copies are dealt separately.
+        Any selection, PCA and tuning are redone in each fold. Priors are held fixed. A group is
+        never split. Without groups, a weighted row is repeated and its copies are dealt separately.
 
         Parameters
         ----------
         folds : int
-            From 2 to the number of rows.
+            From 2 to the number of rows or groups. The default is 10, or that number if it is less.
+        repeats : int
+            How often to deal the folds afresh. The measures are then means, with their `spread`.
         seed : int
             For dealing the rows to the folds.
+        n_jobs : int, optional
+            The workers that share the folds; -1 is one for each core. The default is joblib's own
+            setting, and so one. The result is the same for any number.
 
         Returns
         -------
-        Evaluation
+        FoldEvaluation
             Of every training row.
 
         Notes
@@ -345,7 +372,7 @@ class Results:
         >>> res.kfold(5, seed=1).title
         '5-fold'
         """
-        return kfold(self.fit_record, folds, seed)
+        return kfold(self.fit_record, folds, seed, repeats, n_jobs)
 
     def summary(self, *, full: bool = False, alpha: float = 0.05) -> Summary:
         """Gather the tables of the fit.

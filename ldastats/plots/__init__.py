@@ -7,5 +7,16 @@ from ldastats.plots.curve_plots import calibration, roc
 from ldastats.plots.region_plot import regions
 from ldastats.plots.residual_plot import qq
 from ldastats.plots.score_plot import scores
+from ldastats.plots.tuning_plot import tuning
 
-__all__ = ["biplot", "calibration", "coefficients", "confusion", "qq", "regions", "roc", "scores"]
+__all__ = [
+    "biplot",
+    "calibration",
+    "coefficients",
+    "confusion",
+    "qq",
+    "regions",
+    "roc",
+    "scores",
+    "tuning",
+]

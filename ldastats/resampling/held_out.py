@@ -1,7 +1,8 @@
 """Scoring each fold by the whole procedure, replayed without it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ldastats._data.sample import Sample
 from ldastats._messages import announce
 from ldastats._progress import in_parallel
 from ldastats.exceptions import Note
-from ldastats.fitting.folds import Fold, each_fold
+from ldastats.fitting.folds import Fold, each_fold, in_fewer_columns
 from ldastats.fitting.prediction import score_rows
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import SELECTION_HELD_FIXED
@@ -24,6 +25,35 @@ def _score_fold(procedure: Procedure, fold: Fold) -> Array:
     return score_rows(score, fold.held_out.k, fold.held_out)
 
 
+def scores_of_splits(
+    procedure: Procedure,
+    candidates: Training,
+    sample: Sample,
+    splits: Sequence[Split],
+    n_jobs: int | None = None,
+) -> tuple[list[Array], list[Note]]:
+    """For each split, the rows x classes scores of `sample`; and the warnings that the folds gave.
+
+    `sample` has every predictor of `candidates`, whose priors are held fixed.
+    """
+    if procedure.selection is None and procedure.estimator.ignores_rotation:
+        candidates, sample = in_fewer_columns(candidates, sample)
+    statistics = procedure.statistics
+    folds = (fold for split in splits for fold in each_fold(candidates, sample, split, statistics))
+    title = f"Leaving out each {splits[0].unit}"
+    total = sum(split.count for split in splits)
+    parts, notes = in_parallel(partial(_score_fold, procedure), folds, title, total, n_jobs)
+    remaining = iter(parts)
+    return [_in_row_order(split, islice(remaining, split.count)) for split in splits], notes
+
+
+def _in_row_order(split: Split, parts: Iterable[Array]) -> Array:
+    by_fold = np.hstack([part.T for part in parts])
+    scores = np.empty_like(by_fold)
+    scores[:, np.concatenate(split.members)] = by_fold
+    return scores.T
+
+
 def held_out_scores(
     procedure: Procedure,
     candidates: Training,
@@ -31,17 +61,8 @@ def held_out_scores(
     split: Split,
     n_jobs: int | None = None,
 ) -> tuple[Array, list[Note]]:
-    """Rows x classes scores of `sample`, and the warnings that the folds gave.
-
-    `sample` has every predictor of `candidates`, whose priors are held fixed.
-    """
-    folds = each_fold(candidates, sample, split, procedure.statistics)
-    title = f"Leaving out each {split.unit}"
-    parts, notes = in_parallel(partial(_score_fold, procedure), folds, title, split.count, n_jobs)
-    scores = np.empty((len(sample.codes), sample.k), order="F")
-    for members, part in zip(split.members, parts, strict=True):
-        for column in range(sample.k):
-            scores[members, column] = part[:, column]
+    """`scores_of_splits`, for one split."""
+    (scores,), notes = scores_of_splits(procedure, candidates, sample, [split], n_jobs)
     return scores, notes
 
 

@@ -1,4 +1,4 @@
-"""Leave-one-out validation: in closed form, with a refit for each row that has none."""
+"""Leaving out each row, in closed form where there is one, or each whole group."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,21 +12,18 @@ from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, map_rows
 from ldastats._data.sample import Sample, selected_statistics
 from ldastats._messages import announce, listing, warn
-from ldastats.exceptions import DataWarning, Note, Option, UnavailableError
+from ldastats._progress import check_jobs, progress
+from ldastats.exceptions import DataWarning, Option, UnavailableError
 from ldastats.fitting import prediction
 from ldastats.fitting.capabilities import LeavingOut, need
-from ldastats.fitting.procedure import FitRecord, from_priors, on_columns
-from ldastats.fitting.selection import SELECTION_HELD_FIXED, Selection
+from ldastats.fitting.procedure import FitRecord, on_columns
+from ldastats.fitting.selection import SELECTION_HELD_FIXED, Selection, from_priors
+from ldastats.fitting.splits import each_group, each_row, rows_to_split
 from ldastats.fitting.training import Training, check_whole_weights
-from ldastats.inference.confusion import Confusion
-from ldastats.inference.evaluation import Evaluation
+from ldastats.inference.evaluation import Evaluation, known_scores
+from ldastats.resampling.held_out import caveats, held_out_scores
 
 TITLE = "Leave-one-out"
-
-_SUMMARY_WORK = 5e10  # floating-point operations, a few seconds
-_REFIT_OVERHEAD = 2e7
-_STEP_OVERHEAD = 5e7
-_WITH_SELECTION = "leave_one_out_with_selection"
 
 
 @dataclass(frozen=True)
@@ -47,10 +44,12 @@ class _Scores:
         self._check_refits(targets, sample)
         x = sample.x
         others = without_each(x, sample.codes, sample.k, sample.weights, self.by_class, targets)
-        for row, moments in zip(targets, others, strict=True):
-            score = self.refit(moments)
-            if score is not None:
-                scores[row] = score(x[row : row + 1])[0]
+        with progress("Leaving out each row", len(targets)) as advance:
+            for row, moments in zip(targets, others, strict=True):
+                score = self.refit(moments)
+                if score is not None:
+                    scores[row] = score(x[row : row + 1])[0]
+                advance(1)
         return scores
 
     def _in_closed_form(self, sample: Sample) -> Array:
@@ -85,16 +84,13 @@ def _select_and_refit(
     return None if score is None else on_columns(score, keep)
 
 
-def _can_select_again(record: FitRecord) -> bool:
-    return record.procedure.selection is not None and isinstance(record.candidates.source, Sample)
+def title_of(record: FitRecord) -> str:
+    """What leaving out is called for this model."""
+    return TITLE if record.schema.grouping is None else "Leave-one-group-out"
 
 
-def _caveats(record: FitRecord, *, select_again: bool) -> tuple[Note, ...]:
-    is_held_fixed = (record.candidates if select_again else record.training).selected
-    return (SELECTION_HELD_FIXED,) if is_held_fixed else ()
-
-
-def _evaluate(record: FitRecord, most_refits: float, *, select_again: bool) -> Evaluation:
+def from_statistics(record: FitRecord, most_refits: float, *, select_again: bool) -> Evaluation:
+    """Leave out each row by the model's own rule, which needs no more than class statistics."""
     rule = need(record.capabilities.leaving_out, "leave-one-out: use kfold()")
     check_whole_weights(record.training, TITLE)
     selection = record.procedure.selection
@@ -109,13 +105,28 @@ def _evaluate(record: FitRecord, most_refits: float, *, select_again: bool) -> E
         refit = rule.refit
     by_class = record.estimator.statistics == "by class"
     scores = _Scores(closed_form, refit, by_class, training.counts, most_refits)
-    notes = _caveats(record, select_again=select_again)
+    notes = (SELECTION_HELD_FIXED,) if training.selected else ()
     return prediction.evaluation(record, TITLE, training.source, scores, notes=notes)
 
 
-def leave_one_out(record: FitRecord) -> Evaluation:
-    """Each row's prediction by the procedure replayed without it."""
-    evaluation = _evaluate(record, np.inf, select_again=_can_select_again(record))
+def _by_replaying(record: FitRecord, n_jobs: int | None) -> Evaluation:
+    title = title_of(record)
+    candidates = record.candidates
+    sample = rows_to_split(candidates, title)
+    split = each_row(sample) if sample.groups is None else each_group(sample, candidates.classes)
+    scores, notes = held_out_scores(record.procedure, candidates, sample, split, n_jobs)
+    score = known_scores(scores)
+    return prediction.evaluation(record, title, sample, score, notes=caveats(record, notes))
+
+
+def leave_one_out(record: FitRecord, n_jobs: int | None = None) -> Evaluation:
+    """Each row's prediction by the procedure replayed without it, or without its group."""
+    check_jobs(n_jobs)
+    if record.schema.grouping is not None or record.procedure.tuning is not None:
+        return _by_replaying(record, n_jobs)
+    has_candidates = isinstance(record.candidates.source, Sample)
+    select_again = record.procedure.selection is not None and has_candidates
+    evaluation = from_statistics(record, np.inf, select_again=select_again)
     announce(evaluation.notes)
     flagged = evaluation.flagged if isinstance(record.training.source, Sample) else []
     if len(flagged):
@@ -125,32 +136,3 @@ def leave_one_out(record: FitRecord) -> Evaluation:
         )
         warn(DataWarning, problem, "See .flagged.", row=flagged[0])
     return evaluation
-
-
-def _work_of_a_refit(training: Training, by_class: bool) -> float:
-    classes, predictors = training.shape
-    work = _REFIT_OVERHEAD + 20 * min(training.schema.nobs, predictors) ** 2 * predictors
-    return classes * work if by_class else work
-
-
-def summary_confusion(record: FitRecord) -> Confusion:
-    """The summary's leave-one-out table, if it takes no more than a few seconds.
-
-    If selecting again for each row would take longer, the selection is held fixed, and the table
-    says so.
-    """
-    by_class = record.estimator.statistics == "by class"
-    steps = 1 + len(record.training.names)
-    selecting = steps * (_STEP_OVERHEAD + _work_of_a_refit(record.candidates, by_class))
-    is_quick = record.schema.nobs * selecting <= _SUMMARY_WORK
-    select_again = _WITH_SELECTION in record.totals.known or (
-        _can_select_again(record) and is_quick
-    )
-    most_refits = _SUMMARY_WORK / _work_of_a_refit(record.training, by_class)
-    return prediction.kept_confusion(
-        record,
-        TITLE,
-        _WITH_SELECTION if select_again else "leave_one_out",
-        partial(_evaluate, record, most_refits, select_again=select_again),
-        _caveats(record, select_again=select_again),
-    )

@@ -1,6 +1,6 @@
 """The header, tables and notes of a model's summary."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -19,8 +19,9 @@ from ldastats.fitting.checks import CanonicalAnalysis
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.log_odds import LogOdds
-from ldastats.resampling import leave_one_out
+from ldastats.resampling.usual import usual_confusion
 from ldastats.summaries import gaussian_tables
+from ldastats.summaries.tuning_table import tuning_table
 
 _MOST_LOG_ODDS_TABLES = 6
 _ROWS_OF_A_LONG_TABLE = 20
@@ -40,6 +41,8 @@ def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> 
     if parts.axes is not None and parts.axes.count:
         tables += _axis_tables(parts.axes, parts.class_means)
     tables += record.estimator.tables(record.estimate, record.training)
+    if record.trial is not None:
+        tables.append(tuning_table(record))
     if parts.log_odds is not None:
         tables += _log_odds_tables(parts.log_odds, alpha)
     confusions = _confusions(record, notes)
@@ -138,20 +141,14 @@ def _log_odds_tables(log_odds: LogOdds, alpha: float) -> list[Table]:
     return tables
 
 
-def _confusion_makers(
-    record: FitRecord,
-) -> list[Callable[[FitRecord], Confusion]]:
-    if record.capabilities.leaving_out is None:
-        return [prediction.training_confusion]
-    return [prediction.training_confusion, leave_one_out.summary_confusion]
-
-
 def _confusions(record: FitRecord, notes: list[Note]) -> list[Confusion]:
     """The training and validation tables, as far as they can be had. A note says why not."""
     confusions = []
     try:
-        for make in _confusion_makers(record):
-            confusions.append(make(record))
+        confusions.append(prediction.training_confusion(record))
+        validated = usual_confusion(record)
+        if validated is not None:
+            confusions.append(validated)
     except UnavailableError as error:
         notes.append(error.note)
     return confusions
