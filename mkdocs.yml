@@ -49,6 +49,7 @@ nav:
       - lda.md
       - tables.md
       - decisions.md
+      - permutation.md
       - models.md
       - parity.md
       - importing.md
@@ -65,6 +66,7 @@ nav:
       - api/models.md
       - api/results.md
       - api/evaluation.md
+      - api/permutation.md
       - api/summaries.md
       - api/plots.md
       - api/parity.md

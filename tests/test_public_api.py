@@ -23,6 +23,7 @@ from ldastats.inference.repeats import FoldEvaluation
 from ldastats.models.log_odds import Equation
 from ldastats.models.selection import Stepwise
 from ldastats.resampling.bootstrap import Bootstrap
+from ldastats.resampling.permutation import PermutationTest
 
 MODULES = ["cli", "datasets", "exceptions", "extend", "models", "parity", "plots", "sklearn"]
 MODULES += ["pytest_plugin"]
@@ -30,6 +31,7 @@ MODULES += ["pytest_plugin"]
 RETURNED = [Confusion, Equation, Evaluation, Prediction, Stepwise, Summary, SummaryTable]
 RETURNED += [Bootstrap]
 RETURNED += [FoldEvaluation]
+RETURNED += [PermutationTest]
 MOST_ANY = 8
 
 

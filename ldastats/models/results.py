@@ -27,6 +27,7 @@ from ldastats.models.model import Classifier
 from ldastats.resampling.bootstrap import Bootstrap, bootstrap
 from ldastats.resampling.folds import kfold
 from ldastats.resampling.leave_one_out import leave_one_out
+from ldastats.resampling.permutation import PermutationTest, permutation_test
 from ldastats.summaries import keep_totals, summarize
 from ldastats.summaries.summary import counts_of
 from ldastats.summaries.tuning_table import tuning_table
@@ -373,6 +374,49 @@ class Results:
         '5-fold'
         """
         return kfold(self.fit_record, folds, seed, repeats, n_jobs)
+
+    def permutation_test(
+        self,
+        permutations: int = 999,
+        *,
+        seed: int = 0,
+        folds: int | None = None,
+        n_jobs: int | None = None,
+    ) -> PermutationTest:
+        """Test validated accuracy, Wilks' lambda and the distances by permuting the classes.
+
+        Any selection and tuning are redone for each permutation. Groups that each lie in one class
+        are permuted whole. Otherwise the classes are permuted within each group.
+
+        Parameters
+        ----------
+        permutations : int
+            How many to draw. No p-value can be below 1 / (1 + `permutations`).
+        seed : int
+            For the permutations, and for dealing any folds.
+        folds : int, optional
+            Validate by so many stratified folds. The default leaves out each row or group where
+            that is cheap, and otherwise uses ten folds.
+        n_jobs : int, optional
+            Workers for a model that must be refitted, as in joblib. They do not change the result.
+
+        Returns
+        -------
+        PermutationTest
+            With `observed`, `pvalues`, `null`, `pairwise` and `summary`.
+
+        Notes
+        -----
+        In R: a loop of ``MASS::lda(x, sample(y), CV = TRUE)``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.permutation_test(999).pvalues.to_dict()
+        {'accuracy': 0.001, 'wilks': 0.001}
+        """
+        return permutation_test(self.fit_record, permutations, seed, folds, n_jobs)
 
     def summary(self, *, full: bool = False, alpha: float = 0.05) -> Summary:
         """Gather the tables of the fit.

@@ -1,0 +1,203 @@
+"""How a permutation test validates a model, and the shortcut for ordinary LDA and QDA."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Literal
+
+import numpy as np
+
+from ldastats._core import relabelled
+from ldastats._core.linear import log_prior
+from ldastats._core.relabelled import BatchRule, Labellings, WhitenedRows, whitened_rows
+from ldastats._core.rows import Array
+from ldastats._messages import announce, collected_warnings
+from ldastats.estimators.gaussian import GaussianEstimator
+from ldastats.estimators.linear import LinearEstimator
+from ldastats.estimators.quadratic import QuadraticEstimator
+from ldastats.fitting.capabilities import LeavingOut
+from ldastats.fitting.folds import each_fold
+from ldastats.fitting.procedure import FitRecord, Procedure
+from ldastats.fitting.splits import Folds, Split, deal, each_group, each_row, fold_count
+from ldastats.fitting.training import Training
+from ldastats.inference.decisions import UNSCORED, Rule
+from ldastats.resampling.held_out import held_out_scores
+from ldastats.resampling.leave_one_out import leave_one_out
+from ldastats.resampling.permutation.shuffles import PURPOSE, Shuffler
+
+_MOST_REFITTED_GROUPS = 30
+_MOST_BATCHED_FOLDS = 300
+_MOST_CELLS = 20_000_000  # of any array that a shortcut keeps
+_MOST_BATCHED_CLASSES = 100
+_LARGER_BATCH = 4  # where work that the labellings share costs more than leaving the cache
+
+
+def has_no_steps(procedure: Procedure) -> bool:
+    """Whether the estimator is all there is, with no selection, tuning or other step before it."""
+    return procedure == Procedure(procedure.estimator)
+
+
+def _ordinary_estimator(procedure: Procedure) -> GaussianEstimator | None:
+    """The estimator, if it is LDA or QDA with no step and no option but those listed here."""
+    estimator = procedure.estimator.for_validation()
+    plain: GaussianEstimator
+    if type(estimator) is LinearEstimator:
+        plain = LinearEstimator(baseline=estimator.baseline)
+    elif type(estimator) is QuadraticEstimator:
+        plain = QuadraticEstimator()
+    else:
+        return None
+    known = {name: getattr(estimator, name) for name in ("method", "tol", "pca", "pca_scale")}
+    is_ordinary = vars(estimator) == vars(plain) | known and estimator.method in ("moment", "mle")
+    return estimator if is_ordinary and has_no_steps(procedure) else None
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Leaving out each row, each group, or each of `count` folds that are dealt afresh."""
+
+    unit: Literal["row", "group", "fold"]
+    count: int
+
+    @classmethod
+    def choose(cls, record: FitRecord, training: Training, folds: Folds | None) -> "Validation":
+        """The folds that were asked for, or else leave-one-out if it is cheap."""
+        sample = training.source.sample(PURPOSE)
+        if folds is not None:
+            return cls("fold", fold_count(sample, folds))
+        is_ordinary = _ordinary_estimator(record.procedure) is not None
+        rows = len(sample.codes)
+        if sample.groups is not None:
+            if sample.groups.count <= (
+                _MOST_BATCHED_FOLDS if is_ordinary else _MOST_REFITTED_GROUPS
+            ):
+                return cls("group", sample.groups.count)
+        elif _has_closed_form(record) or (_has_batched_pca(record) and rows <= _MOST_BATCHED_FOLDS):
+            return cls("row", rows)
+        return cls("fold", fold_count(sample, "auto"))
+
+    def accuracy(
+        self, procedure: Procedure, training: Training, generator: np.random.Generator
+    ) -> float:
+        """The accuracy of the whole procedure on rows that it has not seen."""
+        if self.unit == "row":
+            record = Procedure(procedure.estimator.for_validation()).fit(training)
+            return leave_one_out(record).confusion().accuracy
+        sample = training.source.sample(PURPOSE)
+        if self.unit == "group":
+            split = each_group(sample, training.classes)
+        else:
+            split = deal(sample, training.classes, self.count, generator)
+        scores, notes = held_out_scores(procedure, training, sample, split, n_jobs=1)
+        announce(notes)
+        predicted = Rule().decide(scores)
+        weights = sample.frequencies
+        return float(
+            weights[predicted == sample.codes].sum() / weights[predicted != UNSCORED].sum()
+        )
+
+
+def _has_closed_form(record: FitRecord) -> bool:
+    part = record.capabilities.leaving_out
+    is_closed = isinstance(part, LeavingOut) and part.closed_form is not None
+    return is_closed and has_no_steps(record.procedure)
+
+
+def _has_batched_pca(record: FitRecord) -> bool:
+    estimator = _ordinary_estimator(record.procedure)
+    return estimator is not None and estimator.pca is not None
+
+
+@dataclass(frozen=True)
+class AccuracyShortcut:
+    """Takes many labellings to their accuracies. `prior` is None if it is the class shares."""
+
+    rule: BatchRule
+    folds: list[WhitenedRows]
+    prior: Array | None
+
+    def __call__(self, labels: Labellings) -> Array:
+        shares = labels.counts / labels.codes.shape[1]
+        priors = shares if self.prior is None else np.broadcast_to(self.prior, shares.shape)
+        return relabelled.accuracy(self.rule, self.folds, labels, log_prior(priors))
+
+    def batch_size(self, shuffler: Shuffler, classes: int) -> int:
+        """How many labellings to take at once."""
+        size = shuffler.batch_size(classes)
+        if isinstance(self.rule, relabelled.QuadraticRule):
+            rows, width = self.folds[0].z.shape
+            return max(1, _LARGER_BATCH * size // (1 + width**2 // rows))
+        return size if len(self.folds) == 1 else _LARGER_BATCH * size
+
+
+def can_batch(training: Training) -> bool:
+    """Whether an indicator for each row and class is small enough to beat refitting."""
+    sample = training.source.sample(PURPOSE)
+    is_small = sample.k <= _MOST_BATCHED_CLASSES and sample.k * len(sample.codes) <= _MOST_CELLS
+    return is_small and sample.weights is None
+
+
+def accuracy_shortcut(
+    procedure: Procedure, training: Training, validation: Validation
+) -> AccuracyShortcut | None:
+    """The shortcut, if the model is ordinary and its folds do not depend on the classes."""
+    estimator = _ordinary_estimator(procedure)
+    if estimator is None or validation.unit == "fold" or not can_batch(training):
+        return None
+    folds = _whitened_folds(estimator, training, validation)
+    if not folds:
+        return None
+    spent = 0 if estimator.method == "mle" else 1
+    rule: BatchRule = relabelled.LinearRule(spent)
+    if isinstance(estimator, QuadraticEstimator):
+        if any(fold.z.size * fold.z.shape[1] > _MOST_CELLS / 4 for fold in folds):
+            return None
+        rule = relabelled.QuadraticRule(spent)
+    return AccuracyShortcut(rule, folds, training.prior if training.prior_given else None)
+
+
+def _whitened_folds(
+    estimator: GaussianEstimator, training: Training, validation: Validation
+) -> list[WhitenedRows]:
+    """The rows as each fold sees them, or nothing if the shortcut cannot use them."""
+    sample = training.source.sample(PURPOSE)
+    x = sample.x[:]
+    exact_dependencies = 0
+    if estimator.pca is None:
+        whole = whitened_rows(x, np.zeros(0, int), estimator.tol)
+        if validation.unit == "row":
+            return [whole]
+        exact_dependencies = whole.cut
+    split = each_row(sample) if validation.unit == "row" else each_group(sample, training.classes)
+    folds = []
+    for held_out, columns in zip(split.members, _columns(estimator, training, split), strict=True):
+        fold = whitened_rows(columns, held_out, estimator.tol)
+        # With a dependency that the held-out rows break, their scores depend on how it is cut.
+        has_own_dependency = fold.cut > 0 and not _keeps(fold, columns, exact_dependencies)
+        is_wide = fold.z.shape[1] > len(x) - len(held_out) - sample.k
+        if has_own_dependency or is_wide or fold.z.size * split.count > _MOST_CELLS:
+            return []
+        folds.append(fold)
+    return folds
+
+
+def _keeps(fold: WhitenedRows, x: Array, dependencies: int) -> bool:
+    """Whether a fold's dependencies are those of all the rows: no more, and in the same columns."""
+    is_constant = np.ptp(np.delete(x, fold.held_out, axis=0), axis=0) == 0
+    return fold.cut == dependencies and not np.ptp(x[:, is_constant], axis=0).any()
+
+
+def _columns(estimator: GaussianEstimator, training: Training, split: Split) -> Iterator[Array]:
+    """For each fold, every row's predictors, or its scores on the fold's own components."""
+    sample = training.source.sample(PURPOSE)
+    x = sample.x[:]
+    if estimator.pca is None:
+        yield from repeat(x, split.count)
+        return
+    for fold in each_fold(training, sample, split, "pooled"):
+        moments = fold.training.source.moments()
+        # Validating the observed classes has already given any warning.
+        with collected_warnings():
+            components = estimator.space(moments, training).components
+        assert components is not None
+        yield (x - moments.origin) @ components.projection

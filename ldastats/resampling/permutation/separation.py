@@ -1,0 +1,105 @@
+"""Wilks' lambda and the Mahalanobis distances, in the columns that a procedure's model uses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ldastats._core.components import Components
+from ldastats._core.linear import pooled_whitener
+from ldastats._core.moments import Moments
+from ldastats._core.rows import Array
+from ldastats._core.whiten import AnyWhitener, whiten
+from ldastats.estimators.gaussian import GaussianEstimator
+from ldastats.estimators.linear_parts import LinearEstimate
+from ldastats.estimators.quadratic import QuadraticEstimate
+from ldastats.fitting.procedure import Procedure
+from ldastats.fitting.training import Training
+from ldastats.resampling.permutation.accuracy import has_no_steps
+
+_SINGULAR = 1e-7
+
+
+@dataclass(frozen=True)
+class Separation:
+    """How far apart the classes are. `moments` are those of the `components`, if there are any."""
+
+    moments: Moments
+    tol: float
+    components: Components | None = None
+    shrinkage: float = 0.0
+
+    @property
+    def df(self) -> float:
+        """The divisor of the pooled covariance."""
+        return self.moments.n - len(self.moments.counts)
+
+    @cached_property
+    def whitener(self) -> AnyWhitener:
+        """Whitens the pooled covariance, without shrinkage."""
+        return pooled_whitener(self.moments, self.df, self.tol, 0)
+
+    @cached_property
+    def is_singular(self) -> bool:
+        """Whether some direction varies between the classes and not within them."""
+        moments = self.moments
+        if self.df <= 0:
+            return True
+        if self.whitener.rank == moments.shift.shape[1]:
+            return False
+        total = whiten(moments.total, moments.n - 1, moments.magnitude, self.tol)
+        return self.whitener.rank < max(total.rank, 1)
+
+    @property
+    def has_distances(self) -> bool:
+        """Whether the covariance, after any shrinkage, has an inverse."""
+        return bool(self.shrinkage) or not self.is_singular
+
+    def wilks(self) -> float:
+        """det W / det T, which is 0 if W is singular."""
+        if self.is_singular:
+            return 0.0
+        spreads = np.linalg.svd(self.whitener.apply(self.moments.between), compute_uv=False)
+        return float(np.exp(-np.log1p(spreads**2 / self.df).sum()))
+
+    def distances(self) -> Array:
+        """Classes x classes: squared distances, infinite if the covariance is singular."""
+        if not self.has_distances:
+            return np.full((len(self.moments.counts),) * 2, np.inf)
+        whitener = pooled_whitener(self.moments, self.df, self.tol, self.shrinkage)
+        means = whitener.apply(self.moments.centred)
+        return cdist(means, means, "sqeuclidean")
+
+    def columns(self, x: Array) -> Array:
+        """Rows of the predictors, or their scores on the components."""
+        return x if self.components is None else (x - x[0]) @ self.components.projection
+
+
+def separation(procedure: Procedure, training: Training) -> Separation | None:
+    """The separation after every step of the procedure, or None if it selects no predictor."""
+    estimator = procedure.estimator
+    tol = _SINGULAR
+    changes_the_columns = False
+    if isinstance(estimator, GaussianEstimator):
+        tol = estimator.tol
+        changes_the_columns = bool(estimator.pca or estimator.shrinkage)
+    if has_no_steps(procedure) and not changes_the_columns:
+        return Separation(training.source.moments(), tol)
+    refit = procedure.refit(training)
+    if refit is None:
+        return None
+    moments = refit.training.source.moments()
+    estimate = refit.estimate
+    if not isinstance(estimate, LinearEstimate | QuadraticEstimate):
+        return Separation(moments, tol)
+    if estimate.components is not None:
+        moments = estimate.components.scores(moments)
+    # QDA has an amount for each class.
+    return Separation(moments, tol, estimate.components, float(np.mean(estimate.shrinkage)))
+
+
+def wilks(procedure: Procedure, training: Training) -> float:
+    """Wilks' lambda after every step of the procedure. With no predictors it is 1."""
+    measured = separation(procedure, training)
+    return 1.0 if measured is None else measured.wilks()
