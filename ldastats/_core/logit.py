@@ -115,12 +115,20 @@ def _newton_step(gradient: Array, information: Array) -> Array:
     return directions @ (gradient @ directions / curvatures)
 
 
-def newton(rows: Array, codes: Array, class_count: int, weights: Array, maxiter: int) -> LogitFit:
-    """Maximise the likelihood of `rows`, whose first column is 1, from the fit with no slopes."""
+def newton(
+    rows: Array,
+    codes: Array,
+    class_count: int,
+    weights: Array,
+    maxiter: int,
+    start: Array | None = None,
+) -> LogitFit:
+    """Maximise the likelihood of `rows`, whose first column is 1, from `start` or no slopes."""
     likelihood = _Likelihood(rows, codes, weights)
-    counts = np.bincount(codes, weights, class_count)
-    start = np.zeros((class_count - 1, rows.shape[1]))
-    start[:, 0] = np.log(counts[1:] / counts[0])
+    if start is None:
+        counts = np.bincount(codes, weights, class_count)
+        start = np.zeros((class_count - 1, rows.shape[1]))
+        start[:, 0] = np.log(counts[1:] / counts[0])
     point = likelihood.at(start)
     gradient, information = likelihood.derivatives(point)
     path = [point.beta]

@@ -76,7 +76,7 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
         estimate = LinearEstimate(
             moments, divisor, fit, shrinkage, separating, components=space.components
         )
-        if self.cov_type != "jackknife":
+        if not self._jackknifes_rows(training):
             return estimate
         check_whole_weights(training, "The jackknife")
         estimated_priors = not training.prior_given
@@ -84,6 +84,10 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
             training.source, fit, training.counts, divisor, estimated_priors
         )
         return replace(estimate, jackknife=spread)
+
+    def _jackknifes_rows(self, training: Training) -> bool:
+        """With groups the jackknife is over those, and is left until it is asked for."""
+        return self.cov_type == "jackknife" and training.schema.grouping is None
 
     def _check_support(self, components: int, moments: Moments) -> None:
         classes = len(moments.counts)
@@ -210,7 +214,7 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
             whitener=whitener,
         )
         jackknife = None
-        if self.cov_type == "jackknife":
+        if self._jackknifes_rows(training):
             shape = (classes, whitener.rank + 1) * 2
             jackknife = covariance.Dense(fields.array("jackknife", *shape))
         components = self.read_components(fields, training)

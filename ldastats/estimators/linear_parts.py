@@ -29,6 +29,7 @@ from ldastats.fitting.selection import SELECTED
 from ldastats.fitting.training import Totals, Training
 from ldastats.inference import covariance, exact
 from ldastats.inference.canonical import Canonical
+from ldastats.inference.group_jackknife import LinearRefits
 from ldastats.inference.log_odds import LogOdds, Uncertainty, estimable
 
 _NO_ERRORS = "There are no standard errors or p-values"
@@ -286,6 +287,14 @@ class LinearParts:
             uncertainty=self.no_inference or self._uncertainty,
             df=self.df,
             exact_limits=self._exact_limits,
+            without_groups=self._without_groups(),
+        )
+
+    def _without_groups(self) -> LinearRefits:
+        estimate = self.estimate
+        estimated_priors = not self.training.prior_given
+        return LinearRefits(
+            estimate.fit, estimate.moments, estimate.divisor, self.options.tol, estimated_priors
         )
 
     def _uncertainty(self) -> Uncertainty:

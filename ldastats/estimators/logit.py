@@ -25,6 +25,7 @@ from ldastats.fitting.capabilities import Capabilities
 from ldastats.fitting.estimator import Estimator
 from ldastats.fitting.training import Totals, Training
 from ldastats.inference.covariance import Dense
+from ldastats.inference.group_jackknife import LogitRefits
 from ldastats.inference.log_odds import LogOdds, Uncertainty, estimable
 
 _PAIRS_NAMED = 6
@@ -173,6 +174,7 @@ class LogitEstimator(Estimator[LogitEstimate]):
             baseline=self.baseline,
             uncertainty=estimate.uncertainty if estimate.converged else _NO_MAXIMUM,
             df_resid=df_resid if df_resid > 0 else np.nan,
+            without_groups=LogitRefits(estimate.affine, estimate.whitener, self.maxiter),
         )
         return replace(super().capabilities(estimate, training, totals), log_odds=log_odds)
 
@@ -185,6 +187,7 @@ class LogitEstimator(Estimator[LogitEstimate]):
         }
         if estimate.converged:
             facts["Pseudo R-squ."] = estimate.pseudo_r_squared
+        if estimate.converged and training.schema.grouping is None:
             facts["LLR p-value"] = estimate.llr_pvalue
         return facts
 

@@ -1,8 +1,9 @@
 """The capabilities that describe and test a Gaussian model: SAS's and SPSS's tables."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,24 @@ from ldastats.inference import assumptions
 from ldastats.inference.canonical import Canonical
 
 
+@dataclass(frozen=True, kw_only=True)
+class TestsOfRows:
+    """Tests that assume independent rows. `dependent_rows` says that these are not, if so."""
+
+    dependent_rows: Note | None = None
+
+    def warning_of_groups(self) -> Self:
+        """The same tests, after a warning if their p-values are missing because of groups."""
+        if self.dependent_rows is not None:
+            warn_of(InferenceWarning, self.dependent_rows)
+        return self
+
+    def _if_independent(self, tests: pd.DataFrame) -> pd.DataFrame:
+        return tests if self.dependent_rows is None else tests.assign(p=np.nan)
+
+
 @dataclass(frozen=True)
-class CanonicalAnalysis:
+class CanonicalAnalysis(TestsOfRows):
     """The canonical tables, which are made when first needed.
 
     `no_tests` says why the joint tests do not hold, if they do not, and `no_univariate_tests`
@@ -35,18 +52,18 @@ class CanonicalAnalysis:
     @cached_property
     def tables(self) -> Canonical:
         """The tables, for description."""
-        return self.make_tables()
+        return replace(self.make_tables(), has_independent_rows=self.dependent_rows is None)
 
     def for_tests(self, *, univariate: bool = False) -> Canonical:
         """The tables, with a warning if their tests do not hold."""
         caveat = self.no_univariate_tests if univariate else self.no_tests
         if caveat is not None:
             warn_of(InferenceWarning, caveat)
-        return self.tables
+        return self.warning_of_groups().tables
 
 
 @dataclass(frozen=True)
-class CovarianceTests:
+class CovarianceTests(TestsOfRows):
     """Whether the classes share a covariance.
 
     `pooled` gives the whitener of the pooled covariance. `by_class` is the statistics with a
@@ -90,7 +107,10 @@ class CovarianceTests:
     def box_m(self) -> pd.DataFrame:
         """Box's test of all the classes."""
         schema = self.training.schema
-        return assumptions.box_m(self._excess(), schema.counts, self._whitener.rank, schema.classes)
+        tests = assumptions.box_m(
+            self._excess(), schema.counts, self._whitener.rank, schema.classes
+        )
+        return self._if_independent(tests)
 
     def box_m_nonsingular(self) -> pd.DataFrame:
         """Box's test among the classes whose covariances are not singular."""
@@ -107,11 +127,12 @@ class CovarianceTests:
 
         excess = self._excess()[among] - self.totals.get("nonsingular logdet", pooled_among)
         classes = list(training.classes[among])
-        return assumptions.box_m(excess, training.counts[among], self._whitener.rank, classes)
+        tests = assumptions.box_m(excess, training.counts[among], self._whitener.rank, classes)
+        return self._if_independent(tests)
 
 
 @dataclass(frozen=True)
-class ResidualChecks:
+class ResidualChecks(TestsOfRows):
     """Whether the rows scatter normally about their class means. `ordinary` gives that fit."""
 
     training: Training
@@ -142,7 +163,7 @@ class ResidualChecks:
         _, z, _, p = assumptions.kurtosis_test(
             self._fourth_powers(), self.training.counts, self.rank
         )
-        return z, p
+        return z, p if self.dependent_rows is None else np.nan
 
     def normality_tests(self) -> pd.DataFrame:
         """Mardia's skewness and kurtosis."""
@@ -151,7 +172,7 @@ class ResidualChecks:
         nobs = training.schema.nobs
         compute = partial(assumptions.third_moments, training.source, self.ordinary(), nobs)
         third = float(self.totals.get("third", compute))
-        return assumptions.mardia(third, fourth, training.counts, self.rank)
+        return self._if_independent(assumptions.mardia(third, fourth, training.counts, self.rank))
 
     def distances(self) -> tuple[Sample, Array]:
         """The training rows, and the squared distance of each from its class mean."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -22,9 +22,17 @@ from ldastats.fitting.capabilities import ScoringRule
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion
+from ldastats.inference.effective_rows import EffectiveRows
 from ldastats.inference.evaluation import Evaluation, Score, no_posteriors
 
 Which: TypeAlias = Literal["posterior", "log_posterior", "class", "log_odds", "scores"]
+
+EFFECTIVE_ROWS = " effective rows"  # ends the name of the total that goes with grouped counts
+
+_NEW_ROWS_AS_INDEPENDENT = Note(
+    "The interval of accuracy treats the new rows as independent. If they come in groups, as the "
+    "training rows do, it is too narrow."
+)
 
 
 def score_rows(score: Scorer, outputs: int, sample: Sample) -> Array:
@@ -210,7 +218,10 @@ def evaluate(
     scorer = record.capabilities.scoring.class_scores(rule)
     score = partial(score_rows, scorer, len(record.schema.classes))
     if source is not None and source is not record.training.source:
-        return evaluation(record, "New data", source, score, prior=rule.prior, is_new=True)
+        notes = () if record.schema.grouping is None else (_NEW_ROWS_AS_INDEPENDENT,)
+        return evaluation(
+            record, "New data", source, score, prior=rule.prior, is_new=True, notes=notes
+        )
     return evaluation(record, "Training", record.training.source, score, prior=rule.prior)
 
 
@@ -223,8 +234,16 @@ def kept_confusion(
 ) -> Confusion:
     """A confusion table whose counts are kept as a `total`, so that a saved model has it too."""
     rule = decisions.Rule()
-    counts = record.totals.get(total, lambda: evaluate_rows().confusion().counts)
-    return Confusion(title, counts, record.training.classes, record.prior, rule, notes=notes)
+    confusion = cache(lambda: evaluate_rows().confusion())
+    counts = record.totals.get(total, lambda: confusion().counts)
+    worth = None
+    if record.schema.grouping is not None:
+        kept = record.totals.get(
+            total + EFFECTIVE_ROWS, lambda: np.array(confusion().effective_rows)
+        )
+        worth = EffectiveRows(*kept.tolist())
+    classes = record.training.classes
+    return Confusion(title, counts, classes, record.prior, rule, notes=notes, effective_rows=worth)
 
 
 def training_confusion(record: FitRecord) -> Confusion:

@@ -13,6 +13,7 @@ from ldastats._messages import collected_warnings, listing, warn
 from ldastats.exceptions import DataWarning, InputError, Note, Option
 from ldastats.fitting.capabilities import Capabilities, PredictionMethod, ScoringRule
 from ldastats.fitting.estimator import Estimate, Estimator
+from ldastats.fitting.grouped import allowing_for_groups
 from ldastats.fitting.selection import SELECTED, Selection, from_priors
 from ldastats.fitting.training import Totals, Training
 from ldastats.fitting.tuning import Trial, Tuning
@@ -170,6 +171,7 @@ class FitRecord(Generic[Estimate]):
     def capabilities(self) -> Capabilities:
         """What the model can give."""
         parts = self.estimator.capabilities(self.estimate, self.training, self.totals)
+        parts = allowing_for_groups(parts, self.training, self.totals)
         if self.use_t is None or not isinstance(parts.log_odds, LogOdds):
             return parts
         return replace(parts, log_odds=parts.log_odds.using_t(self.use_t))

@@ -16,6 +16,8 @@ from ldastats._io.records.notes import note_record, read_note
 from ldastats._io.records.schema import read_schema, schema_record
 from ldastats.exceptions import Note
 from ldastats.fitting.estimator import Estimator
+from ldastats.fitting.grouped import JACKKNIFE_TOTAL
+from ldastats.fitting.prediction import EFFECTIVE_ROWS
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import Selection
 from ldastats.fitting.training import Totals, Training
@@ -135,6 +137,13 @@ def _read_total(totals: Fields, name: str, classes: int) -> Array | Note:
         return np.array(totals.number(name, finite=False))
     if name == "logdets":
         return totals.array(name, classes, finite=False)
+    if name == JACKKNIFE_TOTAL:
+        return totals.array(name, classes, None, classes, None)
+    if name.endswith(EFFECTIVE_ROWS):
+        rows_and_df = totals.array(name, 2)
+        if rows_and_df.min() < 0:
+            raise totals.malformed(name, "a number of rows, and degrees of freedom")
+        return rows_and_df
     counts = totals.array(name, classes, classes + 2)
     if counts.min() < 0 or counts.sum() > 2**53:
         raise totals.malformed(name, "a table of counts")

@@ -20,6 +20,8 @@ from ldastats.exceptions import Note, UnavailableError
 
 NamedColumns: TypeAlias = dict[str, Array]
 
+OF_INDEPENDENT_ROWS = ("p", "chi2 p", "adjusted r", "std err")
+
 
 def f_test(statistic: Array | float, df1: Array | float, df2: Array | float) -> NamedColumns:
     """The columns of an F test; missing where no degrees of freedom are left."""
@@ -114,6 +116,7 @@ class Canonical:
     names: pd.Index
     no_eigenvalues: Note | None = None
     no_predictor_model: Note | None = None
+    has_independent_rows: bool = True
 
     @property
     def _df(self) -> float:
@@ -152,8 +155,13 @@ class Canonical:
     def _if_defined(self, columns: NamedColumns) -> NamedColumns:
         """Columns that rest on the joint distribution; missing if the fit does not estimate it."""
         if self.no_predictor_model is None and not exhausts(self.whitener, self._df):
-            return columns
+            return self._if_independent(columns)
         return {name: np.full(len(column), np.nan) for name, column in columns.items()}
+
+    def _if_independent(self, columns: NamedColumns) -> NamedColumns:
+        """The columns, with those that assume independent rows missing if the rows are not."""
+        void = () if self.has_independent_rows else OF_INDEPENDENT_ROWS
+        return columns | {name: columns[name] * np.nan for name in void if name in columns}
 
     def _factor(self, basis: str) -> tuple[Array, float]:
         """A factor of a scatter, and SAS's divisor for it."""
@@ -259,7 +267,7 @@ class Canonical:
             "R2": ratio / (1 + ratio),
             "R2/(1-R2)": ratio,
             "Wilks": 1 / (1 + ratio),
-            **f_test(ratio * df / q, q, df),
+            **self._if_independent(f_test(ratio * df / q, q, df)),
         }
         return pd.DataFrame(columns, self.names)
 

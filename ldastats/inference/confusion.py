@@ -12,6 +12,7 @@ from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import Note
 from ldastats.inference.decisions import ABSTAINED, UNSCORED, Rule
+from ldastats.inference.effective_rows import EffectiveRows
 
 
 def count(actual: Array, decided: Array, weights: Array | None, classes: int) -> Array:
@@ -47,6 +48,9 @@ class Confusion:
         The rows in `table`.
     notes : tuple of Note
         Whatever qualifies the counts. The summary and the tables' ``attrs`` carry them too.
+    effective_rows : tuple of float, or None
+        If the rows are in groups: how many independent rows they are worth, for the accuracy, and
+        the degrees of freedom of that estimate.
 
     Notes
     -----
@@ -61,6 +65,7 @@ class Confusion:
     """
 
     notes: tuple[Note, ...] = ()  # older pickles have none
+    effective_rows: EffectiveRows | None = None  # nor these
 
     def __init__(
         self,
@@ -71,6 +76,7 @@ class Confusion:
         rule: Rule,
         dropped: int = 0,
         notes: tuple[Note, ...] = (),
+        effective_rows: EffectiveRows | None = None,
     ) -> None:
         check_total_weight(counts.sum())
         self._title = title
@@ -79,6 +85,7 @@ class Confusion:
         self._dropped = dropped
         self._cells = counts[:, :ABSTAINED]
         self.notes = notes
+        self.effective_rows = effective_rows
         if (counts == np.round(counts)).all():
             counts = counts.astype(np.int64)
         actual = classes.rename("actual")
@@ -117,6 +124,9 @@ class Confusion:
     def accuracy_interval(self, alpha: float = 0.05) -> tuple[float, float]:
         """Give the exact (Clopper-Pearson) interval for `accuracy`.
 
+        If the rows are in groups it is Korn and Graubard's: the same interval for the number of
+        independent rows that they are worth, which is never more than there are.
+
         Parameters
         ----------
         alpha : float
@@ -141,6 +151,10 @@ class Confusion:
         check_fraction("alpha", alpha)
         right = np.trace(self._cells)
         wrong = self._cells.sum() - right
+        if self.effective_rows is not None and self.nobs:
+            worth = self.effective_rows.for_interval(self.nobs, alpha) / self.nobs
+            right = worth * right
+            wrong = worth * wrong
         lower = stats.beta.ppf(alpha / 2, right, wrong + 1) if right else 0
         upper = stats.beta.isf(alpha / 2, right + 1, wrong) if wrong > 0 else 1
         return float(lower), float(upper)
@@ -225,7 +239,10 @@ class Confusion:
         """
         lower, upper = self.accuracy_interval(alpha)
         level = f"{100 * (1 - alpha):g}%"
-        rates = [f"Accuracy {self.accuracy:.4f} ({level} CI {lower:.4f} to {upper:.4f})"]
+        interval = f"{level} CI {lower:.4f} to {upper:.4f}"
+        if self.effective_rows is not None:
+            interval += ", allowing for groups"
+        rates = [f"Accuracy {self.accuracy:.4f} ({interval})"]
         if not np.isnan(self.prior_weighted_error):
             rates.append(f"prior-weighted error {self.prior_weighted_error:.4f}")
         rates.append(f"kappa {self.kappa:z.4f}.")

@@ -20,6 +20,7 @@ from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion, count, with_notes
 from ldastats.inference.contrasts import against_the_rest
 from ldastats.inference.decisions import Costs, Rule, Threshold, log_posteriors, posteriors
+from ldastats.inference.effective_rows import effective_rows
 
 # Takes rows with their classes to a score for each class, or to NaN where there is none.
 Score = Callable[[Sample], Array]
@@ -211,7 +212,12 @@ class Evaluation:
         counts = totals[:-1].reshape(len(self.classes), -1)
         # The rows that the fit dropped are already among its notes.
         dropped = int(totals[-1]) if self._new else 0
-        return Confusion(self.title, counts, self.classes, self._prior, rule, dropped, self.notes)
+        worth = None
+        if isinstance(self._source, Sample) and self._source.groups is not None:
+            worth = effective_rows(self._source, _decide(rule, self._score(self._source)))
+        return Confusion(
+            self.title, counts, self.classes, self._prior, rule, dropped, self.notes, worth
+        )
 
     def _mean_losses(self) -> tuple[float, float]:
         self._need_posteriors()

@@ -1,6 +1,6 @@
 """Coefficient tables, tests and intervals for a model whose log-odds are linear."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -14,6 +14,8 @@ from ldastats._checks import check_choice
 from ldastats._core.limits import check_dense
 from ldastats._core.rows import Array, Rows, map_rows
 from ldastats._core.whiten import Whitener
+from ldastats._data.groups import Groups
+from ldastats._data.sample import Sample
 from ldastats._messages import warn_of
 from ldastats.exceptions import InferenceWarning, InputError, Note, Option, UnavailableError
 from ldastats.inference import contrasts
@@ -59,6 +61,10 @@ class LogOdds:
     their covariance, or is the reason that there is none. Tests use t on `df` degrees of freedom,
     or z if that is infinite, and then an F test takes `df_resid`. `exact_limits` takes alpha and
     the estimable terms to the exact limits of the slopes, if the model has those.
+
+    `without_groups` gives batches of the changes in the coefficients on (1, whitened x) as each
+    group is removed. `group_count` is set if the covariance comes from those. `uncertainty` may
+    then find that there is none, and raise the reason. `caveats` qualify the standard errors.
     """
 
     coefficients: Callable[[int], Array]
@@ -68,12 +74,25 @@ class LogOdds:
     uncertainty: Callable[[], Uncertainty] | Note
     df: float = np.inf
     df_resid: float = np.nan
-    exact_limits: Callable[[float, Array], tuple[Array, Array]] | None = None
+    exact_limits: Callable[[float, Array], tuple[Array, Array]] | Note | None = None
+    without_groups: Callable[[Sample, Groups], Iterator[Array]] | None = None
+    group_count: int | None = None
+    caveats: tuple[Note, ...] = ()
+
+    def uncertainty_or_reason(self) -> Uncertainty | Note:
+        """The covariance, which is computed now if it has not been, or why there is none."""
+        if isinstance(self.uncertainty, Note):
+            return self.uncertainty
+        try:
+            return self.uncertainty()
+        except UnavailableError as error:
+            return error.note
 
     @property
     def no_inference(self) -> Note | None:
         """Why standard errors would be false, if they would."""
-        return self.uncertainty if isinstance(self.uncertainty, Note) else None
+        uncertainty = self.uncertainty_or_reason()
+        return uncertainty if isinstance(uncertainty, Note) else None
 
     @property
     def uses_t(self) -> bool:
@@ -97,10 +116,11 @@ class LogOdds:
         return pd.MultiIndex(levels, codes, names=["class", "term"])
 
     def _uncertainty_or_warning(self) -> Uncertainty | None:
-        if isinstance(self.uncertainty, Note):
-            warn_of(InferenceWarning, self.uncertainty)
+        uncertainty = self.uncertainty_or_reason()
+        if isinstance(uncertainty, Note):
+            warn_of(InferenceWarning, uncertainty)
             return None
-        return self.uncertainty()
+        return uncertainty
 
     def _errors(self, base: int) -> Array:
         uncertainty = self._uncertainty_or_warning()
@@ -137,6 +157,8 @@ class LogOdds:
         return pd.DataFrame({"lower": lower.T.ravel(), "upper": upper.T.ravel()}, self._stacked)
 
     def _exact(self, alpha: float) -> tuple[Array, Array]:
+        if isinstance(self.exact_limits, Note):
+            raise UnavailableError(self.exact_limits)
         if self.exact_limits is None:
             raise UnavailableError(
                 "Exact intervals need the Gaussian model of LDA.",
@@ -209,11 +231,25 @@ class LogOdds:
             return ContrastResults(t=statistic, sd=sd, effect=effect, df_denom=self.df)
         return ContrastResults(statistic=statistic, sd=sd, effect=effect, distribution="norm")
 
+    def _check_groups_suffice(self, hypothesis: Hypothesis) -> None:
+        """Refuse a joint test on a covariance that is singular, as G refits span only G - 1."""
+        if self.group_count is None:
+            return
+        matrix, _ = contrasts.restrictions(hypothesis, list(self.others), list(self.terms))
+        restrictions = np.linalg.matrix_rank(matrix / np.abs(matrix).max(axis=1, keepdims=True))
+        if restrictions >= self.group_count:
+            raise UnavailableError(
+                f"The hypothesis has {restrictions} restrictions, and the jackknife over "
+                f"{self.group_count} groups can test at most {self.group_count - 1} together.",
+                "Test fewer at a time.",
+            )
+
     def wald_test(
         self, hypothesis: Hypothesis, use_f: bool | None, scalar: bool
     ) -> ContrastResults:
         """Test all the rows of Rθ = q together."""
         effect, target, covariance = self._restricted(hypothesis)
+        self._check_groups_suffice(hypothesis)
         chi2, df = contrasts.wald(effect - target, covariance)
         statistic = chi2 if scalar else np.array([[chi2]])
         if self.uses_t if use_f is None else use_f:

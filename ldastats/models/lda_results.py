@@ -78,7 +78,9 @@ class LDAResults(LogOddsResults, ComponentAttributes):
 
     @property
     def cov_type(self) -> str:
-        """Where the standard errors come from: "nonrobust" or "jackknife"."""
+        """The source of standard errors: "nonrobust", or "jackknife", as always with groups."""
+        if self.fit_record.schema.grouping is not None:
+            return "jackknife"
         return str(self.fit_record.estimator.options().get("cov_type", "nonrobust"))
 
     @property
@@ -158,7 +160,7 @@ class LDAResults(LogOddsResults, ComponentAttributes):
 
         In R: ``cancor`` of the predictors and the class indicators.
         """
-        return self._canonical.tables.correlations()
+        return self._canonical.warning_of_groups().tables.correlations()
 
     @optional_property
     def dimension_tests(self) -> pd.DataFrame:
@@ -268,7 +270,7 @@ class LDAResults(LogOddsResults, ComponentAttributes):
 
         In R: ``heplots::boxM``.
         """
-        return self._covariance_tests.box_m()
+        return self._covariance_tests.warning_of_groups().box_m()
 
     @optional_property
     def box_m_nonsingular(self) -> pd.DataFrame:
@@ -276,17 +278,19 @@ class LDAResults(LogOddsResults, ComponentAttributes):
 
         The classes left out are those with no value in `log_determinants`.
         """
-        return self._covariance_tests.box_m_nonsingular()
+        return self._covariance_tests.warning_of_groups().box_m_nonsingular()
 
     @optional_property
     def normality_tests(self) -> pd.DataFrame:
         """Mardia's skewness (chi-square) and kurtosis (z) of the within-class residuals."""
-        return need(self.fit_record.capabilities.residuals).normality_tests()
+        return need(self.fit_record.capabilities.residuals).warning_of_groups().normality_tests()
 
     @optional_property
     def casewise(self) -> pd.DataFrame:
         """Each training row: its classes, distance `D2` from its own class, and posteriors.
 
-        `p` is the exact chance of so large a D2, and `outlier` marks a `p` below 0.05 / n.
+        `p` is the exact chance of so large a D2, and `outlier` marks a `p` below 0.05 / n. With
+        groups, both are missing.
         """
+        need(self.fit_record.capabilities.residuals, "casewise table").warning_of_groups()
         return casewise(self.fit_record)

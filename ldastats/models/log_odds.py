@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
-from typing import ClassVar, Literal
+from typing import Literal
 
 import pandas as pd
 from statsmodels.stats.contrast import ContrastResults
@@ -99,11 +99,11 @@ class LogOddsResults(Results):
     ('setosa', (5, 2))
     """
 
-    use_t: ClassVar[bool]
+    use_t: bool
 
     @property
     def _record_for_tests(self) -> FitRecord:
-        if self.use_t == type(self).use_t:
+        if self.use_t == type(self).use_t and self.fit_record.schema.grouping is None:
             return self.fit_record
         return replace(self.fit_record, use_t=self.use_t)
 
@@ -129,6 +129,8 @@ class LogOddsResults(Results):
     @property
     def bse(self) -> pd.DataFrame:
         """Standard errors of `params`. A term that the data do not determine has NaN.
+
+        With groups they come from the jackknife over groups, and tests use t on G - 1 df.
 
         In R: ``t(summary(fit)$standard.errors)`` of ``nnet::multinom``.
         """
@@ -157,7 +159,7 @@ class LogOddsResults(Results):
             Intervals have level 1 - `alpha`.
         method : {"wald", "exact"}
             "exact" is exact in any sample under LDA's Gaussian model. It exists for slopes only, so
-            `const` is NaN.
+            `const` is NaN. It is refused if the rows are in groups.
 
         Returns
         -------
@@ -268,7 +270,8 @@ class LogOddsResults(Results):
         r_matrix : array, (R, q) or str
             The hypothesis, as in `t_test`.
         use_f : bool, optional
-            Use F rather than chi-square. The default is F for LDA and chi-square for the logit.
+            Use F rather than chi-square. The default is F for LDA and for any model with groups,
+            and otherwise chi-square. G groups can test at most G - 1 restrictions together.
         scalar : bool
             Give the statistic as a number. False gives a 1 x 1 array.
 

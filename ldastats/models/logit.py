@@ -4,14 +4,30 @@ import numpy as np
 import pandas as pd
 
 from ldastats._data.containers import Label
+from ldastats._messages import warn_of
 from ldastats.estimators.logit import LogitEstimate, LogitEstimator, separated_pairs
+from ldastats.exceptions import InferenceWarning, Note
+from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
 from ldastats.models.log_odds import LogOddsResults
 from ldastats.models.model import Classifier
 
+_CRITERIA_OF_ROWS = Note(
+    "AIC and BIC count the rows as independent, and these come in groups, so they tend to favour "
+    "too large a model.",
+    "Compare models by validation, which holds out whole groups.",
+)
+
 
 class MultinomialLogitResults(LogOddsResults):
-    """A fitted `MultinomialLogit`, with LDA's log-odds tables and z tests.
+    """A fitted `MultinomialLogit`, with LDA's log-odds tables and z tests, or t tests with groups.
+
+    Parameters
+    ----------
+    model : MultinomialLogit
+        The model that was fitted.
+    fit_record : FitRecord
+        What its `run` returned.
 
     Notes
     -----
@@ -29,6 +45,20 @@ class MultinomialLogitResults(LogOddsResults):
 
     fit_record: FitRecord[LogitEstimate]
     use_t = False
+
+    def __init__(self, model: Classifier, fit_record: FitRecord[LogitEstimate]) -> None:
+        super().__init__(model, fit_record)
+        if self._has_groups:
+            self.use_t = True
+
+    @property
+    def _has_groups(self) -> bool:
+        return self.fit_record.schema.grouping is not None
+
+    @property
+    def cov_type(self) -> str:
+        """The source of standard errors: "nonrobust", or with groups "jackknife"."""
+        return "jackknife" if self._has_groups else "nonrobust"
 
     @property
     def converged(self) -> bool:
@@ -74,7 +104,10 @@ class MultinomialLogitResults(LogOddsResults):
 
     @property
     def llr_pvalue(self) -> float:
-        """The p-value of `llr`, or NaN if there is no maximum."""
+        """The p-value of `llr`, or NaN if there is no maximum or the rows are in groups."""
+        if self._has_groups:
+            warn_of(InferenceWarning, DEPENDENT_ROWS)
+            return np.nan
         return self.fit_record.estimate.llr_pvalue
 
     @property
@@ -85,12 +118,17 @@ class MultinomialLogitResults(LogOddsResults):
     @property
     def aic(self) -> float:
         """Akaike's criterion. In R: ``AIC(fit)``."""
-        return 2 * (self.fit_record.estimate.coefficient_count - self.llf)
+        return self._criterion(2)
 
     @property
     def bic(self) -> float:
         """Schwarz's criterion. In R: ``BIC(fit)``."""
-        return float(np.log(self.nobs) * self.fit_record.estimate.coefficient_count - 2 * self.llf)
+        return self._criterion(np.log(self.nobs))
+
+    def _criterion(self, penalty: float) -> float:
+        if self._has_groups:
+            warn_of(InferenceWarning, _CRITERIA_OF_ROWS)
+        return float(penalty * self.fit_record.estimate.coefficient_count - 2 * self.llf)
 
 
 class MultinomialLogit(Classifier):

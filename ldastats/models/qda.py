@@ -122,12 +122,13 @@ class QDAResults(Results, ComponentAttributes):
 
         In R: ``heplots::boxM``.
         """
-        return need(self.fit_record.capabilities.covariance_tests).box_m()
+        return need(self.fit_record.capabilities.covariance_tests).warning_of_groups().box_m()
 
     @optional_property
     def box_m_nonsingular(self) -> pd.DataFrame:
         """Box's test among the classes whose covariances are not singular, as SPSS prints it."""
-        return need(self.fit_record.capabilities.covariance_tests).box_m_nonsingular()
+        tests = need(self.fit_record.capabilities.covariance_tests)
+        return tests.warning_of_groups().box_m_nonsingular()
 
 
 class QDA(Classifier):

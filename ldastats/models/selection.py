@@ -3,18 +3,30 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+import numpy as np
 import pandas as pd
 
+from ldastats._messages import warn_of
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.estimators.rank import check_within
-from ldastats.exceptions import Note, Option, UnavailableError
+from ldastats.exceptions import InferenceWarning, Note, Option, UnavailableError
 from ldastats.fitting.selection import SELECTED, Selection
 from ldastats.models.attributes import optional_property
 from ldastats.models.model import Classifier
 from ldastats.summaries.gaussian_tables import TEST_FORMATS
 
 Model = TypeVar("Model", bound=Classifier)
+
+_IGNORES_GROUPS = Note(
+    "The selection treats the rows as independent, though they come in groups, so it may keep too "
+    "many predictors. Its p-values do not hold, and are left out.",
+    (
+        "Judge the model by validation or ",
+        Option("permutations", advice="permutation_test()"),
+        ", which keep the groups whole.",
+    ),
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +38,8 @@ class Stepwise(Generic[Model]):
     selected : list of str
         The predictors kept, in the order in which they entered.
     history : DataFrame
-        A row for each step. ASCC is the average squared canonical correlation.
+        A row for each step. ASCC is the average squared canonical correlation. With groups, `p`
+        is NaN here and in `steps`.
     steps : list of DataFrame
         Every predictor's test to enter or be removed, before each step and after the last.
 
@@ -83,7 +96,12 @@ class Stepwise(Generic[Model]):
         >>> len(model.stepwise().summary().frames["Steps"])
         4
         """
-        table = Table("Steps", self.history, TEST_FORMATS, most_rows=100, notes=(SELECTED,))
+        history = self.history
+        caveats: tuple[Note, ...] = (SELECTED,)
+        if self._full.training.schema.grouping is not None:
+            history = history.drop(columns="p")
+            caveats = (SELECTED, _IGNORES_GROUPS)
+        table = Table("Steps", history, TEST_FORMATS, most_rows=100, notes=caveats)
         notes = [Note(f"Selected: {', '.join(self.selected) or 'none'}.")]
         return Summary("Stepwise Discriminant Analysis", self._facts, [table], notes)
 
@@ -97,6 +115,10 @@ def stepwise(model: Model, selection: Selection) -> Stepwise[Model]:
     moments = training.source.moments()
     check_within(moments, training.names)
     chosen, history, steps = selection.search(moments, training.names)
+    if training.schema.grouping is not None:
+        warn_of(InferenceWarning, _IGNORES_GROUPS)
+        history = history.assign(p=np.nan)
+        steps = [tests.assign(p=np.nan) for tests in steps]
     facts: dict[str, object] = {
         "Dep. Variable": training.schema.response.name,
         "Direction": selection.direction,

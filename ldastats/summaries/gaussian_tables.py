@@ -14,8 +14,10 @@ from ldastats.exceptions import Note, Option, UnavailableError
 from ldastats.fitting import prediction
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests, ResidualChecks
+from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import assumptions
+from ldastats.inference.canonical import OF_INDEPENDENT_ROWS
 
 TEST_FORMATS = {
     **dict.fromkeys(("df", "df1", "df2"), "count"),
@@ -82,13 +84,18 @@ def full_tables(record: FitRecord, notes: list[Note]) -> list[Table]:
     if isinstance(parts.residuals, ResidualChecks):
         tests += _normality_tables(parts.residuals, notes)
         tests += _casewise_tables(record)
+    if record.schema.grouping is not None:
+        void = (*OF_INDEPENDENT_ROWS, "outlier")
+        tests = [_without_p_values(table, DEPENDENT_ROWS, void) for table in tests]
     if isinstance(parts.canonical, CanonicalAnalysis) and parts.canonical.no_tests is not None:
         tests = [_without_p_values(table, parts.canonical.no_tests) for table in tests]
     return tables + tests
 
 
-def _without_p_values(table: Table, reason: Note) -> Table:
-    frame = table.frame.drop(columns=["p", "chi2 p"], errors="ignore")
+def _without_p_values(
+    table: Table, reason: Note, columns: tuple[str, ...] = ("p", "chi2 p")
+) -> Table:
+    frame = table.frame.drop(columns=list(columns), errors="ignore")
     if frame.shape == table.frame.shape:
         return table
     return replace(table, frame=frame, notes=(*table.notes, reason))
@@ -182,6 +189,9 @@ def casewise(record: FitRecord) -> pd.DataFrame:
         "p": p_values,
         "outlier": p_values < _OUTLIER_LEVEL / record.schema.nobs,
     }
+    if residuals.dependent_rows is not None:
+        columns["p"] = np.full(len(squared), np.nan)
+        columns["outlier"] = pd.array(columns["p"], dtype="boolean")
     for label, posterior in prediction.predict(record, None, "posterior").items():
         columns[f"P({label})"] = posterior.to_numpy()
     return pd.DataFrame(columns, sample.index)
@@ -193,11 +203,13 @@ def _casewise_tables(record: FitRecord) -> list[Table]:
         return []
     cases = casewise(record)
     is_wrong = cases.pop("misclassified")
-    is_far = cases["outlier"]
+    is_far = cases["outlier"].fillna(False).astype(bool)
     caption = (
         f"{is_far.sum():,} outlying (p < 0.05/n) and {is_wrong.sum():,} misclassified rows. "
         "Outliers lead, then the misclassified, then the most distant."
     )
+    if record.schema.grouping is not None:
+        caption = f"{is_wrong.sum():,} misclassified rows. They lead, and then the most distant."
     if source.weights is not None:
         caption += " Weights are not counted here."
     priority = 4 * is_far + 2 * is_wrong + cases["D2"].rank(pct=True)

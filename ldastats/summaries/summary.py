@@ -16,6 +16,7 @@ from ldastats.fitting import prediction
 from ldastats.fitting.axes import Axes
 from ldastats.fitting.capabilities import ClassMeans, need
 from ldastats.fitting.checks import CanonicalAnalysis
+from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.log_odds import LogOdds
@@ -33,6 +34,8 @@ def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> 
     check_fraction("alpha", alpha)
     parts = record.capabilities
     notes = [*record.notes, *gaussian_tables.doubts(record)]
+    if record.schema.grouping is not None and parts.log_odds is not None:
+        notes.append(DEPENDENT_ROWS)
     tables = []
     if parts.class_means is not None:
         tables += _class_tables(record, parts.class_means)
@@ -76,8 +79,22 @@ def _facts(record: FitRecord) -> dict[str, object]:
     if isinstance(canonical, CanonicalAnalysis) and canonical.no_tests is None:
         wilks = canonical.tables.multivariate_tests().iloc[0]
         facts["Wilks' lambda"] = wilks["value"]
-        facts["F-statistic"] = wilks["F"]
-        facts["Prob (F-statistic)"] = wilks["p"]
+        if canonical.dependent_rows is None:
+            facts["F-statistic"] = wilks["F"]
+            facts["Prob (F-statistic)"] = wilks["p"]
+    return _with_groups(facts, record)
+
+
+def _with_groups(facts: dict[str, object], record: FitRecord) -> dict[str, object]:
+    grouping = record.schema.grouping
+    if grouping is None:
+        return facts
+    facts = {name: fact for name, fact in facts.items() if name != "Covariance Type"}
+    facts["Groups"] = grouping.name
+    facts["No. Groups"] = grouping.count
+    log_odds = record.capabilities.log_odds
+    if log_odds is not None and log_odds.no_inference is None:
+        facts["Covariance Type"] = "jackknife over groups"
     return facts
 
 
@@ -136,6 +153,7 @@ def _log_odds_tables(log_odds: LogOdds, alpha: float) -> list[Table]:
                 formats={statistic: ".3f", p_value: "p"},
                 rank=np.append(np.inf, clarity) if clarity.any() else None,
                 headings={"lower": f"[{alpha / 2:g}", "upper": f"{1 - alpha / 2:g}]"},
+                notes=log_odds.caveats,
             )
         )
     return tables
@@ -158,6 +176,8 @@ def keep_totals(record: FitRecord) -> None:
     """Take every sum over the rows that the summary needs, so that it can do without them."""
     parts = record.capabilities
     _confusions(record, [])
+    if parts.log_odds is not None and record.schema.grouping is not None:
+        parts.log_odds.uncertainty_or_reason()
     with suppress(UnavailableError):
         need(parts.residuals).normality_tests()
     with suppress(UnavailableError, TooLarge):

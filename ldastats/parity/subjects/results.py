@@ -333,14 +333,19 @@ def _with_training(
     is_ordinary = job.is_for_mass and job.method in ("moment", "mle") and not obstacle
     if request.is_refit and is_ordinary:
         # After a selection our leave-one-out selects again, which MASS's does not.
-        if request.loo and is_own and request.exog is None and not record.training.selected:
+        has_loo = request.loo and is_own and request.exog is None and not record.training.selected
+        if has_loo and record.schema.grouping is not None:
+            not_compared += (
+                "Leave-one-out: ours leaves out whole groups, and MASS's single rows.",
+            )
+        elif has_loo:
             job = replace(job, loo=True)
             parameters |= jobs.leave_one_out_answers(results)
         if request.tables and job.model == "lda":
             reason = _why_no_tables(results, subject.condition)
             job = replace(job, tables=not reason)
             parameters |= {} if reason else jobs.canonical_answers(results)
-            not_compared = (f"The canonical tables and tests: {reason}.",) if reason else ()
+            not_compared += (f"The canonical tables and tests: {reason}.",) if reason else ()
     response = record.schema.response.inputs
     training = TrainingData(job, sample.raw, response, len(sample.dropped), obstacle)
     return replace(subject, training=training, parameters=parameters, not_compared=not_compared)
