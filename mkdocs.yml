@@ -49,6 +49,7 @@ nav:
       - lda.md
       - tables.md
       - decisions.md
+      - validation.md
       - permutation.md
       - models.md
       - parity.md

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
@@ -36,12 +37,14 @@ class Moments:
         """The number of rows, counting weights."""
         return float(self.counts.sum())
 
-    @property
+    @cached_property
     def origin(self) -> Array:
-        """A point among the classes, unmoved by one distant class."""
-        return np.median(self.shift, axis=0)
+        """A point among the classes, unmoved by one distant class: the median of their shifts."""
+        ordered = np.sort(self.shift, axis=0)
+        count = len(ordered)
+        return (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
 
-    @property
+    @cached_property
     def centred(self) -> Array:
         """The class means measured from `origin`."""
         return (self.shift - self.origin) + self.offset
@@ -145,6 +148,21 @@ def accumulate(
     return _by_cross_product(data, shift) if is_tall else _by_qr(data, shift)
 
 
+def unfactored(
+    x: Array, codes: Array, class_count: int, weights: Array | None, by_class: bool
+) -> Moments:
+    """The statistics of fewer rows than columns, with the residuals themselves as the roots.
+
+    That spares a decomposition, but shows the rows. It is for fits that are never stored.
+    """
+    data = _Classified(x, codes, weights, class_counts(codes, class_count, weights))
+    shift = np.zeros((class_count, x.shape[1]))
+    shift[codes] = x  # one row of each class
+    offset, residuals = _centred(data, shift)
+    roots = [residuals[codes == code] for code in range(class_count)] if by_class else [residuals]
+    return Moments(data.counts, shift, offset, tuple(roots))
+
+
 def class_counts(codes: Array, class_count: int, weights: Array | None = None) -> Array:
     """The number of rows in each class, counting weights."""
     is_few = class_count <= _MOST_COMPARED_CLASSES
@@ -231,12 +249,18 @@ def _provisional_means(x: Rows, codes: Array, weights: Array | None, counts: Arr
 
 def _by_qr(data: _Classified, shift: Array) -> Moments:
     """The statistics of small or wide data, by the QR decomposition of all the residuals."""
+    offset, residuals = _centred(data, shift)
+    return Moments(data.counts, shift, offset, (triangle(residuals),))
+
+
+def _centred(data: _Classified, shift: Array) -> tuple[Array, Array]:
+    """The means' offsets from `shift`, and the residuals times the roots of their weights."""
     residuals = data.x[:] - shift[data.codes]
     offset = _class_sums(residuals, data.codes, data.weights, len(shift)) / data.divisors
     residuals -= offset[data.codes]
     if data.weights is not None:
         residuals = np.sqrt(data.weights)[:, None] * residuals
-    return Moments(data.counts, shift, offset, (triangle(residuals),))
+    return offset, residuals
 
 
 def _block_residuals(block: Array, indicators: Array | sparse.sparray, shift: Array) -> Array:

@@ -21,9 +21,9 @@ from ldastats._data.schema import Schema
 from ldastats._io.files.data_file import DataFile
 from ldastats._io.files.typing_rules import types_for_fitting
 from ldastats._messages import listing
-from ldastats.cli import slips
+from ldastats.cli import resampling, slips
 from ldastats.cli.console import show_progress
-from ldastats.cli.flags import flag_of, parse_number, parse_prior
+from ldastats.cli.flags import flag_of, parse_prior, parse_tunable
 from ldastats.cli.input_file import FILE_OPTIONS, open_file
 from ldastats.cli.variables import plan_of, roles_of
 from ldastats.estimators.gaussian import ROBUST_METHODS, GaussianEstimator
@@ -39,6 +39,8 @@ _FIT_OPTIONS = (
     "baseline",
     "shrinkage",
     "pooling",
+    "pca",
+    "pca_scale",
     "nu",
     "seed",
     "maxiter",
@@ -72,17 +74,17 @@ def fit_model(args: Namespace) -> Fit:
     return Fit(selection.model.fit(**options), selection)
 
 
-def _fit_options(args: Namespace, model_class: type[Classifier]) -> dict[str, str | float]:
+def _fit_options(args: Namespace, model_class: type[Classifier]) -> dict[str, object]:
     """The arguments of the model's `fit`. A flag that it does not take is refused."""
     given = vars(args)
     options = {name: given[name] for name in _FIT_OPTIONS if given.get(name) is not None}
     accepted = inspect.signature(model_class.fit).parameters
     is_gaussian = issubclass(model_class.estimator_type, GaussianEstimator)
     draws_at_random = args.method == "mve" if is_gaussian else "seed" in accepted
-    if args.kfold and not draws_at_random:
-        options.pop("seed", None)  # it is for the folds alone
-    if options.get("shrinkage", "auto") != "auto":
-        options["shrinkage"] = parse_number(options["shrinkage"], "--shrinkage")
+    if resampling.first_asked(args) and not (draws_at_random or resampling.tuned_flags(args)):
+        options.pop("seed", None)  # it is for the resampling alone
+    for name in options.keys() & {"pca", "shrinkage"}:
+        options[name] = parse_tunable(options[name], flag_of(name))
     refused = [name for name in options if name not in accepted]
     if args.stepwise and not hasattr(model_class, "stepwise"):
         refused.append("stepwise")
@@ -110,7 +112,7 @@ def _read_frame(
     args: Namespace, model_class: type[Classifier], frame: pd.DataFrame, plan: Plan
 ) -> tuple[Schema, Source]:
     """Rows in memory, checked and encoded."""
-    given = Given(None, frame, args.weights)
+    given = Given(None, frame, args.weights, args.groups)
     statistics = model_class.estimator_type.statistics
     return reading_in.from_columns(given, missing_policy(args.missing), statistics, plan)
 
@@ -178,8 +180,10 @@ def _obstacle_to_streaming(
         return f"--model {args.model}"
     if args.method in ROBUST_METHODS:
         return f"--method {args.method}"
-    if args.kfold:
-        return "--kfold"
+    if args.groups:
+        return "--groups"
+    if resampling.first_asked(args):
+        return resampling.first_asked(args)
     if args.transpose:
         return "--transpose"
     if not file.table.can_stream:

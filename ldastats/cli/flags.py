@@ -1,5 +1,6 @@
 """The flags that several commands share, and the values that their words stand for."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -24,6 +25,25 @@ def parse_number(text: str, flag: str) -> float:
         return float(text)
     except ValueError:
         raise InputError(f"{flag} needs a number, not {text!r}.") from None
+
+
+def is_tuned(word: str | None) -> bool:
+    """Whether the word of --pca or --shrinkage leaves the choice to validation."""
+    return word is not None and (word == "cv" or "," in word or ":" in word)
+
+
+def parse_tunable(word: str, flag: str) -> str | float | list[float]:
+    """The word of --pca or --shrinkage: a name, a number, a list 1,2,5 or a range 1:30."""
+    if word.isalpha():
+        return word
+    first, colon, last = word.partition(":")
+    if colon and first.isdecimal() and last.isdecimal():
+        return list(range(int(first), int(last) + 1))
+    if re.fullmatch(r"0,\d+", word):
+        raise InputError(f"{flag} {word} has a decimal comma.", "Write it with a point.")
+    parts = word.split(",")
+    numbers = [int(part) if part.isdecimal() else parse_number(part, flag) for part in parts]
+    return numbers if len(numbers) > 1 else numbers[0]
 
 
 def parse_prior(words: list[str] | None) -> Prior:
@@ -124,6 +144,9 @@ def add_data_flags(parser: ArgumentParser, *, required: bool = True) -> None:
     )
     group.add_argument("--weights", metavar="COL", help="frequency weights")
     group.add_argument(
+        "--groups", metavar="COL", help="each row's subject or sample, which is held out whole"
+    )
+    group.add_argument(
         "--missing",
         choices=("drop", "raise"),
         default="drop",
@@ -142,10 +165,19 @@ def add_model_flags(parser: ArgumentParser, models: Sequence[str]) -> _ActionsCo
         help="equal, LABEL=P ..., or numbers in class order (default: class shares)",
     )
     group.add_argument("--method", choices=("moment", "mle", "t", "mve"), help="default: moment")
+    group.add_argument(
+        "--pca",
+        metavar="N",
+        help="fit to N principal components, or a share of variance such as 0.95; "
+        "cv, 5,10,20 or 1:30 chooses by validation",
+    )
+    group.add_argument(
+        "--pca-scale", action="store_true", default=None, help="scale the predictors for the PCA"
+    )
     group.add_argument("--tol", type=float, help="the cut-off for collinearity")
     group.add_argument("--nu", type=float, help="degrees of freedom of --method t (default: 5)")
     group.add_argument(
-        "--seed", type=whole_number, help="for --method mve and --kfold (default: 0)"
+        "--seed", type=whole_number, help="for --method mve, tuning and resampling (default: 0)"
     )
     group.add_argument(
         "--cov-type", choices=("nonrobust", "jackknife"), help="LDA's standard errors"

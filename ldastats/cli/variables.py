@@ -20,7 +20,8 @@ def plan_of(
 ) -> Plan:
     """The response and the predictors. A column that is set aside is used only if it is named."""
     columns = list(dict.fromkeys(columns))
-    left_out = [*(args.exclude or ()), *constants, *([args.weights] if args.weights else ())]
+    partners = [name for name in (args.weights, args.groups) if name]
+    left_out = [*(args.exclude or ()), *constants, *partners]
     declared = [*(args.categorical or ()), *(args.numeric or ())]
     named = [*left_out, *declared, *(args.predictors or ())]
     check_columns([name for name in named if name not in columns])
@@ -65,6 +66,8 @@ def roles_of(args: Namespace, plan: Plan) -> dict[str, Role]:
         roles[name] = "classes" if name in plain and name not in plan.inputs else "input"
     for name in plan.inputs:
         roles[name] = "predictor" if name in plain else "input"
+    if args.groups:
+        roles.setdefault(args.groups, "classes")
     for name in roles:
         if name in categorical:
             roles[name] = "levels"

@@ -5,6 +5,7 @@ from ldastats.exceptions import Note, Option
 _FLAGS = {
     "abstain": "--abstain",
     "baseline": "--baseline",
+    "bootstrap": "--bootstrap",
     "categorical": "--categorical",
     "contrasts": "--contrasts",
     "costs": "--cost",
@@ -16,6 +17,7 @@ _FLAGS = {
     "exog": "FILE",
     "folds": "--kfold",
     "freq_weights": "--weights",
+    "groups": "--groups",
     "include_rows": "--include-rows",
     "kfold": "--kfold",
     "labels": "--labels",
@@ -23,11 +25,15 @@ _FLAGS = {
     "maxiter": "--maxiter",
     "method": "--method",
     "missing": "--missing",
+    "n_jobs": "--jobs",
     "na": "--na",
     "name": "--example",
-    "nu": "--nu",
     "notes": "--notes",
+    "nu": "--nu",
     "numeric": "--numeric",
+    "pca": "--pca",
+    "pca_scale": "--pca-scale",
+    "permutations": "--permutations",
     "pooling": "--pooling",
     "predictors": "--predictors",
     "prior": "--prior",
@@ -37,6 +43,8 @@ _FLAGS = {
     "recorded": "--recorded",
     "recording": "--recording",
     "rename": "--rename",
+    "repeats": "--repeats",
+    "resamples": "--bootstrap",
     "seed": "--seed",
     "shrinkage": "--shrinkage",
     "threshold": "--threshold",
@@ -49,7 +57,7 @@ _FLAGS = {
 }
 
 # In Python these are methods, and their advice is the call, which the flag replaces.
-_METHODS = ("kfold",)
+_METHODS = ("bootstrap", "kfold", "permutations")
 
 
 def with_flags(message: str) -> str:

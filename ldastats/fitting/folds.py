@@ -8,7 +8,8 @@ from functools import cache
 import numpy as np
 
 from ldastats._core.leave_out import without_each_part
-from ldastats._core.moments import Moments
+from ldastats._core.moments import Moments, accumulate, take, unfactored
+from ldastats._core.rows import Array, Subset
 from ldastats._data.design import Design
 from ldastats._data.sample import Sample, Source
 from ldastats.exceptions import LDAStatsError, Note, UnavailableError
@@ -45,17 +46,18 @@ def each_fold(
     They then take one pass over the rows for all the folds together.
     """
     rows, predictors = sample.x.shape
-    # The statistics of wide data are as large as the rows, and slower to merge than to take again.
-    if statistics is None or rows < 2 * predictors:
-        rest = (
-            training.on_rows(sample.rows(np.flatnonzero(split.fold_of_row != fold)))
-            for fold in range(split.count)
-        )
+    kept = (np.flatnonzero(split.fold_of_row != fold) for fold in range(split.count))
+    by_class = statistics == "by class"
+    if statistics is None:
+        rest = (training.on_rows(sample.rows(positions)) for positions in kept)
+    elif rows < 2 * predictors:  # statistics as large as the rows are quicker taken than merged
+        rest = (_on_statistics(training, _statistics(sample, each, by_class)) for each in kept)
     else:
-        of_folds = _statistics_of_folds(sample, split, by_class=statistics == "by class")
+        of_folds = _statistics_of_folds(sample, split, by_class)
         rest = (_on_statistics(training, each) for each in without_each_part(of_folds, split.count))
+    unlabelled = replace(sample, groups=None)
     for fold, others in enumerate(rest):
-        yield Fold(split.name(fold), sample.rows(split.members[fold]), others)
+        yield Fold(split.name(fold), unlabelled.rows(split.members[fold]), others)
 
 
 def in_fewer_columns(training: Training, sample: Sample) -> tuple[Training, Sample]:
@@ -79,14 +81,22 @@ def _on_statistics(training: Training, moments: Moments) -> Training:
     return replace(training, schema=schema, source=Source(_ONLY_STATISTICS, moments))
 
 
+def _statistics(sample: Sample, positions: Array, by_class: bool) -> Moments:
+    x = Subset(sample.x, positions)
+    codes = sample.codes[positions]
+    weights = take(sample.weights, positions)
+    if x.shape[0] < x.shape[1]:
+        return unfactored(x[:], codes, sample.k, weights, by_class)
+    return accumulate(x, codes, sample.k, weights, by_class)
+
+
 def _statistics_of_folds(
-    sample: Sample, split: Split, *, by_class: bool
+    sample: Sample, split: Split, by_class: bool
 ) -> Callable[[int, int], Moments]:
     """Takes a range of the folds to the statistics of their rows."""
-    ungrouped = replace(sample, groups=None)
 
     def from_rows(start: int, stop: int) -> Moments:
-        return ungrouped.rows(np.concatenate(split.members[start:stop])).accumulate(by_class)
+        return _statistics(sample, np.concatenate(split.members[start:stop]), by_class)
 
     @cache
     def by_merging(start: int, stop: int) -> Moments:

@@ -38,6 +38,8 @@ class Procedure(Generic[Estimate]):
         If there is tuning, the record's estimator has the values that it chose.
         """
         candidates = candidates or training
+        if self.tuning is not None:
+            self.tuning.check(self.estimator)
         with collected_warnings() as notes:
             if not training.prior.all():
                 never = listing(training.classes[training.prior == 0])

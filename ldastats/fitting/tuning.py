@@ -91,6 +91,12 @@ class Tuning:
     def __post_init__(self) -> None:
         check_whole("seed", self.seed, 0)
 
+    def check(self, estimator: Estimator[Estimate]) -> None:
+        """Refuse a candidate that the estimator would, since a shortcut may never show it one."""
+        for option, given in self.candidates.items():
+            for value in () if given == "cv" else given:
+                replace(estimator, **{option: value})
+
     def run(
         self, estimator: Estimator[Estimate], selection: Selection | None, training: Training
     ) -> tuple[Estimator[Estimate], Trial]:
@@ -129,9 +135,6 @@ class Tuning:
         for option, given in self.candidates.items():
             if given == "cv":
                 given = estimator.usual_candidates(option, counts, predictors)
-            else:
-                for value in given:
-                    replace(estimator, **{option: value})  # which checks it
             values.append(estimator.simplest_first(option, given))
         combinations = itertools.product(*values)
         return [dict(zip(self.candidates, each, strict=True)) for each in combinations]

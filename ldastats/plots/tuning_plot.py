@@ -82,6 +82,6 @@ def _curve(ax: Axes, rows: pd.DataFrame, along: str, style: Style) -> Artist:
 def _scale(ax: Axes, values: pd.Series) -> None:
     ax.set_ylim(bottom=0)
     if values.dtype.kind == "i":
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     elif 0 < _WIDE_RANGE * values.min() < values.max():
         ax.set_xscale("log")

@@ -44,14 +44,16 @@ def scores_of_splits(
     total = sum(split.count for split in splits)
     parts, notes = in_parallel(partial(_score_fold, procedure), folds, title, total, n_jobs)
     remaining = iter(parts)
-    return [_in_row_order(split, islice(remaining, split.count)) for split in splits], notes
+    scores = [_in_row_order(split, islice(remaining, split.count), sample.k) for split in splits]
+    return scores, notes
 
 
-def _in_row_order(split: Split, parts: Iterable[Array]) -> Array:
-    by_fold = np.hstack([part.T for part in parts])
-    scores = np.empty_like(by_fold)
-    scores[:, np.concatenate(split.members)] = by_fold
-    return scores.T
+def _in_row_order(split: Split, parts: Iterable[Array], classes: int) -> Array:
+    scores = np.empty((len(split.fold_of_row), classes), order="F")
+    for members, part in zip(split.members, parts, strict=True):
+        for code in range(classes):  # a column at a time is several times as fast
+            scores[:, code][members] = part[:, code]
+    return scores
 
 
 def held_out_scores(

@@ -15,6 +15,8 @@ from ldastats.exceptions import Option
 
 NAME_AN_OPTION = ("Option", "check_choice", "check_fraction", "check_whole")
 RENAMED = {
+    "n_jobs": "--jobs",
+    "resamples": "--bootstrap",
     "costs": "--cost",
     "direction": "--stepwise",
     "endog": "--response",

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _OF_A_FIT = (
     *("example", "predictors", "formula", "categorical", "numeric", "not_na", "weights", "missing"),
     *("model", "prior", "method", "tol", "nu", "seed", "cov_type", "baseline", "maxiter"),
+    *("groups", "pca", "pca_scale"),
 )
 _INPUT_FILES = ("file", "saved", "scores", "r_model", "recording")
 
@@ -60,7 +61,7 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     flags.add_file_flags(parser)
     # With no default, it shows whether --model or --missing was typed where nothing is fitted.
-    parser.set_defaults(chunk_rows=0, kfold=None, stepwise=None, model=None, missing=None)
+    parser.set_defaults(chunk_rows=0, stepwise=None, model=None, missing=None)
 
 
 def run(args: Namespace) -> int:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ldastats import _registry
-from ldastats.cli import flags, output
+from ldastats.cli import flags, output, resampling
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line, show_progress
 from ldastats.cli.wording import as_flag
@@ -16,7 +16,11 @@ def add_flags(parser: ArgumentParser) -> None:
     """The flags of `fit`."""
     flags.add_data_flags(parser)
     group = flags.add_model_flags(parser, tuple(_registry.commands()))
-    group.add_argument("--shrinkage", metavar="S", help="from 0 to 1, or auto")
+    group.add_argument(
+        "--shrinkage",
+        metavar="S",
+        help="from 0 to 1; auto for Ledoit and Wolf's; cv or 0.1,0.5 to tune",
+    )
     group.add_argument("--pooling", type=float, help="from 0 (QDA) to 1 (LDA)")
     group.add_argument(
         "--maxiter", type=flags.whole_number, metavar="N", help="the logit's most steps"
@@ -35,12 +39,10 @@ def add_flags(parser: ArgumentParser) -> None:
         metavar="N",
         help="stream N rows at a time; 0 never streams (default: text or Parquet over 200 MB)",
     )
+    resampling.add_flags(parser)
     flags.add_file_flags(parser)
     group = parser.add_argument_group("output")
     group.add_argument("--full", action="store_true", help="add the tables of SAS and SPSS")
-    group.add_argument(
-        "--kfold", type=flags.whole_number, metavar="K", help="add stratified K-fold validation"
-    )
     group.add_argument(
         "--format", choices=_FORMATS, help="default: by --out's extension, else text"
     )
@@ -55,17 +57,17 @@ def run(args: Namespace) -> int:
     from ldastats.cli.fitting import fit_model
 
     summary_format = output.choose_format(args.format, args.out, _FORMATS)
-    output.refuse_overwriting([args.file], [args.out, args.save])
-    with progress_line():
+    output.refuse_overwriting([args.file], [args.out, args.save, args.tuning_plot])
+    resampling.check_flags(args)
+    with progress_line(), resampling.workers(args.jobs):
         fit = fit_model(args)
         show_progress("Summarising")
         summary = fit.results.summary(full=args.full)
         if fit.selection is not None:
             summary = summary.combined_with(fit.selection.summary())
-        if args.kfold is not None:
-            show_progress(f"Validating on {args.kfold} folds")
-            validation = fit.results.kfold(args.kfold, seed=args.seed or 0)
-            summary = summary.combined_with(validation.summary())
+        summary = summary.combined_with(*resampling.summaries(fit.results, args))
+        if args.tuning_plot:
+            resampling.save_tuning_plot(fit.results, args.tuning_plot)
         if args.save:
             fit.results.save(args.save)
             # Only now can a disk that ignores case show that two new names are one file.
@@ -86,6 +88,7 @@ COMMAND = Command(
         "fit --example iris",
         "fit data.csv --response Class --predictors Area Extent --prior equal --save model.json",
         'fit survey.sav --formula "JOB ~ OUTDOOR + log(SOCIAL)" --full --out tables.tex',
+        "fit spectra.csv --response oil --groups sample --pca cv --permutations 999",
         "fit book.xlsx --sheet Data --response Type --exclude id --model qda --shrinkage 0.1",
     ),
     add_flags=add_flags,

@@ -1,0 +1,112 @@
+"""The flags of `fit` that validate and resample the model, and the summaries that they add."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ldastats._progress import check_jobs
+from ldastats.cli import flags
+from ldastats.cli.console import show_progress
+from ldastats.exceptions import InputError
+
+if TYPE_CHECKING:
+    from ldastats._render.summary import Summary
+    from ldastats.fitting.splits import Folds
+    from ldastats.models.results import Results
+
+_COUNTS = {
+    "kfold": "add stratified N-fold validation, of whole groups if there are any",
+    "repeats": "deal those folds N times, and show the spread",
+    "permutations": "add a permutation test",
+    "bootstrap": "add corrected measures and intervals, from N resamples",
+}
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    """The flags that ask for resampling."""
+    group = parser.add_argument_group("validation")
+    for name, purpose in _COUNTS.items():
+        group.add_argument(flags.flag_of(name), type=flags.whole_number, metavar="N", help=purpose)
+    group.add_argument(
+        "--jobs", type=int, metavar="N", help="workers for any of those; -1 is one for each core"
+    )
+    group.add_argument(
+        "--tuning-plot", metavar="FILE", help="draw what tuning tried: .png, .svg or .pdf"
+    )
+
+
+def first_asked(args: Namespace) -> str | None:
+    """The first flag that resamples the rows, if any does. Each needs them all, and the seed."""
+    asked = [flags.flag_of(name) for name in _COUNTS if getattr(args, name, None) is not None]
+    return next(iter(asked + tuned_flags(args)), None)
+
+
+def tuned_flags(args: Namespace) -> list[str]:
+    """The flags whose values are to be chosen by validation."""
+    words = {name: getattr(args, name, None) for name in ("pca", "shrinkage")}
+    return [f"--{name} {word}" for name, word in words.items() if flags.is_tuned(word)]
+
+
+def check_flags(args: Namespace) -> None:
+    """Refuse a flag that would have no effect."""
+    if args.jobs is not None and first_asked(args) is None:
+        raise InputError(
+            "--jobs shares the work of tuning, --kfold, --permutations or --bootstrap.",
+            "Give one of them, or leave it out.",
+        )
+    if args.tuning_plot and not tuned_flags(args):
+        raise InputError(
+            "--tuning-plot draws the result of --pca cv or --shrinkage cv.",
+            "Give one of them, or leave it out.",
+        )
+    if args.tuning_plot:
+        _picture_format(args.tuning_plot)
+
+
+@contextmanager
+def workers(jobs: int | None) -> Iterator[None]:
+    """Within this block, tuning and resampling use so many workers."""
+    if jobs is None:
+        yield
+        return
+    import joblib
+
+    check_jobs(jobs)
+    with joblib.parallel_config(n_jobs=jobs):
+        yield
+
+
+def summaries(results: "Results", args: Namespace) -> Iterator["Summary"]:
+    """The summary of each kind of resampling that was asked for."""
+    seed = args.seed or 0
+    show_progress("")  # each has a bar of its own
+    if args.kfold is not None or args.repeats is not None:
+        folds: Folds = "auto" if args.kfold is None else args.kfold
+        repeats = 1 if args.repeats is None else args.repeats
+        yield results.kfold(folds, repeats=repeats, seed=seed).summary()
+    if args.permutations is not None:
+        yield results.permutation_test(args.permutations, seed=seed).summary()
+    if args.bootstrap is not None:
+        yield results.bootstrap(args.bootstrap, seed=seed).summary()
+
+
+def save_tuning_plot(results: "Results", path: str) -> None:
+    """Draw what tuning tried, in the format of the file's extension."""
+    from matplotlib.figure import Figure
+
+    from ldastats import plots
+    from ldastats._io.writing import replacing
+
+    figure = Figure((7, 4.8), layout="constrained")
+    plots.tuning(results, ax=figure.subplots())
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format=_picture_format(path), dpi=200)
+
+
+def _picture_format(path: str) -> str:
+    """The kind of picture that a file's name promises."""
+    extension = path.rpartition(".")[2].lower()
+    if extension not in ("png", "svg", "pdf"):
+        raise InputError(f"A plot cannot be written as {path}.", "End it in .png, .svg or .pdf.")
+    return extension
