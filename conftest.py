@@ -25,8 +25,9 @@ def _why_no_r():
 
 
 @cache
-def _absent_r_packages():
-    wanted = 'c("caret", "recipes", "parsnip", "workflows")'
+def _absent_r_packages(*names):
+    quoted = (f'"{name}"' for name in names or ("caret", "recipes", "parsnip", "workflows"))
+    wanted = f"c({', '.join(quoted)})"
     return r(f"cat(setdiff({wanted}, .packages(all.available = TRUE)))")
 
 
@@ -34,8 +35,8 @@ def pytest_runtest_setup(item):
     needs_packages = item.get_closest_marker("r_packages")
     if (needs_packages or item.get_closest_marker("r")) and _why_no_r():
         pytest.skip(_why_no_r())
-    if needs_packages and _absent_r_packages():
-        pytest.skip(f"needs these R packages: {_absent_r_packages()}")
+    if needs_packages and _absent_r_packages(*needs_packages.args):
+        pytest.skip(f"needs these R packages: {_absent_r_packages(*needs_packages.args)}")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -42,13 +42,15 @@ class Table:
     most_rows, most_columns : int
         Only so many are displayed. CSV, JSON and `Summary.frames` hold them all.
     rank : array_like, optional
-        The rows that it puts highest are displayed. The default is the first rows.
+        Of a longer table, the highest are displayed, in that order. The default is the first rows.
     headings : mapping
         For some columns, what to display instead of their name.
     corner : str
         The heading of the row labels. The default is the name of the index.
     notes : tuple of Note
         Whatever qualifies the table's numbers. They go wherever the table goes.
+    keeps_order : bool
+        Display the rows that `rank` picks in the frame's order, and not the highest first.
 
     Notes
     -----
@@ -69,9 +71,10 @@ class Table:
     rank: ArrayLike | None = None
     headings: Mapping[Any, str] = field(default_factory=dict)
     corner: str = ""
-    # Older pickles lack these two fields, and find the defaults on the class.
+    # Older pickles lack these fields, and find the defaults on the class.
     notes: tuple[Note, ...] = ()
     most_columns: int = 40
+    keeps_order: bool = False
 
     def whole(self) -> "Table":
         """The same table, with every row and column displayed.
@@ -262,9 +265,10 @@ def _displayed(table: Table) -> tuple[pd.DataFrame, str]:
             order = np.arange(row_count)
             which = "first"
         else:
-            order = np.argsort(-np.asarray(table.rank))
+            order = np.argsort(-np.asarray(table.rank), kind="stable")
             which = "leading"
-        frame = frame.iloc[np.sort(order[: table.most_rows])]
+        shown = order[: table.most_rows]
+        frame = frame.iloc[np.sort(shown) if table.keeps_order else shown]
         captions.append(f"The {which} {len(frame)} of {row_count:,} rows; .frames has all.")
     if column_count > table.most_columns:
         frame = frame.iloc[:, : table.most_columns]

@@ -33,7 +33,7 @@ from ldastats.inference.group_jackknife import LinearRefits
 from ldastats.inference.log_odds import LogOdds, Uncertainty, estimable
 
 _NO_ERRORS = "There are no standard errors or p-values"
-_TOO_WIDE = Note(f"{_NO_ERRORS}: the rows are too few for the predictors.")
+_TOO_WIDE = Note(f"{_NO_ERRORS}: the rows are too few for the predictors.", reduction.RESAMPLE)
 _ROBUST = Note(
     "Canonical tables and tests describe the ordinary fit.",
     ("Refit with ", Option("method", "moment"), "."),
@@ -199,7 +199,8 @@ class LinearParts:
             cause = (
                 "shrinkage" if self.estimate.shrinkage else Option("method", self.options.method)
             )
-            return Note((f"{_NO_ERRORS}: their theory does not hold after ", cause, "."))
+            problem = (f"{_NO_ERRORS}: their theory does not hold after ", cause, ".")
+            return Note(problem, reduction.RESAMPLE)
         if self.is_wide:
             return _TOO_WIDE
         return SELECTED if self.training.selected else None

@@ -149,8 +149,11 @@ def prediction_parts(
         counts=training.counts,
         is_unbiased=is_unbiased,
     )
-    means = estimate.moments.shift + estimate.moments.offset
-    return Capabilities(scoring, ClassMeans(means, columns={"log det": estimate.fit.logdets}))
+    moments = estimate.moments
+    df = moments.n - len(moments.counts)
+    within_sd = deviations(np.vstack(moments.roots), df, moments.magnitude)
+    columns = {"log det": estimate.fit.logdets}
+    return Capabilities(scoring, ClassMeans(moments.shift + moments.offset, within_sd, columns))
 
 
 def _varying(moments: Moments) -> Array:

@@ -130,7 +130,7 @@ def component_facts(components: Components | None, *, scaled: bool) -> dict[str,
     return {
         "No. Components": components.count,
         "PCA Scaling": "unit variance" if scaled else "none",
-        "Variance Kept": float(share),
+        "Variance Kept": f"{100 * share:.6g}%",
     }
 
 

@@ -152,9 +152,15 @@ class Canonical:
     def _centroids(self) -> Array:
         return self.moments.effects @ self._coefficients
 
+    @property
+    def has_joint_distribution(self) -> bool:
+        """Whether the fit estimates the predictors' whole covariance, as the joint tests assume."""
+        is_regularised = self.no_eigenvalues is not None or self.no_predictor_model is not None
+        return not is_regularised and not exhausts(self.whitener, self._df)
+
     def _if_defined(self, columns: NamedColumns) -> NamedColumns:
         """Columns that rest on the joint distribution; missing if the fit does not estimate it."""
-        if self.no_predictor_model is None and not exhausts(self.whitener, self._df):
+        if self.has_joint_distribution:
             return self._if_independent(columns)
         return {name: np.full(len(column), np.nan) for name, column in columns.items()}
 

@@ -1,5 +1,6 @@
 """The tables that SAS and SPSS print, and the advice that their tests lead to."""
 
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.limits import TooLarge
+from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
 from ldastats._messages import listing
 from ldastats._render.table import Table
@@ -18,6 +20,7 @@ from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import assumptions
 from ldastats.inference.canonical import OF_INDEPENDENT_ROWS
+from ldastats.summaries import strength
 
 TEST_FORMATS = {
     **dict.fromkeys(("df", "df1", "df2"), "count"),
@@ -28,11 +31,13 @@ TEST_FORMATS = {
 _DOUBTFUL = 0.001  # the usual level for Box's M, which rejects very readily
 _OUTLIER_LEVEL = 0.05
 _CASES_SHOWN = 15
+_ROWS_OF_A_SHORT_SUMMARY = 10
+_STRUCTURE = "Structure matrix"
 _CAPTIONS = {
     "Multivariate tests": "Roy's F is an upper bound.",
     "Tests of dimension": "Each row tests that its axis and all later ones are null.",
     "Standardised canonical coefficients": "For predictors scaled by their within-class sd.",
-    "Structure matrix": "Pooled within-class correlations of the predictors with the axes.",
+    _STRUCTURE: "Pooled within-class correlations of the predictors with the axes.",
 }
 _TWO_SETS_OF_AXES = Note(
     "The canonical axes (Can) weight classes by size and divide by n - K, as SAS does. The "
@@ -40,11 +45,24 @@ _TWO_SETS_OF_AXES = Note(
 )
 
 
+def _leaks(record: FitRecord) -> list[Note]:
+    """A note on any column that alone separates the classes, which a PCA lets through."""
+    if record.estimator.options().get("pca") is None:
+        return []
+    strengths = strength.of_means(record)
+    assert strengths is not None
+    columns = record.training.names[np.isinf(strengths)]
+    if not len(columns):
+        return []
+    problem = f"Column {listing(columns)} is constant within each class and differs between them."
+    return [Note(problem, "Check that it does not encode the class.", column=columns[0])]
+
+
 def doubts(record: FitRecord) -> list[Note]:
     """Advice, where the rows do not look like normal classes with one covariance."""
     parts = record.capabilities
     if not isinstance(parts.residuals, ResidualChecks):
-        return []
+        return _leaks(record)
     safer_errors: tuple[str | Option, ...] = ()
     if record.estimator.options().get("cov_type") == "nonrobust":
         safer_errors = (", and ", Option("cov_type", "jackknife"), " for standard errors")
@@ -67,69 +85,136 @@ def doubts(record: FitRecord) -> list[Note]:
     return notes
 
 
+def wide_tables(record: FitRecord, notes: list[Note]) -> list[Table]:
+    """The tables that describe a wide, shrunk or reduced fit, whose coefficients have no tests."""
+    analysis = record.capabilities.canonical
+    if not isinstance(analysis, CanonicalAnalysis):
+        return []
+    if analysis.tables.has_joint_distribution and len(record.training.names) <= record.schema.nobs:
+        return []
+    if not analysis.is_as_sas:
+        notes.append(_TWO_SETS_OF_AXES)
+    rows = strength.rows_shown(len(record.training.names), _ROWS_OF_A_SHORT_SUMMARY)
+    tables = []
+    for table in _descriptive_tables(record, analysis):
+        most_rows = table.most_rows if table.rank is None else rows
+        beside = table.title == _STRUCTURE
+        tables.append(replace(table, most_rows=most_rows, beside=beside))
+    return _allowing_for_groups(record, tables)
+
+
 def full_tables(record: FitRecord, notes: list[Note]) -> list[Table]:
     """What the full summary adds for a Gaussian model. It adds to `notes` why it lacks any."""
     parts = record.capabilities
-    tables = []
+    by_class = []
     if callable(parts.classification_functions):
-        tables.append(Table("Classification functions", parts.classification_functions()))
+        functions = parts.classification_functions()
+        rank = strength.after_constant(strength.of_slopes(record, functions.to_numpy()[1:]))
+        by_class.append(Table("Classification functions", functions, rank=rank))
     for part in (parts.canonical, parts.covariance_tests, parts.residuals):
         if isinstance(part, Note):
             notes.append(part)
-    tests = []
+    tables = []
+    no_tests = None
     if isinstance(parts.canonical, CanonicalAnalysis):
-        tests += _canonical_tables(parts.canonical, notes)
+        no_tests = parts.canonical.no_tests
+        tables += _canonical_tables(record, parts.canonical, notes)
+    checks = []
     if isinstance(parts.covariance_tests, CovarianceTests):
-        tests += _covariance_tables(parts.covariance_tests, notes)
+        checks += _covariance_tables(parts.covariance_tests, notes)
     if isinstance(parts.residuals, ResidualChecks):
-        tests += _normality_tables(parts.residuals, notes)
-        tests += _casewise_tables(record)
-    if record.schema.grouping is not None:
-        void = (*OF_INDEPENDENT_ROWS, "outlier")
-        tests = [_without_p_values(table, DEPENDENT_ROWS, void) for table in tests]
-    if isinstance(parts.canonical, CanonicalAnalysis) and parts.canonical.no_tests is not None:
-        tests = [_without_p_values(table, parts.canonical.no_tests) for table in tests]
-    return tables + tests
+        checks += _normality_tables(parts.residuals, notes)
+        checks += _casewise_tables(record)
+    tables += [_without_p_values(table, no_tests) for table in checks]
+    return by_class + _allowing_for_groups(record, tables)
+
+
+def _allowing_for_groups(record: FitRecord, tables: list[Table]) -> list[Table]:
+    """The tables without the columns that assume independent rows, if the rows come in groups."""
+    if record.schema.grouping is None:
+        return tables
+    void = (*OF_INDEPENDENT_ROWS, "outlier")
+    return [_without_p_values(table, DEPENDENT_ROWS, void) for table in tables]
 
 
 def _without_p_values(
-    table: Table, reason: Note, columns: tuple[str, ...] = ("p", "chi2 p")
+    table: Table, reason: Note | None, columns: tuple[str, ...] = ("p", "chi2 p")
 ) -> Table:
+    """The table without its p-values, if there is a reason that they do not hold."""
     frame = table.frame.drop(columns=list(columns), errors="ignore")
-    if frame.shape == table.frame.shape:
+    if reason is None or frame.shape == table.frame.shape:
         return table
     return replace(table, frame=frame, notes=(*table.notes, reason))
 
 
-def _canonical_tables(analysis: CanonicalAnalysis, notes: list[Note]) -> list[Table]:
+def _table(title: str, frame: pd.DataFrame, rank: Array | None = None) -> Table:
+    return Table(title, frame, TEST_FORMATS, _CAPTIONS.get(title, ""), rank=rank)
+
+
+def _descriptive_tables(record: FitRecord, analysis: CanonicalAnalysis) -> list[Table]:
+    """The tables that need only the axes, or one predictor at a time."""
     canonical = analysis.tables
-    makers = {
+    structure = canonical.structure("within")
+    centroids = canonical.centroids()
+    between_squares = record.training.counts @ centroids.to_numpy() ** 2
+    loading_sizes = np.nan_to_num(np.abs(structure.to_numpy())) @ between_squares
+    univariate = canonical.univariate_tests().drop(columns=["between sd", "R2/(1-R2)"])
+    univariate_table = _table("Univariate tests", univariate, strength.of_means(record))
+    has_p_values = analysis.no_univariate_tests is None and canonical.has_independent_rows
+    if has_p_values and not canonical.has_joint_distribution:
+        caption = f"The p-values do not allow for there being {len(univariate):,} tests."
+        univariate_table = replace(univariate_table, caption=caption)
+    standardised = canonical.standardized("within")
+    tables = [
+        _table("Standardised canonical coefficients", standardised, strength.of_axes(record)),
+        _table(_STRUCTURE, structure, loading_sizes),
+        _table("Class centroids", centroids),
+        _without_p_values(univariate_table, analysis.no_univariate_tests),
+    ]
+    return [table for table in tables if table.frame.size]
+
+
+def _joint_tables(
+    makers: Mapping[str, Callable[[], pd.DataFrame]], analysis: CanonicalAnalysis, notes: list[Note]
+) -> list[Table]:
+    """The tables that rest on all the predictors together, as far as this fit has them."""
+    tables = []
+    for title, make in makers.items():
+        try:
+            table = _without_p_values(_table(title, make()), analysis.no_tests)
+        except UnavailableError as error:
+            notes.append(error.note)
+            continue
+        if analysis.tables.no_predictor_model is not None:
+            statistics = table.frame.dropna(axis="columns", how="all")
+            table = replace(table, frame=statistics, caption="")  # the captions speak of tests
+        tables.append(table)
+    return tables
+
+
+def _canonical_tables(
+    record: FitRecord, analysis: CanonicalAnalysis, notes: list[Note]
+) -> list[Table]:
+    canonical = analysis.tables
+    of_axes = {
         "Multivariate tests": canonical.multivariate_tests,
         "Canonical correlations": canonical.correlations,
         "Tests of dimension": canonical.dimension_tests,
-        "Raw canonical coefficients": canonical.raw,
-        "Standardised canonical coefficients": lambda: canonical.standardized("within"),
-        "Structure matrix": lambda: canonical.structure("within"),
-        "Class centroids": canonical.centroids,
-        "Univariate tests": lambda: canonical.univariate_tests().drop(
-            columns=["between sd", "R2/(1-R2)"]
-        ),
-        "F-to-remove and tolerance": canonical.removal_tests,
-        "Distances between classes": canonical.pairwise_tests,
     }
-    frames = {}
-    for title, make in makers.items():
-        try:
-            frames[title] = make()
-        except UnavailableError as error:
-            notes.append(error.note)
+    raw_rank = strength.after_constant(strength.of_axes(record))
+    tables = [
+        *_joint_tables(of_axes, analysis, notes),
+        _table("Raw canonical coefficients", canonical.raw(), raw_rank),
+        *_descriptive_tables(record, analysis),
+    ]
+    removal = {"F-to-remove and tolerance": canonical.removal_tests}
+    for table in _joint_tables(removal, analysis, notes):
+        tables.append(replace(table, rank=table.frame["partial R2"].fillna(0).to_numpy()))
+    distances = {"Distances between classes": canonical.pairwise_tests}
+    tables += _joint_tables(distances, analysis, notes)
     if not analysis.is_as_sas:
         notes.append(_TWO_SETS_OF_AXES)
-    return [
-        Table(title, frame, TEST_FORMATS, _CAPTIONS.get(title, ""))
-        for title, frame in frames.items()
-        if frame.size
-    ]
+    return [table for table in tables if table.frame.size]
 
 
 def _covariance_tables(tests: CovarianceTests, notes: list[Note]) -> list[Table]:

@@ -21,12 +21,10 @@ from ldastats.fitting.procedure import FitRecord
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.log_odds import LogOdds
 from ldastats.resampling.usual import usual_confusion
-from ldastats.summaries import gaussian_tables
+from ldastats.summaries import gaussian_tables, strength
 from ldastats.summaries.tuning_table import tuning_table
 
 _MOST_LOG_ODDS_TABLES = 6
-_ROWS_OF_A_LONG_TABLE = 20
-_ROWS_OF_A_WHOLE_TABLE = 40
 
 
 def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> Summary:
@@ -42,12 +40,14 @@ def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> 
     elif record.estimator.uses_prior:
         tables.append(_counts_and_priors(record, {}))
     if parts.axes is not None and parts.axes.count:
-        tables += _axis_tables(parts.axes, parts.class_means)
+        tables += _axis_tables(record, parts.axes)
     tables += record.estimator.tables(record.estimate, record.training)
     if record.trial is not None:
         tables.append(tuning_table(record))
     if parts.log_odds is not None:
-        tables += _log_odds_tables(parts.log_odds, alpha)
+        tables += _log_odds_tables(record, parts.log_odds, alpha)
+    if not full:
+        tables += gaussian_tables.wide_tables(record, notes)
     confusions = _confusions(record, notes)
     for position, confusion in enumerate(confusions):
         tables.append(confusion.as_table(alpha, beside=position > 0))
@@ -98,10 +98,6 @@ def _with_groups(facts: dict[str, object], record: FitRecord) -> dict[str, objec
     return facts
 
 
-def _rows_shown(predictors: int) -> int:
-    return _ROWS_OF_A_LONG_TABLE if predictors > _ROWS_OF_A_WHOLE_TABLE else _ROWS_OF_A_WHOLE_TABLE
-
-
 def _counts_and_priors(record: FitRecord, more_columns: Mapping[str, Array]) -> Table:
     classes = pd.DataFrame({"count": counts_of(record), "prior": record.prior, **more_columns})
     return Table("Classes", classes.rename_axis("class"), {"count": "count"})
@@ -112,34 +108,40 @@ def _class_tables(record: FitRecord, class_means: ClassMeans) -> list[Table]:
     means = pd.DataFrame(class_means.means.T, training.names, training.classes)
     return [
         _counts_and_priors(record, class_means.columns),
-        Table("Class means", means, beside=True, most_rows=_rows_shown(len(means))),
+        Table(
+            "Class means",
+            means,
+            beside=True,
+            most_rows=strength.rows_shown(len(means)),
+            rank=strength.of_means(record),
+        ),
     ]
 
 
-def _axis_tables(axes: Axes, class_means: ClassMeans | None) -> list[Table]:
-    importance = None
-    if class_means is not None and class_means.deviations is not None:
-        standardised = class_means.deviations[:, None] * axes.fit.scaling
-        importance = np.abs(standardised) @ axes.proportion_of_trace.to_numpy()
+def _axis_tables(record: FitRecord, axes: Axes) -> list[Table]:
+    importance = strength.of_axes(record)
     trace = pd.DataFrame({"svd": axes.svd, "proportion": axes.proportion_of_trace})
-    rows = _rows_shown(len(axes.names))
+    rows = strength.rows_shown(len(axes.names))
     return [
         Table("Discriminant coefficients", axes.scaling, most_rows=rows, rank=importance),
         Table("Proportion of trace", trace, {"proportion": ".4f"}, beside=True),
     ]
 
 
-def _log_odds_tables(log_odds: LogOdds, alpha: float) -> list[Table]:
+def _log_odds_tables(record: FitRecord, log_odds: LogOdds, alpha: float) -> list[Table]:
     """A table for each class, or one matrix if there are many classes or no standard errors."""
     params = log_odds.params()
     baseline = log_odds.classes[log_odds.baseline]
     title = f"Log-odds against {baseline}"
+    rows = strength.ROWS_OF_A_LONG_TABLE
+    slopes = log_odds.coefficients(log_odds.baseline)[1:]
+    rank = strength.after_constant(strength.of_slopes(record, slopes))
     if log_odds.no_inference is not None:
         notes = (log_odds.no_inference,)
-        return [Table(title, params, most_rows=_ROWS_OF_A_LONG_TABLE, notes=notes)]
+        return [Table(title, params, most_rows=rows, rank=rank, notes=notes)]
     if params.shape[1] > _MOST_LOG_ODDS_TABLES:
         caption = "log_odds(a, b) gives standard errors, tests and intervals for any pair."
-        return [Table(title, params, caption=caption, most_rows=_ROWS_OF_A_LONG_TABLE)]
+        return [Table(title, params, caption=caption, most_rows=rows, rank=rank)]
     errors = log_odds.bse().to_numpy()
     tables = []
     for position, label in enumerate(params.columns):
@@ -151,7 +153,7 @@ def _log_odds_tables(log_odds: LogOdds, alpha: float) -> list[Table]:
                 f"Log-odds of {label} against {baseline}",
                 frame,
                 formats={statistic: ".3f", p_value: "p"},
-                rank=np.append(np.inf, clarity) if clarity.any() else None,
+                rank=np.append(np.inf, clarity) if clarity.any() else rank,
                 headings={"lower": f"[{alpha / 2:g}", "upper": f"{1 - alpha / 2:g}]"},
                 notes=log_odds.caveats,
             )

@@ -40,4 +40,5 @@ def tuning_table(record: FitRecord) -> Table:
         most_rows=_ROWS_SHOWN,
         rank=frame["chosen"] - frame["error"].fillna(1),
         notes=(FLATTERING,),
+        keeps_order=True,
     )

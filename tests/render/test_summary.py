@@ -84,7 +84,7 @@ def test_latex_compiles_with_awkward_names(awkward, tmp_path):
 
 @pytest.mark.parametrize(
     ("sizes", "p", "most_lines"),
-    [((12,) * 26, 16, 420), ((30, 30), 2000, 130), ((30, 30, 30), 5, 140)],
+    [((12,) * 26, 16, 420), ((30, 30), 2000, 165), ((30, 30, 30), 5, 140)],
 )
 def test_large_and_long_named_summaries_stay_legible(sizes, p, most_lines):
     y, x = gaussian(sizes, p)

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from ldastats._core.rows import Array
-from ldastats._messages import listing
+from ldastats._messages import listing, plural
 from ldastats.exceptions import LDAStatsError
 from ldastats.parity.engine.answers import Answers
 from ldastats.parity.engine.causes import Cause
@@ -63,7 +63,7 @@ def _permutation(a: Array, b: Array, scale: Array | float) -> Array | None:
 
 def _with_method(method: str) -> Callable[[Job], Job]:
     def change(job: Job) -> Job:
-        options = {key: value for key, value in job.options.items() if key == "tol"}
+        options = {key: value for key, value in job.options.items() if key not in ("nu", "seed")}
         return replace(job, options={**options, "method": method})
 
     return change
@@ -110,6 +110,35 @@ def _of_the_spread(departure: Departure) -> Iterator[_Suspect]:
     if method != "t":
         text = f'{who} was fitted robustly, with method="t".'
         yield _Suspect("method", text, _with_method("t"), seen=False)
+
+
+def _with_pca(count: int | None, *, scaled: bool = False) -> Callable[[Job], Job]:
+    def change(job: Job) -> Job:
+        options = {key: value for key, value in job.options.items() if not key.startswith("pca")}
+        if count is not None:
+            options |= {"pca": count, "pca_scale": scaled}
+        return replace(job, options=options)
+
+    return change
+
+
+def _of_the_components(departure: Departure) -> Iterator[_Suspect]:
+    """Causes that lie in a PCA before the fit."""
+    who, job = departure.who, departure.job
+    ours = len(departure.base.get("components", ()))
+    theirs = len(departure.other.get("components", ()))
+    if not theirs:
+        if ours:
+            text = f"{who} was fitted to the predictors, and not to their principal components."
+            yield _Suspect("components", text, _with_pca(None))
+        return
+    is_scaled = job is not None and bool(job.options.get("pca_scale"))
+    kept = f"{who} keeps {plural(theirs, 'principal component')}"
+    if theirs != ours:
+        text = f"{kept}, not {ours or 'none'}."
+        yield _Suspect("components", text, _with_pca(theirs, scaled=is_scaled))
+    text = f"{kept} of predictors that are {'not scaled' if is_scaled else 'scaled to variance 1'}."
+    yield _Suspect("components", text, _with_pca(theirs, scaled=not is_scaled), seen=False)
 
 
 def _missing_rows(job: Job, counts: Array, means: Array, sd: Array) -> Array | None:
@@ -268,7 +297,7 @@ def diagnose(
     `check` compares a rerun with the answers that it should reproduce.
     """
     in_means = _of_the_means(departure)
-    in_spread = list(_of_the_spread(departure))
+    in_spread = [*_of_the_components(departure), *_of_the_spread(departure)]
     changes = [suspect for suspect in in_means if suspect.change]
     trials = [[suspect] for suspect in (*changes, *in_spread)]
     if len(changes) > 1:

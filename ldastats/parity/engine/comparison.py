@@ -224,6 +224,11 @@ class Yardstick:
         if name in ("scaling", "raw"):
             sd = self._units(frame.index)[:, None]
             return (size * sd).max(axis=0) / sd
+        if name == "components":
+            return size
+        if name == "precisions":
+            variances = self._units(frame.index)[:, None] ** 2
+            return (size * variances).max(axis=0) / variances
         if name == "params":
             predictors = frame.index[1:]
             sd = self._units(predictors)[:, None]

@@ -44,6 +44,11 @@ class Job:
         return str(self.options.get("method", "moment"))
 
     @property
+    def has_pca(self) -> bool:
+        """Whether the model is fitted to principal components."""
+        return "pca" in self.options
+
+    @property
     def is_for_mass(self) -> bool:
         """Whether it is an LDA or a QDA."""
         return self.model in ("lda", "qda")
@@ -63,11 +68,17 @@ def parameters_of(results: Results) -> Answers:
     if isinstance(results, LDAResults | QDAResults):
         answers["prior"] = table(results.prior, classes)
         answers["means"] = table(results.means, classes, names)
+        if results.pca is not None:
+            answers["components"] = table(results.pca_variance["sd"], results.pca_variance.index)
     if isinstance(results, LDAResults):
         answers["scaling"] = table(results.scaling, names, results.scaling.columns)
         answers["svd"] = table(results.svd, results.svd.index)
     if isinstance(results, QDAResults):
-        answers["covariances"] = table(results.covariances, class_terms(classes, names), names)
+        if results.pca is None:
+            answers["covariances"] = table(results.covariances, class_terms(classes, names), names)
+        else:
+            diagonals = (results.scaling.to_numpy() ** 2).sum(axis=1).reshape(len(classes), -1)
+            answers["precisions"] = table(diagonals.T, names, classes)
         answers["ldet"] = table(results.ldet, classes)
     log_odds = record.capabilities.log_odds
     if log_odds is not None:

@@ -131,12 +131,12 @@ def _posteriors(logs: Any) -> tuple[Any, Any]:
 
 
 def referee(job: Job, budget: float) -> Answers:
-    """The job's true answers; none for "mve", or if they need more than `budget` operations."""
+    """The job's true answers; none for "mve" or PCA, or if they need over `budget` operations."""
     (n, p), k = job.x.shape, len(job.classes)
     work = (n + len(job.scored)) * p * min(n, p) * (5 if job.method == "t" else 1) + 30 * min(
         n, p
     ) ** 3
-    if job.method == "mve" or work + 30 * n * k > budget:
+    if job.method == "mve" or job.has_pca or work + 30 * n * k > budget:
         return {}
     x, solve = _exact(job.x), _lda if job.model == "lda" else _qda
     member = _exact(np.eye(k)[job.codes] * (1 if job.weights is None else job.weights[:, None]))

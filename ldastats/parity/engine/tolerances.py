@@ -32,6 +32,12 @@ QUANTITIES = {
     "counts": Quantity("Class counts", 0, "1", "Both sides must use the same rows."),
     "prior": Quantity("Priors", 1e-12, "1", "One division."),
     "means": Quantity("Class means", 1e-9, "the mean, or the within-class sd if larger", _SAME),
+    "components": Quantity(
+        "Principal components",
+        1e-9,
+        "the value",
+        "Each component's sd. Both sides must keep the same number.",
+    ),
     "scaling": Quantity("Scaling", 1e-9, "the axis's largest standardised coefficient", _SAME),
     "svd": Quantity("Singular values", 1e-9, _VALUE_OR_1, _SAME),
     "params": Quantity(
@@ -41,6 +47,12 @@ QUANTITIES = {
         f"{_SAME} Taken against the class whose label sorts first.",
     ),
     "covariances": Quantity("Class covariances", 1e-9, "the product of the two sds", _SAME),
+    "precisions": Quantity(
+        "Class precisions",
+        1e-9,
+        "the class's largest standardised value",
+        "After PCA, the diagonal of each class's inverse covariance in the original variables.",
+    ),
     "ldet": Quantity("Log determinants", 1e-9, _VALUE_OR_1, _SAME),
     "canonical": Quantity("Canonical correlations", 1e-9, _VALUE_OR_1, _SAME),
     "raw": Quantity(

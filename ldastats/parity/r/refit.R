@@ -63,9 +63,9 @@ mass_predictions <- function(fit, rows, rule) {
   list(posterior = found$posterior, class = as_codes(found$class), scores = found$x)
 }
 
-# Fit MASS's lda or qda. `rows` are predictors to score, in place of the training rows.
+# Fit MASS's lda or qda, after any `pca`. `rows` are predictors to score, in place of the training rows.
 refit_mass <- function(token, model, labels, codes, x, design, weights, prior, options, seed, rows,
-                       rule, loo, again, tables) {
+                       rule, loo, again, tables, pca) {
   training <- training_rows(labels, codes, x, design)
   x <- training$x
   y <- training$y
@@ -74,7 +74,7 @@ refit_mass <- function(token, model, labels, codes, x, design, weights, prior, o
   prior <- in_order(prior)
   rule$prior <- in_order(rule$prior)
   if (!is.null(rows)) colnames(rows) <- colnames(x)
-  if (is.null(rows)) rows <- if (is.null(design)) x else training$complete
+  if (is.null(rows)) rows <- if (is.null(design) || !is.null(pca)) x else training$complete
   first <- seq_along(y)
   if (!is.null(weights)) { # MASS ignores `weights =`, so rows are repeated instead
     copies <- rep(first, weights)
@@ -82,6 +82,11 @@ refit_mass <- function(token, model, labels, codes, x, design, weights, prior, o
     x <- x[copies, , drop = FALSE]
     y <- y[copies]
     data <- training$complete[copies, ]
+  }
+  if (!is.null(pca)) {
+    found <- refit_components(token, model, x, y, pca, prior, options, rows, rule, if (loo) first)
+    found$code <- c(training$code, found$code)
+    return(found)
   }
   inputs <- if (is.null(design)) alist(x, y) else list(training$formula, quote(data))
   fitter <- call("::", quote(MASS), as.name(model))
@@ -109,6 +114,64 @@ refit_mass <- function(token, model, labels, codes, x, design, weights, prior, o
   if (length(again))
     found$refits <- t(vapply(first[again], without_row, as.vector(fit$prior), eval(fitter), x, y,
                              as.vector(fit$prior), options))
+  found
+}
+
+# prcomp, and then MASS on the first `pca$keep` components, or on the fewest with that share.
+fit_components <- function(model, x, y, pca, prior, options) {
+  varies <- apply(x, 2, function(column) any(column != column[1]))
+  reduced <- prcomp(x[, varies, drop = FALSE], scale. = pca$scale)
+  shares <- cumsum(reduced$sdev^2) / sum(reduced$sdev^2)
+  used <- seq_len(if (pca$keep < 1) sum(shares < pca$keep - 1e-12) + 1 else pca$keep)
+  sds <- reduced$sdev[used]
+  # MASS takes a column of small values for constant, so each component is given variance 1.
+  projection <- matrix(0, ncol(x), length(used), dimnames = list(NULL, paste0("PC", used)))
+  projection[varies, ] <- sweep(reduced$rotation[, used, drop = FALSE], 2, sds, "/") /
+    if (pca$scale) reduced$scale else 1
+  centre <- colMeans(x)
+  project <- function(rows) sweep(rows, 2, centre) %*% projection
+  scores <- project(x)
+  request <- as.call(c(call("::", quote(MASS), as.name(model)), alist(scores, y),
+                       if (!is.null(prior)) alist(prior = prior), options))
+  list(fit = eval(request), request = request, project = project, projection = projection, sds = sds)
+}
+
+# The answers of `fit_components` in the original variables. Each row in `left_out` is also
+# predicted by the whole procedure without it, since CV = TRUE would keep the components.
+refit_components <- function(token, model, x, y, pca, prior, options, rows, rule, left_out) {
+  whole <- fit_components(model, x, y, pca, prior, options)
+  fit <- whole$fit
+  score <- function(x) mass_predictions(fit, whole$project(x), rule)
+  keep_fit(token, score, colnames(x))
+  found <- c(list(classes = levels(y), names = colnames(x), counts = as.vector(fit$counts),
+                  prior = as.vector(fit$prior), components = whole$sds,
+                  means = do.call(rbind, lapply(levels(y), function(k) colMeans(x[y == k, , drop = FALSE])))),
+             score(rows))
+  if (model == "lda") {
+    found$scaling <- whole$projection %*% fit$scaling
+    found$svd <- fit$svd
+  } else {
+    found$ldet <- fit$ldet + 2 * sum(log(whole$sds))
+    precision <- function(k) rowSums((whole$projection %*% matrix(fit$scaling[, , k], length(whole$sds)))^2)
+    found$precisions <- do.call(cbind, lapply(seq_len(nlevels(y)), precision))
+  }
+  found$code <- c(sprintf("pca <- prcomp(x, scale. = %s)  # without any constant column", pca$scale),
+                  sprintf("kept <- 1:%d", length(whole$sds)),
+                  "project <- function(x) sweep(predict(pca, x)[, kept, drop = FALSE], 2, pca$sdev[kept], '/')",
+                  "scores <- project(x)", paste("fit <-", deparse1(whole$request)),
+                  deparse1(as.call(c(quote(predict), quote(fit), quote(project(rows)), rule))))
+  if (is.null(left_out)) return(found)
+  unknown <- found$prior * NA
+  without <- function(i) {
+    if (sum(y == y[i]) == 1) return(unknown)
+    tryCatch({
+      rest <- fit_components(model, x[-i, , drop = FALSE], y[-i], pca, found$prior, options)
+      as.vector(predict(rest$fit, rest$project(x[i, , drop = FALSE]))$posterior)
+    }, error = function(e) unknown)
+  }
+  found$loo_posterior <- t(vapply(left_out, without, found$prior))
+  found$loo_class <- list(codes = max.col(found$loo_posterior, "first"), levels = levels(y))
+  found$code <- c(found$code, "# Leave-one-out repeats all of this without each row.")
   found
 }
 

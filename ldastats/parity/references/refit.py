@@ -18,7 +18,7 @@ from ldastats.parity.engine.tolerances import limits
 from ldastats.parity.r.session import SESSION, RRefused, RTimedOut, explain
 from ldastats.parity.references.design import RDesign, design_for_r, is_recoded_column
 from ldastats.parity.references.replies import Reply, mass_parameters_in, predictions_in
-from ldastats.parity.subjects.results import divisor_text
+from ldastats.parity.subjects.results import divisor_text, pca_text
 
 _MOST_BRUTE_FORCE_REFITS = 500
 _TESTS = ("Wilks' lambda", "Pillai's trace", "Hotelling-Lawley trace", "Roy's greatest root")
@@ -77,6 +77,9 @@ def _call_r(
     options = {"method": job.method} | {
         key: job.options[key] for key in taken if key in job.options
     }
+    pca = None
+    if job.has_pca:
+        pca = {"keep": job.options["pca"], "scale": job.options["pca_scale"]}
     return SESSION.call(
         "refit_mass",
         timeout,
@@ -88,6 +91,7 @@ def _call_r(
         loo=job.loo,
         again=np.add(again, 1) if len(again) else [],
         tables=job.tables,
+        pca=pca,
     )
 
 
@@ -163,6 +167,8 @@ def _settings(subject: Subject, job: Job, builds_design: bool) -> dict[str, str]
     }
     if not job.is_for_mass:
         return settings | {"Ties": "first class"}
+    if job.has_pca:
+        settings["PCA"] = pca_text(job.options)
     return settings | {
         "Method": job.method,
         "Divisor": divisor_text(job.model, job.method),
@@ -207,7 +213,8 @@ def refit(subject: Subject, timeout: float) -> Reference:
     if not training.obstacle:
         try:
             reference = run_job(job, timeout, r_design, design)
-            again = _disputed_rows(subject, reference)
+            # After PCA, R's leave-one-out is brute force already.
+            again = [] if job.has_pca else _disputed_rows(subject, reference)
             if again:
                 reference = run_job(job, timeout, r_design, design, again)
         except UnavailableError as error:
@@ -219,7 +226,7 @@ def refit(subject: Subject, timeout: float) -> Reference:
     function = function_in_r(job)
     return replace(
         reference,
-        title=function,
+        title=f"prcomp and {function}" if job.has_pca else function,
         inputs={name: ColumnHint(_levels_of(design, name)) for name in design.inputs},
         iterative="multinom, to convergence" if function == "nnet::multinom" else "",
         settings=_settings(subject, job, r_design is not None),

@@ -52,6 +52,11 @@ def mass_parameters_in(reply: Reply, classes: Sequence[str], names: Sequence[str
         name: table(reply[name], classes) for name in ("counts", "prior", "ldet") if name in reply
     }
     answers["means"] = table(means, classes, names)
+    if "components" in reply:
+        sds = reply["components"]
+        answers["components"] = table(sds, axis_names(len(sds), "PC"))
+    if "precisions" in reply:
+        return answers | {"precisions": table(reply["precisions"], names, classes)}
     if "svd" not in reply:
         answers["covariances"] = table(reply["covariances"], class_terms(classes, names), names)
         return answers

@@ -18,6 +18,7 @@ from ldastats._data.containers import has_names
 from ldastats._data.design import Design
 from ldastats._data.sample import Sample
 from ldastats._io.records.envelope import as_json, checksum
+from ldastats._messages import plural
 from ldastats.estimators.gaussian import GaussianEstimator, describe_priors
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting import stored
@@ -47,6 +48,9 @@ _USUAL_TOL = 1e-4
 _WORST_CONDITION_FOR_TABLES = 1e4
 _WIDEST_RATIO_OF_EIGENVALUES = 1e8
 _MOST_PREDICTORS_FOR_TABLES = 300
+# Leave-one-out repeats a PCA for each row, on both sides.
+_MOST_REPEATED_PCAS = 500
+_MOST_WORK_OF_PCAS = 3e9
 
 
 def conditioning(moments: Moments, names: Sequence[str], tol: float) -> tuple[pd.Series, float]:
@@ -67,6 +71,13 @@ def divisor_text(model: str, method: str) -> str:
         {"moment": "n - K", "mle": "n"} if model == "lda" else {"moment": "n_k - 1", "mle": "n_k"}
     )
     return divisors.get(method, "not recorded")
+
+
+def pca_text(options: Options) -> str:
+    """What the options of a fit ask of its PCA."""
+    pca = options["pca"]
+    kept = f"{pca:g} of the variance" if pca < 1 else plural(pca, "component")
+    return f"{kept}, {'scaled' if options['pca_scale'] else 'not scaled'}"
 
 
 def _predict_options(record: FitRecord, request: Request) -> Options:
@@ -90,6 +101,8 @@ def _fit_options(record: FitRecord) -> Options:
         options["nu"] = estimator.degrees_of_freedom
     if estimator.method == "mve":
         options["seed"] = estimator.random_seed
+    if estimator.pca is not None:
+        options |= {"pca": estimator.pca, "pca_scale": estimator.pca_scale}
     return options
 
 
@@ -121,8 +134,6 @@ def _obstacle(results: Results, job: Job) -> str:
         return (
             "" if is_full_rank else "The predictors are collinear, and R would drop some of them."
         )
-    if getattr(results, "pca", None):
-        return "MASS has no PCA, so it cannot refit this model."
     if _regularisation(results):
         return "MASS has no shrinkage or pooling, so it cannot refit this model."
     if not results.fit_record.schema.whole_weights:
@@ -145,6 +156,8 @@ def _settings(results: Results, model: ModelName | None) -> dict[str, str]:
         )
     if "tol" in _fit_options(record):
         settings["tol"] = f"{_fit_options(record)['tol']:g}"
+    if "pca" in _fit_options(record):
+        settings["PCA"] = pca_text(_fit_options(record))
     if _regularisation(results):
         settings["Shrinkage"] = _regularisation(results)
     settings["Missing rows"] = "dropped" if record.schema.missing == "drop" else "refused"
@@ -216,6 +229,8 @@ def _why_no_tables(results: Results, condition: float) -> str:
     canonical = results.fit_record.capabilities.canonical
     assert isinstance(canonical, CanonicalAnalysis)
     classes, predictors = results.fit_record.training.shape
+    if getattr(results, "pca", None):
+        return "R has none for the original variables after PCA"
     eigenvalues = canonical.tables.correlations()["eigenvalue"].to_numpy()
     if predictors > _MOST_PREDICTORS_FOR_TABLES:
         return "R takes too long over them with so many predictors"
@@ -230,6 +245,20 @@ def _why_no_tables(results: Results, condition: float) -> str:
         or eigenvalues[0] > 1e5
     ):
         return "R's own tables lose too many digits on data so ill-conditioned"
+    return ""
+
+
+def _why_no_loo(record: FitRecord, job: Job) -> str:
+    """Why leave-one-out is not compared, though the model has it."""
+    if record.schema.grouping is not None:
+        return "ours leaves out whole groups, and MASS's single rows"
+    if record.procedure.tuning is not None:
+        return "ours tunes again without each row, and R is given the values that were chosen"
+    rows, predictors = job.x.shape
+    copies = rows if job.weights is None else job.weights.sum()
+    work = rows * copies * predictors * min(copies, predictors)
+    if job.has_pca and (rows > _MOST_REPEATED_PCAS or work > _MOST_WORK_OF_PCAS):
+        return "R takes too long to repeat the PCA without each row"
     return ""
 
 
@@ -333,14 +362,11 @@ def _with_training(
     is_ordinary = job.is_for_mass and job.method in ("moment", "mle") and not obstacle
     if request.is_refit and is_ordinary:
         # After a selection our leave-one-out selects again, which MASS's does not.
-        has_loo = request.loo and is_own and request.exog is None and not record.training.selected
-        if has_loo and record.schema.grouping is not None:
-            not_compared += (
-                "Leave-one-out: ours leaves out whole groups, and MASS's single rows.",
-            )
-        elif has_loo:
-            job = replace(job, loo=True)
-            parameters |= jobs.leave_one_out_answers(results)
+        if request.loo and is_own and request.exog is None and not record.training.selected:
+            reason = _why_no_loo(record, job)
+            job = replace(job, loo=not reason)
+            parameters |= {} if reason else jobs.leave_one_out_answers(results)
+            not_compared += (f"Leave-one-out: {reason}.",) if reason else ()
         if request.tables and job.model == "lda":
             reason = _why_no_tables(results, subject.condition)
             job = replace(job, tables=not reason)

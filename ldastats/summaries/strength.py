@@ -1,0 +1,66 @@
+"""Which predictors a long table should show, and how many."""
+
+import numpy as np
+
+from ldastats._core.rows import EPS, Array
+from ldastats._core.whiten import reciprocal
+from ldastats.fitting.procedure import FitRecord
+
+ROWS_OF_A_LONG_TABLE = 20
+_ROWS_OF_A_WHOLE_TABLE = 40
+
+
+def rows_shown(predictors: int, of_a_long_table: int = ROWS_OF_A_LONG_TABLE) -> int:
+    """The most rows to display of a table that has one for each predictor."""
+    return of_a_long_table if predictors > _ROWS_OF_A_WHOLE_TABLE else _ROWS_OF_A_WHOLE_TABLE
+
+
+def _between_sd(means: Array, counts: Array) -> Array:
+    """The sd of each predictor's class means, with classes weighted by size."""
+    shares = counts / counts.sum()
+    sd = np.sqrt(shares @ (means - shares @ means) ** 2)
+    return np.where(sd > 8 * EPS * np.abs(means).max(axis=0), sd, 0)
+
+
+def of_means(record: FitRecord) -> Array | None:
+    """How far each predictor alone separates the classes, in the order of its F statistic."""
+    parts = record.capabilities
+    if parts.class_means is None:
+        return None
+    within_sd = parts.class_means.deviations
+    if within_sd is None:  # a model read from R keeps no spread, so its coefficients must serve
+        return None if parts.axes is None else of_axes(record)
+    between_sd = _between_sd(parts.class_means.means, record.training.counts)
+    separates = (within_sd == 0) & (between_sd > 0)
+    return np.where(separates, np.inf, between_sd * reciprocal(within_sd))
+
+
+def _units(record: FitRecord) -> Array | None:
+    """A typical change in each predictor, which makes their coefficients comparable."""
+    class_means = record.capabilities.class_means
+    if class_means is None:
+        return None
+    between_sd = _between_sd(class_means.means, record.training.counts)
+    if class_means.deviations is None:
+        return between_sd
+    return np.where(class_means.deviations > 0, class_means.deviations, between_sd)
+
+
+def of_axes(record: FitRecord) -> Array | None:
+    """Each predictor's standardised coefficients, averaged by the axes' shares of the trace."""
+    axes = record.capabilities.axes
+    units = _units(record)
+    if axes is None or units is None:
+        return None
+    return units * (np.abs(axes.fit.scaling) @ axes.proportion_of_trace.to_numpy())
+
+
+def of_slopes(record: FitRecord, slopes: Array) -> Array | None:
+    """The widest gap between two classes in each predictor's standardised slopes."""
+    units = _units(record)
+    return None if units is None else units * np.ptp(slopes, axis=1)
+
+
+def after_constant(strengths: Array | None) -> Array | None:
+    """The ranks of a table whose first row is the constant, which always leads."""
+    return None if strengths is None else np.append(np.inf, strengths)
