@@ -13,7 +13,7 @@ Arrays are labellings x classes x rows, or the leading part of that.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
@@ -25,10 +25,11 @@ from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import whiten
 
 _LEAST_SLACK = 1e-6  # below this, more than six digits are lost
+_LEAST_KEPT_SHARE = 1e-3
 _TIE = 1e-10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WhitenedRows:
     """Rows `z`, of which those that are not `held_out` have mean 0 and scatter I.
 
@@ -45,6 +46,23 @@ class WhitenedRows:
     def squared_lengths(self) -> Array:
         """Each row's squared norm."""
         return rowdot(self.z, self.z)
+
+    @cached_property
+    def columns(self) -> Array:
+        """The transpose, in the layout in which it is fastest to multiply by."""
+        return np.ascontiguousarray(self.z.T)
+
+    def without(self, held_out: Array) -> "WhitenedRows | None":
+        """Whiten again by all but some rows, unless those have nearly all of some direction."""
+        removed = self.z[held_out]
+        kept = len(self.z) - len(held_out)
+        mean = -removed.sum(axis=0) / kept
+        scatter = np.eye(len(mean)) - removed.T @ removed - kept * np.outer(mean, mean)
+        shares, directions = np.linalg.eigh(scatter)
+        if shares[0] < _LEAST_KEPT_SHARE:
+            return None
+        z = (self.z - mean) @ (directions / np.sqrt(shares))
+        return WhitenedRows(z, held_out, self.least_slack / shares[0], self.cut)
 
 
 def whitened_rows(x: Array, held_out: Array, tol: float) -> WhitenedRows:
@@ -66,6 +84,7 @@ class Labellings:
 
     codes: Array
     classes: int
+    _pooled: dict[WhitenedRows, "Pooled"] = field(default_factory=dict)
 
     @cached_property
     def indicators(self) -> Array:
@@ -82,12 +101,20 @@ class Labellings:
     def own_cells(self) -> Array:
         """Where each row's own class is in a flattened labellings x classes x rows array."""
         rows = self.codes.shape[1]
-        return self.own_classes * rows + np.arange(rows)
+        cells = self.own_classes * rows
+        cells += np.arange(rows)
+        return cells
 
     @cached_property
     def own_classes(self) -> Array:
         """Where each row's own class is in a flattened labellings x classes array."""
         return self.codes + self.classes * np.arange(len(self.codes))[:, None]
+
+    def pooled(self, rows: WhitenedRows) -> "Pooled":
+        """The pooled scatters, which are kept since accuracy and Wilks' lambda both need them."""
+        if rows not in self._pooled:
+            self._pooled[rows] = Pooled(rows, self)
+        return self._pooled[rows]
 
     def of_rows(self, rows: Array) -> "Labellings":
         """The labels of some rows."""
@@ -106,10 +133,10 @@ class Labellings:
         return self.counts - self.indicators[:, :, rows].sum(axis=2)
 
 
-def _products(vectors: Array, rows: Array) -> Array:
-    """The inner product of each class's vector with each row, as one matrix product."""
+def _products(vectors: Array, columns: Array) -> Array:
+    """The inner product of each class's vector with each column, as one matrix product."""
     labellings, classes, width = vectors.shape
-    return (vectors.reshape(-1, width) @ rows.T).reshape(labellings, classes, -1)
+    return (vectors.reshape(-1, width) @ columns).reshape(labellings, classes, -1)
 
 
 def _decomposed(scatters: Array, least_slack: float) -> tuple[Array, Array]:
@@ -144,16 +171,21 @@ class Pooled:
         return np.diagonal(self.mean_products, axis1=1, axis2=2)[:, :, None]
 
 
-def _hits(scores: Array, own_scores: Array, labels: Labellings, slack: Array) -> Array:
+def _hits(
+    scores: Array, own_scores: Array, labels: Labellings, slack: Array, unit: float = 1
+) -> Array:
     """1 for a row whose own class beats all others, 0 if it does not, and NaN if that is unsure.
 
-    It overwrites the scores of the rows' own classes.
+    `unit` is what a log-odds of 1 is worth in these scores. It may overwrite the scores.
     """
-    np.put(scores, labels.own_cells, -np.inf)
+    scores = np.ascontiguousarray(scores)
+    scores.reshape(-1)[labels.own_cells] = -np.inf
     lead = own_scores - scores.max(axis=1)
     # A prior of 0 makes both sides infinite, and the row is then surely wrong.
-    is_sure = np.abs(lead) * slack >= _TIE * (1 + np.abs(own_scores))
-    return np.where(is_sure, lead > 0, np.nan)
+    is_sure = np.abs(lead) * slack >= _TIE * (unit + np.abs(own_scores))
+    hits = (lead > 0).astype(float)
+    hits[~is_sure] = np.nan
+    return hits
 
 
 class BatchRule(Protocol):
@@ -173,8 +205,8 @@ class LinearRule:
     spent: int
 
     def leave_one_out(self, rows: WhitenedRows, labels: Labellings, log_priors: Array) -> Array:
-        pooled = Pooled(rows, labels)
-        on_axes = _products(pooled.axes, rows.z)
+        pooled = labels.pooled(rows)
+        on_axes = _products(pooled.axes, rows.columns)
         # All these inner products are under W⁻¹, and u is a row z less the mean of its class.
         z_z = rows.squared_lengths + np.einsum("bkn,bkn->bn", on_axes, on_axes)
         z_mean = pooled.mixing @ on_axes
@@ -196,17 +228,18 @@ class LinearRule:
         scores *= (growth / -2)[:, None, :]
         scores += z_mean
         scores += log_priors[:, :, None] / divisor - pooled.mean_lengths / 2
-        own_scores = log_priors.take(labels.own_classes) / divisor
+        own_scores = (log_priors / divisor).take(labels.own_classes)
         own_scores += (z_z - stretch * growth * u_u) / 2
-        scores *= divisor
-        hits = _hits(scores, own_scores * divisor, labels, slack)
+        hits = _hits(scores, own_scores, labels, slack, 1 / divisor)
+        if pooled.counts.min() > 1:
+            return hits.mean(axis=1)
         # As in the ordinary leave-one-out, the only row of a class is not scored.
         return hits.mean(axis=1, where=~np.isnan(stretch))
 
     def held_out_hits(self, rows: WhitenedRows, labels: Labellings, log_priors: Array) -> Array:
         pooled = Pooled(rows, labels)
         divisor = len(rows.z) - len(rows.held_out) - self.spent * labels.classes
-        z_mean = _products(pooled.mixing @ pooled.axes, rows.z[rows.held_out])
+        z_mean = _products(pooled.mixing @ pooled.axes, rows.z[rows.held_out].T)
         scores = log_priors[:, :, None] + divisor * (z_mean - pooled.mean_lengths / 2)
         held_out = labels.of_rows(rows.held_out)
         return _hits(scores, scores.take(held_out.own_cells), held_out, pooled.eigenvalues[:, :1])
@@ -228,8 +261,8 @@ class _ByClass:
         self.logdets = np.log(eigenvalues).sum(axis=2)
         inverses = factors @ factors.mT
         slopes = inverses @ means
-        self.distances = _products(inverses.reshape(*sums.shape[:2], -1), outer_products[scored])
-        self.distances -= 2 * _products(slopes[..., 0], z[scored])
+        self.distances = _products(inverses.reshape(*sums.shape[:2], -1), outer_products[scored].T)
+        self.distances -= 2 * _products(slopes[..., 0], z[scored].T)
         self.distances += (slopes * means).sum(axis=2)
         self.width = width
 

@@ -14,7 +14,7 @@ from ldastats.resampling.permutation.shuffles import Shuffler, rows_to_permute, 
 
 pytestmark = pytest.mark.filterwarnings("ignore::ldastats.exceptions.LDAStatsWarning")
 
-DRAWN = 12
+DRAWN = 8
 SHAPES = ["plain", "offset", "units", "collinear", "constant", "discrete", "rare", "far", "outlier"]
 
 
@@ -89,12 +89,12 @@ def test_batches_equal_a_loop_of_fits(kind, pca, grouping, monkeypatch):
     np.testing.assert_allclose([test.observed, *test.null.to_numpy()], expected, rtol=1e-10)
 
 
-def assert_same_without_shortcuts(res, monkeypatch, drawn=DRAWN):
-    quick = res.permutation_test(drawn, seed=1)
+def assert_same_without_shortcuts(res, monkeypatch, drawn=DRAWN, folds=None):
+    quick = res.permutation_test(drawn, seed=1, folds=folds)
     quick_pairs = quick.pairwise
     monkeypatch.setattr(running, "_fill_by_shortcuts", lambda *arguments: None)
     monkeypatch.setattr(pairs.PairTests, "has_shortcut", False)
-    slow = res.permutation_test(drawn, seed=1)
+    slow = res.permutation_test(drawn, seed=1, folds=folds)
     np.testing.assert_allclose(quick.null, slow.null, rtol=1e-9)
     pd.testing.assert_series_equal(quick.pvalues, slow.pvalues)
     pd.testing.assert_frame_equal(quick_pairs, slow.pairwise)
@@ -127,6 +127,20 @@ def test_components_of_wide_data(kind, grouping, options, monkeypatch):
     assert_same_without_shortcuts(kind(y, wide, **given).fit(**options), monkeypatch, 6)
 
 
+@pytest.mark.parametrize("grouping", ["none", "whole", "within"])
+@pytest.mark.parametrize(
+    ("kind", "shape"), [(QDA, "plain"), (LDA, "plain"), (LDA, "collinear"), (LDA, "rare")]
+)
+def test_folds_that_are_dealt_afresh(kind, shape, grouping, monkeypatch):
+    y, x, given = random_case(50 + len(grouping), shape, grouping)
+    res = kind(y, x, **given).fit()
+    if shape != "rare":
+        with monkeypatch.context() as patch:
+            forbid_refits(patch)
+            res.permutation_test(DRAWN, folds=4)
+    assert_same_without_shortcuts(res, monkeypatch, folds=4)
+
+
 def test_ties_go_to_the_first_class(monkeypatch):
     y = np.arange(24) % 2
     x = (np.arange(24) % 3 == 0).astype(float)[:, None]
@@ -157,8 +171,8 @@ def test_unknown_options_and_steps_are_refitted(res):
     validation = accuracy.Validation("row", 150)
     others = [Outside(), LinearEstimator(shrinkage=0.1), LinearEstimator(method="t")]
     for procedure in [WithStep(LinearEstimator()), *map(Procedure, others)]:
-        assert accuracy.accuracy_shortcut(procedure, training, validation) is None
-    assert accuracy.accuracy_shortcut(Procedure(LinearEstimator()), training, validation)
+        assert accuracy.accuracy_shortcut(procedure, training, validation, 0) is None
+    assert accuracy.accuracy_shortcut(Procedure(LinearEstimator()), training, validation, 0)
 
 
 @pytest.mark.parametrize("grouping", ["none", "whole", "within"])

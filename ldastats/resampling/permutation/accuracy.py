@@ -1,7 +1,7 @@
 """How a permutation test validates a model, and the shortcut for ordinary LDA and QDA."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Literal
 
@@ -15,6 +15,7 @@ from ldastats._messages import announce, collected_warnings
 from ldastats.estimators.gaussian import GaussianEstimator
 from ldastats.estimators.linear import LinearEstimator
 from ldastats.estimators.quadratic import QuadraticEstimator
+from ldastats.exceptions import UnavailableError
 from ldastats.fitting.capabilities import LeavingOut
 from ldastats.fitting.folds import each_fold
 from ldastats.fitting.procedure import FitRecord, Procedure
@@ -23,13 +24,14 @@ from ldastats.fitting.training import Training
 from ldastats.inference.decisions import UNSCORED, Rule
 from ldastats.resampling.held_out import held_out_scores
 from ldastats.resampling.leave_one_out import leave_one_out
-from ldastats.resampling.permutation.shuffles import PURPOSE, Shuffler
+from ldastats.resampling.permutation.shuffles import PURPOSE, Shuffler, folds_stream
 
 _MOST_REFITTED_GROUPS = 30
 _MOST_BATCHED_FOLDS = 300
 _MOST_CELLS = 20_000_000  # of any array that a shortcut keeps
 _MOST_BATCHED_CLASSES = 100
-_LARGER_BATCH = 4  # where work that the labellings share costs more than leaving the cache
+_MOST_DEALT_WORK = {LinearEstimator: 10_000_000, QuadraticEstimator: 200_000}  # rows x columns²
+_LARGER_BATCH = 8  # where work that the labellings share costs more than leaving the cache
 
 
 def has_no_steps(procedure: Procedure) -> bool:
@@ -110,16 +112,41 @@ def _has_batched_pca(record: FitRecord) -> bool:
 
 @dataclass(frozen=True)
 class AccuracyShortcut:
-    """Takes many labellings to their accuracies. `prior` is None if it is the class shares."""
+    """Takes many labellings to their accuracies, or to NaN where it is not sure of one.
+
+    `folds` has the rows as each fixed fold sees them. Where folds are dealt afresh, and for
+    leave-one-out in closed form, it has only the whole.
+    """
 
     rule: BatchRule
     folds: list[WhitenedRows]
-    prior: Array | None
+    training: Training
+    validation: Validation
+    seed: int
 
-    def __call__(self, labels: Labellings) -> Array:
-        shares = labels.counts / labels.codes.shape[1]
-        priors = shares if self.prior is None else np.broadcast_to(self.prior, shares.shape)
-        return relabelled.accuracy(self.rule, self.folds, labels, log_prior(priors))
+    def __call__(self, labels: Labellings, first_position: int) -> Array:
+        if self.validation.unit != "fold":
+            return self._accuracies(self.folds, labels)
+        numbered = enumerate(labels.codes, first_position)
+        return np.array([self._in_dealt_folds(codes, position) for position, codes in numbered])
+
+    def _accuracies(self, folds: list[WhitenedRows], labels: Labellings) -> Array:
+        priors = labels.counts / labels.codes.shape[1]
+        if self.training.prior_given:
+            priors[:] = self.training.prior
+        return relabelled.accuracy(self.rule, folds, labels, log_prior(priors))
+
+    def _in_dealt_folds(self, codes: Array, position: int) -> float:
+        sample = replace(self.training.source.sample(PURPOSE), codes=codes)
+        generator = folds_stream(self.seed, position)
+        try:
+            split = deal(sample, self.training.classes, self.validation.count, generator)
+        except UnavailableError:
+            return np.nan  # refitting meets the same error, and reports it
+        folds = [fold for rows in split.members if (fold := self.folds[0].without(rows))]
+        if len(folds) < split.count:
+            return np.nan
+        return float(self._accuracies(folds, Labellings(codes[None], sample.k))[0])
 
     def batch_size(self, shuffler: Shuffler, classes: int) -> int:
         """How many labellings to take at once."""
@@ -138,11 +165,11 @@ def can_batch(training: Training) -> bool:
 
 
 def accuracy_shortcut(
-    procedure: Procedure, training: Training, validation: Validation
+    procedure: Procedure, training: Training, validation: Validation, seed: int
 ) -> AccuracyShortcut | None:
-    """The shortcut, if the model is ordinary and its folds do not depend on the classes."""
+    """The shortcut, if the model is ordinary LDA or QDA and its data are not too large."""
     estimator = _ordinary_estimator(procedure)
-    if estimator is None or validation.unit == "fold" or not can_batch(training):
+    if estimator is None or not can_batch(training):
         return None
     folds = _whitened_folds(estimator, training, validation)
     if not folds:
@@ -153,7 +180,7 @@ def accuracy_shortcut(
         if any(fold.z.size * fold.z.shape[1] > _MOST_CELLS / 4 for fold in folds):
             return None
         rule = relabelled.QuadraticRule(spent)
-    return AccuracyShortcut(rule, folds, training.prior if training.prior_given else None)
+    return AccuracyShortcut(rule, folds, training, validation, seed)
 
 
 def _whitened_folds(
@@ -162,10 +189,17 @@ def _whitened_folds(
     """The rows as each fold sees them, or nothing if the shortcut cannot use them."""
     sample = training.source.sample(PURPOSE)
     x = sample.x[:]
+    if validation.unit == "fold":
+        work = x.size * x.shape[1]
+        is_small = work <= _MOST_DEALT_WORK[type(estimator)]
+        fits_memory = x.size * validation.count <= _MOST_CELLS
+        is_tall = x.shape[1] < len(x) * (1 - 1 / validation.count) - sample.k
+        if estimator.pca is not None or not (is_small and fits_memory and is_tall):
+            return []
     exact_dependencies = 0
     if estimator.pca is None:
         whole = whitened_rows(x, np.zeros(0, int), estimator.tol)
-        if validation.unit == "row":
+        if validation.unit != "group":
             return [whole]
         exact_dependencies = whole.cut
     split = each_row(sample) if validation.unit == "row" else each_group(sample, training.classes)

@@ -23,6 +23,7 @@ from ldastats.resampling.permutation.failures import attempt, failure_note
 from ldastats.resampling.permutation.separation import Separation, separation
 from ldastats.resampling.permutation.shuffles import (
     MARGIN,
+    PAIRS_STREAM,
     PURPOSE,
     Shuffler,
     p_value,
@@ -30,10 +31,8 @@ from ldastats.resampling.permutation.shuffles import (
     stream,
 )
 
-_PAIRS_STREAM = 2
 _MOST_REFITTED_PAIRS = 15
 _FEW_ARRANGEMENTS = 100
-_TITLE = "Permuting pairs"
 
 
 @dataclass(frozen=True)
@@ -84,17 +83,18 @@ class PairTests:
         classes = self.training.classes
         distances = self.observed.distances()
         pairs = [self._pair(*both) for both in combinations(range(len(classes)), 2)]
-        whitened = self._whitened_rows() if self.has_shortcut else None
-        pvalues = []
+        extremes = []
         notes: list[Note] = []
-        with progress(_TITLE, len(pairs)) as advance:
+        if self.has_shortcut:
+            whitened = self._whitened_rows()
+            with progress("Pairs of classes", len(pairs)) as advance:
+                for pair in pairs:
+                    extremes.append(self._by_shortcut(pair, whitened[pair.rows]))
+                    advance(1)
+        else:
             for pair in pairs:
-                if whitened is None:
-                    extreme = self._by_refitting(pair, distances[pair.first, pair.second], notes)
-                else:
-                    extreme = self._by_shortcut(pair, whitened[pair.rows])
-                pvalues.append(p_value(extreme, self.permutations))
-                advance(1)
+                extremes.append(self._by_refitting(pair, distances[pair.first, pair.second], notes))
+        pvalues = [p_value(extreme, self.permutations) for extreme in extremes]
         firsts, seconds = np.triu_indices(len(classes), 1)
         index = pd.MultiIndex.from_arrays(
             [classes[firsts], classes[seconds]], names=["class", "other"]
@@ -116,7 +116,7 @@ class PairTests:
         return f"{listing(classes[[pair.first]])} and {listing(classes[[pair.second]])}"
 
     def _generator(self, pair: _Pair) -> np.random.Generator:
-        return stream(self.seed, _PAIRS_STREAM, pair.first, pair.second)
+        return stream(self.seed, PAIRS_STREAM, pair.first, pair.second)
 
     def _limits(self, pairs: list[_Pair]) -> list[Note]:
         """What keeps the p-values from being small, whatever the data."""
@@ -182,8 +182,9 @@ class PairTests:
         """The same count, by replaying the procedure. It adds any failures to `notes`."""
         drawn = enumerate(pair.shuffler.each(self._generator(pair), self.permutations))
         task = partial(_permuted_distance, self.procedure, self.training, pair)
+        title = f"Permuting {self._name(pair)}"
         # The test of accuracy has reported the kinds of warning that permutations give.
-        results, _ = in_parallel(task, drawn, _TITLE, self.permutations, self.n_jobs)
+        results, _ = in_parallel(task, drawn, title, self.permutations, self.n_jobs)
         reasons = {
             position: each for position, each in enumerate(results) if isinstance(each, Note)
         }

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._checks import check_whole
-from ldastats._core.relabelled import Labellings, Pooled, WhitenedRows, whitened_rows
+from ldastats._core.relabelled import Labellings, WhitenedRows, whitened_rows
 from ldastats._core.rows import Array
 from ldastats._messages import announce, collected_warnings, plural
 from ldastats._progress import check_jobs, in_parallel, progress
@@ -28,14 +28,14 @@ from ldastats.resampling.permutation.result import Design, PermutationTest
 from ldastats.resampling.permutation.separation import Separation, separation, wilks
 from ldastats.resampling.permutation.shuffles import (
     FEW_ARRANGEMENTS,
+    LABELS_STREAM,
     Shuffler,
+    folds_stream,
     relabelled,
     rows_to_permute,
     stream,
 )
 
-_LABELS_STREAM = 0
-_FOLDS_STREAM = 1
 _TOO_FEW_ARRANGEMENTS = 40  # two classes that swap names tie, so p would be 0.05 or more
 _TITLE = "Permutations"
 
@@ -69,7 +69,7 @@ class _Statistics:
     def __call__(self, job: tuple[int, Array, list[str]]) -> dict[str, float | Note]:
         position, codes, wanted = job
         permuted = relabelled(self.training, codes)
-        generator = stream(self.seed, _FOLDS_STREAM, position)
+        generator = folds_stream(self.seed, position)
         measures = {
             "accuracy": partial(self.validation.accuracy, self.procedure, permuted, generator),
             "wilks": partial(wilks, self.procedure, permuted),
@@ -143,8 +143,12 @@ def _fill_by_shortcuts(
     null: dict[str, Array], statistics: _Statistics, shuffler: Shuffler, apart: Separation | None
 ) -> None:
     """Fill in each statistic that has a shortcut, except where that is not sure of it."""
-    accuracy = accuracy_shortcut(statistics.procedure, statistics.training, statistics.validation)
+    accuracy = accuracy_shortcut(
+        statistics.procedure, statistics.training, statistics.validation, statistics.seed
+    )
     rows = _rows_for_wilks(statistics, apart)
+    if rows is not None and accuracy is not None and len(accuracy.folds) == 1:
+        rows = accuracy.folds[0]
     if accuracy is None and rows is None:
         return
     classes = len(statistics.training.classes)
@@ -154,13 +158,13 @@ def _fill_by_shortcuts(
     )
     start = 0
     with progress(_TITLE, count) as advance:
-        for codes in shuffler.batches(stream(statistics.seed, _LABELS_STREAM), count, size):
+        for codes in shuffler.batches(stream(statistics.seed, LABELS_STREAM), count, size):
             labels = Labellings(codes, classes)
             batch = slice(start, start + len(codes))
             if accuracy is not None:
-                null["accuracy"][batch] = accuracy(labels)
+                null["accuracy"][batch] = accuracy(labels, start)
             if rows is not None:
-                null["wilks"][batch] = Pooled(rows, labels).wilks
+                null["wilks"][batch] = labels.pooled(rows).wilks
             start = batch.stop
             advance(len(codes))
 
@@ -176,7 +180,7 @@ def _fill_by_refitting(
     if not wanted:
         return [], {}
     # Drawing the permutations again costs less than keeping them all.
-    drawn = shuffler.each(stream(statistics.seed, _LABELS_STREAM), max(wanted) + 1)
+    drawn = shuffler.each(stream(statistics.seed, LABELS_STREAM), max(wanted) + 1)
     jobs = (
         (position, codes, wanted[position])
         for position, codes in enumerate(drawn)

@@ -16,8 +16,19 @@ PURPOSE = "A permutation test"
 FEW_ARRANGEMENTS = 1000
 MARGIN = 1e-9  # statistics that differ by a smaller share than this are tied
 
-_BATCH_CELLS = 200_000
+LABELS_STREAM = 0
+_FOLDS_STREAM = 1
+PAIRS_STREAM = 2
+
+_BATCH_CELLS = 80_000
+_DRAWN_CELLS = 1_000_000
+_SMALLEST_BATCH = 4
 _LOG_OF_COUNTLESS = 100.0
+
+
+def folds_stream(seed: int, position: int) -> np.random.Generator:
+    """The random numbers that deal the folds of one permutation."""
+    return stream(seed, _FOLDS_STREAM, position)
 
 
 def stream(seed: int, *purpose: int) -> np.random.Generator:
@@ -58,16 +69,22 @@ class Shuffler:
 
     def batches(self, generator: np.random.Generator, count: int, size: int) -> Iterator[Array]:
         """Permutations x rows of codes. The size of the batches does not change what is drawn."""
-        for start in range(0, count, size):
-            yield self._draw(generator, min(size, count - start))
+        # Once it has freed a block this large, glibc keeps each batch's memory for the next.
+        # Asking the system for it again every time would double the cost of a shortcut.
+        at_once = size * max(1, _DRAWN_CELLS // (size * len(self.codes)))
+        for start in range(0, count, at_once):
+            drawn = self._draw(generator, min(at_once, count - start))
+            for first in range(0, len(drawn), size):
+                yield drawn[first : first + size]
 
     def each(self, generator: np.random.Generator, count: int) -> Iterator[Array]:
         """The same permutations, one at a time."""
         return chain.from_iterable(self.batches(generator, count, self.batch_size()))
 
     def batch_size(self, cells_for_a_row: int = 1) -> int:
-        """As many permutations as fit the cache."""
-        return max(1, _BATCH_CELLS // (len(self.codes) * cells_for_a_row))
+        """As many permutations as fit the cache, and at least a few if memory allows."""
+        cells = len(self.codes) * cells_for_a_row
+        return max(_BATCH_CELLS // cells, min(_SMALLEST_BATCH, _DRAWN_CELLS // cells), 1)
 
     def _draw(self, generator: np.random.Generator, count: int) -> Array:
         if self.kind == "rows":
