@@ -30,6 +30,13 @@ class Part(NamedTuple):
     full: bool
 
 
+class Term(NamedTuple):
+    """Predictors that belong together, such as a factor's dummies: their name and positions."""
+
+    name: str
+    columns: tuple[int, ...]
+
+
 def as_matrix(value: pd.Series | Array) -> Array:
     """A numeric variable as rows x columns."""
     return numbers(value)[:, None] if isinstance(value, pd.Series) else value
@@ -70,6 +77,21 @@ class Design:
                 if isinstance(node, tree.Column) and node.kind is not None:
                     kinds[node.name] = node.kind
         return kinds
+
+    @cached_property
+    def single_terms(self) -> tuple[Term, ...]:
+        """Each predictor, as a term of its own."""
+        return tuple(Term(name, (position,)) for position, name in enumerate(self.names))
+
+    @cached_property
+    def whole_terms(self) -> tuple[Term, ...]:
+        """The terms as a formula names them: a factor, a spline or an interaction is one."""
+        positions: dict[str, list[int]] = {}
+        for position, parts in enumerate(self.columns):
+            name = ":".join(self.variables[part.variable].name for part in parts)
+            positions.setdefault(name, []).append(position)
+        terms = tuple(Term(name, tuple(columns)) for name, columns in positions.items())
+        return terms or self.single_terms
 
     def select(self, keep: Sequence[int]) -> "Design":
         """The design of some predictors alone, which needs only their input columns."""

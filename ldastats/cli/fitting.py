@@ -21,7 +21,7 @@ from ldastats._data.schema import Schema
 from ldastats._io.files.data_file import DataFile
 from ldastats._io.files.typing_rules import types_for_fitting
 from ldastats._messages import listing
-from ldastats.cli import resampling, slips
+from ldastats.cli import resampling, selection, slips
 from ldastats.cli.console import show_progress
 from ldastats.cli.flags import flag_of, parse_prior, parse_tunable
 from ldastats.cli.input_file import FILE_OPTIONS, open_file
@@ -61,6 +61,7 @@ def fit_model(args: Namespace) -> Fit:
     model_class: type[Classifier] = _registry.commands()[args.model].model_type
     prior = parse_prior(args.prior)
     options = _fit_options(args, model_class)
+    rule = selection.options(args)
     show_progress("Reading")
     if args.example:
         schema, source = _read_example(args, model_class)
@@ -70,8 +71,8 @@ def fit_model(args: Namespace) -> Fit:
     show_progress("Fitting")
     if not args.stepwise:
         return Fit(model.fit(**options), None)
-    selection = model.stepwise(args.stepwise)
-    return Fit(selection.model.fit(**options), selection)
+    stepwise = model.stepwise(args.stepwise, **rule)
+    return Fit(stepwise.model.fit(**options), stepwise)
 
 
 def _fit_options(args: Namespace, model_class: type[Classifier]) -> dict[str, object]:

@@ -12,7 +12,6 @@ from ldastats.exceptions import InputError
 
 if TYPE_CHECKING:
     from ldastats._render.summary import Summary
-    from ldastats.fitting.splits import Folds
     from ldastats.models.results import Results
 
 _COUNTS = {
@@ -82,9 +81,9 @@ def summaries(results: "Results", args: Namespace) -> Iterator["Summary"]:
     seed = args.seed or 0
     show_progress("")  # each has a bar of its own
     if args.kfold is not None or args.repeats is not None:
-        folds: Folds = "auto" if args.kfold is None else args.kfold
-        repeats = 1 if args.repeats is None else args.repeats
-        yield results.kfold(folds, repeats=repeats, seed=seed).summary()
+        given = {"folds": args.kfold, "repeats": args.repeats}
+        counts = {name: count for name, count in given.items() if count is not None}
+        yield results.kfold(**counts, seed=seed).summary()
     if args.permutations is not None:
         yield results.permutation_test(args.permutations, seed=seed).summary()
     if args.bootstrap is not None:

@@ -1,17 +1,20 @@
 """Stepwise selection, as a step that a procedure can replay."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
-import pandas as pd
 
-from ldastats._checks import check_choice, check_fraction
+from ldastats._checks import check_choice, check_fraction, check_whole
 from ldastats._core.linear import Scorer, log_prior
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
+from ldastats._data.design import Design
+from ldastats._messages import listing
 from ldastats.exceptions import InferenceWarning, InputError, Note, Option
-from ldastats.inference.stepwise import select
+from ldastats.inference.stepwise import Search
 
 Direction: TypeAlias = Literal["forward", "backward", "both"]
 
@@ -33,34 +36,122 @@ SELECTION_HELD_FIXED = Note(
 )
 
 
+USUAL_LEVEL = 0.15  # SAS's
+USUAL_F_TO_ENTER = 3.84  # SPSS's
+USUAL_F_TO_REMOVE = 2.71
+
+
 @dataclass(frozen=True)
 class Selection:
-    """The rule of a stepwise selection on Wilks' lambda."""
+    """The rule of a stepwise selection on Wilks' lambda: by F if that is given, and else by p."""
 
     direction: Direction = "both"
-    enter: float = 0.15
-    stay: float = 0.15
+    enter: float = USUAL_LEVEL
+    stay: float = USUAL_LEVEL
+    f_enter: float | None = None
+    f_remove: float | None = None
+    include: Sequence[str] = ()
+    max_steps: int | None = None
+    whole_factors: bool = False
 
     def __post_init__(self) -> None:
         check_choice("direction", self.direction, get_args(Direction))
         check_fraction("enter", self.enter, ends=True)
         check_fraction("stay", self.stay, ends=True)
-        if self.direction == "both" and self.enter > self.stay:
+        if self.f_enter is not None or self.f_remove is not None:
+            _check_statistic("f_enter", self.f_enter)
+            _check_statistic("f_remove", self.f_remove)
+        if self.max_steps is not None:
+            check_whole("max_steps", self.max_steps, 0)
+        if self.direction == "both":
+            self._check_no_cycle()
+        names = [self.include] if isinstance(self.include, str) else self.include
+        if not isinstance(names, Iterable):
+            raise InputError((Option("include"), f" must list predictors' names, not {names!r}."))
+        object.__setattr__(self, "include", tuple(map(str, names)))
+
+    def _check_no_cycle(self) -> None:
+        if self.enter > self.stay:
             enter, stay = Option("enter", self.enter), Option("stay", self.stay)
             raise InputError(
                 (enter, " is above ", stay, ", so selection would cycle."),
                 ("Raise ", Option("stay"), "."),
             )
+        if (self.f_enter or 0) < (self.f_remove or 0):
+            enter, remove = Option("f_enter", self.f_enter), Option("f_remove", self.f_remove)
+            raise InputError(
+                (enter, " is below ", remove, ", so selection would cycle."),
+                ("Lower ", Option("f_remove"), "."),
+            )
 
-    def search(
-        self, moments: Moments, names: pd.Index
-    ) -> tuple[list[int], pd.DataFrame, list[pd.DataFrame]]:
-        """The predictors in the order in which they entered, the history, and each step's tests."""
-        return select(moments, names, self.direction, self.enter, self.stay)
+    def is_strong(self, statistic: float, p_value: float) -> bool:
+        """Whether a term with this test to enter does."""
+        return p_value < self.enter if self.f_enter is None else statistic > self.f_enter
 
-    def choose(self, moments: Moments, names: pd.Index) -> list[int]:
+    def is_weak(self, statistic: float, p_value: float) -> bool:
+        """Whether a term with this test to be removed is."""
+        return p_value > self.stay if self.f_remove is None else statistic < self.f_remove
+
+    @property
+    def thresholds(self) -> dict[str, str]:
+        """The two thresholds, by name."""
+        if self.f_enter is None:
+            return {"p to enter": f"{self.enter:g}", "p to stay": f"{self.stay:g}"}
+        return {"F to enter": f"{self.f_enter:g}", "F to remove": f"{self.f_remove:g}"}
+
+    def search(self, moments: Moments, design: Design) -> Search:
+        """The search of some statistics, at its start."""
+        terms = design.whole_terms if self.whole_factors else design.single_terms
+        term_of = {column: place for place, term in enumerate(terms) for column in term.columns}
+        forced = dict.fromkeys(term_of[column] for column in self._included_columns(design))
+        return Search(moments, terms, self, list(forced))
+
+    def _included_columns(self, design: Design) -> list[int]:
+        if not self.include:
+            return []
+        known = dict([*design.single_terms, *design.whole_terms])
+        unknown = [name for name in self.include if name not in known]
+        if unknown:
+            raise InputError(
+                (Option("include"), f" has {listing(unknown)}, which is not a predictor."),
+                f"Choose among {listing(term.name for term in design.whole_terms)}.",
+                column=unknown[0],
+            )
+        return [column for name in self.include for column in known[name]]
+
+    def choose(self, moments: Moments, design: Design) -> list[int]:
         """The positions of the predictors that these statistics select, in their own order."""
-        return sorted(self.search(moments, names)[0])
+        search = self.search(moments, design)
+        for _ in search.steps():
+            pass
+        return sorted(search.chosen)
+
+
+def _check_statistic(option: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+        raise InputError((Option(option), f" must be a number of at least 0, not {value!r}."))
+
+
+def thresholds_of(
+    enter: float, stay: float, f_enter: float | None, f_remove: float | None
+) -> tuple[float, float, float | None, float | None]:
+    """The four thresholds of a `Selection`, from those that the user gave."""
+    if f_enter is None and f_remove is None:
+        return enter, stay, None, None
+    if (enter, stay) != (USUAL_LEVEL, USUAL_LEVEL):
+        by_p = (Option("enter"), " and ", Option("stay"))
+        by_f = (Option("f_enter"), " and ", Option("f_remove"))
+        raise InputError(
+            "Selection goes by p-values or by F, and both were given.",
+            ("Give ", *by_p, ", or else ", *by_f, "."),
+        )
+    if f_enter is None:
+        _check_statistic("f_remove", f_remove)
+        f_enter = max(USUAL_F_TO_ENTER, f_remove or 0)
+    if f_remove is None:
+        _check_statistic("f_enter", f_enter)
+        f_remove = min(USUAL_F_TO_REMOVE, f_enter)
+    return enter, stay, f_enter, f_remove
 
 
 def from_priors(prior: Array) -> Scorer:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,12 @@ from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting.training import Training, check_whole_weights
 
-Folds: TypeAlias = int | Literal["auto"]
 
-USUAL_FOLDS = 10
+class _Unstated(int):
+    """A number of folds that the user did not state, and that may therefore be lowered."""
+
+
+USUAL_FOLDS = _Unstated(10)
 _MOST_DEALS = 50
 
 
@@ -62,12 +65,12 @@ def stratified_folds(strata: Array, folds: int, seed: int | np.random.Generator)
     return fold_of_member
 
 
-def fold_count(sample: Sample, folds: Folds) -> int:
-    """Check a number of folds. "auto" is ten, or one for each row or group if those are fewer."""
+def fold_count(sample: Sample, folds: int) -> int:
+    """Check a number of folds. The usual ten are lowered to the number of rows or groups."""
     groups = sample.groups
     units = len(sample.codes) if groups is None else groups.count
-    if isinstance(folds, str) and folds == "auto":
-        return min(USUAL_FOLDS, units)
+    if isinstance(folds, _Unstated):
+        return min(int(folds), units)
     check_whole("folds", folds, 2)
     if folds <= units:
         return int(folds)
@@ -77,7 +80,7 @@ def fold_count(sample: Sample, folds: Folds) -> int:
     )
 
 
-def deal(sample: Sample, classes: pd.Index, folds: Folds, generator: np.random.Generator) -> Split:
+def deal(sample: Sample, classes: pd.Index, folds: int, generator: np.random.Generator) -> Split:
     """Random folds with like shares of the classes, none of which splits a group."""
     count = fold_count(sample, folds)
     if sample.groups is not None:

@@ -102,7 +102,8 @@ class Tuning:
     ) -> tuple[Estimator[Estimate], Trial]:
         """The estimator with the least validated error. Any selection is redone in each fold."""
         sample = splits.rows_to_split(training, "Tuning")
-        split = splits.deal(sample, training.classes, "auto", np.random.default_rng(self.seed))
+        generator = np.random.default_rng(self.seed)
+        split = splits.deal(sample, training.classes, splits.USUAL_FOLDS, generator)
         settings = self._settings(estimator, selection, training, sample, split)
         if selection is None and estimator.ignores_rotation:
             training, sample = in_fewer_columns(training, sample)
@@ -130,7 +131,7 @@ class Tuning:
         counts = np.sum(held_out, axis=0) - np.array(held_out)
         predictors = len(training.names)
         if selection is not None:
-            predictors = len(selection.choose(training.source.moments(), training.names))
+            predictors = len(selection.choose(training.source.moments(), training.schema.design))
         values = []
         for option, given in self.candidates.items():
             if given == "cv":
@@ -194,7 +195,7 @@ def _try_fold(
     keep: Sequence[int] | slice = slice(None)
     if selection is not None:
         with fold.named_in_errors():
-            keep = selection.choose(training.source.moments(), training.names)
+            keep = selection.choose(training.source.moments(), training.schema.design)
         paths = [Path(range(len(settings)), _alone(from_priors(training.prior)))]
     if keep:
         chosen = training if isinstance(keep, slice) else training.with_predictors(keep)

@@ -36,17 +36,22 @@ def _wilks_multiplier(p: int, q: int, df: float) -> float:
     return df - (p - q + 1) / 2
 
 
-def _rao_test(log_wilks: Array, earlier_axes: Array, p: int, q: int, df: float) -> NamedColumns:
-    """Rao's F for the Wilks' lambda of the axes that are left after some earlier ones."""
-    p_left = p - earlier_axes
-    q_left = q - earlier_axes
-    df1 = p_left * q_left
-    denominator = p_left**2 + q_left**2 - 5
+def rao_statistic(
+    log_wilks: Array, p: Array, q: Array | int, df: Array | float
+) -> tuple[Array, Array, Array]:
+    """Rao's F for a Wilks' lambda of p variables and q hypothesis df, with its own two df."""
+    df1 = p * q
+    denominator = p**2 + q**2 - 5
     has_formula = denominator > 0  # elsewhere lambda itself gives an exact F
     ratio = (df1**2 - 4) / np.where(has_formula, denominator, 1)
     power = np.sqrt(np.where(has_formula, ratio, 1))
-    df2 = _wilks_multiplier(p, q, df) * power - (df1 - 2) / 2
-    return f_test(np.expm1(-log_wilks / power) * df2 / df1, df1, df2)
+    df2 = (df - (p - q + 1) / 2) * power - (df1 - 2) / 2
+    return np.expm1(-log_wilks / power) * df2 / df1, df1, df2
+
+
+def _rao_test(log_wilks: Array, earlier_axes: Array, p: int, q: int, df: float) -> NamedColumns:
+    """Rao's F for the Wilks' lambda of the axes that are left after some earlier ones."""
+    return f_test(*rao_statistic(log_wilks, p - earlier_axes, q - earlier_axes, df))
 
 
 def _pillai_test(trace: float, eigenvalues: Array, p: int, q: int, df: float) -> NamedColumns:

@@ -16,7 +16,7 @@ from ldastats.exceptions import (
     Option,
     UnavailableError,
 )
-from ldastats.fitting.splits import Folds
+from ldastats.fitting.splits import USUAL_FOLDS
 from ldastats.inference.confusion import Confusion, with_notes
 from ldastats.models.results import Results
 
@@ -27,7 +27,7 @@ def compare(
     exog: TableLike | None = None,
     *,
     freq_weights: ColumnLike | str | None = None,
-    folds: Folds | None = "auto",
+    folds: int | None = USUAL_FOLDS,
     seed: int = 0,
 ) -> pd.DataFrame:
     """Error rates of several fitted models: `training`, `validation` and, given rows, `test`.

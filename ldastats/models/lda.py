@@ -1,12 +1,13 @@
 """Linear discriminant analysis."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from ldastats._data.containers import Label
 from ldastats.estimators.candidates import Tuned, with_tuning
 from ldastats.estimators.gaussian import FitMethod, Shrinkage
 from ldastats.estimators.linear import CovarianceType, LinearEstimator
-from ldastats.fitting.selection import Direction, Selection
+from ldastats.fitting.selection import USUAL_LEVEL, Direction, Selection, thresholds_of
 from ldastats.models.lda_results import LDAResults
 from ldastats.models.model import Classifier
 from ldastats.models.selection import Stepwise, stepwise
@@ -116,20 +117,36 @@ class LDA(Classifier):
         return LDAResults(self, self.run(estimator, tuning))
 
     def stepwise(
-        self, direction: Direction = "both", *, enter: float = 0.15, stay: float = 0.15
+        self,
+        direction: Direction = "both",
+        *,
+        enter: float = USUAL_LEVEL,
+        stay: float = USUAL_LEVEL,
+        f_enter: float | None = None,
+        f_remove: float | None = None,
+        include: Sequence[str] = (),
+        max_steps: int | None = None,
+        whole_factors: bool = False,
     ) -> Stepwise[Self]:
-        """Select predictors on Wilks' lambda, as SAS's PROC STEPDISC does.
-
-        Each dummy of a factor stands alone.
+        """Select predictors on Wilks' lambda: by p as SAS's STEPDISC does, or by F as SPSS does.
 
         Parameters
         ----------
         direction : {"both", "forward", "backward"}
             "both" starts with no predictors, and may remove one that has entered.
-        enter : float
-            A predictor enters if its p-value is below this.
-        stay : float
-            A predictor is removed if its p-value is above this.
+        enter, stay : float
+            A predictor enters if its p-value is below the first, and is removed if it is above the
+            second.
+        f_enter, f_remove : float, optional
+            In place of those: it enters if its F is above the first, and is removed if it is below
+            the second. Given one, the other is SPSS's, 3.84 or 2.71, if that does not cross it.
+        include : list of str
+            Predictors, or factors, that are in from the start and are never removed.
+        max_steps : int, optional
+            Stop after so many entries and removals.
+        whole_factors : bool
+            The columns of a factor, spline or interaction enter and leave together, by Rao's F.
+            Otherwise each dummy stands alone.
 
         Returns
         -------
@@ -147,4 +164,6 @@ class LDA(Classifier):
         >>> model.stepwise("forward", enter=0.01).selected
         ['Petal.Length', 'Sepal.Width', 'Petal.Width']
         """
-        return stepwise(self, Selection(direction, enter, stay))
+        thresholds = thresholds_of(enter, stay, f_enter, f_remove)
+        selection = Selection(direction, *thresholds, include, max_steps, bool(whole_factors))
+        return stepwise(self, selection)

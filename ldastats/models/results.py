@@ -16,7 +16,7 @@ from ldastats.fitting import files, pickling, prediction
 from ldastats.fitting.capabilities import PredictionMethod
 from ldastats.fitting.prediction import Which
 from ldastats.fitting.procedure import FitRecord
-from ldastats.fitting.splits import Folds
+from ldastats.fitting.splits import USUAL_FOLDS
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.decisions import Costs, Threshold
@@ -338,7 +338,12 @@ class Results:
         return leave_one_out(self.fit_record, n_jobs)
 
     def kfold(
-        self, folds: Folds = "auto", *, repeats: int = 1, seed: int = 0, n_jobs: int | None = None
+        self,
+        folds: int = USUAL_FOLDS,
+        *,
+        repeats: int = 1,
+        seed: int = 0,
+        n_jobs: int | None = None,
     ) -> FoldEvaluation:
         """Stratified k-fold validation: each row is scored by a refit without its fold.
 

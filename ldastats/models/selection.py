@@ -10,8 +10,9 @@ from ldastats._messages import warn_of
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.estimators.rank import check_within
-from ldastats.exceptions import InferenceWarning, Note, Option, UnavailableError
+from ldastats.exceptions import InferenceWarning, Note, Option, Text, UnavailableError
 from ldastats.fitting.selection import SELECTED, Selection
+from ldastats.inference.stepwise import account
 from ldastats.models.attributes import optional_property
 from ldastats.models.model import Classifier
 from ldastats.summaries.gaussian_tables import TEST_FORMATS
@@ -66,10 +67,10 @@ class Stepwise(Generic[Model]):
     def model(self) -> Model:
         """An `LDA` of the selected predictors. Its validation selects again in every fold."""
         if not self.selected:
-            raise UnavailableError(
-                "No predictor was selected, so there is no model.",
-                ("Raise ", Option("enter"), " or ", Option("stay"), "."),
-            )
+            remedy: Text = ("Raise ", Option("enter"), " or ", Option("stay"), ".")
+            if (self._options or {}).get("f_enter") is not None:
+                remedy = ("Lower ", Option("f_enter"), " or ", Option("f_remove"), ".")
+            raise UnavailableError("No predictor was selected, so there is no model.", remedy)
         candidates = self._full.training
         training = candidates.with_predictors(sorted(candidates.names.get_indexer(self.selected)))
         if self._options is None:
@@ -114,7 +115,8 @@ def stepwise(model: Model, selection: Selection) -> Stepwise[Model]:
     training = model.training
     moments = training.source.moments()
     check_within(moments, training.names)
-    chosen, history, steps = selection.search(moments, training.names)
+    search = selection.search(moments, training.schema.design)
+    history, steps = account(search)
     if training.schema.grouping is not None:
         warn_of(InferenceWarning, _IGNORES_GROUPS)
         history = history.assign(p=np.nan)
@@ -122,7 +124,12 @@ def stepwise(model: Model, selection: Selection) -> Stepwise[Model]:
     facts: dict[str, object] = {
         "Dep. Variable": training.schema.response.name,
         "Direction": selection.direction,
-        "p to enter": f"{selection.enter:g}",
-        "p to stay": f"{selection.stay:g}",
+        **selection.thresholds,
     }
-    return Stepwise(list(training.names[chosen]), history, steps, model, facts, vars(selection))
+    if selection.include:
+        facts["Always included"] = ", ".join(selection.include)
+    if selection.max_steps is not None:
+        outcome = "stopped it" if search.was_cut_short else "not reached"
+        facts["Step limit"] = f"{selection.max_steps} ({outcome})"
+    selected = list(training.names[search.chosen])
+    return Stepwise(selected, history, steps, model, facts, vars(selection))

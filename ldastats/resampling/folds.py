@@ -12,7 +12,7 @@ from ldastats._data.sample import Sample
 from ldastats.exceptions import Note
 from ldastats.fitting import prediction
 from ldastats.fitting.procedure import FitRecord
-from ldastats.fitting.splits import Folds, Split, deal, rows_to_split
+from ldastats.fitting.splits import Split, deal, rows_to_split
 from ldastats.inference.evaluation import Evaluation, known_scores
 from ldastats.inference.repeats import FoldEvaluation
 from ldastats.resampling.held_out import caveats, scores_of_splits
@@ -24,7 +24,7 @@ def title_of(record: FitRecord, folds: int) -> str:
 
 
 def kfold(
-    record: FitRecord, folds: Folds, seed: int, repeats: int = 1, n_jobs: int | None = None
+    record: FitRecord, folds: int, seed: int, repeats: int = 1, n_jobs: int | None = None
 ) -> FoldEvaluation:
     """Score each row by the procedure replayed without its fold, with the priors held fixed."""
     check_whole("seed", seed, 0)

@@ -77,7 +77,7 @@ class _Scores:
 def _select_and_refit(
     selection: Selection, rule: LeavingOut, candidates: Training, moments: Moments
 ) -> Scorer | None:
-    keep = selection.choose(moments, candidates.names)
+    keep = selection.choose(moments, candidates.schema.design)
     if not keep:
         return from_priors(candidates.prior)
     score = rule.refit(selected_statistics(moments, keep))

@@ -80,7 +80,7 @@ def _title(record: FitRecord, kind: str) -> str:
 
 def _evaluate(record: FitRecord, kind: str) -> Evaluation:
     if kind == _BY_FOLDS:
-        return folds.kfold(record, "auto", seed=0)
+        return folds.kfold(record, USUAL_FOLDS, seed=0)
     if kind == _BY_GROUPS:
         return leave_one_out.leave_one_out(record)
     most_refits = _QUICK_WORK / _work_of_a_refit(record)

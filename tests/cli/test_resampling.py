@@ -86,3 +86,11 @@ def test_mistakes_are_named_as_flags(run, flags, message):
     status, _, err = run(f"fit d.csv --response y {flags}")
     assert status == 2
     assert message in err
+
+
+def test_the_options_of_selection(tables, run):
+    shown = tables("--stepwise both --f-enter 0.5 --include x3 --max-steps 1 --whole-factors")
+    with quiet():
+        expected = LDA(Y, X).stepwise(f_enter=0.5, include=["x3"], max_steps=1).history
+    assert [step[1] for step in shown["Steps"]] == expected["predictor"].tolist() != []
+    assert "Add --stepwise" in run("fit s.csv --response y --f-enter 4")[2]

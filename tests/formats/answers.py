@@ -76,7 +76,8 @@ def plain(value):
     if hasattr(value, "tvalues") and not hasattr(value, "summary"):
         return plain([value.params, value.pvalues, value.conf_int()])
     if type(value).__repr__ is object.__repr__ or hasattr(value, "summary") or callable(value):
-        return type(value).__name__
+        lineage = [kind.__name__ for kind in type(value).__mro__]
+        return "Evaluation" if "Evaluation" in lineage else lineage[0]  # kfold gives a subclass
     return plain(value.frames) if hasattr(value, "frames") else _cell(value)
 
 

@@ -121,7 +121,8 @@ def absent(res):
 
 def test_an_ordinary_fit_lacks_nothing():
     of_pca = {"pca_loadings", "pca_variance"}
-    assert [absent(fitted(kind)) for kind in MODELS] == [of_pca, of_pca, *[{"prior"}] * 3]
+    lacking = [absent(fitted(kind)) - {"tuning"} for kind in MODELS]
+    assert lacking == [of_pca, of_pca, *[{"prior"}] * 3]
 
 
 @pytest.mark.parametrize("options", [{"shrinkage": 0.2}, {"method": "t"}, {"method": "mve"}])

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ldastats import _registry
-from ldastats.cli import flags, output, resampling
+from ldastats.cli import flags, output, resampling, selection
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line, show_progress
 from ldastats.cli.wording import as_flag
@@ -29,16 +29,12 @@ def add_flags(parser: ArgumentParser) -> None:
         "--max-updates", type=flags.whole_number, metavar="N", help="the perceptron's most updates"
     )
     group.add_argument(
-        "--stepwise",
-        choices=("forward", "backward", "both"),
-        help="select LDA's predictors first, at p = 0.15",
-    )
-    group.add_argument(
         "--chunk-rows",
         type=flags.whole_number,
         metavar="N",
         help="stream N rows at a time; 0 never streams (default: text or Parquet over 200 MB)",
     )
+    selection.add_flags(parser)
     resampling.add_flags(parser)
     flags.add_file_flags(parser)
     group = parser.add_argument_group("output")

@@ -19,7 +19,7 @@ from ldastats.exceptions import UnavailableError
 from ldastats.fitting.capabilities import LeavingOut
 from ldastats.fitting.folds import each_fold
 from ldastats.fitting.procedure import FitRecord, Procedure
-from ldastats.fitting.splits import Folds, Split, deal, each_group, each_row, fold_count
+from ldastats.fitting.splits import USUAL_FOLDS, Split, deal, each_group, each_row, fold_count
 from ldastats.fitting.training import Training
 from ldastats.inference.decisions import UNSCORED, Rule
 from ldastats.resampling.held_out import held_out_scores
@@ -62,7 +62,7 @@ class Validation:
     count: int
 
     @classmethod
-    def choose(cls, record: FitRecord, training: Training, folds: Folds | None) -> "Validation":
+    def choose(cls, record: FitRecord, training: Training, folds: int | None) -> "Validation":
         """The folds that were asked for, or else leave-one-out if it is cheap."""
         sample = training.source.sample(PURPOSE)
         if folds is not None:
@@ -76,7 +76,7 @@ class Validation:
                 return cls("group", sample.groups.count)
         elif _has_closed_form(record) or (_has_batched_pca(record) and rows <= _MOST_BATCHED_FOLDS):
             return cls("row", rows)
-        return cls("fold", fold_count(sample, "auto"))
+        return cls("fold", fold_count(sample, USUAL_FOLDS))
 
     def accuracy(
         self, procedure: Procedure, training: Training, generator: np.random.Generator

@@ -13,7 +13,6 @@ from ldastats._messages import announce, collected_warnings, plural
 from ldastats._progress import check_jobs, in_parallel, progress
 from ldastats.exceptions import InferenceWarning, Note, Option
 from ldastats.fitting.procedure import FitRecord, Procedure
-from ldastats.fitting.splits import Folds
 from ldastats.fitting.training import Training
 from ldastats.resampling.held_out import caveats
 from ldastats.resampling.permutation.accuracy import (
@@ -78,7 +77,7 @@ class _Statistics:
 
 
 def permutation_test(
-    record: FitRecord, permutations: int, seed: int, folds: Folds | None, n_jobs: int | None
+    record: FitRecord, permutations: int, seed: int, folds: int | None, n_jobs: int | None
 ) -> PermutationTest:
     """Test whether the classes differ, by replaying the procedure on permuted classes."""
     check_whole("permutations", permutations, 1)
