@@ -51,6 +51,7 @@ nav:
       - decisions.md
       - validation.md
       - permutation.md
+      - bootstrap.md
       - models.md
       - parity.md
       - importing.md

@@ -35,6 +35,10 @@ _COVERAGE = Note(
     "coefficient. They are not tests, and are not adjusted for their number."
 )
 _UNSELECTED = Note("A predictor has coefficient 0 in a resample that did not select it.")
+_SELECTED_MORE = Note(
+    "A resample adds noise of its own, so it tends to select more predictors than the data do. "
+    "Compare the shares with each other: they are not the chances that the predictors matter."
+)
 _TOO_FEW_GROUPS = Note(f"With under {_FEW_GROUPS} groups, the intervals tend to be too narrow.")
 
 
@@ -212,7 +216,8 @@ class Bootstrap:
         shares = self.selected.sort_values(ascending=False, kind="stable")
         frame = shares.to_frame("share")
         frame["in the model"] = np.where(shares.index.isin(in_model), "yes", "no")
-        return Table("How often each predictor is selected", frame, most_rows=20, notes=self.notes)
+        notes = (*self.notes, _SELECTED_MORE)
+        return Table("How often each predictor is selected", frame, most_rows=20, notes=notes)
 
     def summary(self, *, alpha: float = 0.05) -> Summary:
         """Gather the measures, any rates of selection, and the intervals, for printing.
