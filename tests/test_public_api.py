@@ -16,6 +16,7 @@ import pytest
 import ldastats
 from ldastats._render.summary import Summary
 from ldastats._render.summary_table import SummaryTable
+from ldastats.fitting.equation import DiscriminantEquation
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.contrasts import Prediction
 from ldastats.inference.evaluation import Evaluation
@@ -29,7 +30,7 @@ MODULES = ["cli", "datasets", "exceptions", "extend", "models", "parity", "plots
 MODULES += ["pytest_plugin"]
 # Users are handed these and never make them, so their constructors are not public.
 RETURNED = [Confusion, Equation, Evaluation, Prediction, Stepwise, Summary, SummaryTable]
-RETURNED += [Bootstrap]
+RETURNED += [Bootstrap, DiscriminantEquation]
 RETURNED += [FoldEvaluation]
 RETURNED += [PermutationTest]
 MOST_ANY = 8

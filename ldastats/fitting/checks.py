@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ldastats._core.linear import LinearFit
+from ldastats._core.linear import LinearFit, Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, map_rows, rowdot
 from ldastats._core.whiten import Whitener
@@ -53,6 +53,21 @@ class CanonicalAnalysis(TestsOfRows):
     def tables(self) -> Canonical:
         """The tables, for description."""
         return replace(self.make_tables(), has_independent_rows=self.dependent_rows is None)
+
+    @property
+    def coefficients(self) -> Array:
+        """Predictors x canonical axes."""
+        return self.tables.raw().to_numpy()[1:]
+
+    def scores(self, dimen: int | None = None) -> tuple[Scorer, pd.Index]:
+        """What takes rows to their places on the first axes, and the names of those."""
+        moments = self.tables.moments
+        coefficients = self.coefficients[:, :dimen]
+        origin = moments.origin
+        centre = moments.counts @ moments.centred / moments.n
+        names = self.tables.centroids().columns[:dimen]
+        # Centring first keeps the digits that adding the constant would lose, far from zero.
+        return lambda block: ((block - origin) - centre) @ coefficients, names
 
     def for_tests(self, *, univariate: bool = False) -> Canonical:
         """The tables, with a warning if their tests do not hold."""

@@ -18,14 +18,14 @@ from ldastats._data.design import Design
 from ldastats._data.frames import name_row
 from ldastats._data.sample import Sample, Source
 from ldastats.exceptions import InputError, Note, Option
-from ldastats.fitting.capabilities import ScoringRule
+from ldastats.fitting.capabilities import ScoringRule, need
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.effective_rows import EffectiveRows
 from ldastats.inference.evaluation import Evaluation, Score, no_posteriors
 
-Which: TypeAlias = Literal["posterior", "log_posterior", "class", "log_odds", "scores"]
+Which: TypeAlias = Literal["posterior", "log_posterior", "class", "log_odds", "scores", "canonical"]
 
 EFFECTIVE_ROWS = " effective rows"  # ends the name of the total that goes with grouped counts
 
@@ -131,6 +131,10 @@ def _predictor(
     if which == "scores":
         own_scores, columns = scoring.own_scores(rule)
         return _Predictor(design, own_scores, _unchanged, columns)
+    if which == "canonical":
+        canonical = need(record.capabilities.canonical, "canonical scores: only LDA has them")
+        canonical_scores, columns = canonical.scores(rule.dimen)
+        return _Predictor(design, canonical_scores, _unchanged, columns)
     score = scoring.class_scores(rule)
     if which == "class":
         return _Predictor(design, score, partial(_decided, decision), classes, gives_class=True)

@@ -14,6 +14,7 @@ from ldastats._render.summary import Summary
 from ldastats.exceptions import DataWarning, Note, UnavailableError
 from ldastats.fitting import files, pickling, prediction
 from ldastats.fitting.capabilities import PredictionMethod
+from ldastats.fitting.equation import DiscriminantEquation, equation
 from ldastats.fitting.prediction import Which
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.splits import USUAL_FOLDS
@@ -116,7 +117,9 @@ class Results:
     def predict(
         self,
         exog: TableLike | None = None,
-        which: Literal["posterior", "log_posterior", "log_odds", "scores"] = "posterior",
+        which: Literal[
+            "posterior", "log_posterior", "log_odds", "scores", "canonical"
+        ] = "posterior",
         *,
         prior: PriorLike | None = None,
         dimen: int | None = None,
@@ -156,8 +159,9 @@ class Results:
         exog : table, optional
             New rows, matched by column name. The default is the training rows. A row with a
             missing value gets a missing result. Dask input gives a lazy result.
-        which : {"posterior", "log_posterior", "class", "log_odds", "scores"}
+        which : {"posterior", "log_posterior", "class", "log_odds", "scores", "canonical"}
             ``"class"`` gives a Series, the others a DataFrame, with the index of `exog`.
+            ``"scores"`` are MASS's, and ``"canonical"`` those of the canonical tables.
         prior : optional
             Other priors, for LDA and QDA.
         dimen : int, optional
@@ -283,6 +287,37 @@ class Results:
             endog, exog, freq_weights=freq_weights, prior=prior, dimen=dimen, method=method
         )
         return evaluation.confusion(costs=costs, threshold=threshold, abstain=abstain)
+
+    def equation(self, *, digits: int | None = None) -> DiscriminantEquation:
+        """Write out the rule of a two-class LDA or logit, with its sectioning point.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Significant digits to print. The default is enough to classify every training row as
+            the model does.
+
+        Returns
+        -------
+        DiscriminantEquation
+            Print it, or read its unrounded numbers. LDA's score is the canonical one, and the
+            logit's is the log-odds.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> two = datasets.load("iris").iloc[50:].astype({"Species": str})
+        >>> LDA.from_formula("Species ~ Petal.Length + Petal.Width", two).fit().equation()
+        score = 0.87128 * Petal.Length + 2.9247 * Petal.Width - 9.1763
+        Sectioning point: 0
+        A score above it is virginica, and a score below it is versicolor.
+        Centroids: versicolor -1.5865, virginica 1.5865
+        """
+        return equation(self.fit_record, digits)
 
     def pred_table(self) -> pd.DataFrame:
         """Count the training rows by actual and predicted class, as in statsmodels.

@@ -17,7 +17,7 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="rows to score; - is standard input")
     parser.add_argument(
         "--which",
-        choices=("posterior", "log_posterior", "class", "log_odds", "scores"),
+        choices=("posterior", "log_posterior", "class", "log_odds", "scores", "canonical"),
         help="the columns beside the class (default: posterior, or scores)",
     )
     flags.add_list(parser, "--keep", "input columns to copy, such as an id")
