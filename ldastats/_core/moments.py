@@ -223,7 +223,7 @@ def _indicators(codes: Array, class_count: int) -> Array | sparse.sparray:
     return sparse.csc_array(entries, shape=(class_count, row_count))
 
 
-def _class_sums(values: Array, codes: Array, weights: Array | None, class_count: int) -> Array:
+def class_sums(values: Array, codes: Array, weights: Array | None, class_count: int) -> Array:
     """The weighted sum of the rows of each class."""
     weighted = values if weights is None else weights[:, None] * values
     return _indicators(codes, class_count) @ weighted
@@ -242,7 +242,7 @@ def _provisional_means(x: Rows, codes: Array, weights: Array | None, counts: Arr
     # Summing differences from one row of the class is what makes a constant column exact.
     anchors = np.zeros((class_count, x.shape[1]))
     anchors[pilot_codes] = rows
-    sums = _class_sums(rows - anchors[pilot_codes], pilot_codes, pilot_weights, class_count)
+    sums = class_sums(rows - anchors[pilot_codes], pilot_codes, pilot_weights, class_count)
     sizes = np.bincount(pilot_codes, pilot_weights, class_count)[:, None]
     return anchors + sums / np.where(sizes, sizes, 1)
 
@@ -256,7 +256,7 @@ def _by_qr(data: _Classified, shift: Array) -> Moments:
 def _centred(data: _Classified, shift: Array) -> tuple[Array, Array]:
     """The means' offsets from `shift`, and the residuals times the roots of their weights."""
     residuals = data.x[:] - shift[data.codes]
-    offset = _class_sums(residuals, data.codes, data.weights, len(shift)) / data.divisors
+    offset = class_sums(residuals, data.codes, data.weights, len(shift)) / data.divisors
     residuals -= offset[data.codes]
     if data.weights is not None:
         residuals = np.sqrt(data.weights)[:, None] * residuals

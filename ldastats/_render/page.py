@@ -1,12 +1,13 @@
 """What every writer is given: a title, a header of facts, tables and notes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import pandas as pd
 
-from ldastats._render.table import Abbreviations, Grid, Table, lay_out, printable
+from ldastats._checks import check_whole
+from ldastats._render.table import Abbreviations, Grid, Table, lay_out, printable, with_digits
 
 _FACT_ROOM = 37  # for a name and its value, in half of a narrow page
 _SHORTEST_VALUE = 14
@@ -20,6 +21,19 @@ class Page:
     facts: Mapping[str, object]
     tables: Sequence[Table]
     notes: Sequence[str]
+    digits: int | None = None
+
+    def rounded(self, digits: int | None) -> "Page":
+        """The page with so many decimal places displayed. None leaves each table its own."""
+        if digits is None:
+            return self
+        check_whole("digits", digits, 0)
+        tables = [replace(table, digits=int(digits)) for table in self.tables]
+        return replace(self, tables=tables, digits=int(digits))
+
+    def fact_rows(self) -> list[list[str]]:
+        """Each fact's name and value, as text."""
+        return [[name, _format_fact(value, self.digits)] for name, value in self.facts.items()]
 
     def frames(self) -> dict[str, pd.DataFrame]:
         """Copies of the header and the tables, by title, each with its notes in `attrs`."""
@@ -37,9 +51,8 @@ class Page:
     def header_rows(self, shorten: Abbreviations | None = None) -> list[list[str]]:
         """The facts in two columns, as rows of name, value, name, value."""
         pairs = []
-        for name, value in self.facts.items():
+        for name, text in self.fact_rows():
             label = f"{name}:"
-            text = _format_fact(value)
             if shorten:
                 text = shorten(text, max(_FACT_ROOM - len(label), _SHORTEST_VALUE))
             pairs.append((label, text))
@@ -67,10 +80,12 @@ def fitted_grid(table: Table, room: int, shorten: Abbreviations) -> Grid:
     return lay_out(table, shorten).wrapped().narrowed(room, shorten)
 
 
-def _format_fact(value: object) -> str:
+def _format_fact(value: object, digits: int | None) -> str:
     """A value of the header as text."""
     if not isinstance(value, float):
         return printable(value)
+    if digits is not None:
+        return with_digits(value, digits)
     if value == 0 or 1e-3 <= abs(value) < 1e10:
         return f"{value:z.4f}"
     return f"{value:.3g}"

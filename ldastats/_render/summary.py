@@ -1,12 +1,13 @@
-"""A summary: a header, tables and notes, written out as text, HTML, LaTeX, CSV or JSON."""
+"""A summary: a header, tables and notes, which can be printed, written out and saved."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
+from ldastats._io.writing import PathLike
 from ldastats._messages import listing
-from ldastats._render import markup, records, text
+from ldastats._render import files, markup, records, text
 from ldastats._render.page import Page
 from ldastats._render.summary_table import SummaryTable
 from ldastats._render.table import Table
@@ -60,13 +61,14 @@ class Summary:
         self._tables = list(tables)
 
     @property
-    def _page(self) -> Page:
+    def page(self) -> Page:
+        """The title, facts, tables and notes, as the package's own writers take them."""
         return Page(self.title, self._facts, self._tables, self.notes)
 
     @property
     def frames(self) -> dict[str, pd.DataFrame]:
         """Each table by title, whole and unrounded, with its own notes in ``attrs["notes"]``."""
-        return self._page.frames()
+        return self.page.frames()
 
     @property
     def tables(self) -> list[SummaryTable]:
@@ -171,8 +173,13 @@ class Summary:
         tables = [replace(table, notes=tuple(map(word, table.notes))) for table in self._tables]
         return Summary(self.title, self._facts, tables, list(map(word, self.notes)))
 
-    def as_text(self) -> str:
+    def as_text(self, *, digits: int | None = None) -> str:
         """Write plain text, 78 columns wide, or up to 100 where that keeps a table whole.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Decimal places, as in `save`.
 
         Returns
         -------
@@ -191,10 +198,15 @@ class Summary:
         Notes:
         [1] No rows were dropped.
         """
-        return text.as_text(self._page)
+        return text.as_text(self.page.rounded(digits))
 
-    def as_html(self) -> str:
+    def as_html(self, *, digits: int | None = None) -> str:
         """Write an HTML fragment that carries its own style.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Decimal places, as in `save`.
 
         Returns
         -------
@@ -210,15 +222,23 @@ class Summary:
         >>> "<h3>A &amp; B</h3>" in Summary("A & B", {}, [], []).as_html()
         True
         """
-        return markup.as_html(self._page)
+        return markup.as_html(self.page.rounded(digits))
 
-    def as_latex(self) -> str:
+    def as_latex(self, *, digits: int | None = None, label: str = "tab") -> str:
         r"""Write a LaTeX fragment that needs no package.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Decimal places, as in `save`.
+        label : str
+            What each table's label starts with, as in ``tab:class-means``. Give each summary in
+            one document its own.
 
         Returns
         -------
         str
-            Tabulars, with wide and long tables split to fit a page.
+            Tabulars with numbered captions. Wide and long tables are split to fit a page.
 
         Notes
         -----
@@ -229,7 +249,61 @@ class Summary:
         >>> r"\textbf{A \& B}" in Summary("A & B", {}, [], []).as_latex()
         True
         """
-        return markup.as_latex(self._page)
+        return markup.as_latex(self.page.rounded(digits), label)
+
+    def as_markdown(self, *, digits: int | None = None) -> str:
+        """Write Markdown, with a pipe table under each title.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Decimal places, as in `save`.
+
+        Returns
+        -------
+        str
+            A long table has only its leading rows, and says so.
+
+        Notes
+        -----
+        In R: ``knitr::kable(table, "pipe")``, for one table.
+
+        Examples
+        --------
+        >>> "| Share | 0.67 |" in Summary("Fit", {"Share": 2 / 3}, [], []).as_markdown(digits=2)
+        True
+        """
+        return markup.as_markdown(self.page.rounded(digits))
+
+    def save(self, path: PathLike, *, digits: int | None = None) -> None:
+        """Write a file, in the format of its extension. A failed write leaves an old one whole.
+
+        Parameters
+        ----------
+        path : str or path
+            Ending in .xlsx, .docx, .md, .html, .tex, .txt, .csv or .json. Excel, CSV and JSON have
+            every row, unrounded. The others have the rows that are printed.
+        digits : int, optional
+            Decimal places; in Excel, those displayed. Counts stay whole, p-values keep three, and
+            a coefficient that would round to 0 gets an exponent.
+
+        Returns
+        -------
+        None
+
+        Notes
+        -----
+        In R: the nearest are ``openxlsx::write.xlsx`` and ``flextable::save_as_docx``.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from ldastats import LDA, datasets
+        >>> summary = LDA.from_formula("Species ~ .", datasets.load("iris")).fit().summary()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     summary.save(f"{folder}/tables.xlsx", digits=2)
+        """
+        files.write(self.page.rounded(digits), path, files.format_of(path))
 
     def as_csv(self) -> str:
         """Write every table, whole and unrounded, each under its title, and then the notes.
@@ -248,7 +322,7 @@ class Summary:
         >>> Summary("Fit", {"Rows": 150}, [], []).as_csv().split()
         ['Fit', ',value', 'Rows,150']
         """
-        return records.as_csv(self._page)
+        return records.as_csv(self.page)
 
     def as_json(self) -> str:
         """Write every table, whole and unrounded, as strict JSON.
@@ -269,7 +343,7 @@ class Summary:
         >>> json.loads(Summary("Fit", {"Rows": 150}, [], []).as_json())["facts"]
         {'Rows': 150}
         """
-        return records.as_json(self._page)
+        return records.as_json(self.page)
 
     __str__ = as_text
     __repr__ = as_text

@@ -88,7 +88,7 @@ class SummaryTable:
         return markup.as_html(self._page)
 
     def as_latex_tabular(self) -> str:
-        """The table as `Summary.as_latex` writes it.
+        """The table as `Summary.as_latex` writes it, but with a bold title in place of a caption.
 
         Returns
         -------
@@ -106,7 +106,7 @@ class SummaryTable:
         >>> "tabular" in res.summary().tables[2].as_latex_tabular()
         True
         """
-        return markup.as_latex(self._page)
+        return markup.as_latex(self._page, label=None)
 
     def as_csv(self) -> str:
         """The table as `Summary.as_csv` writes it: unrounded, under its title.

@@ -21,6 +21,7 @@ _SHORTEST_LABEL = 20
 _ABBREVIATION_MARKS = 8  # room for the dots and the number in brackets
 _SMALLEST_PLAIN = 1e-4
 _LARGEST_PLAIN = 1e10
+_LEAST_P_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Table:
         For some columns, what to display instead of their name.
     corner : str
         The heading of the row labels. The default is the name of the index.
+    digits : int, optional
+        The decimal places to display, in place of those of the `formats`.
     notes : tuple of Note
         Whatever qualifies the table's numbers. They go wherever the table goes.
     keeps_order : bool
@@ -74,6 +77,7 @@ class Table:
     # Older pickles lack these fields, and find the defaults on the class.
     notes: tuple[Note, ...] = ()
     most_columns: int = 40
+    digits: int | None = None
     keeps_order: bool = False
 
     def whole(self) -> "Table":
@@ -205,12 +209,17 @@ def printable(value: object) -> str:
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
-def _decimals(frame: pd.DataFrame) -> int:
+def _row_sizes(frame: pd.DataFrame) -> np.ndarray:
+    """The largest finite float in each row, whatever its sign."""
+    is_float = [dtype.kind == "f" for dtype in frame.dtypes]
+    sizes = np.abs(frame.loc[:, is_float].to_numpy(float, na_value=np.nan))
+    return sizes.max(axis=1, initial=0, where=np.isfinite(sizes))
+
+
+def _decimals(largest: np.ndarray) -> int:
     """From 4 to 6: enough for four significant digits in the largest value of every row."""
-    sizes = frame.select_dtypes("floating").abs().replace(np.inf, 0)
-    largest = sizes.max(axis=1)
     largest = largest[largest >= _SMALLEST_PLAIN]
-    if largest.empty:
+    if not len(largest):
         return 4
     exponent = np.floor(np.log10(largest.min()))
     return int(np.clip(3 - exponent, 4, 6))
@@ -242,8 +251,26 @@ def _format_number(value: float, spec: str | None, decimals: int) -> str:
     return f"{value:.3e}"
 
 
-def format_column(column: pd.Series, spec: str | None, decimals: int) -> list[str]:
-    """Each cell of a column as text."""
+def with_digits(value: float, digits: int, spec: str | None = None, beside: float = 0) -> str:
+    """A number to so many places, but never as 0 if it is small only because of its units.
+
+    `beside` is the largest number in its row that may have the same units.
+    """
+    if np.isnan(value):
+        return "."
+    if spec == "p":
+        places = max(digits, _LEAST_P_DIGITS)  # or 0.046 would pass for 0.05
+        return f"<{10**-places:.{places}f}" if value < 10**-places else f"{value:.{places}f}"
+    has_units = spec is None or spec.endswith("g")
+    if value and has_units and not 10**-digits / 2 <= max(abs(value), beside) < _LARGEST_PLAIN:
+        return f"{value:.{digits}e}"
+    return f"{value:z.{digits}f}"
+
+
+def format_column(
+    column: pd.Series, spec: str | None, decimals: int, row_sizes: np.ndarray | None = None
+) -> list[str]:
+    """Each cell of a column as text. `row_sizes` are given if the user chose the `decimals`."""
     if not _holds_numbers(column):
         return [_format_label(value) for value in column]
     values = column.to_numpy(dtype=float, na_value=np.nan)
@@ -252,6 +279,9 @@ def format_column(column: pd.Series, spec: str | None, decimals: int) -> list[st
         spec = ".0f" if all_whole else ".2f"
     elif spec is None and column.dtype.kind != "f":
         spec = ".0f"
+    elif row_sizes is not None:
+        pairs = zip(values, row_sizes, strict=True)
+        return [with_digits(value, decimals, spec, 0 if spec else size) for value, size in pairs]
     return [_format_number(value, spec, decimals) for value in values]
 
 
@@ -284,12 +314,15 @@ def lay_out(table: Table, shorten: Abbreviations | None = None) -> Grid:
 
     frame, caption = _displayed(table)
     has_no_format = [name not in table.formats for name in frame.columns]
-    decimals = _decimals(frame.loc[:, has_no_format])
+    sizes = _row_sizes(frame.loc[:, has_no_format])
+    decimals, row_sizes = (
+        (_decimals(sizes), None) if table.digits is None else (table.digits, sizes)
+    )
     index_names = " / ".join(str(name) for name in frame.index.names if name is not None)
     corner = table.corner or index_names
     columns = [[printable(value) for value in (corner, *frame.index)]]
     for name, column in frame.items():
-        cells = format_column(column, table.formats.get(name), decimals)
+        cells = format_column(column, table.formats.get(name), decimals, row_sizes)
         if not _holds_numbers(column):
             cells = [label(cell, _SHORT_LABEL) for cell in cells]
         heading = label(table.headings.get(name, name), _LONG_LABEL)

@@ -7,21 +7,18 @@ from pathlib import Path
 from typing import TextIO
 
 from ldastats._io.writing import is_stream, same_file, text_output
+from ldastats._render.formats import FORMAT_OF_EXTENSION
 from ldastats.exceptions import InputError
 
 _FORMAT_OF_EXTENSION = {
-    ".csv": "csv",
-    ".htm": "html",
-    ".html": "html",
-    ".json": "json",
-    ".tex": "latex",
+    **{extension: kind for extension, kind in FORMAT_OF_EXTENSION.items() if kind != "text"},
     ".tsv": "tsv",
 }
 
 # Each promises a format that no command writes. Any other, such as .txt or .log, promises none.
 _OTHER_EXTENSIONS = {
-    *(".doc", ".docx", ".md", ".odt", ".pdf", ".ppt", ".pptx", ".ps", ".rtf"),
-    *(".ods", ".xls", ".xlsb", ".xlsm", ".xlsx"),
+    *(".doc", ".odt", ".pdf", ".ppt", ".pptx", ".ps", ".rtf"),
+    *(".ods", ".xls", ".xlsb", ".xlsm"),
     *(".arrow", ".avro", ".feather", ".h5", ".hdf5", ".ipc", ".orc", ".parquet", ".pq"),
     *(".db", ".duckdb", ".mat", ".npy", ".npz", ".pickle", ".pkl", ".sqlite"),
     *(".dta", ".rda", ".rdata", ".rds", ".sas7bdat", ".sav", ".xpt", ".zsav"),

@@ -10,6 +10,7 @@ _FLAGS = {
     "contrasts": "--contrasts",
     "costs": "--cost",
     "cov_type": "--cov-type",
+    "digits": "--digits",
     "dimen": "--dimen",
     "direction": "--stepwise",
     "endog": "--response",

@@ -20,7 +20,7 @@ from ldastats.fitting.grouped import JACKKNIFE_TOTAL
 from ldastats.fitting.prediction import EFFECTIVE_ROWS
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import Selection
-from ldastats.fitting.training import Totals, Training
+from ldastats.fitting.training import DESCRIPTIVES_TOTAL, Totals, Training
 from ldastats.fitting.tuning import MEASURES, TUNABLE, Trial, Tuning, tuning_of
 
 _SCALAR_TOTALS = ("third", "fourth", "nonsingular logdet")
@@ -73,7 +73,7 @@ def read_fit(
     if candidates is None:  # a file keeps only the predictors that were selected
         candidates = training if selection is None else replace(training, selected=False)
     totals = fields.part("totals")
-    known = {name: _read_total(totals, name, len(training.counts)) for name in totals.record}
+    known = {name: _read_total(totals, name, *training.shape) for name in totals.record}
     tuning, trial = _read_tuning(fields.part("tuning")) if fields.has("tuning") else (None, None)
     return FitRecord(
         procedure=Procedure(estimator, selection, tuning),
@@ -129,7 +129,7 @@ def _total_record(total: Array | Note) -> object:
     return total if total.ndim else float(total)
 
 
-def _read_total(totals: Fields, name: str, classes: int) -> Array | Note:
+def _read_total(totals: Fields, name: str, classes: int, predictors: int) -> Array | Note:
     stored = totals.record[name]
     if isinstance(stored, dict) and "unavailable" in stored:
         return read_note(totals.part(name).part("unavailable"))
@@ -137,6 +137,8 @@ def _read_total(totals: Fields, name: str, classes: int) -> Array | Note:
         return np.array(totals.number(name, finite=False))
     if name == "logdets":
         return totals.array(name, classes, finite=False)
+    if name == DESCRIPTIVES_TOTAL:
+        return totals.array(name, 2, classes, predictors, finite=False)
     if name == JACKKNIFE_TOTAL:
         return totals.array(name, classes, None, classes, None)
     if name.endswith(EFFECTIVE_ROWS):

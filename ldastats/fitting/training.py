@@ -12,6 +12,8 @@ from ldastats._data.sample import Sample, Source
 from ldastats._data.schema import Schema
 from ldastats.exceptions import Note, Option, UnavailableError
 
+DESCRIPTIVES_TOTAL = "descriptives"
+
 
 @dataclass(frozen=True)
 class Training:

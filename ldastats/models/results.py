@@ -29,7 +29,7 @@ from ldastats.resampling.bootstrap import Bootstrap, bootstrap
 from ldastats.resampling.folds import kfold
 from ldastats.resampling.leave_one_out import leave_one_out
 from ldastats.resampling.permutation import PermutationTest, permutation_test
-from ldastats.summaries import keep_totals, summarize
+from ldastats.summaries import descriptives, keep_totals, summarize
 from ldastats.summaries.summary import counts_of
 from ldastats.summaries.tuning_table import tuning_table
 
@@ -103,6 +103,22 @@ class Results:
         """
         has_posteriors = self.fit_record.capabilities.scoring.has_posteriors
         return self.predict(which="posterior" if has_posteriors else "scores")
+
+    @optional_property
+    def descriptives(self) -> pd.DataFrame:
+        """`n`, `mean` and `sd` of the training rows, indexed by (class, predictor).
+
+        In R: ``aggregate(x, list(class), mean)``, and the same with ``sd``.
+        """
+        return descriptives.by_class(self.fit_record)
+
+    @optional_property
+    def within_correlations(self) -> pd.DataFrame:
+        """The predictors' pooled within-class correlations, before any shrinkage or PCA.
+
+        In R: ``cor(residuals(lm(x ~ class)))``.
+        """
+        return descriptives.within_correlations(self.fit_record)
 
     @optional_property
     def tuning(self) -> pd.DataFrame:

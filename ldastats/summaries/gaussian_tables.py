@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,12 +33,14 @@ _DOUBTFUL = 0.001  # the usual level for Box's M, which rejects very readily
 _OUTLIER_LEVEL = 0.05
 _CASES_SHOWN = 15
 _ROWS_OF_A_SHORT_SUMMARY = 10
-_STRUCTURE = "Structure matrix"
 _CAPTIONS = {
     "Multivariate tests": "Roy's F is an upper bound.",
     "Tests of dimension": "Each row tests that its axis and all later ones are null.",
-    "Standardised canonical coefficients": "For predictors scaled by their within-class sd.",
-    _STRUCTURE: "Pooled within-class correlations of the predictors with the axes.",
+    "Standardised canonical coefficients": (
+        "For weighing what each predictor adds to the others, per within-class sd."
+    ),
+    "Structure matrix": "For naming the axes: their within-class correlations with the predictors.",
+    "Raw canonical coefficients": "For computing a row's canonical scores from its own values.",
 }
 _TWO_SETS_OF_AXES = Note(
     "The canonical axes (Can) weight classes by size and divide by n - K, as SAS does. The "
@@ -96,37 +99,47 @@ def wide_tables(record: FitRecord, notes: list[Note]) -> list[Table]:
         notes.append(_TWO_SETS_OF_AXES)
     rows = strength.rows_shown(len(record.training.names), _ROWS_OF_A_SHORT_SUMMARY)
     tables = []
-    for table in _descriptive_tables(record, analysis):
-        most_rows = table.most_rows if table.rank is None else rows
-        beside = table.title == _STRUCTURE
-        tables.append(replace(table, most_rows=most_rows, beside=beside))
+    for table in (*_tables_of_axes(record, analysis), _univariate_table(record, analysis)):
+        tables.append(table if table.rank is None else replace(table, most_rows=rows))
     return _allowing_for_groups(record, tables)
 
 
-def full_tables(record: FitRecord, notes: list[Note]) -> list[Table]:
-    """What the full summary adds for a Gaussian model. It adds to `notes` why it lacks any."""
+class FullTables(NamedTuple):
+    """What the full summary adds for a Gaussian model, by the question that each table answers."""
+
+    whether_classes_differ: list[Table]
+    what_separates_them: list[Table]
+    each_predictor_and_pair: list[Table]
+    scoring_by_hand: list[Table]
+    assumptions: list[Table]
+
+
+def full_tables(record: FitRecord, notes: list[Note]) -> FullTables:
+    """The tables of SAS and SPSS. It adds to `notes` why the model lacks any."""
     parts = record.capabilities
-    by_class = []
-    if callable(parts.classification_functions):
-        functions = parts.classification_functions()
-        rank = strength.after_constant(strength.of_slopes(record, functions.to_numpy()[1:]))
-        by_class.append(Table("Classification functions", functions, rank=rank))
     for part in (parts.canonical, parts.covariance_tests, parts.residuals):
         if isinstance(part, Note):
             notes.append(part)
-    tables = []
+    tables = FullTables([], [], [], [], [])
     no_tests = None
     if isinstance(parts.canonical, CanonicalAnalysis):
         no_tests = parts.canonical.no_tests
-        tables += _canonical_tables(record, parts.canonical, notes)
+        tables = _canonical_tables(record, parts.canonical, notes)
+    if callable(parts.classification_functions):
+        functions = parts.classification_functions()
+        rank = strength.after_constant(strength.of_slopes(record, functions.to_numpy()[1:]))
+        caption = "For classifying by hand: a row goes to the class whose function is highest."
+        table = Table("Classification functions", functions, caption=caption, rank=rank)
+        tables.scoring_by_hand.insert(0, table)
     checks = []
     if isinstance(parts.covariance_tests, CovarianceTests):
         checks += _covariance_tables(parts.covariance_tests, notes)
     if isinstance(parts.residuals, ResidualChecks):
         checks += _normality_tables(parts.residuals, notes)
         checks += _casewise_tables(record)
-    tables += [_without_p_values(table, no_tests) for table in checks]
-    return by_class + _allowing_for_groups(record, tables)
+    tables.assumptions.extend(_without_p_values(table, no_tests) for table in checks)
+    with_content = ([table for table in section if table.frame.size] for section in tables)
+    return FullTables(*(_allowing_for_groups(record, section) for section in with_content))
 
 
 def _allowing_for_groups(record: FitRecord, tables: list[Table]) -> list[Table]:
@@ -151,27 +164,31 @@ def _table(title: str, frame: pd.DataFrame, rank: Array | None = None) -> Table:
     return Table(title, frame, TEST_FORMATS, _CAPTIONS.get(title, ""), rank=rank)
 
 
-def _descriptive_tables(record: FitRecord, analysis: CanonicalAnalysis) -> list[Table]:
-    """The tables that need only the axes, or one predictor at a time."""
+def _tables_of_axes(record: FitRecord, analysis: CanonicalAnalysis) -> list[Table]:
+    """The tables that interpret the axes, and need nothing else."""
     canonical = analysis.tables
     structure = canonical.structure("within")
     centroids = canonical.centroids()
     between_squares = record.training.counts @ centroids.to_numpy() ** 2
     loading_sizes = np.nan_to_num(np.abs(structure.to_numpy())) @ between_squares
-    univariate = canonical.univariate_tests().drop(columns=["between sd", "R2/(1-R2)"])
-    univariate_table = _table("Univariate tests", univariate, strength.of_means(record))
-    has_p_values = analysis.no_univariate_tests is None and canonical.has_independent_rows
-    if has_p_values and not canonical.has_joint_distribution:
-        caption = f"The p-values do not allow for there being {len(univariate):,} tests."
-        univariate_table = replace(univariate_table, caption=caption)
     standardised = canonical.standardized("within")
     tables = [
         _table("Standardised canonical coefficients", standardised, strength.of_axes(record)),
-        _table(_STRUCTURE, structure, loading_sizes),
+        replace(_table("Structure matrix", structure, loading_sizes), beside=True),
         _table("Class centroids", centroids),
-        _without_p_values(univariate_table, analysis.no_univariate_tests),
     ]
     return [table for table in tables if table.frame.size]
+
+
+def _univariate_table(record: FitRecord, analysis: CanonicalAnalysis) -> Table:
+    canonical = analysis.tables
+    tests = canonical.univariate_tests().drop(columns=["between sd", "R2/(1-R2)"])
+    table = _table("Univariate tests", tests, strength.of_means(record))
+    has_p_values = analysis.no_univariate_tests is None and canonical.has_independent_rows
+    if has_p_values and not canonical.has_joint_distribution:
+        caption = f"The p-values do not allow for there being {len(tests):,} tests."
+        table = replace(table, caption=caption)
+    return _without_p_values(table, analysis.no_univariate_tests)
 
 
 def _joint_tables(
@@ -194,27 +211,25 @@ def _joint_tables(
 
 def _canonical_tables(
     record: FitRecord, analysis: CanonicalAnalysis, notes: list[Note]
-) -> list[Table]:
+) -> FullTables:
     canonical = analysis.tables
     of_axes = {
         "Multivariate tests": canonical.multivariate_tests,
         "Canonical correlations": canonical.correlations,
         "Tests of dimension": canonical.dimension_tests,
     }
-    raw_rank = strength.after_constant(strength.of_axes(record))
-    tables = [
-        *_joint_tables(of_axes, analysis, notes),
-        _table("Raw canonical coefficients", canonical.raw(), raw_rank),
-        *_descriptive_tables(record, analysis),
-    ]
+    overall = _joint_tables(of_axes, analysis, notes)
+    details = [_univariate_table(record, analysis)]
     removal = {"F-to-remove and tolerance": canonical.removal_tests}
     for table in _joint_tables(removal, analysis, notes):
-        tables.append(replace(table, rank=table.frame["partial R2"].fillna(0).to_numpy()))
+        details.append(replace(table, rank=table.frame["partial R2"].fillna(0).to_numpy()))
     distances = {"Distances between classes": canonical.pairwise_tests}
-    tables += _joint_tables(distances, analysis, notes)
+    details += _joint_tables(distances, analysis, notes)
+    raw_rank = strength.after_constant(strength.of_axes(record))
+    raw = _table("Raw canonical coefficients", canonical.raw(), raw_rank)
     if not analysis.is_as_sas:
         notes.append(_TWO_SETS_OF_AXES)
-    return [table for table in tables if table.frame.size]
+    return FullTables(overall, _tables_of_axes(record, analysis), details, [raw], [])
 
 
 def _covariance_tables(tests: CovarianceTests, notes: list[Note]) -> list[Table]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,42 +22,65 @@ from ldastats.fitting.procedure import FitRecord
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.log_odds import LogOdds
 from ldastats.resampling.usual import usual_confusion
-from ldastats.summaries import gaussian_tables, strength
+from ldastats.summaries import descriptives, gaussian_tables, strength
 from ldastats.summaries.tuning_table import tuning_table
 
 _MOST_LOG_ODDS_TABLES = 6
+_PURPOSE_OF_LOG_ODDS = (
+    "For effects, as in a logistic regression: what one unit of a predictor adds to the log-odds "
+    "of a class, with the others fixed."
+)
+_PURPOSE_OF_AXES = "For comparing with R: these are MASS's axes."
 
 
 def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> Summary:
-    """The summary of a fit. `full` adds rates by class, and the tables of SAS and SPSS."""
+    """The summary of a fit. `full` adds the tables of SAS and SPSS, from question to detail."""
     check_fraction("alpha", alpha)
     parts = record.capabilities
     notes = [*record.notes, *gaussian_tables.doubts(record)]
     if record.schema.grouping is not None and parts.log_odds is not None:
         notes.append(DEPENDENT_ROWS)
-    tables = []
+    classes = []
     if parts.class_means is not None:
-        tables += _class_tables(record, parts.class_means)
+        classes = _class_tables(record, parts.class_means)
     elif record.estimator.uses_prior:
-        tables.append(_counts_and_priors(record, {}))
-    if parts.axes is not None and parts.axes.count:
-        tables += _axis_tables(record, parts.axes)
-    tables += record.estimator.tables(record.estimate, record.training)
+        classes = [_counts_and_priors(record, {})]
+    axes = _axis_tables(record, parts.axes) if parts.axes is not None and parts.axes.count else []
+    own = list(record.estimator.tables(record.estimate, record.training))
     if record.trial is not None:
-        tables.append(tuning_table(record))
-    if parts.log_odds is not None:
-        tables += _log_odds_tables(record, parts.log_odds, alpha)
-    if not full:
-        tables += gaussian_tables.wide_tables(record, notes)
+        own.append(tuning_table(record))
+    log_odds = [] if parts.log_odds is None else _log_odds_tables(record, parts.log_odds, alpha)
+    wide = [] if full else gaussian_tables.wide_tables(record, notes)
     confusions = _confusions(record, notes)
-    for position, confusion in enumerate(confusions):
-        tables.append(confusion.as_table(alpha, beside=position > 0))
+    counts = [each.as_table(alpha, beside=place > 0) for place, each in enumerate(confusions)]
+    tables = [*classes, *axes, *own, *log_odds, *wide, *counts]
     if full:
-        for confusion in confusions:
-            title = f"{confusion.title} rates"
-            tables.append(Table(title, confusion.rates, {"count": "count"}, notes=confusion.notes))
-        tables += gaussian_tables.full_tables(record, notes)
+        more = gaussian_tables.full_tables(record, notes)
+        tables = [
+            *classes,
+            *more.whether_classes_differ,
+            *more.what_separates_them,
+            *counts,
+            *map(_rates_table, confusions),
+            *more.each_predictor_and_pair,
+            *_with_purpose(log_odds, _PURPOSE_OF_LOG_ODDS),
+            *more.scoring_by_hand,
+            *_with_purpose(axes, _PURPOSE_OF_AXES),
+            *own,
+            *more.assumptions,
+        ]
     return Summary(record.estimator.title, _facts(record), tables, list(dict.fromkeys(notes)))
+
+
+def _with_purpose(tables: list[Table], purpose: str) -> list[Table]:
+    """The tables, with the first saying what their kind of coefficient is for."""
+    first = [replace(table, caption=f"{purpose} {table.caption}".strip()) for table in tables[:1]]
+    return first + tables[1:]
+
+
+def _rates_table(confusion: Confusion) -> Table:
+    title = f"{confusion.title} rates"
+    return Table(title, confusion.rates, {"count": "count"}, notes=confusion.notes)
 
 
 def counts_of(record: FitRecord) -> pd.Series:
@@ -178,6 +202,8 @@ def keep_totals(record: FitRecord) -> None:
     """Take every sum over the rows that the summary needs, so that it can do without them."""
     parts = record.capabilities
     _confusions(record, [])
+    with suppress(UnavailableError):
+        descriptives.by_class(record)
     if parts.log_odds is not None and record.schema.grouping is not None:
         parts.log_odds.uncertainty_or_reason()
     with suppress(UnavailableError):

@@ -3,13 +3,12 @@
 from argparse import ArgumentParser, Namespace
 
 from ldastats import _registry
+from ldastats._render.formats import BINARY_FORMATS, FORMATS
 from ldastats.cli import flags, output, resampling, selection
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line, show_progress
 from ldastats.cli.wording import as_flag
-
-_FORMATS = ("text", "html", "latex", "csv", "json")
-_HTML_HEAD = '<!DOCTYPE html>\n<meta charset="utf-8">\n'
+from ldastats.exceptions import InputError
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -39,8 +38,9 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_file_flags(parser)
     group = parser.add_argument_group("output")
     group.add_argument("--full", action="store_true", help="add the tables of SAS and SPSS")
+    group.add_argument("--format", choices=FORMATS, help="default: by --out's extension, else text")
     group.add_argument(
-        "--format", choices=_FORMATS, help="default: by --out's extension, else text"
+        "--digits", type=flags.whole_number, metavar="N", help="decimal places in the tables"
     )
     group.add_argument(
         "--out", metavar="FILE", help="write the summary here, not to standard output"
@@ -50,9 +50,12 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     """Fit the model, save it if asked, and write its summary."""
+    from ldastats._render import files
     from ldastats.cli.fitting import fit_model
 
-    summary_format = output.choose_format(args.format, args.out, _FORMATS)
+    summary_format = output.choose_format(args.format, args.out, FORMATS)
+    if summary_format in BINARY_FORMATS and args.out in (None, "-"):
+        raise InputError(f"--format {summary_format} needs a file.", "Name one with --out.")
     output.refuse_overwriting([args.file], [args.out, args.save, args.tuning_plot])
     resampling.check_flags(args)
     with progress_line(), resampling.workers(args.jobs):
@@ -68,12 +71,13 @@ def run(args: Namespace) -> int:
             fit.results.save(args.save)
             # Only now can a disk that ignores case show that two new names are one file.
             output.refuse_overwriting([args.save], [args.out])
-    summary = summary.worded(as_flag)
-    text = getattr(summary, f"as_{summary_format}")().rstrip("\n")
-    if summary_format == "html":
-        text = _HTML_HEAD + text
-    with output.opened(args.out) as file:
-        print(text, file=file)
+    page = summary.worded(as_flag).page.rounded(args.digits)
+    if summary_format in BINARY_FORMATS:
+        files.write(page, args.out, summary_format)
+    else:
+        text = files.file_text(page, summary_format)
+        with output.opened(args.out) as file:
+            file.write(text)
     return 0
 
 

@@ -1,0 +1,47 @@
+"""The tables that describe the training data, whatever the model."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.limits import check_dense
+from ldastats._core.moments import Moments
+from ldastats.estimators.gaussian import GaussianEstimator
+from ldastats.fitting.procedure import FitRecord
+from ldastats.fitting.training import DESCRIPTIVES_TOTAL
+from ldastats.inference import descriptives
+
+
+def by_class(record: FitRecord) -> pd.DataFrame:
+    """The count, mean and sd of each predictor in each class."""
+    training = record.training
+    compute = partial(descriptives.means_and_deviations, training.source)
+    means, deviations = record.totals.get(DESCRIPTIVES_TOTAL, compute)
+    counts = training.counts.astype(np.int64 if record.schema.whole_weights else float)
+    columns = {
+        "n": counts.repeat(len(training.names)),
+        "mean": means.ravel(),
+        "sd": deviations.ravel(),
+    }
+    codes = np.indices(training.shape).reshape(2, -1)
+    index = pd.MultiIndex([training.classes, training.names], codes, names=["class", "predictor"])
+    return pd.DataFrame(columns, index, copy=True)
+
+
+def _plain_moments(record: FitRecord) -> Moments:
+    """The rows' own statistics, which a Gaussian fit keeps unless it is robust."""
+    estimator = record.estimator
+    if isinstance(estimator, GaussianEstimator) and not estimator.is_robust:
+        return record.estimate.moments
+    source = record.training.source
+    if source.statistics is None and not source.has_rows:
+        raise source.refuse("A table of correlations")
+    return source.moments()
+
+
+def within_correlations(record: FitRecord) -> pd.DataFrame:
+    """Predictors x predictors."""
+    names = record.training.names
+    check_dense("within_correlations", len(names))
+    return pd.DataFrame(descriptives.within_correlations(_plain_moments(record)), names, names)
