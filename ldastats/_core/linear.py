@@ -31,6 +31,11 @@ class AxesFit:
         centre = prior @ self.centred
         return ((block - self.origin) - centre) @ self.scaling[:, :dimen]
 
+    def distances_on_axes(self, block: Array, dimen: int) -> Array:
+        """Squared distance of each row from each class, on the first axes alone."""
+        scaling = self.scaling[:, :dimen]
+        return cdist((block - self.origin) @ scaling, self.centred @ scaling, "sqeuclidean")
+
 
 @dataclass(frozen=True)
 class LinearFit(AxesFit):
@@ -41,6 +46,11 @@ class LinearFit(AxesFit):
     def whitened_residuals(self, block: Array, codes: Array) -> Array:
         """Rows less the means of their classes, whitened."""
         return self.whitener.apply((block - self.origin) - self.centred.take(codes, axis=0))
+
+    def distances(self, block: Array) -> Array:
+        """Squared Mahalanobis distance of each row from each class."""
+        rows = self.whitener.apply(block - self.origin)
+        return cdist(rows, self.whitener.apply(self.centred), "sqeuclidean")
 
     def log_odds(self, prior: Array, base: int) -> Array:
         """Intercept and slopes, (p + 1) x K, of each class's log-odds against `base`."""
@@ -202,9 +212,7 @@ def adjusted(
 
     def bayes(block: Array) -> Array:
         assert isinstance(fit, LinearFit)
-        rows = fit.whitener.apply(block - fit.origin)
-        means = fit.whitener.apply(fit.centred)
-        return log_t_density(cdist(rows, means, "sqeuclidean") / df, fit.whitener.rank)
+        return log_t_density(fit.distances(block) / df, fit.whitener.rank)
 
     rules = {"debiased": debiased, "unbiased": unbiased, "predictive": predictive, "bayes": bayes}
     score = rules[method]

@@ -1,5 +1,6 @@
 """A covariance for each class, and the rules that classify with them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from ldastats._core.components import Components
 from ldastats._core.linear import Scorer, log_prior
 from ldastats._core.moments import Moments, triangle
 from ldastats._core.rows import Array, rowdot
-from ldastats._core.whiten import AnyWhitener, deviations, shrink, whiten
+from ldastats._core.whiten import AnyWhitener, deviations, reciprocal, shrink, whiten
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,12 @@ def blend(moments: Moments, divisors: Array, pooling: float) -> tuple[list[Array
         return list(moments.roots), divisors
     pooled_part = np.sqrt(pooling) * moments.within
     roots = [triangle(np.sqrt(1 - pooling) * root, pooled_part) for root in moments.roots]
-    return roots, (1 - pooling) * divisors + pooling * divisors.sum()
+    return roots, blended(divisors, pooling)
+
+
+def blended(divisors: Array, pooling: float) -> Array:
+    """The divisors of Friedman's blend."""
+    return (1 - pooling) * divisors + pooling * divisors.sum()
 
 
 def solve(
@@ -57,6 +63,32 @@ def solve(
         else:
             whiteners.append(whiten(root, divisor, np.abs(shift), tol))
     return QuadraticFit(moments.shift, moments.offset, tuple(whiteners))
+
+
+def marginal(
+    moments: Moments,
+    divisors: Array,
+    tol: float,
+    pooling: float,
+    shrinkage: Array,
+    keep: Sequence[int],
+) -> QuadraticFit:
+    """The marginal of `solve`'s fit: the rows and columns `keep` of each of its covariances."""
+    pooled_sd = deviations(moments.within, divisors.sum(), moments.magnitude)
+    roots, divisors = blend(moments, divisors, pooling)
+    columns = list(keep)
+    shifts = moments.shift[:, columns]
+    whiteners: list[AnyWhitener] = []
+    for root, divisor, amount, shift in zip(roots, divisors, shrinkage, shifts, strict=True):
+        kept_root = triangle(root[:, columns])
+        if amount:
+            # The target was set by every predictor, so a refit's would be another.
+            variances = np.square(root * reciprocal(pooled_sd)).sum() / divisor
+            target = variances / np.count_nonzero(pooled_sd)
+            whiteners.append(shrink(kept_root, divisor, pooled_sd[columns], amount, target))
+        else:
+            whiteners.append(whiten(kept_root, divisor, np.abs(shift), tol))
+    return QuadraticFit(shifts, moments.offset[:, columns], tuple(whiteners))
 
 
 def folded(fit: QuadraticFit, components: Components, moments: Moments) -> QuadraticFit:

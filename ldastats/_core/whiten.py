@@ -162,13 +162,18 @@ def exhausts(whitener: AnyWhitener, df: float) -> bool:
     return whitener.rank == df and bool(whitener.aliased.any())
 
 
-def shrink(root: Array, divisor: float, sd: Array, amount: float) -> ShrunkWhitener:
-    """Whiten (1 - amount) S + amount c diag(sd²), c the mean of S's variances in units of `sd`."""
+def shrink(
+    root: Array, divisor: float, sd: Array, amount: float, target: float | None = None
+) -> ShrunkWhitener:
+    """Whiten (1 - amount) S + amount target diag(sd²).
+
+    The default `target` is the mean of S's variances in units of `sd`.
+    """
     inverse_sd = reciprocal(sd)
     standard_root = root * (inverse_sd / np.sqrt(divisor))
     _, spreads, directions = np.linalg.svd(standard_root, full_matrices=False)
     variances = spreads**2
-    floor = amount * variances.sum() / np.count_nonzero(sd)
+    floor = amount * variances.sum() / np.count_nonzero(sd) if target is None else amount * target
     log_over_floor = np.log1p((1 - amount) * variances / floor)
     logdet = log_over_floor.sum() + np.log(floor * sd[sd > 0] ** 2).sum()
     damping = -np.expm1(-log_over_floor / 2)

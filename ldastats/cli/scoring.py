@@ -14,7 +14,7 @@ from ldastats.cli.flags import parse_costs, parse_prior, parse_threshold
 from ldastats.cli.input_file import open_file
 from ldastats.cli.model_inputs import inputs_in_file
 from ldastats.exceptions import DataWarning, InputError
-from ldastats.fitting.prediction import Which
+from ldastats.fitting.predictor import Which
 from ldastats.models import load
 from ldastats.models.results import Results
 

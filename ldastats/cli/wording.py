@@ -30,6 +30,7 @@ _FLAGS = {
     "max_updates": "--max-updates",
     "maxiter": "--maxiter",
     "method": "--method",
+    "min_typicality": "--min-typicality",
     "missing": "--missing",
     "n_jobs": "--jobs",
     "na": "--na",

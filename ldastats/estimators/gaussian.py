@@ -22,7 +22,9 @@ from ldastats.estimators.reduction import Space
 from ldastats.exceptions import DataWarning, InputError, Note, Option
 from ldastats.fitting.capabilities import PredictionMethod, ScoringRule
 from ldastats.fitting.estimator import Estimate, Estimator
+from ldastats.fitting.marginal import MARGINALIZE
 from ldastats.fitting.training import Training
+from ldastats.fitting.typicality import not_exact
 
 FitMethod: TypeAlias = Literal["moment", "mle", "t", "mve"]
 Shrinkage: TypeAlias = float | Literal["auto"]
@@ -174,6 +176,25 @@ class GaussianEstimator(Estimator[Estimate]):
         return Note(
             ("Leave-one-out has no closed form for ", Option("method", self.method), "."),
             ("Use ", KFOLD, " instead."),
+        )
+
+    def no_typicality(self, *, shrunk: bool, pooled: bool = False) -> Note | None:
+        """Why these options leave no exact p-value for a distance, if they do."""
+        if self.is_robust:
+            return not_exact("after the robust fit of ", Option("method", self.method))
+        if self.pca is not None:
+            return not_exact("after PCA")
+        if shrunk:
+            return not_exact("after shrinkage")
+        return not_exact("after pooling") if pooled else None
+
+    def no_marginal(self) -> Note | None:
+        """Why a row cannot be scored from only some of its measurements, if it cannot."""
+        if self.pca is None:
+            return None
+        return Note(
+            (MARGINALIZE, " cannot be used after PCA: each component needs every measurement."),
+            ("Refit with ", Option("shrinkage"), " in place of ", Option("pca"), "."),
         )
 
     def shared_facts(self, training: Training) -> dict[str, object]:

@@ -19,9 +19,10 @@ from ldastats.estimators.gaussian import describe_priors
 from ldastats.estimators.linear import LinearEstimator
 from ldastats.estimators.linear_parts import linear_scoring
 from ldastats.estimators.quadratic import QuadraticEstimate, QuadraticEstimator
-from ldastats.exceptions import Note, UnavailableError
+from ldastats.exceptions import Note, Option, UnavailableError
 from ldastats.fitting.capabilities import Capabilities, ClassMeans
 from ldastats.fitting.estimator import Estimate, Estimator
+from ldastats.fitting.marginal import MARGINALIZE
 from ldastats.fitting.training import Totals, Training
 from ldastats.inference.log_odds import LogOdds
 
@@ -30,6 +31,14 @@ NO_COVARIANCE = Note(
     "Fit the model to its data with ldastats.",
 )
 _NO_ERRORS = Note("There are no standard errors or p-values: MASS does not save the covariance.")
+_NO_TYPICALITY = Note(
+    "There is no exact typicality for a model read from R: it needs the unbiased covariance and "
+    "the rows behind it, which MASS's object does not vouch for.",
+    NO_COVARIANCE.remedy_parts,
+)
+_NO_MARGINAL = Note(
+    (MARGINALIZE, " needs the covariance, which MASS does not save."), NO_COVARIANCE.remedy_parts
+)
 
 
 @dataclass(frozen=True)
@@ -70,6 +79,17 @@ def _log_odds_on_axes(fit: AxesFit, prior: Array, base: int) -> Array:
     return np.vstack([prior_odds - rowdot(midpoints, slopes.T), slopes])
 
 
+def _distances_on_axes(fit: AxesFit, dimen: int | None) -> Scorer:
+    """The axes give the whole distance only if there is one for each predictor."""
+    predictors, axes = fit.scaling.shape
+    if dimen is None and axes < predictors:
+        raise UnavailableError(
+            "A Mahalanobis distance needs the covariance, which MASS does not save.",
+            ("Fit the model with ldastats, or measure on the axes with ", Option("dimen"), "."),
+        )
+    return partial(fit.distances_on_axes, dimen=dimen or axes)
+
+
 @dataclass(frozen=True)
 class ImportedLinear(_Imported[SavedAxes]):
     """An object of class `lda`."""
@@ -95,6 +115,9 @@ class ImportedLinear(_Imported[SavedAxes]):
             canonical=NO_COVARIANCE,
             covariance_tests=NO_COVARIANCE,
             residuals=NO_COVARIANCE,
+            distances=partial(_distances_on_axes, estimate.fit),
+            typicality=_NO_TYPICALITY,
+            marginal=_NO_MARGINAL,
         )
 
     def facts(self, estimate: SavedAxes, training: Training) -> Mapping[str, object]:
@@ -146,7 +169,7 @@ class ImportedQuadratic(_Imported[QuadraticEstimate]):
         self, estimate: QuadraticEstimate, training: Training, totals: Totals
     ) -> Capabilities:
         parts = quadratic.prediction_parts(estimate, training, is_unbiased=False)
-        return replace(parts, covariance_tests=quadratic.NOT_ORDINARY)
+        return replace(parts, covariance_tests=quadratic.NOT_ORDINARY, typicality=_NO_TYPICALITY)
 
     def store(self, estimate: QuadraticEstimate) -> Record:
         return estimate.record()

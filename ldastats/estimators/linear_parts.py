@@ -1,5 +1,6 @@
 """A linear discriminant's estimate, and the capabilities that are made from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -11,7 +12,9 @@ from ldastats._core.components import Components
 from ldastats._core.linear import AxesFit, LinearFit, Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
+from ldastats._core.typicality import PooledTypicality
 from ldastats._core.whiten import AnyWhitener, Whitener, deviations, exhausts
+from ldastats._data.sample import selected_statistics
 from ldastats._messages import warn
 from ldastats.estimators import reduction
 from ldastats.estimators.gaussian import GaussianEstimator, check_prediction_method
@@ -220,6 +223,7 @@ class LinearParts:
         within_sd = deviations(moments.within, estimate.divisor, moments.magnitude)
         covariance_tests = CovarianceTests(training, self.totals, self._ordinary_whitener)
         residuals = ResidualChecks(training, self.totals, lambda: self._ordinary)
+        no_typicality = self.options.no_typicality(shrunk=bool(estimate.shrinkage))
         return Capabilities(
             scoring=scoring,
             class_means=ClassMeans(moments.shift + moments.offset, within_sd),
@@ -230,7 +234,22 @@ class LinearParts:
             covariance_tests=self.no_checks or covariance_tests,
             residuals=self.no_checks or residuals,
             leaving_out=self._leaving_out(),
+            distances=self._distances,
+            typicality=no_typicality or PooledTypicality(moments, self.options.tol),
+            marginal=self.options.no_marginal() or self._marginal,
         )
+
+    def _distances(self, dimen: int | None) -> Scorer:
+        fit = self.estimate.fit if self.options.is_robust else self._ordinary
+        return fit.distances if dimen is None else partial(fit.distances_on_axes, dimen=dimen)
+
+    def _marginal(self, keep: Sequence[int]) -> LinearEstimate:
+        estimate = self.estimate
+        moments = selected_statistics(estimate.moments, keep)
+        prior = self.training.prior
+        tol = self.options.tol
+        fit = linear.solve(moments, estimate.divisor, 1, prior, tol, estimate.shrinkage)
+        return LinearEstimate(moments, estimate.divisor, fit, estimate.shrinkage, separating=False)
 
     @cached_property
     def _ordinary(self) -> LinearFit:

@@ -16,7 +16,9 @@ from ldastats._core.linear import Scorer
 from ldastats._core.moments import Moments, side_by_side, take
 from ldastats._core.quadratic import QuadraticFit
 from ldastats._core.rows import Array
+from ldastats._core.typicality import SeparateTypicality
 from ldastats._core.whiten import deviations, ledoit_wolf, whiten
+from ldastats._data.sample import selected_statistics
 from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields, Record
 from ldastats._messages import listing, plural, warn
@@ -68,6 +70,19 @@ class QuadraticEstimate:
     def is_regularised(self) -> bool:
         """Whether there is any shrinkage or pooling."""
         return bool(self.shrinkage.any() or self.pooling)
+
+    def marginal(self, keep: Sequence[int], tol: float = _SINGULAR) -> "QuadraticEstimate":
+        """The estimate for some of the predictors alone."""
+        fit = quadratic.marginal(
+            self.moments, self.divisors, tol, self.pooling, self.shrinkage, keep
+        )
+        return replace(self, moments=selected_statistics(self.moments, keep), fit=fit)
+
+    def distances(self, divisors: Array) -> Scorer:
+        """Squared distances under the covariances that other `divisors` would give."""
+        own_divisors = quadratic.blended(self.divisors, self.pooling)
+        ratio = quadratic.blended(divisors, self.pooling) / own_divisors
+        return lambda block: ratio * self.fit.distances(block)
 
     def record(self) -> Record:
         """The stored fields."""
@@ -153,7 +168,12 @@ def prediction_parts(
     df = moments.n - len(moments.counts)
     within_sd = deviations(np.vstack(moments.roots), df, moments.magnitude)
     columns = {"log det": estimate.fit.logdets}
-    return Capabilities(scoring, ClassMeans(moments.shift + moments.offset, within_sd, columns))
+    return Capabilities(
+        scoring,
+        ClassMeans(moments.shift + moments.offset, within_sd, columns),
+        distances=lambda dimen: estimate.fit.distances,
+        marginal=estimate.marginal,
+    )
 
 
 def _varying(moments: Moments) -> Array:
@@ -292,6 +312,7 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
         self, estimate: QuadraticEstimate, training: Training, totals: Totals
     ) -> Capabilities:
         parts = prediction_parts(estimate, training, is_unbiased=self.method == "moment")
+        parts = self._with_parts_for_one_case(parts, estimate)
         if self.shrinkage == "auto" and parts.class_means is not None:
             columns = {**parts.class_means.columns, "shrinkage": estimate.shrinkage}
             parts = replace(parts, class_means=replace(parts.class_means, columns=columns))
@@ -320,6 +341,20 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
                 training.prior,
             )
         return replace(parts, covariance_tests=tests, leaving_out=LeavingOut(closed_form, refit))
+
+    def _with_parts_for_one_case(
+        self, parts: Capabilities, estimate: QuadraticEstimate
+    ) -> Capabilities:
+        no_typicality = self.no_typicality(
+            shrunk=bool(estimate.shrinkage.any()), pooled=bool(estimate.pooling)
+        )
+        divisors = estimate.divisors if self.is_robust else estimate.moments.counts - 1
+        return replace(
+            parts,
+            distances=lambda dimen: estimate.distances(divisors),
+            typicality=no_typicality or SeparateTypicality(estimate.moments, self.tol),
+            marginal=self.no_marginal() or partial(estimate.marginal, tol=self.tol),
+        )
 
     def _refit(
         self, pooling: float, shrinkage: Array, prior: Array, moments: Moments

@@ -1,6 +1,6 @@
 """The parts that a fitted model holds or lacks. Its tables, plots and attributes come from them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, TypeVar
 
@@ -10,6 +10,7 @@ from ldastats._core.leave_out import LeaveOut
 from ldastats._core.linear import Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
+from ldastats._core.typicality import Typicality
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.fitting.axes import Axes
 from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests, ResidualChecks
@@ -17,6 +18,10 @@ from ldastats.inference.log_odds import LogOdds
 
 T = TypeVar("T")
 PredictionMethod: TypeAlias = Literal["plug-in", "predictive", "debiased", "bayes", "unbiased"]
+# Takes `dimen` to what gives rows' squared distances from each class.
+Distances: TypeAlias = Callable[[int | None], Scorer]
+# Takes the positions of some predictors to the estimate, of the model's own type, for those alone.
+Marginal: TypeAlias = Callable[[Sequence[int]], object]
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,9 @@ class Capabilities:
     covariance_tests: CovarianceTests | Note | None = None
     residuals: ResidualChecks | Note | None = None
     leaving_out: LeavingOut | Note | None = None
+    distances: Distances | None = None
+    typicality: Typicality | Note | None = None
+    marginal: Marginal | Note | None = None
 
 
 def need(part: T | Note | None, what: str = "such table") -> T:

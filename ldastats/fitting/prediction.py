@@ -1,31 +1,26 @@
 """Scoring rows with a fitted model, and setting the scores beside the rows' actual classes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, partial
-from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 
-from ldastats._checks import check_choice
 from ldastats._core.linear import Scorer
-from ldastats._core.rows import Array, Rows, map_rows
-from ldastats._data import assembly, intake
+from ldastats._core.rows import Array, map_rows
+from ldastats._data import assembly
 from ldastats._data.alignment import Given
 from ldastats._data.containers import ColumnLike, TableLike, is_lazy
-from ldastats._data.design import Design
-from ldastats._data.frames import name_row
 from ldastats._data.sample import Sample, Source
 from ldastats.exceptions import InputError, Note, Option
-from ldastats.fitting.capabilities import ScoringRule, need
+from ldastats.fitting.capabilities import ScoringRule
+from ldastats.fitting.marginal import Missing
+from ldastats.fitting.predictor import Request, Which
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.effective_rows import EffectiveRows
-from ldastats.inference.evaluation import Evaluation, Score, no_posteriors
-
-Which: TypeAlias = Literal["posterior", "log_posterior", "class", "log_odds", "scores", "canonical"]
+from ldastats.inference.evaluation import Evaluation, Score
 
 EFFECTIVE_ROWS = " effective rows"  # ends the name of the total that goes with grouped counts
 
@@ -41,127 +36,25 @@ def score_rows(score: Scorer, outputs: int, sample: Sample) -> Array:
     return map_rows(lambda rows: score(x[rows]), len(sample.codes), outputs, x.shape[1])
 
 
-def _unchanged(scores: Array) -> Array:
-    return scores
-
-
-def _against(baseline: int, scores: Array) -> Array:
-    return np.delete(scores, baseline, axis=1) - scores[:, [baseline]]
-
-
-def _decided(rule: decisions.Rule, scores: Array) -> Array:
-    return rule.decide(scores)[:, None]
-
-
-@dataclass(frozen=True)
-class _Predictor:
-    """Scores rows, finishes the scores into what was asked for, and labels them."""
-
-    design: Design
-    score: Scorer
-    finish: Callable[[Array], Array]
-    columns: pd.Index
-    gives_class: bool = False
-
-    def on_training(self, sample: Sample) -> pd.DataFrame | pd.Series:
-        return self._labelled(self._finished(sample.x)[0], sample.index)
-
-    def on_new(self, rows: TableLike) -> pd.DataFrame | pd.Series:
-        frame = self.design.frame(rows)
-        x = self.design.matrix(frame)
-        values, unscored = self._finished(x)
-        check_scored(unscored, x, frame, self.design)
-        return self._labelled(values, frame.index)
-
-    def _finished(self, x: Rows) -> tuple[Array, Array]:
-        """The finished scores of every row, and marks of the rows whose scores are not numbers."""
-        unscored = np.zeros(x.shape[0], bool)
-
-        def compute(rows: slice) -> Array:
-            scores = self.score(x[rows])
-            best = scores.max(axis=1, initial=-np.inf if scores.size else 0)
-            unscored[rows] = ~np.isfinite(best)
-            scores[unscored[rows]] = np.nan
-            return self.finish(scores)
-
-        outputs = 1 if self.gives_class else len(self.columns)
-        return map_rows(compute, x.shape[0], outputs, x.shape[1]), unscored
-
-    def _labelled(self, values: Array, index: pd.Index) -> pd.DataFrame | pd.Series:
-        if self.gives_class:
-            return decisions.labels_of(values[:, 0].astype(np.intp), self.columns, index)
-        return pd.DataFrame(values, index, self.columns, copy=False)
-
-
-def check_scored(unscored: Array, x: Rows, frame: pd.DataFrame, design: Design) -> None:
-    """Only a missing input may give a missing prediction."""
-    rows = np.flatnonzero(unscored)
-    if len(rows):
-        rows = rows[frame.iloc[rows].notna().all(axis=1).to_numpy()]
-    if not len(rows):
-        return
-    values = x[rows[:1]][0]
-    worst = int(np.argmax(np.where(np.isfinite(values), np.abs(values), np.inf)))
-    name = design.names[worst]
-    if not np.isfinite(values[worst]):
-        raise intake.not_finite(name, values[worst], frame.index, rows[0])
-    raise InputError(
-        f"Column {name!r} is too large to score at {name_row(frame.index, rows[0])}.",
-        "Correct it.",
-        column=name,
-        row=frame.index[rows[0]],
-    )
-
-
-def _predictor(
-    record: FitRecord, which: Which, rule: ScoringRule, decision: decisions.Rule
-) -> _Predictor:
-    check_choice("which", which, get_args(Which))
-    scoring = record.capabilities.scoring
-    if decision.description and which != "class":
-        options = (Option("costs"), ", ", Option("threshold"), " and ", Option("abstain"))
-        raise InputError(
-            (*options, " apply only where a class is chosen."),
-            ("Add ", Option("which", "class"), "."),
-        )
-    if not scoring.has_posteriors and (decision.description or which not in ("class", "scores")):
-        raise no_posteriors()
-    design = record.schema.design
-    classes = record.training.classes
-    if which == "scores":
-        own_scores, columns = scoring.own_scores(rule)
-        return _Predictor(design, own_scores, _unchanged, columns)
-    if which == "canonical":
-        canonical = need(record.capabilities.canonical, "canonical scores: only LDA has them")
-        canonical_scores, columns = canonical.scores(rule.dimen)
-        return _Predictor(design, canonical_scores, _unchanged, columns)
-    score = scoring.class_scores(rule)
-    if which == "class":
-        return _Predictor(design, score, partial(_decided, decision), classes, gives_class=True)
-    if which == "log_odds":
-        log_odds = record.capabilities.log_odds
-        baseline = 0 if log_odds is None else log_odds.baseline
-        return _Predictor(design, score, partial(_against, baseline), classes.delete(baseline))
-    finish = decisions.posteriors if which == "posterior" else decisions.log_posteriors
-    return _Predictor(design, score, finish, classes)
-
-
 def predict(
     record: FitRecord,
     exog: TableLike | None,
     which: Which,
     rule: ScoringRule | None = None,
     decision: decisions.Rule | None = None,
+    missing: Missing = "propagate",
 ) -> pd.DataFrame | pd.Series:
     """Score new rows, or the training rows if `exog` is None. Dask rows give a lazy result."""
-    predictor = _predictor(record, which, rule or record.rule(), decision or decisions.Rule())
+    request = Request(which, rule or record.rule(), decision or decisions.Rule(), missing)
+    request.check(record)
     if exog is None:
-        return record.training.source.map("predict() without exog", predictor.on_training)
+        return record.training.source.map("predict() without exog", request.of_training(record))
+    of_new = request.of_new(record)
     if is_lazy(exog):
         from ldastats._data.partitions import map_rows as lazily  # Dask is optional
 
-        return lazily(exog, predictor.on_new)
-    return predictor.on_new(exog)
+        return lazily(exog, of_new)
+    return of_new(exog)
 
 
 def rows_with_classes(

@@ -280,7 +280,7 @@ class Confusion:
         if self._rule.costs is not None:
             facts["Mean cost"] = self.mean_cost
         rates = self.rates
-        if self._rule.abstain is not None:
+        if self._rule.may_abstain:
             rates["abstained"] = self.abstained.to_numpy()
         formats = {"count": "count", "abstained": "count"}
         by_class = Table("Rates by class", rates, formats, notes=self.notes)

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
 from ldastats._data.priors import class_position
-from ldastats._messages import listing
-from ldastats.exceptions import InputError, Option
+from ldastats._messages import listing, warn
+from ldastats.exceptions import DataWarning, InputError, Option
 
 # The keys are class labels, or pairs of them, which may be of any type.
 CostMapping: TypeAlias = Mapping[Any, float | Mapping[Any, float]]
@@ -54,6 +54,18 @@ class Rule:
     threshold: tuple[int, float] | None = None
     abstain: float | None = None
     description: str = ""
+    min_typicality: float | None = None
+
+    @property
+    def may_abstain(self) -> bool:
+        """Whether it can leave a row that has scores without a class."""
+        return self.abstain is not None or self.min_typicality is not None
+
+    def without_atypical(self, codes: Array, typicalities: Array) -> Array:
+        """The decisions, with ABSTAINED for each row that is atypical of every class."""
+        assert self.min_typicality is not None
+        is_atypical = (typicalities < self.min_typicality).all(axis=1)
+        return np.where(is_atypical & (codes != UNSCORED), ABSTAINED, codes)
 
     def decide(self, scores: Array) -> Array:
         """A class code for each row, or ABSTAINED or UNSCORED."""
@@ -86,8 +98,15 @@ def make_rule(
     costs: Costs | None,
     threshold: Threshold | None,
     abstain: float | None,
+    *,
+    min_typicality: float | None = None,
+    positive: Hashable | None = None,
+    baseline: int = 0,
 ) -> Rule:
-    """Check the user's options and build their rule."""
+    """Check the user's options and build their rule. `baseline` is the model's, by position."""
+    if positive is not None:
+        class_position(positive, classes, "positive")
+    threshold = named_threshold(threshold, positive)
     if costs is not None and threshold is not None:
         raise InputError(
             (Option("costs"), " and ", Option("threshold"), " each move the boundary."),
@@ -102,11 +121,42 @@ def make_rule(
     if threshold is not None:
         label, cut = _checked_threshold(threshold, classes)
         cut_of_class = (class_position(label, classes, "threshold"), float(cut))
+        if baseline == 1 and not isinstance(threshold, Mapping):
+            _warn_of_baseline(classes)
         sentences.append(f"Class {label} is chosen where its posterior is above {cut:g}.")
     if abstain is not None:
         check_fraction("abstain", abstain, ends=True)
         sentences.append(f"No class where the largest posterior is below {abstain:g}.")
-    return Rule(matrix, cut_of_class, abstain, " ".join(sentences))
+    if min_typicality is not None:
+        check_fraction("min_typicality", min_typicality, ends=True)
+        sentences.append(f"No class where every typicality is below {min_typicality:g}.")
+    return Rule(matrix, cut_of_class, abstain, " ".join(sentences), min_typicality)
+
+
+def named_threshold(threshold: Threshold | None, positive: Hashable | None) -> Threshold | None:
+    """The threshold, as one that names its class if `positive` does."""
+    if positive is None:
+        return threshold
+    if threshold is None:
+        raise InputError(
+            (Option("positive"), " names the class of a threshold, and there is none."),
+            ("Add ", Option("threshold"), ", or leave out ", Option("positive"), "."),
+        )
+    if not isinstance(threshold, Mapping):
+        return {positive: threshold}
+    if list(threshold) != [positive]:
+        raise InputError(
+            (Option("threshold"), " and ", Option("positive"), " name different classes."),
+            "Name the class in only one of them.",
+        )
+    return threshold
+
+
+def _warn_of_baseline(classes: Sequence[Hashable]) -> None:
+    """Warn that a bare threshold is for the class that the coefficients are taken against."""
+    problem = f" is for the second class, {listing(classes[1:])}, which is the model's baseline."
+    remedy = ("Name the class that it is for with ", Option("positive"), ".")
+    warn(DataWarning, (Option("threshold"), problem), remedy)
 
 
 def _checked_threshold(threshold: Threshold, classes: Sequence[Hashable]) -> tuple[Hashable, float]:

@@ -1,11 +1,11 @@
 """What every fitted model shares: prediction, confusion tables, validation, summary and saving."""
 
 from dataclasses import replace
-from typing import Literal, overload
+from typing import overload
 
 import pandas as pd
 
-from ldastats._data.containers import ColumnLike, TableLike
+from ldastats._data.containers import ColumnLike, Label, TableLike
 from ldastats._data.priors import PriorLike
 from ldastats._data.sample import OR_NEW_ROWS, RowsLost, Source
 from ldastats._io.writing import PathLike
@@ -15,7 +15,8 @@ from ldastats.exceptions import DataWarning, Note, UnavailableError
 from ldastats.fitting import files, pickling, prediction
 from ldastats.fitting.capabilities import PredictionMethod
 from ldastats.fitting.equation import DiscriminantEquation, equation
-from ldastats.fitting.prediction import Which
+from ldastats.fitting.marginal import Missing
+from ldastats.fitting.predictor import TableWhich, Which, baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.splits import USUAL_FOLDS
 from ldastats.inference import decisions
@@ -133,13 +134,12 @@ class Results:
     def predict(
         self,
         exog: TableLike | None = None,
-        which: Literal[
-            "posterior", "log_posterior", "log_odds", "scores", "canonical"
-        ] = "posterior",
+        which: TableWhich = "posterior",
         *,
         prior: PriorLike | None = None,
         dimen: int | None = None,
         method: PredictionMethod = "plug-in",
+        missing: Missing = "propagate",
     ) -> pd.DataFrame: ...
 
     @overload
@@ -154,6 +154,9 @@ class Results:
         costs: Costs | None = None,
         threshold: Threshold | None = None,
         abstain: float | None = None,
+        min_typicality: float | None = None,
+        positive: Label | None = None,
+        missing: Missing = "propagate",
     ) -> pd.DataFrame | pd.Series: ...
 
     def predict(
@@ -167,17 +170,23 @@ class Results:
         costs: Costs | None = None,
         threshold: Threshold | None = None,
         abstain: float | None = None,
+        min_typicality: float | None = None,
+        positive: Label | None = None,
+        missing: Missing = "propagate",
     ) -> pd.DataFrame | pd.Series:
         """Score rows.
 
         Parameters
         ----------
         exog : table, optional
-            New rows, matched by column name. The default is the training rows. A row with a
-            missing value gets a missing result. Dask input gives a lazy result.
-        which : {"posterior", "log_posterior", "class", "log_odds", "scores", "canonical"}
-            ``"class"`` gives a Series, the others a DataFrame, with the index of `exog`.
-            ``"scores"`` are MASS's, and ``"canonical"`` those of the canonical tables.
+            New rows, matched by column name. The default is the training rows. Dask input gives a
+            lazy result.
+        which : str
+            ``"class"`` gives a Series, the others a DataFrame, with the index of `exog`:
+            ``"posterior"``, ``"log_posterior"`` or ``"log_odds"``; MASS's ``"scores"``, or the
+            ``"canonical"`` scores of the tables; the squared Mahalanobis ``"distance"`` from each
+            class, or its exact p-value, the ``"typicality"``, for which a training row is left out
+            of the fit; or whether each measurement is ``"used"``.
         prior : optional
             Other priors, for LDA and QDA.
         dimen : int, optional
@@ -187,6 +196,13 @@ class Results:
         costs, threshold, abstain : optional
             For ``which="class"``: costs by (actual, predicted) label; the posterior above which
             the second of two classes is chosen; the posterior below which none is.
+        min_typicality : float, optional
+            For ``which="class"``: a row whose every typicality is below this gets no class.
+        positive : label, optional
+            The class that `threshold` is for, in place of the second.
+        missing : {"propagate", "marginalize"}
+            A row with a missing value gets a missing result, or for LDA and QDA is scored from the
+            measurements that it has. A column that `exog` lacks then counts as missing.
 
         Returns
         -------
@@ -207,8 +223,16 @@ class Results:
         """
         record = self.fit_record
         rule = record.rule(prior, dimen, method)
-        decision = decisions.make_rule(record.schema.classes, costs, threshold, abstain)
-        return prediction.predict(record, exog, which, rule, decision)
+        decision = decisions.make_rule(
+            record.schema.classes,
+            costs,
+            threshold,
+            abstain,
+            min_typicality=min_typicality,
+            positive=positive,
+            baseline=baseline_of(record),
+        )
+        return prediction.predict(record, exog, which, rule, decision, missing)
 
     def evaluate(
         self,

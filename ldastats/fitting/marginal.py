@@ -1,0 +1,146 @@
+"""Rows that lack some measurements: which they have, and the model of those alone.
+
+A Gaussian's marginal keeps the means, variances and covariances of the columns that are present.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.rows import Array
+from ldastats._data.containers import TableLike, as_frame, has_names
+from ldastats._data.design import Design
+from ldastats._data.sample import Source
+from ldastats._messages import listing, plural, warn
+from ldastats.exceptions import DataWarning, InputError, Note, Option, UnavailableError
+from ldastats.fitting.capabilities import Marginal, ScoringRule
+from ldastats.fitting.procedure import FitRecord
+
+Missing: TypeAlias = Literal["propagate", "marginalize"]
+
+MARGINALIZE = Option("missing", "marginalize")
+_ALIKE = 0.8  # how near two names must be for one to look like a slip
+
+
+def marginal_of(record: FitRecord) -> Marginal:
+    """What gives the estimate for some predictors, or an error that says why nothing does."""
+    marginal = record.capabilities.marginal
+    if marginal is None:
+        raise UnavailableError(
+            (MARGINALIZE, " is for LDA and QDA, which model the predictors themselves."),
+            "Fit one of those, or fit this model to the measurements that the rows have.",
+        )
+    if isinstance(marginal, Note):
+        raise UnavailableError(marginal)
+    return marginal
+
+
+def check_request(record: FitRecord, which: str, rule: ScoringRule) -> None:
+    """Refuse what cannot be had from only some of the measurements."""
+    marginal_of(record)
+    if which in ("scores", "canonical") or rule.dimen is not None:
+        option = Option("which", which) if rule.dimen is None else Option("dimen")
+        raise InputError(
+            (option, " cannot be used with ", MARGINALIZE, ": the axes need every measurement."),
+            "For axes, fit the model to the measurements that the rows have.",
+        )
+
+
+def without_rows(record: FitRecord) -> FitRecord:
+    """The same model, which no longer holds its training rows."""
+    training = replace(record.training, source=Source(Note("a model for scoring keeps none.")))
+    return FitRecord(record.procedure, training, record.estimate, (), training)
+
+
+def with_predictors(record: FitRecord, keep: Sequence[int]) -> FitRecord:
+    """The marginal model of some predictors, from a record that is `without_rows`."""
+    schema = replace(record.schema, design=record.schema.design.select(keep))
+    training = replace(record.training, schema=schema)
+    return FitRecord(record.procedure, training, marginal_of(record)(keep), (), training)
+
+
+def input_frame(design: Design, rows: TableLike) -> pd.DataFrame:
+    """The input columns of new rows, where a column that is absent is missing throughout."""
+    if isinstance(rows, pd.Series) and rows.index.isin(design.inputs).any():
+        rows = rows.to_frame().T
+    if not has_names(rows):
+        return design.frame(rows)
+    frame = as_frame(rows)
+    absent = [name for name in design.inputs if name not in frame.columns]
+    if len(absent) in (0, len(design.inputs)):
+        return design.frame(rows)
+    warn_of_slips(absent, [name for name in frame.columns if name not in design.layout])
+    return frame.reindex(columns=list(design.inputs))
+
+
+def warn_of_slips(absent: Sequence[str], unused: Sequence[str]) -> None:
+    """Warn of an absent measurement that may be there under a misspelt name."""
+    spellings = {name.casefold().strip(): name for name in unused}
+    for name in absent:
+        for alike in get_close_matches(name.casefold().strip(), spellings, 1, _ALIKE):
+            warn(
+                DataWarning,
+                f"The data have no column {name!r}, so it counts as missing.",
+                f"If {spellings[alike]!r} is that measurement, rename it.",
+                column=name,
+            )
+
+
+def _inputs_of_predictors(design: Design) -> list[set[str]]:
+    """The input columns that each predictor is computed from."""
+    if not design.variables:
+        return [{name} for name in design.names]
+    return [
+        {name for part in parts for name in design.variables[part.variable].inputs}
+        for parts in design.columns
+    ]
+
+
+def patterns(record: FitRecord, frame: pd.DataFrame) -> Iterator[tuple[list[int], Array]]:
+    """The predictors that some rows have, and those rows' positions, for each pattern of gaps.
+
+    Rows that have no predictor that varied in the fit are left out.
+    """
+    needs = _inputs_of_predictors(record.schema.design)
+    class_means = record.capabilities.class_means
+    assert class_means is not None and class_means.deviations is not None
+    varies = class_means.deviations > 0
+    is_present = frame.notna().to_numpy(bool)
+    packed = pd.DataFrame(np.packbits(is_present, axis=1))
+    for rows in packed.groupby(list(packed.columns), sort=False).indices.values():
+        positions = np.asarray(rows)
+        present = set(frame.columns[is_present[positions[0]]])
+        keep = [position for position, inputs in enumerate(needs) if inputs <= present]
+        if varies[keep].any():
+            yield keep, positions
+
+
+def used(record: FitRecord, missing: Missing, rows: TableLike) -> pd.DataFrame:
+    """For each row, whether each input column goes into its prediction."""
+    design = record.schema.design
+    frame = design.frame(rows) if missing == "propagate" else input_frame(design, rows)
+    is_used = np.zeros(frame.shape, bool)
+    if missing == "propagate":
+        is_used[frame.notna().all(axis=1).to_numpy(bool)] = True
+    else:
+        for keep, positions in patterns(record, frame):
+            is_used[positions] = frame.columns.isin(design.select(keep).inputs)
+    return pd.DataFrame(is_used, frame.index, pd.Index(design.inputs))
+
+
+def notes_on_gaps(frame: pd.DataFrame, unscored: int) -> tuple[Note, ...]:
+    """What was missing from the rows, of which `unscored` had nothing to go on."""
+    is_missing = frame.isna()
+    partly_measured = int(is_missing.any(axis=1).sum()) - unscored
+    notes = []
+    if partly_measured > 0:
+        lacking = listing(frame.columns[is_missing.any()])
+        problem = f"Scored {plural(partly_measured, 'row')} without one or more of {lacking}."
+        notes.append(Note(problem, (Option("which", "used"), " says what each row's score used.")))
+    if unscored:
+        notes.append(Note(f"{plural(unscored, 'row')} had no usable measurement, and no score."))
+    return tuple(notes)
