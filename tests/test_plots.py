@@ -22,7 +22,8 @@ def ax():
 @pytest.mark.parametrize("name", plots.__all__)
 def test_every_plot_takes_axes_and_awkward_labels(name, ax):
     y, x = gaussian((30,) * 11)
-    res = LDA("_$\\bad{" + y + "$", x.add_suffix("$^$")).fit()
+    res = LDA("_$\\bad{" + y + "$", x.add_suffix("$^$"))
+    res = res.fit(pca=[2, 3]) if name == "tuning" else res.fit()
     assert getattr(plots, name)(res, ax=ax) is ax.figure
     getattr(plots, name)(res).savefig(io.BytesIO(), dpi=30)
 

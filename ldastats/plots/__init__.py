@@ -4,6 +4,7 @@ from ldastats.plots.arrow_plot import biplot
 from ldastats.plots.coefficient_plot import coefficients
 from ldastats.plots.confusion_plot import confusion
 from ldastats.plots.curve_plots import calibration, roc
+from ldastats.plots.loading_plot import loadings
 from ldastats.plots.region_plot import regions
 from ldastats.plots.residual_plot import qq
 from ldastats.plots.score_plot import scores
@@ -14,6 +15,7 @@ __all__ = [
     "calibration",
     "coefficients",
     "confusion",
+    "loadings",
     "qq",
     "regions",
     "roc",

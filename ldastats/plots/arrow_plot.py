@@ -1,30 +1,45 @@
 """The biplot: the rows on two axes, with an arrow for each predictor."""
 
 from collections.abc import Sequence
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ldastats._checks import check_choice, check_whole
 from ldastats._core.rows import Array
 from ldastats.exceptions import UnavailableError
 from ldastats.fitting.procedure import Fitted
-from ldastats.plots import layers
+from ldastats.plots import caveats, layers
 from ldastats.plots.canvas import class_key, finish, open_axes
-from ldastats.plots.fitted import axis_count, project, record_of, training_rows, within_deviations
-from ldastats.plots.style import HALO, class_styles, label_text
+from ldastats.plots.fitted import (
+    axis_count,
+    record_of,
+    training_rows,
+    within_correlations,
+    within_deviations,
+)
+from ldastats.plots.names import add_names
+from ldastats.plots.projection import Basis, project
+from ldastats.plots.style import Colors, class_styles
 
-# As shares of how far the points reach from the origin.
-_LONGEST_ARROW = 0.75
-_LABEL_ROOM = np.array([0.3, 0.07])
-_LABEL_STEP = 0.05
-_CHARACTER_WIDTH = 0.04
+Arrows: TypeAlias = Literal["coefficients", "loadings"]
+
+_LONGEST_ARROW = 0.75  # as a share of how far the points reach from the origin
 
 
 def biplot(
-    res: Fitted, *, axes: Sequence[int] = (1, 2), most: int = 10, ax: Axes | None = None
+    res: Fitted,
+    *,
+    axes: Sequence[int] = (1, 2),
+    most: int = 10,
+    arrows: Arrows = "coefficients",
+    basis: Basis = "discriminant",
+    colors: Colors | None = None,
+    ax: Axes | None = None,
 ) -> Figure:
-    """Plot the training rows' scores, with arrows for the largest standardised coefficients.
+    """Plot the training rows' scores, with arrows for the predictors that matter most.
 
     Parameters
     ----------
@@ -34,6 +49,12 @@ def biplot(
         Two axis numbers, from 1.
     most : int
         The most arrows to draw.
+    arrows : {"coefficients", "loadings"}
+        Standardised coefficients, or pooled within-class correlations with the axes.
+    basis : {"discriminant", "canonical"}
+        MASS's axes LD1, ..., or the axes Can1, ... of the canonical tables.
+    colors : dict or sequence, optional
+        A matplotlib colour for some classes by label, or for all in order.
     ax : matplotlib Axes, optional
         Where to draw. The default is a new figure.
 
@@ -44,7 +65,7 @@ def biplot(
 
     Notes
     -----
-    In R: ``plot(candisc::candisc(model))``, whose arrows are structure coefficients instead.
+    In R: ``plot(candisc::candisc(model))``, whose arrows are correlations over all the rows.
 
     The arrows share one scale, which is chosen to fit the points.
 
@@ -58,6 +79,8 @@ def biplot(
     >>> ax.get_title("left")
     'Scores and the 3 largest standardised coefficients'
     """
+    check_choice("arrows", arrows, get_args(Arrows))
+    check_whole("most", most, 0)
     record = record_of(res)
     if len(axes) != 2 or axis_count(record) < 2:
         raise UnavailableError(
@@ -65,52 +88,33 @@ def biplot(
             "For one axis, use scores() or coefficients().",
         )
     rows = training_rows(record)
-    projection = project(record, rows, axes)
-    styles = class_styles(rows.k)
-    arrows = within_deviations(record)[:, None] * projection.coefficients
-    longest = np.argsort(-np.linalg.norm(arrows, axis=1))[:most]
-    reach = float(np.quantile(np.abs(projection.points), 0.99, axis=0).max())
-    arrows *= _LONGEST_ARROW * reach / np.abs(arrows).max()
-    names = [label_text(name, 20) for name in record.training.names[longest]]
+    projection = project(record, basis).choose(axes)
+    points = projection.points(rows)
+    styles = class_styles(record.training.classes, colors)
+    if arrows == "loadings":
+        tips = np.nan_to_num(within_correlations(record, projection.coefficients))
+    else:
+        tips = within_deviations(record)[:, None] * projection.coefficients
+    longest = np.argsort(-np.linalg.norm(tips, axis=1))[:most]
+    reach = float(np.quantile(np.abs(points), 0.99, axis=0).max())
+    tips *= _LONGEST_ARROW * reach / np.abs(tips).max()
 
     ax = open_axes(ax)
-    remark = layers.draw_rows(ax, projection.points, rows, styles, alpha=0.4)
-    _draw_arrows(ax, arrows[longest], names, reach)
+    remark = layers.draw_rows(ax, points, rows, styles)
+    _draw_arrows(ax, tips[longest], list(record.training.names[longest]))
     ax.set_aspect("equal", "datalim")
-    which = f"the {most} largest" if len(arrows) > most else "the"
-    title = f"Scores and {which} standardised coefficients{remark}"
+    which = f"the {most} largest" if len(tips) > most else "the"
+    what = "loadings" if arrows == "loadings" else "standardised coefficients"
     x_title, y_title = projection.titles
-    return finish(ax, title, x_title, y_title, class_key(record.schema, layers.point_marks(styles)))
+    key = class_key(record.schema, layers.point_marks(styles))
+    notes = [caveats.TRAINING_SCORES, *caveats.of_fit(record)]
+    return finish(ax, f"Scores and {which} {what}{remark}", x_title, y_title, key, notes)
 
 
-def _draw_arrows(ax: Axes, tips: Array, names: Sequence[str], reach: float) -> None:
-    """Draw named arrows from the origin, and widen the plot to hold the names."""
-    arrow = {"arrowstyle": "-|>", "color": "black", "lw": 1, "shrinkA": 0}
-    leader = {"arrowstyle": "-", "color": "0.5", "lw": 0.5, "shrinkA": 0, "shrinkB": 0}
-    for tip, name, (x, y) in zip(tips, names, _label_places(tips, reach), strict=True):
-        ax.annotate("", tip, (0, 0), arrowprops=arrow)
-        ax.annotate(
-            name,
-            tip,
-            (x, y),
-            size="small",
-            path_effects=HALO,
-            arrowprops=leader,
-            ha="left" if x > 0 else "right",
-            va="center",
-        )
-        far_end = x + np.copysign(_CHARACTER_WIDTH * reach * len(name), x)
-        ax.update_datalim([(far_end, 1.1 * y)])
-
-
-def _label_places(tips: Array, reach: float) -> list[Array]:
-    """A place just past each tip, moved up or down until it is clear of the earlier labels."""
-    room = _LABEL_ROOM * reach
-    places: list[Array] = []
+def _draw_arrows(ax: Axes, tips: Array, names: Sequence[str]) -> None:
+    """Draw named arrows from the origin, and widen the plot to hold them."""
+    arrow = {"arrowstyle": "-|>", "color": "black", "lw": 1, "shrinkA": 0, "shrinkB": 0}
     for tip in tips:
-        place = 1.04 * tip
-        step = np.array([0, np.copysign(_LABEL_STEP, place[1])]) * reach
-        while any((np.abs(place - other) < room).all() for other in places):
-            place = place + step
-        places.append(place)
-    return places
+        ax.annotate("", tip, (0, 0), arrowprops=arrow, in_layout=False)
+    ax.update_datalim(1.15 * tips)
+    add_names(ax, tips, names)

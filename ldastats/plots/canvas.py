@@ -32,6 +32,10 @@ class Key:
     labels: Sequence[str]
     title: str = ""
 
+    def with_entry(self, mark: Artist, label: str) -> "Key":
+        """The same key with one more entry."""
+        return Key([*self.marks, mark], [*self.labels, label], self.title)
+
 
 def class_key(schema: Schema, marks: Sequence[Artist]) -> Key:
     """The key of a mark for each class."""
@@ -53,8 +57,16 @@ def figure_of(ax: Axes) -> Figure:
     return ax.figure.figure
 
 
-def finish(ax: Axes, title: str, x_title: str, y_title: str, key: Key | None = None) -> Figure:
-    """Add the titles and the legend, and give the figure."""
+def finish(
+    ax: Axes,
+    title: str,
+    x_title: str,
+    y_title: str,
+    key: Key | None = None,
+    notes: Sequence[str] = (),
+) -> Figure:
+    """Add the titles, the legend and the caveats, and give the figure."""
+    add_notes(ax, notes)
     ax.set(xlabel=x_title, ylabel=y_title)
     ax.set_title(title, loc="left", fontsize="medium")
     if key is not None and 0 < len(key.marks) <= _MOST_ENTRIES:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -15,7 +14,8 @@ from ldastats.fitting.procedure import Fitted
 from ldastats.inference.log_odds import LogOdds
 from ldastats.plots.canvas import Key, finish, open_axes
 from ldastats.plots.fitted import record_of, within_deviations
-from ldastats.plots.style import GUIDE_COLOUR, GUIDE_WIDTH, label_text, style_at
+from ldastats.plots.style import label_text, style_at
+from ldastats.plots.ticks import draw_named_rows
 
 _SHARE_OF_A_ROW = 0.8
 
@@ -103,7 +103,7 @@ def coefficients(
             lw=1.2,
         )
         bars.append(bar)
-    _draw_named_rows(ax, table.index[terms])
+    draw_named_rows(ax, list(table.index[terms]))
 
     title = f"Log-odds against class {label_text(log_odds.classes[log_odds.baseline])}"
     title += f", {1 - alpha:.0%} intervals" if has_intervals else "; no valid intervals"
@@ -119,12 +119,3 @@ def _margins(log_odds: LogOdds, slopes: Array, alpha: float) -> Array:
     stacked = log_odds.conf_int(alpha, "wald")["lower"].to_numpy()
     lower = stacked.reshape(slopes.shape[1], -1).T
     return np.nan_to_num(slopes - lower[1:])
-
-
-def _draw_named_rows(ax: Axes, names: pd.Index) -> None:
-    """Name a striped row for each predictor, from the top down, and mark zero."""
-    for row in range(1, len(names), 2):
-        ax.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=-1)
-    ax.axvline(0, color=GUIDE_COLOUR, lw=GUIDE_WIDTH, zorder=0)
-    ax.set_yticks(range(len(names)), [label_text(name) for name in names])
-    ax.set_ylim(len(names) - 0.5, -0.5)

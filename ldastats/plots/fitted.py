@@ -1,13 +1,13 @@
 """What the plots read from a fitted model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import numpy as np
 
+from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
 from ldastats._core.whiten import deviations
 from ldastats._data.sample import Sample
-from ldastats.exceptions import InputError, Option, UnavailableError
-from ldastats.fitting.prediction import score_rows
+from ldastats.exceptions import InputError
+from ldastats.fitting.checks import CanonicalAnalysis
 from ldastats.fitting.procedure import FitRecord, Fitted
 
 
@@ -41,32 +41,20 @@ def axis_count(record: FitRecord) -> int:
     return 0 if axes is None else axes.count
 
 
-@dataclass(frozen=True)
-class Projection:
-    """Rows, class centroids and coefficients on some axes, with a title for each axis."""
-
-    points: Array
-    centroids: Array
-    coefficients: Array
-    titles: list[str]
+def within_moments(record: FitRecord) -> Moments:
+    """The ordinary class statistics, which a saved model keeps in its canonical tables."""
+    canonical = record.capabilities.canonical
+    if isinstance(canonical, CanonicalAnalysis):
+        return canonical.tables.moments
+    return record.training.source.moments()
 
 
-def project(record: FitRecord, rows: Sample, axis_numbers: Sequence[int]) -> Projection:
-    """Place rows on the model's axes, which are numbered from 1."""
-    axes = record.capabilities.axes
-    if axes is None or not axes.count:
-        raise UnavailableError("This plot needs the axes of an LDA whose class means differ.")
-    if not set(axis_numbers) <= set(range(1, axes.count + 1)):
-        raise InputError(
-            (Option("axes"), f" is {tuple(axis_numbers)}, and the model lacks such an axis."),
-            f"Choose among the model's, 1 to {axes.count}.",
-        )
-    positions = [number - 1 for number in axis_numbers]
-    on_every_axis = axes.scorer(record.prior)
-    shares = axes.proportion_of_trace.iloc[positions]
-    return Projection(
-        points=score_rows(lambda block: on_every_axis(block)[:, positions], len(positions), rows),
-        centroids=axes.centroids(record.prior)[:, positions],
-        coefficients=axes.fit.scaling[:, positions],
-        titles=[f"{name} ({share:.1%} of trace)" for name, share in shares.items()],
-    )
+def within_correlations(record: FitRecord, coefficients: Array) -> Array:
+    """Predictors x axes: their pooled within-class correlations, or NaN for a constant."""
+    moments = within_moments(record)
+    root = moments.within
+    scores = root @ coefficients
+    df = moments.n - len(moments.counts)
+    predictor_norms = deviations(root, df, moments.magnitude) * np.sqrt(df)
+    norms = np.outer(predictor_norms, np.linalg.norm(scores, axis=0))
+    return root.T @ scores / np.where(norms > 0, norms, np.nan)

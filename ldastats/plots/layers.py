@@ -4,22 +4,34 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from scipy import stats
+from scipy.spatial import ConvexHull
 
 from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
-from ldastats.plots.style import HALO, Style, label_text
+from ldastats.plots.names import add_names
+from ldastats.plots.style import Style
 
 _MOST_POINTS = 3000
 _LEAST_POINTS_OF_A_CLASS = 50
 _FEW_POINTS = 400
+MOST_NAMED_CLASSES = 60
 
 
-def draw_rows(ax: Axes, points: Array, rows: Sample, styles: Sequence[Style], alpha: float) -> str:
+def draw_rows(
+    ax: Axes, points: Array, rows: Sample, styles: Sequence[Style], named: Array | None = None
+) -> str:
     """Draw a point for each row, and give the title's remark if there are too many for that."""
     members = _thinned(rows)
+    if named is not None:
+        members = [
+            np.union1d(chosen, named[rows.codes[named] == code])
+            for code, chosen in enumerate(members)
+        ]
     drawn = sum(map(len, members))
     # Rare classes go on top.
     largest_first = sorted(range(rows.k), key=lambda code: -len(members[code]))
@@ -27,10 +39,10 @@ def draw_rows(ax: Axes, points: Array, rows: Sample, styles: Sequence[Style], al
         ax.scatter(
             points[members[code], 0],
             points[members[code], 1],
-            s=18 if drawn < _FEW_POINTS else 9,
+            s=24 if drawn < _FEW_POINTS else 12,
             c=styles[code].colour,
             marker=styles[code].marker,
-            alpha=alpha,
+            alpha=0.8 if drawn < _FEW_POINTS else 0.65,
             linewidths=0,
         )
     if drawn == len(rows.codes):
@@ -57,19 +69,32 @@ def point_marks(styles: Sequence[Style]) -> list[Line2D]:
 
 def draw_centroids(ax: Axes, centroids: Array, classes: pd.Index, styles: Sequence[Style]) -> None:
     """Mark and name the centre of each class."""
-    for centroid, label, style in zip(centroids, classes, styles, strict=True):
+    for centroid, style in zip(centroids, styles, strict=True):
         x, y = centroid
         ax.scatter(x, y, s=70, c=style.colour, marker=style.marker, edgecolors="black", zorder=4)
-        ax.annotate(
-            label_text(label, 24),
-            (x, y),
-            (6, 6),
-            textcoords="offset points",
-            weight="bold",
-            size="small",
-            path_effects=HALO,
-            zorder=5,
-        )
+    if len(classes) <= MOST_NAMED_CLASSES:
+        add_names(ax, centroids, list(classes), bold=True)
+
+
+def draw_unlabelled(ax: Axes, points: Array) -> Artist:
+    """Mark the rows that have no class with a star, which no class has."""
+    size = 170 if len(points) <= MOST_NAMED_CLASSES else 50
+    x, y = points.T
+    ax.scatter(x, y, size, "black", marker="*", edgecolors="white", linewidths=0.7, zorder=5)
+    return Line2D([], [], color="black", marker="*", markersize=9, ls="")
+
+
+def draw_hulls(ax: Axes, points: Array, rows: Sample, styles: Sequence[Style]) -> None:
+    """Shade the convex hull of each class."""
+    for code, style in enumerate(styles):
+        corners = points[rows.codes == code]
+        if len(corners) < 2:
+            continue
+        if len(corners) > 2:
+            # Joggling gives a hull even to points that lie on a line.
+            corners = corners[ConvexHull(corners, qhull_options="QJ").vertices]
+        shade = to_rgba(style.colour, 0.1)
+        ax.fill(*corners.T, facecolor=shade, edgecolor=style.colour, lw=0.9, zorder=0.5)
 
 
 def draw_ellipses(
@@ -89,4 +114,4 @@ def draw_ellipses(
         variances, directions = np.linalg.eigh(np.cov(members.T, aweights=weights))
         half_axes = directions * np.sqrt(np.abs(variances))
         x, y = centre[:, None] + half_axes @ circle
-        ax.plot(x, y, color=style.colour, ls=style.line, lw=1.1)
+        ax.plot(x, y, color=style.colour, lw=1.1)

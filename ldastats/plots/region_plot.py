@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
+from ldastats._checks import check_choice
 from ldastats._core.linear import Scorer
 from ldastats._core.rows import Array, map_rows
 from ldastats._data.frames import is_number
@@ -16,13 +18,16 @@ from ldastats._data.sample import Sample
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting.procedure import FitRecord, Fitted
-from ldastats.plots import layers
+from ldastats.plots import caveats, layers
 from ldastats.plots.canvas import class_key, finish, open_axes
-from ldastats.plots.fitted import axis_count, project, record_of, training_rows
-from ldastats.plots.style import COLOURS, Style, class_styles, label_text
+from ldastats.plots.fitted import axis_count, record_of, training_rows
+from ldastats.plots.projection import Basis, nearest_centroid_rule, project
+from ldastats.plots.style import Colors, Style, class_styles, label_text
 
 _GRID_SIDE = 300
+_MOST_SCORES_AT_ONCE = 1_000_000
 _MARGIN = 0.04
+_FEW_CLASSES = 7
 _MOST_VALUES_OF_A_CODE = 10
 
 
@@ -37,7 +42,12 @@ class _Plane:
 
 
 def regions(
-    res: Fitted, *, predictors: Sequence[str] | None = None, ax: Axes | None = None
+    res: Fitted,
+    *,
+    predictors: Sequence[str] | None = None,
+    basis: Basis = "discriminant",
+    colors: Colors | None = None,
+    ax: Axes | None = None,
 ) -> Figure:
     """Plot the decision regions of any model, with their boundaries and the training rows.
 
@@ -48,6 +58,11 @@ def regions(
     predictors : sequence of str, optional
         Two numeric predictors that span the plane. The others are held at their mean or mode. The
         default is the model's only two predictors, or else an LDA's first two axes.
+    basis : {"discriminant", "canonical"}
+        MASS's axes LD1, ..., or the axes Can1, ... of the canonical tables. "canonical" always
+        draws on axes, and so takes no `predictors`.
+    colors : dict or sequence, optional
+        A matplotlib colour for some classes by label, or for all in order.
     ax : matplotlib Axes, optional
         Where to draw. The default is a new figure.
 
@@ -72,21 +87,33 @@ def regions(
     """
     record = record_of(res)
     rows = training_rows(record)
-    plane = _choose_plane(record, rows, predictors)
-    styles = class_styles(rows.k)
+    plane = _choose_plane(record, rows, predictors, basis)
+    styles = class_styles(record.training.classes, colors)
     ax = open_axes(ax)
     _draw_regions(ax, plane, styles)
-    remark = layers.draw_rows(ax, plane.points, rows, styles, alpha=0.65)
-    if rows.k > len(COLOURS):  # colours repeat, so name the classes in place
+    remark = layers.draw_rows(ax, plane.points, rows, styles)
+    if _FEW_CLASSES < rows.k <= layers.MOST_NAMED_CLASSES:  # too many to look up in the legend
         centres = [plane.points[rows.codes == code].mean(axis=0) for code in range(rows.k)]
         layers.draw_centroids(ax, np.array(centres), record.training.classes, styles)
     title = f"Decision regions{plane.remark}{remark}"
     x_title, y_title = plane.titles
-    return finish(ax, title, x_title, y_title, class_key(record.schema, layers.point_marks(styles)))
+    key = class_key(record.schema, layers.point_marks(styles))
+    notes = [caveats.TRAINING_SCORES, *caveats.of_fit(record)]
+    return finish(ax, title, x_title, y_title, key, notes)
 
 
-def _choose_plane(record: FitRecord, rows: Sample, predictors: Sequence[str] | None) -> _Plane:
+def _choose_plane(
+    record: FitRecord, rows: Sample, predictors: Sequence[str] | None, basis: Basis
+) -> _Plane:
     """The plane that was asked for, or the one that the model suggests."""
+    check_choice("basis", basis, get_args(Basis))
+    if basis == "canonical":
+        if predictors is not None:
+            raise InputError(
+                (Option("predictors"), " and ", Option("basis", basis), " name different planes."),
+                "Leave one out.",
+            )
+        return _plane_of_axes(record, rows, basis)
     inputs = list(record.schema.design.inputs)
     if len(inputs) < 2:
         raise UnavailableError(
@@ -97,25 +124,29 @@ def _choose_plane(record: FitRecord, rows: Sample, predictors: Sequence[str] | N
     if len(inputs) == 2:
         return _plane_of_predictors(record, rows, inputs)
     if axis_count(record) >= 2:
-        return _plane_of_axes(record, rows)
+        return _plane_of_axes(record, rows, basis)
     raise UnavailableError(
         "Regions need a plane, and the model has neither two predictors nor two axes.",
         ("Pass ", Option("predictors"), f" with two of {listing(inputs)}."),
     )
 
 
-def _plane_of_axes(record: FitRecord, rows: Sample) -> _Plane:
+def _plane_of_axes(record: FitRecord, rows: Sample, basis: Basis) -> _Plane:
     """The first two axes, on which the rule is the nearest centroid, allowing for the priors."""
-    projection = project(record, rows, (1, 2))
-    centroids = projection.centroids
-    log_prior = np.log(np.maximum(record.prior, 1e-300))  # contours need finite scores
-    constants = log_prior - (centroids**2).sum(axis=1) / 2
+    every_axis = project(record, basis)
+    if every_axis.count < 2:
+        raise UnavailableError("Regions need two axes, and the model has one.", "Use scores().")
+    projection = every_axis.choose((1, 2))
+    slopes, constants = nearest_centroid_rule(record, basis, 2)
+    constants = np.maximum(constants, -1e300)  # contours need finite scores
 
     def score(grid: Array) -> Array:
-        return grid @ centroids.T + constants
+        return grid @ slopes + constants
 
-    remark = " of the rule with dimen=2" if axis_count(record) > 2 else ""
-    return _Plane(projection.points, score, projection.titles, remark)
+    remark = ""
+    if every_axis.count > 2:
+        remark = " of the rule " + ("on these axes" if basis == "canonical" else "with dimen=2")
+    return _Plane(projection.points(rows), score, projection.titles, remark)
 
 
 def _plane_of_predictors(record: FitRecord, rows: Sample, pair: list[str]) -> _Plane:
@@ -168,9 +199,8 @@ def _draw_regions(ax: Axes, plane: _Plane, styles: Sequence[Style]) -> None:
     margin = _MARGIN * np.where(high > low, high - low, 1)
     x, y = np.linspace(low - margin, high + margin, _GRID_SIDE).T
     grid = np.dstack(np.meshgrid(x, y)).reshape(-1, 2)
-    scores = plane.score(grid).reshape(_GRID_SIDE, _GRID_SIDE, -1)
-    is_unscored = np.isnan(scores).any(axis=2)
-    best = np.ma.array(scores.argmax(axis=2), mask=is_unscored)
+    winners, margins = _winners(plane.score, grid, len(styles))
+    best = np.ma.array(winners, mask=np.isnan(margins))
     ax.imshow(
         best,
         ListedColormap([style.colour for style in styles]),
@@ -184,6 +214,31 @@ def _draw_regions(ax: Axes, plane: _Plane, styles: Sequence[Style]) -> None:
     )
     # The other classes' boundaries already enclose the last.
     for code in np.unique(best.compressed())[:-1]:
-        best_of_others = np.delete(scores, code, axis=2).max(axis=2)
-        lead = np.ma.masked_invalid(scores[..., code] - best_of_others)
-        ax.contour(x, y, lead, [0], colors="black", linewidths=1)
+        window = _around(winners == code)
+        lead = np.where(winners[window] == code, margins[window], -margins[window])
+        lead = np.ma.masked_invalid(lead)
+        ax.contour(x[window[1]], y[window[0]], lead, [0], colors="black", linewidths=0.8)
+    ax.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
+
+
+def _winners(score: Scorer, grid: Array, classes: int) -> tuple[Array, Array]:
+    """The best class at each point of the grid, and its lead over the next, or NaN if unscored."""
+    winners = np.zeros(len(grid), int)
+    margins = np.zeros(len(grid))
+    block_rows = max(_MOST_SCORES_AT_ONCE // classes, 1)
+    for start in range(0, len(grid), block_rows):
+        block = slice(start, start + block_rows)
+        scores = score(grid[block])
+        winners[block] = scores.argmax(axis=1)
+        second, first = np.partition(scores, -2, axis=1)[:, -2:].T  # any NaN sorts last
+        margins[block] = first - second
+    return winners.reshape(_GRID_SIDE, -1), margins.reshape(_GRID_SIDE, -1)
+
+
+def _around(is_inside: Array) -> tuple[slice, slice]:
+    """The rows and columns of the grid that hold a region, and one more on each side."""
+    rows, columns = np.nonzero(is_inside)
+    return (
+        slice(max(rows.min() - 1, 0), rows.max() + 2),
+        slice(max(columns.min() - 1, 0), columns.max() + 2),
+    )

@@ -8,17 +8,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ldastats._checks import check_fraction
+from ldastats._core.rows import Array
 from ldastats._data.containers import ColumnLike, TableLike
 from ldastats._data.sample import Sample
 from ldastats.exceptions import InputError, Option
 from ldastats.fitting.prediction import rows_with_classes
 from ldastats.fitting.procedure import FitRecord, Fitted
-from ldastats.plots import layers
+from ldastats.plots import cases, caveats, layers
 from ldastats.plots.canvas import class_key, finish, open_axes
-from ldastats.plots.fitted import Projection, axis_count, project, record_of
-from ldastats.plots.style import Style, class_styles
+from ldastats.plots.cases import RowLabels
+from ldastats.plots.fitted import record_of
+from ldastats.plots.names import add_names
+from ldastats.plots.projection import Basis, nearest_centroid_rule, project
+from ldastats.plots.style import Colors, Style, class_styles
 
-_MANY_CLASSES = 7
+# As shares of the histograms' height.
+_ABOVE_THE_AXIS = 0.06
+_HEADROOM = 1.12
 
 
 def scores(
@@ -28,21 +34,40 @@ def scores(
     *,
     axes: int | Sequence[int] | None = None,
     level: float = 0.95,
+    basis: Basis = "discriminant",
+    colors: Colors | None = None,
+    ellipses: bool = True,
+    hulls: bool = False,
+    labels: RowLabels = False,
+    unlabelled: TableLike | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """Plot discriminant scores with centroids and ellipses, or as histograms for one axis.
+
+    The histograms of two classes show the cutoff, at which the model's choice changes.
 
     Parameters
     ----------
     res : results
         A fitted model that has axes, such as an LDA.
     endog, exog : optional
-        The classes and predictors of other rows. `exog` alone must hold the response. The default
-        is the training rows.
+        The classes and predictors of other rows. The default is the training rows. Given `exog`
+        alone, its rows that have no response are drawn as `unlabelled`.
     axes : int or sequence of int, optional
         One or two axis numbers, from 1. The default is the first two, or the only one.
     level : float
         Each ellipse would hold this share of a normal class with that class's own covariance.
+    basis : {"discriminant", "canonical"}
+        MASS's axes LD1, ..., or the axes Can1, ... of the canonical tables.
+    colors : dict or sequence, optional
+        A matplotlib colour for some classes by label, or for all in order.
+    ellipses, hulls : bool
+        Whether to draw each class's ellipse, and its convex hull, on two axes.
+    labels : bool, dict, Series or sequence
+        Names for the points: True for the index, a mapping from the index for some rows, or a
+        name for every row in order.
+    unlabelled : table, optional
+        Rows of unknown class. Each is drawn as a star, and named by its index.
     ax : matplotlib Axes, optional
         Where to draw. The default is a new figure.
 
@@ -67,44 +92,86 @@ def scores(
     """
     check_fraction("level", level)
     record = record_of(res)
-    rows = rows_with_classes(record, endog, exog).sample("A plot")
-    axis_numbers = _axis_numbers(record, axes)
-    projection = project(record, rows, axis_numbers)
-    styles = class_styles(rows.k)
-    centroids_name = "centroids" if exog is None else "training centroids"
-    ax = open_axes(ax)
-    if len(axis_numbers) == 1:
-        outlines = _draw_histograms(ax, projection, rows, styles)
-        title = f"Discriminant scores, with {centroids_name}"
-        key = class_key(record.schema, outlines)
-        return finish(ax, title, projection.titles[0], "Density within the class", key)
-    alpha = 0.65 if rows.k < _MANY_CLASSES else 0.4
-    remark = layers.draw_rows(ax, projection.points, rows, styles, alpha)
-    layers.draw_ellipses(ax, projection.points, rows, styles, level)
-    layers.draw_centroids(ax, projection.centroids, record.training.classes, styles)
-    title = f"Scores, {centroids_name} and {level:.0%} ellipses{remark}"
-    x_title, y_title = projection.titles
-    return finish(ax, title, x_title, y_title, class_key(record.schema, layers.point_marks(styles)))
-
-
-def _axis_numbers(record: FitRecord, axes: int | Sequence[int] | None) -> list[int]:
-    """The one or two axes to draw."""
-    if axes is None:
-        return [1, 2] if axis_count(record) >= 2 else [1]
-    numbers: list[int] = np.atleast_1d(axes).tolist()
-    if len(numbers) not in (1, 2):
+    projection = project(record, basis).choose(axes)
+    if projection.count > 2:
         raise InputError(
-            (Option("axes"), f" has {len(numbers)} numbers."),
+            (Option("axes"), f" has {projection.count} numbers."),
             "Give one or two axis numbers, such as (1, 2).",
         )
-    return numbers
+    exog, without_class = cases.split_unlabelled(record, endog, exog)
+    rows = rows_with_classes(record, endog, exog).sample("A plot")
+    points = projection.points(rows)
+    styles = class_styles(record.training.classes, colors)
+    named, names = cases.named_rows(rows, labels)
+    unknowns = [
+        cases.place_unlabelled(record, projection, table)
+        for table in (without_class, unlabelled)
+        if table is not None
+    ]
+    shown = ["centroids" if exog is None else "training centroids"]
+
+    ax = open_axes(ax)
+    if projection.count == 1:
+        marks = _draw_histograms(ax, points[:, 0], projection.centroids[:, 0], rows, styles)
+        if rows.k == 2:
+            shown += _draw_cutoff(ax, record, basis)
+        title = f"Discriminant scores, with {' and '.join(shown)}"
+        y_title = "Density within the class"
+    else:
+        remark = layers.draw_rows(ax, points, rows, styles, named)
+        if ellipses:
+            layers.draw_ellipses(ax, points, rows, styles, level)
+            shown.append(f"{100 * level:g}% ellipses")
+        if hulls:
+            layers.draw_hulls(ax, points, rows, styles)
+            shown.append("hulls")
+        layers.draw_centroids(ax, projection.centroids, record.training.classes, styles)
+        marks = list(layers.point_marks(styles))
+        title = f"{', '.join(['Scores', *shown[:-1]])} and {shown[-1]}{remark}"
+        y_title = projection.titles[1]
+    key = class_key(record.schema, marks)
+    if unknowns:
+        key = key.with_entry(_draw_unknowns(ax, unknowns), "Unlabelled")
+    if names and projection.count == 1:
+        ax.plot(*_in_the_plane(ax, points[named]).T, "k|")
+    add_names(ax, _in_the_plane(ax, points[named]), names)
+    notes = [caveats.TRAINING_SCORES] if exog is None else []
+    return finish(ax, title, projection.titles[0], y_title, key, notes + caveats.of_fit(record))
+
+
+def _in_the_plane(ax: Axes, points: Array) -> Array:
+    """The points themselves, or for scores on one axis, places just above that axis."""
+    if points.shape[1] == 2:
+        return points
+    return np.column_stack([points, np.full(len(points), _ABOVE_THE_AXIS * ax.get_ylim()[1])])
+
+
+def _draw_unknowns(ax: Axes, unknowns: Sequence[tuple[Array, list[str]]]) -> Artist:
+    """Draw the rows that have no class, name them if they are few, and give the legend's mark."""
+    points = _in_the_plane(ax, np.vstack([places for places, _ in unknowns]))
+    mark = layers.draw_unlabelled(ax, points)
+    if len(points) <= layers.MOST_NAMED_CLASSES:
+        add_names(ax, points, [name for _, names in unknowns for name in names], bold=True)
+    return mark
+
+
+def _draw_cutoff(ax: Axes, record: FitRecord, basis: Basis) -> list[str]:
+    """Mark the score at which two classes tie, and give the title's word for it."""
+    (slopes,), constants = nearest_centroid_rule(record, basis, 1)
+    cutoff = (constants[0] - constants[1]) / (slopes[1] - slopes[0])
+    if not np.isfinite(cutoff):  # a class with no prior is never chosen
+        return []
+    top = _HEADROOM * ax.get_ylim()[1]
+    ax.set_ylim(0, top)
+    ax.axvline(cutoff, color="black", lw=1.2, ls="--", gid="cutoff")
+    add_names(ax, np.array([[cutoff, 0.93 * top]]), [f"Cutoff {cutoff:z.2f}"])
+    return ["cutoff"]
 
 
 def _draw_histograms(
-    ax: Axes, projection: Projection, rows: Sample, styles: Sequence[Style]
+    ax: Axes, values: Array, centroids: Array, rows: Sample, styles: Sequence[Style]
 ) -> list[Artist]:
     """Draw each class's histogram with its centroid below, and give the outlines."""
-    values = projection.points[:, 0]
     bins = int(np.clip(1.5 * np.sqrt(len(values)), 12, 80))
     edges = np.histogram_bin_edges(values, bins)
     outlines: list[Artist] = []
@@ -116,7 +183,7 @@ def _draw_histograms(
         ax.stairs(density, edges, fill=True, color=style.colour, alpha=0.2)
         outlines.append(ax.stairs(density, edges, color=style.colour, ls=style.line, lw=1.5))
         ax.plot(
-            projection.centroids[code, 0],
+            centroids[code],
             0,
             style.marker,
             color=style.colour,

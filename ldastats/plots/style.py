@@ -1,12 +1,30 @@
 """How each class looks, and how a user's label is shown."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import TypeAlias
 
+import pandas as pd
+from matplotlib.colors import is_color_like, to_hex
 from matplotlib.patheffects import AbstractPathEffect, withStroke
+from matplotlib.typing import ColorType
 
-# Okabe and Ito's colours, which are safe for the colour-blind. Their count is prime to those of
-# the markers and the lines, so that a whole style is slow to repeat.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#333333")
+from ldastats._data.containers import Label
+from ldastats._data.priors import class_position
+from ldastats.exceptions import InputError, Option
+
+Colors: TypeAlias = Mapping[Label, ColorType] | Sequence[ColorType] | pd.Series
+
+# The first seven are Okabe and Ito's, which are safe for the colour-blind. The count is prime to
+# those of the markers and the lines, so that a whole style is slow to repeat.
+COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#333333"),
+    *("#6A1FB5", "#8FB800", "#A50F2D", "#F032E6", "#7A4B12", "#1F3BFF", "#00C2C2"),
+    *("#1B5E20", "#FF3B5C", "#8C8C8C", "#14216B", "#A98BFF", "#20C740", "#7B1F63"),
+    *("#FF9478", "#7D7A00", "#005F66", "#E0007F", "#BFA46F", "#B84DFF", "#F01800"),
+    "#6B5B95",
+)
 _MARKERS = "os^Dv<>PXph"
 _LINES = ("-", "--", "-.", ":")
 
@@ -35,15 +53,61 @@ def style_at(position: int) -> Style:
     )
 
 
-def class_styles(count: int) -> list[Style]:
-    """A style for each class, in order."""
-    return [style_at(position) for position in range(count)]
+def class_styles(classes: pd.Index, colors: Colors | None = None) -> list[Style]:
+    """A style for each class, in order, in any colours that the user chose."""
+    styles = [style_at(position) for position in range(len(classes))]
+    if colors is None:
+        return styles
+    if isinstance(colors, Mapping | pd.Series):
+        labels = list(classes)
+        chosen = {class_position(key, labels, "colors"): value for key, value in colors.items()}
+    elif isinstance(colors, str) or len(colors) < len(classes):
+        raise InputError(
+            (Option("colors"), f" does not have a colour for each of the {len(classes)} classes."),
+            "Give a list in the order of the classes, or a dict from class to colour.",
+        )
+    else:
+        chosen = dict(zip(range(len(classes)), colors, strict=False))
+    for position, colour in chosen.items():
+        if not is_color_like(colour):
+            raise InputError(
+                (f"{colour!r} in ", Option("colors"), " is not a colour."),
+                "Use one of matplotlib's, such as 'navy' or '#0072B2'.",
+            )
+        styles[position] = replace(styles[position], colour=to_hex(colour, keep_alpha=True))
+    return styles
 
 
 def label_text(label: object, longest: int = 28) -> str:
     """A user's label, shortened in the middle, and never read as mathematics."""
-    text = " ".join(str(label).split())
-    if len(text) > longest:
-        beginning = text[: longest - _KEPT_ENDING - 1]
-        text = f"{beginning}…{text[-_KEPT_ENDING:]}"
-    return text.replace("$", r"\$")
+    return short_labels([label], longest)[0]
+
+
+def short_labels(labels: Iterable[object], longest: int = 28) -> list[str]:
+    """Users' labels, shortened so that they still differ, and never read as mathematics."""
+    texts = [" ".join(str(label).split()) for label in labels]
+    distinct = len(set(texts))
+    shortened = next(words for words in _shortenings(texts, longest) if len(set(words)) == distinct)
+    return [text.replace("$", r"\$") for text in shortened]
+
+
+def _shortenings(texts: list[str], longest: int) -> Iterator[list[str]]:
+    """Ways to shorten some texts, from the best. The last leaves them whole."""
+    shared = _shared_start([text for text in texts if len(text) > longest])
+    for length in count(longest, 2):
+        for ending in (min(_KEPT_ENDING, length // 3), 2 * length // 3, 0):
+            yield [_without_middle(text, length, ending) for text in texts]
+        endings = [text if len(text) <= length else f"…{text[shared:]}" for text in texts]
+        yield [_without_middle(text, length, 0) for text in endings]
+
+
+def _shared_start(texts: list[str]) -> int:
+    """How many characters all the texts begin with."""
+    columns = zip(*texts, strict=False)
+    return next((place for place, column in enumerate(columns) if len(set(column)) > 1), 0)
+
+
+def _without_middle(text: str, length: int, ending: int) -> str:
+    if len(text) <= length:
+        return text
+    return f"{text[: length - ending - 1]}…{text[len(text) - ending :]}"
