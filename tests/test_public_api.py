@@ -19,6 +19,7 @@ from ldastats._render.summary_table import SummaryTable
 from ldastats.fitting.equation import DiscriminantEquation
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.contrasts import Prediction
+from ldastats.inference.cutoffs import Cutoff
 from ldastats.inference.evaluation import Evaluation
 from ldastats.inference.repeats import FoldEvaluation
 from ldastats.models.log_odds import Equation
@@ -31,7 +32,7 @@ MODULES += ["pytest_plugin"]
 # Users are handed these and never make them, so their constructors are not public.
 RETURNED = [Confusion, Equation, Evaluation, Prediction, Stepwise, Summary, SummaryTable]
 RETURNED += [Bootstrap, DiscriminantEquation]
-RETURNED += [FoldEvaluation]
+RETURNED += [Cutoff, FoldEvaluation]
 RETURNED += [PermutationTest]
 MOST_ANY = 8
 

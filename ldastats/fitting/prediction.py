@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -15,19 +16,17 @@ from ldastats._data.sample import Sample, Source
 from ldastats.exceptions import InputError, Note, Option
 from ldastats.fitting.capabilities import ScoringRule
 from ldastats.fitting.marginal import Missing
-from ldastats.fitting.predictor import Request, Which
+from ldastats.fitting.predictor import Request, Which, baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion
-from ldastats.inference.effective_rows import EffectiveRows
+from ldastats.inference.diagnostics import GroupEffects
+from ldastats.inference.effective_rows import NEW_ROWS_AS_INDEPENDENT
 from ldastats.inference.evaluation import Evaluation, Score
 
-EFFECTIVE_ROWS = " effective rows"  # ends the name of the total that goes with grouped counts
-
-_NEW_ROWS_AS_INDEPENDENT = Note(
-    "The interval of accuracy treats the new rows as independent. If they come in groups, as the "
-    "training rows do, it is too narrow."
-)
+# These end the names of the totals that go with grouped counts.
+EFFECTIVE_ROWS = " effective rows"
+CLASS_EFFECTS = " group effects by class"
 
 
 def score_rows(score: Scorer, outputs: int, sample: Sample) -> Array:
@@ -104,6 +103,7 @@ def evaluation(
         has_posteriors=record.capabilities.scoring.has_posteriors,
         is_new=is_new,
         notes=notes,
+        baseline=baseline_of(record),
     )
 
 
@@ -115,7 +115,7 @@ def evaluate(
     scorer = record.capabilities.scoring.class_scores(rule)
     score = partial(score_rows, scorer, len(record.schema.classes))
     if source is not None and source is not record.training.source:
-        notes = () if record.schema.grouping is None else (_NEW_ROWS_AS_INDEPENDENT,)
+        notes = () if record.schema.grouping is None else (NEW_ROWS_AS_INDEPENDENT,)
         return evaluation(
             record, "New data", source, score, prior=rule.prior, is_new=True, notes=notes
         )
@@ -133,14 +133,28 @@ def kept_confusion(
     rule = decisions.Rule()
     confusion = cache(lambda: evaluate_rows().confusion())
     counts = record.totals.get(total, lambda: confusion().counts)
-    worth = None
+
+    def computed_effects() -> GroupEffects:
+        return cast(GroupEffects, confusion().group_effects)
+
+    effects = None
     if record.schema.grouping is not None:
-        kept = record.totals.get(
-            total + EFFECTIVE_ROWS, lambda: np.array(confusion().effective_rows)
+        effects = GroupEffects.from_arrays(
+            record.totals.get(
+                total + EFFECTIVE_ROWS, lambda: np.array(computed_effects().accuracy)
+            ),
+            record.totals.get(total + CLASS_EFFECTS, lambda: computed_effects().by_class()),
         )
-        worth = EffectiveRows(*kept.tolist())
-    classes = record.training.classes
-    return Confusion(title, counts, classes, record.prior, rule, notes=notes, effective_rows=worth)
+    return Confusion(
+        title,
+        counts,
+        record.training.classes,
+        record.prior,
+        rule,
+        notes=notes,
+        group_effects=effects,
+        baseline=baseline_of(record),
+    )
 
 
 def training_confusion(record: FitRecord) -> Confusion:

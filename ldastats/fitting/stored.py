@@ -17,11 +17,12 @@ from ldastats._io.records.schema import read_schema, schema_record
 from ldastats.exceptions import Note
 from ldastats.fitting.estimator import Estimator
 from ldastats.fitting.grouped import JACKKNIFE_TOTAL
-from ldastats.fitting.prediction import EFFECTIVE_ROWS
+from ldastats.fitting.prediction import CLASS_EFFECTS, EFFECTIVE_ROWS
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import Selection
 from ldastats.fitting.training import DESCRIPTIVES_TOTAL, Totals, Training
 from ldastats.fitting.tuning import MEASURES, TUNABLE, Trial, Tuning, tuning_of
+from ldastats.inference.diagnostics import PROPORTIONS
 
 _SCALAR_TOTALS = ("third", "fourth", "nonsingular logdet")
 
@@ -146,6 +147,11 @@ def _read_total(totals: Fields, name: str, classes: int, predictors: int) -> Arr
         if rows_and_df.min() < 0:
             raise totals.malformed(name, "a number of rows, and degrees of freedom")
         return rows_and_df
+    if name.endswith(CLASS_EFFECTS):
+        effects = totals.array(name, classes, 2 * len(PROPORTIONS) + 1)
+        if effects[:, :-1].min() < 0:
+            raise totals.malformed(name, "numbers of rows, and degrees of freedom")
+        return effects
     counts = totals.array(name, classes, classes + 2)
     if counts.min() < 0 or counts.sum() > 2**53:
         raise totals.malformed(name, "a table of counts")

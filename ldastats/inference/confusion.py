@@ -2,17 +2,19 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ldastats._checks import check_fraction
 from ldastats._core.limits import check_total_weight
 from ldastats._core.rows import Array
+from ldastats._data.containers import Label
 from ldastats._messages import plural
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import Note
 from ldastats.inference.decisions import ABSTAINED, UNSCORED, Rule
+from ldastats.inference.diagnostics import GroupEffects, Proportion, diagnostics
 from ldastats.inference.effective_rows import EffectiveRows
+from ldastats.inference.events import estimates_table, event_position
 
 
 def count(actual: Array, decided: Array, weights: Array | None, classes: int) -> Array:
@@ -48,9 +50,8 @@ class Confusion:
         The rows in `table`.
     notes : tuple of Note
         Whatever qualifies the counts. The summary and the tables' ``attrs`` carry them too.
-    effective_rows : tuple of float, or None
-        If the rows are in groups: how many independent rows they are worth, for the accuracy, and
-        the degrees of freedom of that estimate.
+    group_effects : tuple, or None
+        If the rows are in groups, how much that widens each interval.
 
     Notes
     -----
@@ -65,7 +66,8 @@ class Confusion:
     """
 
     notes: tuple[Note, ...] = ()  # older pickles have none
-    effective_rows: EffectiveRows | None = None  # nor these
+    group_effects: GroupEffects | None = None  # nor these
+    _baseline = 0
 
     def __init__(
         self,
@@ -76,7 +78,9 @@ class Confusion:
         rule: Rule,
         dropped: int = 0,
         notes: tuple[Note, ...] = (),
-        effective_rows: EffectiveRows | None = None,
+        *,
+        group_effects: GroupEffects | None = None,
+        baseline: int = 0,
     ) -> None:
         check_total_weight(counts.sum())
         self._title = title
@@ -85,7 +89,8 @@ class Confusion:
         self._dropped = dropped
         self._cells = counts[:, :ABSTAINED]
         self.notes = notes
-        self.effective_rows = effective_rows
+        self.group_effects = group_effects
+        self._baseline = baseline
         if (counts == np.round(counts)).all():
             counts = counts.astype(np.int64)
         actual = classes.rename("actual")
@@ -99,6 +104,16 @@ class Confusion:
     def title(self) -> str:
         """Which rows it counts, such as "Training" or "Leave-one-out"."""
         return self._title
+
+    @property
+    def baseline(self) -> Label:
+        """The model's baseline class. It is the first unless the fit named another."""
+        return self.table.index.tolist()[self._baseline]
+
+    @property
+    def effective_rows(self) -> EffectiveRows | None:
+        """With groups, the independent `rows` that accuracy is worth, and that estimate's `df`."""
+        return None if self.group_effects is None else self.group_effects.accuracy
 
     @property
     def counts(self) -> Array:
@@ -149,15 +164,65 @@ class Confusion:
         [0.9427, 0.9959]
         """
         check_fraction("alpha", alpha)
-        right = np.trace(self._cells)
-        wrong = self._cells.sum() - right
-        if self.effective_rows is not None and self.nobs:
-            worth = self.effective_rows.for_interval(self.nobs, alpha) / self.nobs
-            right = worth * right
-            wrong = worth * wrong
-        lower = stats.beta.ppf(alpha / 2, right, wrong + 1) if right else 0
-        upper = stats.beta.isf(alpha / 2, right + 1, wrong) if wrong > 0 else 1
-        return float(lower), float(upper)
+        if not self.nobs:
+            return 0.0, 1.0
+        rows = self.nobs
+        if self.effective_rows is not None:
+            rows = self.effective_rows.for_interval(self.nobs, alpha)
+        _, lower, upper = Proportion(self.accuracy, rows).estimate(alpha)
+        return lower, upper
+
+    def diagnostics(self, positive: Label | None = None, alpha: float = 0.05) -> pd.DataFrame:
+        """Give sensitivity, specificity, predictive values and likelihood ratios, with intervals.
+
+        A proportion's interval is exact, and a likelihood ratio's is Simel's. Both allow for any
+        groups. Predictive values hold only where the positive class is as common as in these rows.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The class to set against the rest. The default is the one of two that is not the
+            model's baseline.
+        alpha : float
+            Intervals have level 1 - `alpha`.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `lower` and `upper` of "sensitivity", "specificity", "ppv", "npv", "lr+" and
+            "lr-". Its ``attrs`` have the `positive` class and any `notes`.
+
+        Notes
+        -----
+        In R: ``epiR::epi.tests``, or ``binom.test`` for each proportion.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("diagnosis ~ .", datasets.load("breast_cancer")).fit()
+        >>> res.confusion().diagnostics().loc["sensitivity"].round(3).tolist()
+        [0.915, 0.869, 0.949]
+        """
+        check_fraction("alpha", alpha)
+        event = event_position(positive, self.table.index, self._baseline)
+        estimates = diagnostics(self._cells, event, self.group_effects, alpha)
+        return estimates_table(estimates, self.table.index.tolist()[event], self.notes)
+
+    @property
+    def chance(self) -> pd.Series:
+        """The accuracy to expect by chance, and Huberty's improvement over it.
+
+        "proportional" is from guessing at the classes' shares of these rows, and "maximum" from
+        always naming the largest class. Each has an "improvement over ...", which is
+        (accuracy - chance) / (1 - chance).
+        """
+        shares = _ratio(self._cells.sum(axis=1), self._cells.sum())
+        criteria = {"proportional": shares @ shares, "maximum": shares.max()}
+        improvements = {
+            f"improvement over {name}": _ratio(self.accuracy - chance, 1 - chance)
+            for name, chance in criteria.items()
+        }
+        return pd.Series(criteria | improvements, name="chance", dtype=float)
 
     @property
     def rates(self) -> pd.DataFrame:

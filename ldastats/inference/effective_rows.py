@@ -1,12 +1,20 @@
 """How many independent rows a grouped accuracy is worth, after Korn and Graubard."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from ldastats._core.rows import Array
+from ldastats._data.groups import Groups
 from ldastats._data.sample import Sample
+from ldastats.exceptions import Note
+
+NEW_ROWS_AS_INDEPENDENT = Note(
+    "Each interval treats the new rows as independent. If they come in groups, as the training "
+    "rows do, it is too narrow."
+)
 
 
 class EffectiveRows(NamedTuple):
@@ -26,13 +34,29 @@ class EffectiveRows(NamedTuple):
         return min(float(self.rows * (of_rows / of_groups) ** 2), nobs)
 
 
-def effective_rows(sample: Sample, decided: Array) -> EffectiveRows | None:
-    """Those of the rows that were given a class, or None if the rows are not in groups."""
-    if sample.groups is None:
-        return None
+def effective_rows(sample: Sample, groups: Groups, decided: Array) -> EffectiveRows:
+    """Those of the accuracy of the rows that were given a class."""
     weights = sample.frequencies * (decided >= 0)
-    sizes = np.bincount(sample.groups.codes, weights)
-    right = np.bincount(sample.groups.codes, weights * (decided == sample.codes))
+    sizes = np.bincount(groups.codes, weights)
+    right = np.bincount(groups.codes, weights * (decided == sample.codes))
+    return of_proportion(right, sizes)
+
+
+def of_repeats(repeats: Sequence[EffectiveRows]) -> EffectiveRows:
+    """Those of the mean of several validations of the same rows, which is no surer than one.
+
+    Pooling their predictions first would average away the differences between groups that the
+    variance is estimated from, though not the error that every repeat shares.
+    """
+    counted = [each for each in repeats if each.rows]
+    if len(counted) < 2:
+        return max(repeats)
+    rows = stats.hmean([each.rows for each in counted])  # so that variances are averaged
+    return EffectiveRows(float(rows), max(each.df for each in counted))
+
+
+def of_proportion(right: Array, sizes: Array) -> EffectiveRows:
+    """Those of a proportion, given its numerator and denominator in each group."""
     total = sizes.sum()
     if not total:
         return EffectiveRows(0.0, 0.0)

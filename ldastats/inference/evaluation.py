@@ -2,25 +2,26 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from ldastats._checks import check_whole
+from ldastats._checks import check_fraction, check_whole
 from ldastats._core.rows import Array, map_rows, rowdot
 from ldastats._data.containers import Label
-from ldastats._data.priors import class_position
 from ldastats._data.sample import Sample, Source
+from ldastats._messages import announce, collected_warnings, warn, warn_of
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import InputError, Note, Option, UnavailableError
-from ldastats.inference import decisions
+from ldastats.exceptions import InferenceWarning, InputError, Note, Option, UnavailableError
+from ldastats.inference import calibration, cutoffs, decisions, measures, ranking
 from ldastats.inference.confusion import Confusion, count, with_notes
 from ldastats.inference.contrasts import against_the_rest
 from ldastats.inference.decisions import Costs, Rule, Threshold, log_posteriors, posteriors
-from ldastats.inference.effective_rows import effective_rows
+from ldastats.inference.diagnostics import group_effects
+from ldastats.inference.effective_rows import NEW_ROWS_AS_INDEPENDENT
+from ldastats.inference.events import Estimate, Evidence, estimates_table, event_position
 
 # Takes rows with their classes to a score for each class, or to NaN where there is none.
 Score = Callable[[Sample], Array]
@@ -83,14 +84,6 @@ def _losses(score: Score, sample: Sample) -> Array:
     return np.array([weights.sum(), -weights @ logs[own_class], weights @ rowdot(errors, errors)])
 
 
-class Evidence(NamedTuple):
-    """For each scored row: how strongly it points to one class, and its weight in and out of it."""
-
-    strength: Array
-    inside: Array
-    outside: Array
-
-
 class Evaluation:
     """Predictions for training, held-out or new rows, beside their actual classes.
 
@@ -118,6 +111,7 @@ class Evaluation:
     """
 
     notes: tuple[Note, ...] = ()  # older pickles have none
+    _baseline = 0  # nor this
 
     def __init__(
         self,
@@ -130,6 +124,7 @@ class Evaluation:
         has_posteriors: bool = True,
         is_new: bool = False,
         notes: tuple[Note, ...] = (),
+        baseline: int = 0,
     ) -> None:
         if not source.has_rows:
             raise source.refuse(f"{title} evaluation")
@@ -144,6 +139,12 @@ class Evaluation:
         self._prior = prior
         self._scores_only = not has_posteriors
         self._new = is_new
+        self._baseline = baseline
+
+    @property
+    def baseline(self) -> Label:
+        """The model's baseline class. It is the first unless the fit named another."""
+        return self.classes.tolist()[self._baseline]
 
     def _need_posteriors(self) -> None:
         if self._scores_only:
@@ -206,17 +207,31 @@ class Evaluation:
         0.98
         """
         rule = decisions.make_rule(list(self.classes), costs, threshold, abstain)
+        return self._confusion(rule, self.notes)
+
+    def _confusion(self, rule: Rule, notes: tuple[Note, ...]) -> Confusion:
         if rule.description:
             self._need_posteriors()
         totals = self._source.total("A confusion table", partial(_count, self._score, rule))
         counts = totals[:-1].reshape(len(self.classes), -1)
         # The rows that the fit dropped are already among its notes.
         dropped = int(totals[-1]) if self._new else 0
-        worth = None
-        if isinstance(self._source, Sample) and self._source.groups is not None:
-            worth = effective_rows(self._source, _decide(rule, self._score(self._source)))
+        effects = None
+        if isinstance(self._source, Sample):
+            sample, repeats = self._repeats_scores("A confusion table")
+            if sample.groups is not None:
+                decided = [_decide(rule, scores) for scores in repeats]
+                effects = group_effects(sample, sample.groups, decided)
         return Confusion(
-            self.title, counts, self.classes, self._prior, rule, dropped, self.notes, worth
+            self.title,
+            counts,
+            self.classes,
+            self._prior,
+            rule,
+            dropped,
+            notes,
+            group_effects=effects,
+            baseline=self._baseline,
         )
 
     def _mean_losses(self) -> tuple[float, float]:
@@ -235,15 +250,34 @@ class Evaluation:
         squares = self._mean_losses()[1]
         return squares / 2 if len(self.classes) == 2 else squares
 
-    def _evidence(self, positive: Label | None) -> Evidence:
-        if positive is None and len(self.classes) > 2:
-            raise InputError(
-                f"There are {len(self.classes)} classes, and this sets one against the rest.",
-                ("Name that class with ", Option("positive"), "."),
+    def _event(self, positive: Label | None) -> int:
+        return event_position(positive, self.classes, self._baseline)
+
+    def _event_of_curve(self, positive: Label | None) -> int:
+        """The class that `positive` names, or else the second of two, whatever the baseline."""
+        event = event_position(positive, self.classes, baseline=0)
+        if positive is None and event == self._baseline:
+            warn(
+                InferenceWarning,
+                f"This curve is of the second class, {self.baseline}, which is the baseline.",
+                ("Name the class that you mean with ", Option("positive"), "."),
             )
-        event = 1 if positive is None else class_position(positive, list(self.classes), "positive")
+        return event
+
+    def _repeats_scores(self, purpose: str) -> tuple[Sample, list[Array]]:
+        """The rows, and their scores in each repeat of the validation. Here there is one."""
+        sample = self._source.sample(purpose)
+        return sample, [self._score(sample)]
+
+    def _repeats_evidence(self, event: int) -> list[Evidence]:
+        sample, repeats = self._repeats_scores("Ranking rows")
+        return [self._evidence_in(sample, scores, event) for scores in repeats]
+
+    def _evidence(self, event: int) -> Evidence:
         sample = self._source.sample("Ranking rows")
-        scores = self._score(sample)
+        return self._evidence_in(sample, self._score(sample), event)
+
+    def _evidence_in(self, sample: Sample, scores: Array, event: int) -> Evidence:
         if self._scores_only:
             strength = scores[:, event] - np.delete(scores, event, axis=1).max(axis=1)
         else:
@@ -251,7 +285,8 @@ class Evaluation:
         scored = ~np.isnan(strength)
         weights = sample.frequencies[scored]
         is_member = sample.codes[scored] == event
-        return Evidence(strength[scored], weights * is_member, weights * ~is_member)
+        groups = None if sample.groups is None else sample.groups.codes[scored]
+        return Evidence(strength[scored], weights * is_member, weights * ~is_member, groups)
 
     def roc(self, positive: Label | None = None) -> pd.DataFrame:
         """Trace the ROC curve of one class against the rest.
@@ -259,7 +294,8 @@ class Evaluation:
         Parameters
         ----------
         positive : label, optional
-            The class to set against the rest. The default is the second of two.
+            The class to set against the rest. The default is the second of two, with a warning
+            if that is the model's baseline.
 
         Returns
         -------
@@ -277,29 +313,19 @@ class Evaluation:
         >>> res.evaluate().roc("virginica").iloc[0].tolist()
         [inf, 0.0, 0.0]
         """
-        evidence = self._evidence(positive)
-        order = np.argsort(-evidence.strength)
-        strength = evidence.strength[order]
-        # Equal rows must tie, though BLAS may round them differently.
-        ends_a_tie = np.append(~np.isclose(strength[1:], strength[:-1], 1e-13, 1e-13), True)
-        ends_a_tie = ends_a_tie[: len(order)]
-
-        def rate(weights: Array) -> Array:
-            return np.append(0, weights[order].cumsum()[ends_a_tie]) / (weights.sum() or np.nan)
-
-        cuts = strength[ends_a_tie] if self._scores_only else expit(strength[ends_a_tie])
+        levels = ranking.levels_of(self._evidence(self._event_of_curve(positive)))
+        cuts = levels.strength if self._scores_only else expit(levels.strength)
         columns = {
             "threshold": np.append(np.inf, cuts),
-            "fpr": rate(evidence.outside),
-            "tpr": rate(evidence.inside),
+            "fpr": ranking.shares_above(levels.outside),
+            "tpr": ranking.shares_above(levels.inside),
         }
         return with_notes(pd.DataFrame(columns), self.notes)
 
     @property
     def class_auc(self) -> pd.Series:
         """The area under each class's ROC curve. It is NaN for a class with no rows."""
-        curves = map(self.roc, self.classes)
-        areas = [np.trapezoid(curve["tpr"], curve["fpr"]) for curve in curves]
+        areas = [ranking.auc(self._repeats_evidence(event)) for event in range(len(self.classes))]
         return pd.Series(areas, self.classes, name="AUC")
 
     @property
@@ -310,13 +336,69 @@ class Evaluation:
         """
         return float(self.class_auc.mean(skipna=False))
 
+    def auc_interval(
+        self, positive: Label | None = None, alpha: float = 0.05
+    ) -> tuple[float, float]:
+        """Give DeLong's interval for the AUC of one class against the rest.
+
+        With groups the variance is Obuchowski's, and the interval is on the logit scale.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The class to set against the rest. The default is the one of two that is not the
+            model's baseline.
+        alpha : float
+            Intervals have level 1 - `alpha`.
+
+        Returns
+        -------
+        tuple of float
+            The lower and upper limits. They are NaN, with a warning, if there are too few rows.
+
+        Notes
+        -----
+        In R: ``pROC::ci.auc``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("diagnosis ~ .", datasets.load("breast_cancer")).fit()
+        >>> [round(limit, 4) for limit in res.loo().auc_interval()]
+        [0.9833, 1.0]
+        """
+        auc = ranking.auc_estimate(self._repeats_evidence(self._event(positive)), alpha)
+        if NEW_ROWS_AS_INDEPENDENT in self.notes:  # two numbers cannot carry the note
+            warn_of(InferenceWarning, NEW_ROWS_AS_INDEPENDENT)
+        return auc.lower, auc.upper
+
+    @property
+    def gini(self) -> float:
+        """The Gini coefficient, or Somers' D: 2 `auc` - 1. In R: ``Dxy`` of ``rms::val.prob``."""
+        return 2 * self.auc - 1
+
+    @property
+    def class_ks(self) -> pd.Series:
+        """For each class, the largest gap between `tpr` and `fpr` in its `roc`."""
+        gaps = [ranking.ks(self._repeats_evidence(event)) for event in range(len(self.classes))]
+        return pd.Series(gaps, self.classes, name="KS")
+
+    @property
+    def ks(self) -> float:
+        """The mean of `class_ks`, which for two classes is Kolmogorov and Smirnov's statistic.
+
+        In R: ``ks.test(score[y == "a"], score[y == "b"])$statistic``.
+        """
+        return float(self.class_ks.mean(skipna=False))
+
     def calibration(self, positive: Label | None = None, *, bins: int = 10) -> pd.DataFrame:
         """Set a class's posterior beside how often that class occurs.
 
         Parameters
         ----------
         positive : label, optional
-            The class to set against the rest. The default is the second of two.
+            The class to set against the rest. The default is the second of two, with a warning
+            if that is the model's baseline.
         bins : int
             The number of equal bins from 0 to 1.
 
@@ -338,19 +420,146 @@ class Evaluation:
         """
         self._need_posteriors()
         check_whole("bins", bins, 1)
-        evidence = self._evidence(positive)
-        posterior = expit(evidence.strength)
-        weights = evidence.inside + evidence.outside
-        places = np.minimum((posterior * bins).astype(int), bins - 1)
-        sizes = np.bincount(places, weights, bins)
-        used = sizes > 0
-        columns = {
-            "count": sizes[used],
-            "posterior": np.bincount(places, weights * posterior, bins)[used] / sizes[used],
-            "observed": np.bincount(places, evidence.inside, bins)[used] / sizes[used],
-        }
-        edges = pd.IntervalIndex.from_breaks(np.arange(bins + 1) / bins, "left", name="bin")
-        return with_notes(pd.DataFrame(columns, edges[used]), self.notes)
+        evidence = self._evidence(self._event_of_curve(positive))
+        return with_notes(calibration.binned(evidence, bins), self.notes)
+
+    def calibration_line(self, positive: Label | None = None, alpha: float = 0.05) -> pd.DataFrame:
+        """Regress the actual class on the predicted log-odds. The ideal is intercept 0, slope 1.
+
+        A slope below 1 shows posteriors that are too extreme. One that rounds to 0 or 1 still has
+        its log-odds, so its row is kept.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The class to set against the rest. The default is the one of two that is not the
+            model's baseline.
+        alpha : float
+            Intervals have level 1 - `alpha`.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `lower` and `upper` of "intercept", "slope" and "intercept at slope 1". They
+            are NaN, with a warning, if the posteriors separate the classes.
+
+        Notes
+        -----
+        In R: ``Intercept`` and ``Slope`` of ``rms::val.prob``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("diagnosis ~ .", datasets.load("breast_cancer")).fit()
+        >>> res.loo().calibration_line().loc["slope"].round(2).tolist()
+        [0.97, 0.73, 1.22]
+        """
+        self._need_posteriors()
+        event = self._event(positive)
+        with collected_warnings() as doubts:
+            line = calibration.line(self._repeats_evidence(event), alpha)
+        announce(doubts)
+        return estimates_table(line, self.classes.tolist()[event], [*self.notes, *doubts])
+
+    def cutoff(
+        self,
+        positive: Label | None = None,
+        *,
+        costs: Costs | None = None,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+    ) -> cutoffs.Cutoff:
+        """Find the threshold between two classes that does best on these rows.
+
+        The default has the greatest Youden's index, sensitivity + specificity - 1. Measures at the
+        cutoff are optimistic, even in a validation, since these rows chose it.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The class to choose above the cutoff. The default is the one that is not the baseline.
+        costs : optional
+            Find the least mean cost. They are given as in `Results.predict`.
+        sensitivity, specificity : float, optional
+            Reach at least this much of one, with as much as can be had of the other.
+
+        Returns
+        -------
+        Cutoff
+            Its `threshold`, passed to `confusion`, gives its own `confusion` again.
+
+        Notes
+        -----
+        In R: ``pROC::coords(roc, "best")``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("diagnosis ~ .", datasets.load("breast_cancer")).fit()
+        >>> round(res.loo().cutoff(sensitivity=0.99).specificity, 3)
+        0.902
+        """
+        self._need_posteriors()
+        classes = self.classes.tolist()
+        if len(classes) != 2:
+            raise InputError(f"A cutoff is for two classes, and there are {len(classes)}.")
+        event = self._event(positive)
+        matrix = decisions.make_rule(classes, costs, None, None).costs
+        if matrix is not None and event == 1:
+            matrix = matrix[::-1, ::-1]
+        goal = cutoffs.Goal(matrix, sensitivity, specificity)
+        posterior = cutoffs.best_threshold(self._evidence(event), goal)
+        rule = decisions.make_rule(classes, None, {classes[event]: posterior}, None)
+        confusion = self._confusion(rule, (*self.notes, cutoffs.OPTIMISTIC))
+        return cutoffs.Cutoff(classes[event], posterior, confusion)
+
+    def measures(self, positive: Label | None = None, alpha: float = 0.05) -> pd.DataFrame:
+        """Gather the measures in one table, with intervals for those that have them.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The class to set against the rest. The default is the one of two that is not the
+            model's baseline. With more classes and none named, the measures are of them all.
+        alpha : float
+            Intervals have level 1 - `alpha`.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `lower` and `upper`, with a row for each measure. Its ``attrs`` have the
+            `positive` class and any `notes`.
+
+        Notes
+        -----
+        In R: ``caret::confusionMatrix``, ``pROC::ci.auc`` and ``rms::val.prob`` together.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("diagnosis ~ .", datasets.load("breast_cancer")).fit()
+        >>> res.loo().measures().loc[["sensitivity", "auc"], "estimate"].round(3).tolist()
+        [0.896, 0.992]
+        """
+        check_fraction("alpha", alpha)
+        has_event = positive is not None or len(self.classes) == 2
+        event = self._event(positive) if has_event else None
+        label = None if event is None else self.classes.tolist()[event]
+        with collected_warnings() as doubts:
+            estimates = measures.of_counts(self.confusion(), label, alpha)
+            if not isinstance(self._source, Sample):
+                warn_of(InferenceWarning, measures.NEEDS_ROWS)
+            elif event is None:
+                estimates |= measures.of_mean_ranks(self.auc, self.ks)
+            else:
+                evidence = self._repeats_evidence(event)
+                estimates |= measures.of_ranks(evidence, alpha)
+                if not self._scores_only:
+                    estimates |= measures.of_calibration(evidence, alpha)
+        announce(doubts)
+        if not self._scores_only:
+            estimates |= {"log loss": Estimate(self.log_loss), "brier": Estimate(self.brier)}
+        return estimates_table(estimates, label, [*self.notes, *doubts])
 
     def summary(self) -> Summary:
         """The confusion table, the rates and the losses, for printing.

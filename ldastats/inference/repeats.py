@@ -1,7 +1,9 @@
 """The evaluation that k-fold validation gives: its folds, and the spread between its repeats."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
@@ -53,9 +55,17 @@ class FoldEvaluation(Evaluation):
         notes: tuple[Note, ...],
         runs: Sequence[Evaluation],
         fold_of_row: Array,
+        baseline: int = 0,
     ) -> None:
         super().__init__(
-            title, source, score, classes, prior, has_posteriors=has_posteriors, notes=notes
+            title,
+            source,
+            score,
+            classes,
+            prior,
+            has_posteriors=has_posteriors,
+            notes=notes,
+            baseline=baseline,
         )
         self.runs = tuple(runs)
         self._fold_of_row = fold_of_row
@@ -66,12 +76,14 @@ class FoldEvaluation(Evaluation):
         index = self._source.sample("A table of rows").index
         return pd.Series(self._fold_of_row.astype(int) + 1, index, name="fold")
 
-    @property
-    def class_auc(self) -> pd.Series:
-        """The area under each class's ROC curve, as the mean of the repeats'."""
-        return sum((run.class_auc for run in self.runs[1:]), self.runs[0].class_auc) / len(
-            self.runs
-        )
+    def _repeats_scores(self, purpose: str) -> tuple[Sample, list[Array]]:
+        sample = self._source.sample(purpose)
+        scores = self._score(sample)
+        count = len(self.runs)
+        # The repeats lie end to end, and share each row's weight.
+        first = sample.rows(np.arange(len(scores) // count))
+        whole = replace(first, weights=first.frequencies * count)
+        return whole, np.split(scores, count)
 
     @property
     def repeats(self) -> pd.DataFrame:

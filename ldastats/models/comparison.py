@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from ldastats._data.containers import ColumnLike, TableLike
-from ldastats._messages import warn, warn_of
+from ldastats._checks import check_choice
+from ldastats._data.containers import ColumnLike, Label, TableLike
+from ldastats._data.priors import class_position
+from ldastats._messages import collected_warnings, warn, warn_of
 from ldastats.exceptions import (
     DataWarning,
     InferenceWarning,
@@ -16,8 +19,13 @@ from ldastats.exceptions import (
     Option,
     UnavailableError,
 )
+from ldastats.fitting.predictor import baseline_of
 from ldastats.fitting.splits import USUAL_FOLDS
+from ldastats.inference import measures
 from ldastats.inference.confusion import Confusion, with_notes
+from ldastats.inference.evaluation import Evaluation
+from ldastats.inference.events import event_position
+from ldastats.inference.measures import Measure
 from ldastats.models.results import Results
 
 
@@ -29,8 +37,10 @@ def compare(
     freq_weights: ColumnLike | str | None = None,
     folds: int | None = USUAL_FOLDS,
     seed: int = 0,
+    measure: Measure | None = None,
+    positive: Label | None = None,
 ) -> pd.DataFrame:
-    """Error rates of several fitted models: `training`, `validation` and, given rows, `test`.
+    """One measure of several fitted models: `training`, `validation` and, given rows, `test`.
 
     Parameters
     ----------
@@ -40,11 +50,17 @@ def compare(
         Test rows. `exog` alone must hold the response.
     folds, seed : int
         Validation is each model's `kfold`, with the same folds for all; None leaves it out.
+    measure : str, optional
+        Any row of `Evaluation.measures`, such as "auc". The best model by the last column then
+        comes first. The default is the error rate, with the models in the order given.
+    positive : label, optional
+        The class that the measure sets against the rest. The default is the one of two that is not
+        the models' baseline.
 
     Returns
     -------
     DataFrame
-        A row for each model. An error that cannot be had is NaN, with a warning. Whatever qualifies
+        A row for each model. A value that cannot be had is NaN, with a warning. Whatever qualifies
         the numbers is in ``attrs["notes"]``.
 
     Notes
@@ -59,6 +75,10 @@ def compare(
     {'LDA': 0.02, 'QDA': 0.02}
     """
     fits = _named(results)
+    if measure is not None:
+        check_choice("measure", measure, get_args(Measure))
+    shown = measure or "error"
+    positive = _shared_positive(list(fits.values()), shown, positive)
     notes = _notes_on_different_rows(list(fits.values()))
     if folds is not None:
         notes += _notes_on_different_groups(list(fits.values()))
@@ -68,27 +88,90 @@ def compare(
     if any(given is not None for given in (endog, exog, freq_weights)):
         columns.append("test")
 
-    def confusion(fit: Results, column: str) -> Confusion:
+    def assess(fit: Results, column: str) -> Confusion | Evaluation:
         if column == "validation" and folds is not None:
-            return fit.kfold(folds, seed=seed).confusion()
+            return fit.kfold(folds, seed=seed)
         if column == "test":
-            return fit.confusion(endog, exog, freq_weights=freq_weights)
-        return fit.confusion()
+            return fit.evaluate(endog, exog, freq_weights=freq_weights)
+        # A saved model has its training counts, though not the rows.
+        return fit.confusion() if shown in measures.OF_COUNTS else fit.evaluate()
 
-    errors = pd.DataFrame(
-        np.nan, pd.Index(list(fits), name="model"), pd.Index(columns, name="error rate")
+    heading: str = "error rate" if shown == "error" else shown
+    if positive is not None:
+        heading = f"{heading} of {positive}"
+    table = pd.DataFrame(
+        np.nan, pd.Index(list(fits), name="model"), pd.Index(columns, name=heading)
     )
     for row, (name, fit) in enumerate(fits.items()):
         for position, column in enumerate(columns):
             try:
-                table = confusion(fit, column)
+                assessment = assess(fit, column)
+                table.iloc[row, position] = _value(assessment, shown, positive)
             except UnavailableError as error:
-                reason = error.note.after(f"{name} has no {column} error.")
+                reason = error.note.after(f"{name} has no {column} {shown}.")
                 notes.append(warn_of(InferenceWarning, reason))
                 continue
-            errors.iloc[row, position] = table.error
-            notes += [note.after(f"{name}, {column}:") for note in table.notes]
-    return with_notes(errors, tuple(notes))
+            notes += [note.after(f"{name}, {column}:") for note in assessment.notes]
+    if measure is not None:
+        shortfalls = measures.shortfall(measure, table[columns[-1]])
+        table = table.iloc[np.argsort(shortfalls.to_numpy(), kind="stable")]
+    return with_notes(table, tuple(notes))
+
+
+def _shared_positive(
+    fits: Sequence[Results], measure: Measure, positive: Label | None
+) -> Label | None:
+    """The class that every model's measure is of, or None if it is of all the classes."""
+    if positive is not None:
+        for fit in fits:
+            class_position(positive, list(fit.classes), "positive")
+        return None if measure in measures.OF_ALL_CLASSES else positive
+    if measure not in (*measures.OF_EVENT_COUNTS, *measures.OF_CALIBRATION):
+        return None
+    events = {
+        fit.classes.tolist()[event_position(None, fit.classes, baseline_of(fit.fit_record))]
+        for fit in fits
+    }
+    if len(events) > 1:
+        raise InputError(
+            f"These models have different baselines, so their {measure} is of different classes.",
+            ("Name one class with ", Option("positive"), "."),
+        )
+    return events.pop()
+
+
+def _value(assessment: Confusion | Evaluation, measure: Measure, positive: Label | None) -> float:
+    """One measure, without the work of the others. Where there is none, it raises the reason."""
+    # Warnings about intervals do not concern the estimate.
+    with collected_warnings() as doubts:
+        if isinstance(assessment, Confusion):
+            value = _of_counts(assessment, measure, positive)
+        elif measure in measures.OF_COUNTS:
+            value = _of_counts(assessment.confusion(), measure, positive)
+        else:
+            value = _of_scores(assessment, measure, positive)
+    if np.isnan(value) and measure in measures.OF_CALIBRATION:
+        raise UnavailableError(doubts[0])
+    if np.isnan(value):
+        raise UnavailableError("It is undefined, since a class has no rows or is never predicted.")
+    return value
+
+
+def _of_counts(confusion: Confusion, measure: Measure, positive: Label | None) -> float:
+    return measures.of_counts(confusion, positive, alpha=0.05)[measure].estimate
+
+
+def _of_scores(evaluation: Evaluation, measure: Measure, positive: Label | None) -> float:
+    if measure in measures.OF_CALIBRATION:
+        line = evaluation.calibration_line(positive)
+        return float(line.loc[measure.removeprefix("calibration "), "estimate"])
+    if positive is None:
+        return float(getattr(evaluation, measure.replace(" ", "_")))
+    position = class_position(positive, list(evaluation.classes), "positive")
+    if measure == "ks":
+        return float(evaluation.class_ks.iloc[position])
+    auc = float(evaluation.class_auc.iloc[position])
+    return auc if measure == "auc" else 2 * auc - 1
 
 
 def _named(results: Sequence[Results] | Mapping[str, Results]) -> dict[str, Results]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 from statsmodels.stats.contrast import ContrastResults
 
@@ -13,6 +14,7 @@ from ldastats.exceptions import InputError, UnavailableError
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import contrasts
+from ldastats.inference.confusion import with_notes
 from ldastats.inference.log_odds import Hypothesis, LogOdds
 from ldastats.models.attributes import optional_property
 from ldastats.models.results import Results
@@ -178,6 +180,41 @@ class LogOddsResults(Results):
         [23.91, 53.11]
         """
         return self._log_odds.conf_int(alpha, method)
+
+    def odds_ratios(
+        self, alpha: float = 0.05, *, method: Literal["wald", "exact"] = "wald"
+    ) -> pd.DataFrame:
+        """Give what one unit of each predictor multiplies a class's odds against the baseline by.
+
+        Parameters
+        ----------
+        alpha, method : optional
+            As in `conf_int`.
+
+        Returns
+        -------
+        DataFrame
+            `odds ratio`, `lower` and `upper`, with a row for each (class, term). `const` has the
+            odds where every predictor is 0. If the model has no standard errors the limits are NaN,
+            and a warning and ``attrs["notes"]`` say why.
+
+        Notes
+        -----
+        In R: ``exp(cbind(coef(fit), confint.default(fit)))``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ Sepal.Width", datasets.load("iris")).fit()
+        >>> res.odds_ratios().loc["virginica", "Sepal.Width"].round(3).tolist()
+        [0.02, 0.004, 0.085]
+        """
+        table = self.conf_int(alpha, method=method)
+        table.insert(0, "odds ratio", self.params.to_numpy().T.ravel())
+        with np.errstate(over="ignore"):
+            ratios = np.exp(table)
+        reason = self._log_odds.no_inference
+        return with_notes(ratios, self._log_odds.caveats if reason is None else (reason,))
 
     def log_odds(self, a: Label, b: Label, *, alpha: float = 0.05) -> pd.DataFrame:
         """The coefficient table of log P(a | x) / P(b | x). Their boundary is where it is 0.

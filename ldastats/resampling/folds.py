@@ -11,6 +11,7 @@ from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
 from ldastats.exceptions import Note
 from ldastats.fitting import prediction
+from ldastats.fitting.predictor import baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.splits import Split, deal, rows_to_split
 from ldastats.inference.evaluation import Evaluation, known_scores
@@ -70,6 +71,7 @@ def _together(
         notes=notes,
         runs=runs,
         fold_of_row=fold_of_row,
+        baseline=baseline_of(record),
     )
 
 

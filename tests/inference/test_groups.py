@@ -296,7 +296,7 @@ def test_without_errors_each_group_counts_once():
 def test_a_confusion_pickled_without_effective_rows_opens():
     confusion = LDA(*gaussian()).fit().confusion()
     expected = confusion.accuracy_interval()
-    del vars(confusion)["effective_rows"]
+    del vars(confusion)["group_effects"]
     assert pickle.loads(pickle.dumps(confusion)).accuracy_interval() == expected
 
 

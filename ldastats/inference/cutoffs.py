@@ -1,0 +1,145 @@
+"""Finding the threshold that does best on some rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from ldastats._checks import check_fraction
+from ldastats._core.rows import Array
+from ldastats._data.containers import Label
+from ldastats._messages import warn
+from ldastats.exceptions import InferenceWarning, InputError, Note, Option, UnavailableError
+from ldastats.inference.confusion import Confusion
+from ldastats.inference.events import Evidence
+from ldastats.inference.ranking import levels_of, shares_above
+
+OPTIMISTIC = Note(
+    "The cutoff was chosen on these rows, so its measures on them are optimistic.",
+    "Judge it on rows that played no part in the choice.",
+)
+
+# `threshold` takes a posterior above 0 and below 1.
+_LEAST_THRESHOLD = 1e-300
+_GREATEST_THRESHOLD = 1 - 2.0**-52
+# A threshold this near a row's log-odds could put it on either side, by rounding.
+_CLEARANCE = 1e-10
+_TIE = 1e-12
+
+
+@dataclass(frozen=True, repr=False)
+class Cutoff:
+    """A threshold that `Evaluation.cutoff` found, and how it does on the rows that chose it.
+
+    Attributes
+    ----------
+    positive : label
+        The class that is chosen above the cutoff.
+    posterior : float
+        The cutoff, as a posterior of that class.
+    confusion : Confusion
+        The counts at the cutoff. They are optimistic, and its notes say so.
+
+    Notes
+    -----
+    In R: what ``pROC::coords(roc, "best")`` returns.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> res = LDA.from_formula("diagnosis ~ .", datasets.load("breast_cancer")).fit()
+    >>> cutoff = res.evaluate().cutoff()
+    >>> res.confusion(threshold=cutoff.threshold).table.equals(cutoff.confusion.table)
+    True
+    """
+
+    positive: Label
+    posterior: float
+    confusion: Confusion
+
+    @property
+    def threshold(self) -> dict[Label, float]:
+        """What to pass as `threshold` to `predict` or `confusion`. It names the class."""
+        return {self.positive: self.posterior}
+
+    @property
+    def sensitivity(self) -> float:
+        """The share of the positive class that is above the cutoff."""
+        return float(self.confusion.diagnostics(self.positive).loc["sensitivity", "estimate"])
+
+    @property
+    def specificity(self) -> float:
+        """The share of the other class that is below the cutoff."""
+        return float(self.confusion.diagnostics(self.positive).loc["specificity", "estimate"])
+
+    def __repr__(self) -> str:
+        return (
+            f"Cutoff: class {self.positive} where its posterior is above {self.posterior!r}\n"
+            f"Sensitivity {self.sensitivity:.4f}, specificity {self.specificity:.4f}\n"
+            f"{OPTIMISTIC}"
+        )
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a cutoff is to achieve. With nothing set, it is the greatest Youden's index.
+
+    `costs` has rows actual and columns predicted, with the event first.
+    """
+
+    costs: Array | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+
+    def __post_init__(self) -> None:
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        if len(given) > 1:
+            first, second, *_ = map(Option, given)
+            raise InputError((first, " and ", second, " each set the cutoff."), "Give only one.")
+        for name in given.keys() - {"costs"}:
+            check_fraction(name, given[name], ends=True)
+
+    def merits(self, tpr: Array, fpr: Array, prevalence: float) -> list[Array]:
+        """How good each point of a ROC curve is. A later array settles the ties of an earlier."""
+        if self.sensitivity is not None:
+            return [np.where(tpr >= self.sensitivity - _TIE, -fpr, -np.inf), tpr]
+        if self.specificity is not None:
+            return [np.where(1 - fpr >= self.specificity - _TIE, tpr, -np.inf), -fpr]
+        if self.costs is None:
+            return [tpr - fpr]
+        gain = prevalence * (self.costs[0, 1] - self.costs[0, 0])
+        loss = (1 - prevalence) * (self.costs[1, 0] - self.costs[1, 1])
+        return [(gain * tpr - loss * fpr) / (abs(gain) + abs(loss) or 1)]
+
+
+def _usable_thresholds(strength: Array) -> tuple[Array, Array]:
+    """Posteriors midway between the levels, and how many levels are above each."""
+    edges = np.concatenate([[1], expit(strength), [0]])
+    thresholds = np.clip((edges[1:] + edges[:-1]) / 2, _LEAST_THRESHOLD, _GREATEST_THRESHOLD)
+    # Counted as the rule will count them, since a posterior near 1 is coarser than its log-odds.
+    log_odds = -np.log(1 / thresholds - 1)
+    clearly_above = np.searchsorted(-strength, -log_odds - _CLEARANCE)
+    nearly_above = np.searchsorted(-strength, -log_odds + _CLEARANCE)
+    is_clear = clearly_above == nearly_above
+    return thresholds[is_clear], clearly_above[is_clear]
+
+
+def best_threshold(evidence: Evidence, goal: Goal) -> float:
+    """The event's posterior that best meets the goal. Of equals, it is the nearest to 1/2."""
+    if not evidence.inside.any() or not evidence.outside.any():
+        raise UnavailableError("A cutoff needs rows of both classes, and these rows lack one.")
+    levels = levels_of(evidence)
+    prevalence = levels.inside.sum() / (levels.inside + levels.outside).sum()
+    merits = goal.merits(shares_above(levels.inside), shares_above(levels.outside), prevalence)
+    thresholds, points = _usable_thresholds(levels.strength)
+    best = merits[0][points].max(initial=-np.inf)
+    saturated = "Some posteriors are so near 0 or 1 that no threshold can part them"
+    if best == -np.inf:
+        raise UnavailableError(f"{saturated}, so this goal cannot be met.", "Ask for less.")
+    if best < merits[0].max() - _TIE:
+        warn(InferenceWarning, f"{saturated}. The cutoff is the best of those that can be used.")
+    for merit in merits:
+        is_best = merit[points] >= merit[points].max() - _TIE
+        thresholds = thresholds[is_best]
+        points = points[is_best]
+    return float(thresholds[np.argmin(np.abs(thresholds - 0.5))])
