@@ -15,7 +15,7 @@ from ldastats._data.alignment import Given
 from ldastats._data.assembly import CONSTANT_NAMES
 from ldastats._data.columns import check_columns
 from ldastats._data.formula import Plan
-from ldastats._data.intake import missing_policy
+from ldastats._data.intake import MissingPolicy, missing_policy
 from ldastats._data.sample import Source
 from ldastats._data.schema import Schema
 from ldastats._io.files.data_file import DataFile
@@ -25,6 +25,7 @@ from ldastats.cli import resampling, selection, slips
 from ldastats.cli.console import show_progress
 from ldastats.cli.flags import flag_of, parse_prior, parse_tunable
 from ldastats.cli.input_file import FILE_OPTIONS, open_file
+from ldastats.cli.unlabelled import Unlabelled
 from ldastats.cli.variables import plan_of, roles_of
 from ldastats.estimators.gaussian import ROBUST_METHODS, GaussianEstimator
 from ldastats.exceptions import InputError, Note
@@ -50,29 +51,31 @@ _FIT_OPTIONS = (
 
 @dataclass(frozen=True)
 class Fit:
-    """The results, and the stepwise selection if one was asked for."""
+    """The results, and the stepwise selection and the rows with no class if they were asked for."""
 
     results: Results
     selection: Stepwise | None
+    unlabelled: Unlabelled | None
 
 
-def fit_model(args: Namespace) -> Fit:
+def fit_model(args: Namespace, *, sets_aside_unlabelled: bool = False) -> Fit:
     """Read the data and fit the model that the flags describe."""
     model_class: type[Classifier] = _registry.commands()[args.model].model_type
     prior = parse_prior(args.prior)
     options = _fit_options(args, model_class)
     rule = selection.options(args)
     show_progress("Reading")
+    unlabelled = None
     if args.example:
         schema, source = _read_example(args, model_class)
     else:
-        schema, source = _read_file(args, model_class)
+        schema, source, unlabelled = _read_file(args, model_class, sets_aside_unlabelled)
     model = model_class.from_training(model_class.training_of(schema, source, prior))
     show_progress("Fitting")
     if not args.stepwise:
-        return Fit(model.fit(**options), None)
+        return Fit(model.fit(**options), None, unlabelled)
     stepwise = model.stepwise(args.stepwise, **rule)
-    return Fit(stepwise.model.fit(**options), stepwise)
+    return Fit(stepwise.model.fit(**options), stepwise, unlabelled)
 
 
 def _fit_options(args: Namespace, model_class: type[Classifier]) -> dict[str, object]:
@@ -115,10 +118,12 @@ def _read_frame(
     """Rows in memory, checked and encoded."""
     given = Given(None, frame, args.weights, args.groups)
     statistics = model_class.estimator_type.statistics
-    return reading_in.from_columns(given, missing_policy(args.missing), statistics, plan)
+    return reading_in.from_columns(given, _missing_policy(args), statistics, plan)
 
 
-def _read_file(args: Namespace, model_class: type[Classifier]) -> tuple[Schema, Source]:
+def _read_file(
+    args: Namespace, model_class: type[Classifier], sets_aside_unlabelled: bool
+) -> tuple[Schema, Source, Unlabelled | None]:
     """The rows of a file, whose columns get their types before the model sees any row."""
     file = open_file(args)
     table = file.table
@@ -138,22 +143,36 @@ def _read_file(args: Namespace, model_class: type[Classifier]) -> tuple[Schema, 
         notes += slips.header_of_data(plan.response.inputs, training.survey)
     if _takes_every_column(args):
         notes += slips.row_counters(training.survey.first_rows[list(plan.inputs)])
+    unlabelled = None
+    if sets_aside_unlabelled:
+        unlabelled = Unlabelled(file, {name: training.types[name] for name in plan.response.inputs})
+        notes.append(unlabelled.note())
+
+    def frames() -> Iterator[pd.DataFrame]:
+        for frame in file.parts(training.types):
+            yield frame if unlabelled is None else frame[~unlabelled.among(frame)]
+
     if file.part_rows is None:
-        (frame,) = file.parts(training.types)
+        (frame,) = frames()
         schema, source = _read_frame(args, model_class, frame, plan)
     else:
         passes = count(2)  # the survey was the first
 
         def parts() -> Iterator[tuple[None, pd.DataFrame, str | None]]:
-            for frame in _with_progress(file.parts(training.types), next(passes)):
+            for frame in _with_progress(frames(), next(passes)):
                 yield None, frame, args.weights
 
-        missing = missing_policy(args.missing)
+        missing = _missing_policy(args)
         statistics = model_class.estimator_type.statistics
         schema, source = reading_in.from_rereadable(parts, missing, statistics, plan)
     notes += slips.lone_rows(pd.Series(schema.counts, schema.class_index))
     all_notes = (*schema.notes, *notes, *table.notes)
-    return replace(schema, reading=training.reading, notes=all_notes), source
+    return replace(schema, reading=training.reading, notes=all_notes), source, unlabelled
+
+
+def _missing_policy(args: Namespace) -> MissingPolicy:
+    """What becomes of a training row with a gap. Only a row to be classified is marginalized."""
+    return missing_policy("drop" if args.missing == "marginalize" else args.missing)
 
 
 def _takes_every_column(args: Namespace) -> bool:

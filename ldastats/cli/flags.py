@@ -9,6 +9,18 @@ from ldastats.exceptions import InputError
 
 Prior: TypeAlias = str | dict[str, float] | list[float] | None
 
+WHICH = (
+    "posterior",
+    "log_posterior",
+    "class",
+    "log_odds",
+    "scores",
+    "canonical",
+    "distance",
+    "typicality",
+    "used",
+)
+
 DATA_USAGE = "(FILE | --example NAME) (--response COL | --formula F)"
 
 
@@ -17,6 +29,15 @@ def whole_number(text: str) -> int:
     if not text.isdecimal():
         raise ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
     return int(text)
+
+
+def which_list(text: str) -> tuple[str, ...]:
+    """The type of --which: one or more kinds of column, between commas."""
+    words = [word.strip() for word in text.split(",")]
+    for word in words:
+        if word not in WHICH:
+            raise ArgumentTypeError(f"invalid choice: {word!r} (choose from {', '.join(WHICH)})")
+    return tuple(dict.fromkeys(words))
 
 
 def parse_number(text: str, flag: str) -> float:
@@ -122,7 +143,26 @@ def add_rule_flags(group: _ActionsContainer) -> None:
     )
 
 
-def add_data_flags(parser: ArgumentParser, *, required: bool = True) -> None:
+def add_scored_row_flags(group: _ActionsContainer, usual_columns: str) -> None:
+    """What is written for each scored row."""
+    group.add_argument(
+        "--which",
+        type=which_list,
+        metavar="A,B",
+        help=f"the columns beside the class, of {', '.join(WHICH)} (default: {usual_columns})",
+    )
+    add_list(group, "--keep", "input columns to copy, such as an id")
+    group.add_argument(
+        "--min-typicality",
+        type=float,
+        metavar="P",
+        help="give no class to a row whose every typicality is below this",
+    )
+
+
+def add_data_flags(
+    parser: ArgumentParser, *, required: bool = True, can_classify: bool = False
+) -> None:
     """The training data, and what each column is for."""
     source = parser.add_mutually_exclusive_group(required=required)
     source.add_argument(
@@ -146,12 +186,12 @@ def add_data_flags(parser: ArgumentParser, *, required: bool = True) -> None:
     group.add_argument(
         "--groups", metavar="COL", help="each row's subject or sample, which is held out whole"
     )
-    group.add_argument(
-        "--missing",
-        choices=("drop", "raise"),
-        default="drop",
-        help="rows with a missing value (default: dropped and counted)",
-    )
+    policies = ["drop", "raise"]
+    explanation = "rows with a missing value (default: dropped and counted)"
+    if can_classify:
+        policies.append("marginalize")
+        explanation += "; marginalize drops them too, but lets --classify use what a row has"
+    group.add_argument("--missing", choices=policies, default="drop", help=explanation)
 
 
 def add_model_flags(parser: ArgumentParser, models: Sequence[str]) -> _ActionsContainer:

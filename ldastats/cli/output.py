@@ -10,6 +10,8 @@ from ldastats._io.writing import is_stream, same_file, text_output
 from ldastats._render.formats import FORMAT_OF_EXTENSION
 from ldastats.exceptions import InputError
 
+ROW_FORMATS = ("csv", "tsv", "json")
+
 _FORMAT_OF_EXTENSION = {
     **{extension: kind for extension, kind in FORMAT_OF_EXTENSION.items() if kind != "text"},
     ".tsv": "tsv",
@@ -28,7 +30,9 @@ _OTHER_EXTENSIONS = {
 }
 
 
-def choose_format(asked: str | None, path: str | None, formats: Sequence[str]) -> str:
+def choose_format(
+    asked: str | None, path: str | None, formats: Sequence[str], *, has_flag: bool = True
+) -> str:
     """The format that --format names, else the one that --out promises, else the first."""
     if asked is not None:
         return asked
@@ -39,9 +43,10 @@ def choose_format(asked: str | None, path: str | None, formats: Sequence[str]) -
     if promised is None and extension not in _OTHER_EXTENSIONS:
         return formats[0]
     possible = [name for name, kind in _FORMAT_OF_EXTENSION.items() if kind in formats]
+    other_way = ", or choose with --format" if has_flag else ""
     raise InputError(
         f"This command cannot write a {extension} file.",
-        f"End the name in {', '.join(possible)} or .txt, or choose with --format.",
+        f"End the name in {', '.join(possible)} or .txt{other_way}.",
     )
 
 

@@ -1,77 +1,221 @@
-"""From the flags of `predict` to the scored rows."""
+"""From a fitted model and a file to the scored rows."""
 
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
+from ldastats._data.design import Design
 from ldastats._data.reading import Reading
 from ldastats._io.files.data_file import DataFile, spelt_columns
 from ldastats._io.files.typing_rules import types_for_copying, types_for_scoring
-from ldastats._messages import listing, plural, warn
+from ldastats._messages import listing, plural, warn, warn_of
 from ldastats.cli.console import show_progress
-from ldastats.cli.flags import parse_costs, parse_prior, parse_threshold
+from ldastats.cli.flags import Prior, parse_costs, parse_prior, parse_threshold
 from ldastats.cli.input_file import open_file
-from ldastats.cli.model_inputs import inputs_in_file
-from ldastats.exceptions import DataWarning, InputError
+from ldastats.cli.model_inputs import ModelInputs, inputs_in_file
+from ldastats.cli.unlabelled import Unlabelled
+from ldastats.exceptions import DataWarning, InferenceWarning, InputError, Note, UnavailableError
+from ldastats.fitting import marginal, typicality
+from ldastats.fitting.capabilities import PredictionMethod
+from ldastats.fitting.marginal import MARGINALIZE, Missing
 from ldastats.fitting.predictor import Which
+from ldastats.inference.decisions import Costs, Threshold
 from ldastats.models import load
 from ldastats.models.results import Results
 
 
-def scored_parts(args: Namespace, keep_values: bool) -> Iterator[pd.DataFrame]:
-    """The kept columns and the predictions. With `keep_values`, kept text may become numbers."""
+@dataclass(frozen=True)
+class Scoring:
+    """What is written for each row, and the options of `predict`.
+
+    `kept` are the columns to copy, whose text may become numbers with `keep_values`. `na` are the
+    marks of a missing value beyond those that the model remembers.
+    """
+
+    which: tuple[Which, ...]
+    kept: tuple[str, ...]
+    keep_values: bool
+    missing: Missing
+    min_typicality: float | None
+    na: tuple[str, ...] = ()
+    prior: Prior = None
+    dimen: int | None = None
+    method: PredictionMethod = "plug-in"
+    costs: Costs | None = None
+    threshold: Threshold | None = None
+    positive: str | None = None
+    abstain: float | None = None
+
+
+@dataclass
+class _Tally:
+    """The rows so far: all, those that lack a measurement, and those with nothing to score."""
+
+    rows: int = 0
+    incomplete: int = 0
+    unscored: int = 0
+
+    def add(self, frame: pd.DataFrame, predictions: pd.DataFrame) -> None:
+        is_incomplete = frame.isna().any(axis=1)
+        is_unscored = predictions["used"].isna() if "used" in predictions else is_incomplete
+        self.rows += len(frame)
+        self.incomplete += int(is_incomplete.sum())
+        self.unscored += int(is_unscored.sum())
+
+
+def predicted_parts(args: Namespace, keep_values: bool) -> Iterator[pd.DataFrame]:
+    """The scored rows that the flags of `predict` ask for."""
     results = load(args.saved, trusted=args.trusted)
-    kept = list(dict.fromkeys(args.keep or ()))
-    file = open_file(args)
-    schema = results.fit_record.schema
-    inputs = inputs_in_file(schema.design, file)
-    file.check_columns([*inputs.kinds, *kept])
-    file.part_rows = file.usual_part_rows
-    check_thousands(args, file, schema.reading)
-    types = types_for_scoring(file, inputs.kinds, inputs.levels, schema.reading, args.na or ())
-    kept_types = types_for_copying(file, kept, keep_values)
-    marks = {name: column_type.marks for name, column_type in (kept_types | types).items()}
-    rows = 0
-    unscored = 0
-    for stored in file.stored_parts(marks, spelt_columns(types) | set(kept)):
-        if stored.empty:
-            continue
-        frame = file.typed(stored, types)
-        predictions = _predictions(results, frame, args)
-        _check_kept(stored[kept], predictions)
-        yield pd.concat([file.typed(stored, kept_types), predictions], axis=1)
-        rows += len(frame)
-        unscored += int(frame.isna().any(axis=1).sum())
-        show_progress(f"Scored {rows:,} rows")
-    if not rows:
-        raise InputError(f"{file.source.name} has no rows to score.")
-    for note in file.table.notes:  # there is no summary to hold them
-        warn(DataWarning, note)
-    if unscored:
-        warn(DataWarning, f"{plural(unscored, 'row')} with a missing value got no prediction.")
-
-
-def _predictions(results: Results, frame: pd.DataFrame, args: Namespace) -> pd.DataFrame:
-    """The class of each row, and the columns that --which asks for."""
-    prior = parse_prior(args.prior)
-    classes = results.predict(
-        frame,
-        "class",
-        prior=prior,
+    usual = _usual_columns(results)
+    if args.min_typicality is not None:
+        usual += ("typicality",)
+    scoring = Scoring(
+        which=args.which or usual,
+        kept=tuple(dict.fromkeys(args.keep or ())),
+        keep_values=keep_values,
+        missing=args.missing,
+        min_typicality=args.min_typicality,
+        na=tuple(args.na or ()),
+        prior=parse_prior(args.prior),
         dimen=args.dimen,
         method=args.method,
         costs=parse_costs(args.cost),
         threshold=parse_threshold(args.threshold),
+        positive=args.positive,
         abstain=args.abstain,
     )
+    file = open_file(args)
+    file.part_rows = file.usual_part_rows
+    check_thousands(args, file, results.fit_record.schema.reading)
+    yield from scored_parts(results, file, scoring)
+    for note in file.table.notes:  # there is no summary to hold them
+        warn(DataWarning, note)
+
+
+def _usual_columns(results: Results) -> tuple[Which, ...]:
     has_posteriors = results.fit_record.capabilities.scoring.has_posteriors
-    which: Which = args.which or ("posterior" if has_posteriors else "scores")
-    if which == "class":
-        return classes.to_frame()
-    values = results.predict(frame, which, prior=prior, dimen=args.dimen, method=args.method)
-    prefix = "score_" if which == "scores" else f"{which}_"
-    return pd.concat([classes, values.add_prefix(prefix)], axis=1)
+    return ("posterior",) if has_posteriors else ("scores",)
+
+
+def columns_for_a_case(results: Results) -> tuple[Which, ...]:
+    """Posteriors, distances and typicalities. A warning says why there are only the first two."""
+    record = results.fit_record
+    if record.capabilities.typicality is None:
+        return _usual_columns(results)
+    try:
+        typicality.check_rows(typicality.typicality_of(record, record.rule()))
+    except UnavailableError as error:
+        warn_of(InferenceWarning, Note(error.note.problem_parts, "The output has distances alone."))
+        return ("posterior", "distance")
+    return ("posterior", "distance", "typicality")
+
+
+def scored_parts(
+    results: Results, file: DataFile, scoring: Scoring, only: Unlabelled | None = None
+) -> Iterator[pd.DataFrame]:
+    """The kept columns and the predictions, of every row or `only` of those with no class."""
+    schema = results.fit_record.schema
+    kept = list(scoring.kept)
+    inputs = inputs_in_file(schema.design, file)
+    if scoring.missing == "marginalize":
+        marginal.marginal_of(results.fit_record)
+        inputs = _inputs_present(inputs, schema.design, file)
+    file.check_columns([*inputs.kinds, *kept])
+    types = types_for_scoring(file, inputs.kinds, inputs.levels, schema.reading, scoring.na)
+    kept_types = types_for_copying(file, kept, scoring.keep_values)
+    response_types = {} if only is None else dict(only.response)
+    all_types = kept_types | types | response_types
+    marks = {name: column_type.marks for name, column_type in all_types.items()}
+    as_text = spelt_columns(types | response_types) | set(kept)
+    tally = _Tally()
+    for part in file.stored_parts(marks, as_text):
+        stored = part if only is None else only.of_stored(part)
+        if stored.empty:
+            continue
+        frame = file.typed(stored, types, check_all=scoring.missing == "marginalize")
+        predictions = _predictions(results, frame, scoring)
+        if only is not None:  # these rows could not otherwise be found in the file
+            predictions.insert(0, stored.index.name, stored.index)
+        _check_kept(stored[kept], predictions)
+        yield pd.concat([file.typed(stored, kept_types), predictions], axis=1)
+        tally.add(frame, predictions)
+        show_progress(f"Scored {tally.rows:,} rows")
+    if not tally.rows:
+        raise InputError(f"{file.source.name} has no rows to score.")
+    _warn_of_gaps(tally, results, scoring.missing)
+
+
+def _inputs_present(inputs: ModelInputs, design: Design, file: DataFile) -> ModelInputs:
+    """The inputs that the file has. A warning names the others, which then count as missing."""
+    names = file.table.names
+    absent = [name for name in inputs.kinds if name not in names]
+    # Without a header, a column that is gone has shifted the others, and nothing says which.
+    if len(absent) in (0, len(inputs.kinds)) or file.source.options.no_header:
+        return inputs
+    warn(DataWarning, f"{file.source.name} has no {listing(absent)}, so no row's score uses that.")
+    marginal.warn_of_slips(absent, [name for name in names if name not in design.layout])
+    kinds = {name: kind for name, kind in inputs.kinds.items() if name in names}
+    return ModelInputs(kinds, inputs.levels)
+
+
+def _predictions(results: Results, frame: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
+    """The class of each row, the columns that --which asks for, and any list of what was used."""
+    predict = partial(
+        results.predict,
+        frame,
+        prior=scoring.prior,
+        dimen=scoring.dimen,
+        method=scoring.method,
+        missing=scoring.missing,
+    )
+    classes = predict(
+        "class",
+        costs=scoring.costs,
+        threshold=scoring.threshold,
+        positive=scoring.positive,
+        abstain=scoring.abstain,
+        min_typicality=scoring.min_typicality,
+    )
+    columns = [classes]
+    for which in scoring.which:
+        if which != "class":
+            prefix = "score_" if which == "scores" else f"{which}_"
+            columns.append(predict(which).add_prefix(prefix))
+    if scoring.missing == "marginalize":
+        columns.append(_names_used(results.predict(frame, "used", missing="marginalize")))
+    return pd.concat(columns, axis=1)
+
+
+def _names_used(is_used: pd.DataFrame) -> pd.Series:
+    """For each row, the names of the measurements that its score used, if there are any."""
+    patterns, pattern_of_row = np.unique(is_used.to_numpy(), axis=0, return_inverse=True)
+    texts = np.array(["; ".join(is_used.columns[marks]) or None for marks in patterns], object)
+    return pd.Series(texts[pattern_of_row.ravel()], is_used.index, name="used")
+
+
+def _warn_of_gaps(tally: _Tally, results: Results, missing: Missing) -> None:
+    """Say what became of the rows that lack a measurement."""
+    partly_measured = tally.incomplete - tally.unscored
+    if partly_measured > 0:
+        warn(
+            DataWarning,
+            f"Scored {plural(partly_measured, 'row')} from only some of the measurements.",
+            "The column 'used' names them.",
+        )
+    if not tally.unscored:
+        return
+    rows = plural(tally.unscored, "row")
+    if missing == "marginalize":
+        warn(DataWarning, f"{rows} had no usable measurement, and got no prediction.")
+        return
+    can_marginalize = callable(results.fit_record.capabilities.marginal)
+    remedy = (MARGINALIZE, " scores a row from the measurements that it has.")
+    problem = f"{rows} with a missing value got no prediction."
+    warn(DataWarning, problem, remedy if can_marginalize else "")
 
 
 def check_thousands(args: Namespace, file: DataFile, reading: Reading) -> None:

@@ -42,6 +42,7 @@ _FLAGS = {
     "pca_scale": "--pca-scale",
     "permutations": "--permutations",
     "pooling": "--pooling",
+    "positive": "--positive",
     "predictors": "--predictors",
     "prior": "--prior",
     "r_model": "--r-model",

@@ -32,7 +32,8 @@ def typicality_of(record: FitRecord, rule: ScoringRule) -> Typicality:
     return typicality
 
 
-def _check_rows(typicality: Typicality) -> None:
+def check_rows(typicality: Typicality) -> None:
+    """Refuse a fit that has too few rows for a covariance of its predictors."""
     if not typicality.has_enough_rows:
         raise UnavailableError(not_exact("where the rows are too few for the predictors"))
 
@@ -40,7 +41,7 @@ def _check_rows(typicality: Typicality) -> None:
 def of_block(typicality: Typicality, block: Array) -> Array:
     """The typicalities of a block of new rows."""
     # Checked only now, since a case with fewer measurements may be within reach of a wide fit.
-    _check_rows(typicality)
+    check_rows(typicality)
     return typicality.of_new(block)
 
 
@@ -53,7 +54,7 @@ def of_new_rows(typicality: Typicality, x: Rows) -> Array:
 def check_leaving_out(record: FitRecord, typicality: Typicality) -> None:
     """Refuse a fit whose training rows cannot be left out one at a time."""
     check_whole_weights(record.training, "The typicality of a training row")
-    _check_rows(typicality)
+    check_rows(typicality)
 
 
 def of_training_rows(typicality: Typicality, sample: Sample) -> Array:

@@ -168,14 +168,19 @@ class DataFile:
         for frame in self.stored_parts(marks, spelt_columns(types)):
             yield self.typed(frame, types)
 
-    def typed(self, frame: pd.DataFrame, types: Mapping[str, ColumnType]) -> pd.DataFrame:
-        """The values of some columns of a stored part."""
+    def typed(
+        self, frame: pd.DataFrame, types: Mapping[str, ColumnType], *, check_all: bool = False
+    ) -> pd.DataFrame:
+        """The values of some columns of a stored part.
+
+        A cell must fit its type if its row is complete, or with `check_all` in any row.
+        """
         columns = {name: self.unmarked(frame[name], types[name].marks) for name in types}
         complete = _complete_rows(columns.values(), len(frame))
-        values = {
-            name: types[name].read(column, complete, self.table.number_style)
-            for name, column in columns.items()
-        }
+        values = {}
+        for name, column in columns.items():
+            must_fit = ~pd.isna(column.array) if check_all else complete
+            values[name] = types[name].read(column, must_fit, self.table.number_style)
         return pd.DataFrame(values, frame.index, copy=False)
 
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from ldastats import _registry
 from ldastats._render.formats import BINARY_FORMATS, FORMATS
-from ldastats.cli import flags, output, resampling, selection
+from ldastats.cli import classify, flags, output, resampling, selection
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line, show_progress
 from ldastats.cli.wording import as_flag
@@ -13,7 +13,7 @@ from ldastats.exceptions import InputError
 
 def add_flags(parser: ArgumentParser) -> None:
     """The flags of `fit`."""
-    flags.add_data_flags(parser)
+    flags.add_data_flags(parser, can_classify=True)
     group = flags.add_model_flags(parser, tuple(_registry.commands()))
     group.add_argument(
         "--shrinkage",
@@ -35,6 +35,7 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     selection.add_flags(parser)
     resampling.add_flags(parser)
+    classify.add_flags(parser)
     flags.add_file_flags(parser)
     group = parser.add_argument_group("output")
     group.add_argument("--full", action="store_true", help="add the tables of SAS and SPSS")
@@ -56,10 +57,14 @@ def run(args: Namespace) -> int:
     summary_format = output.choose_format(args.format, args.out, FORMATS)
     if summary_format in BINARY_FORMATS and args.out in (None, "-"):
         raise InputError(f"--format {summary_format} needs a file.", "Name one with --out.")
-    output.refuse_overwriting([args.file], [args.out, args.save, args.tuning_plot])
+    output.refuse_overwriting([args.file], [args.out, args.save, args.tuning_plot, args.classify])
+    classify.check_flags(args)
     resampling.check_flags(args)
     with progress_line(), resampling.workers(args.jobs):
-        fit = fit_model(args)
+        fit = fit_model(args, sets_aside_unlabelled=args.classify is not None)
+        if fit.unlabelled is not None:
+            classify.write(fit.results, fit.unlabelled, args)
+            output.refuse_overwriting([args.classify], [args.out, args.save])
         show_progress("Summarising")
         summary = fit.results.summary(full=args.full)
         if fit.selection is not None:
@@ -89,6 +94,7 @@ COMMAND = Command(
         "fit data.csv --response Class --predictors Area Extent --prior equal --save model.json",
         'fit survey.sav --formula "JOB ~ OUTDOOR + log(SOCIAL)" --full --out tables.tex',
         "fit spectra.csv --response oil --groups sample --pca cv --permutations 999",
+        "fit skulls.csv --response sex --exclude id --classify unknown.csv --keep id",
         "fit book.xlsx --sheet Data --response Type --exclude id --model qda --shrinkage 0.1",
     ),
     add_flags=add_flags,

@@ -6,8 +6,6 @@ from ldastats.cli import flags, output
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line
 
-_FORMATS = ("csv", "tsv", "json")
-
 
 def add_flags(parser: ArgumentParser) -> None:
     """The flags of `predict`."""
@@ -15,12 +13,13 @@ def add_flags(parser: ArgumentParser) -> None:
         "saved", metavar="MODEL", help="from ldastats fit --save, or save() in Python"
     )
     parser.add_argument("file", metavar="FILE", help="rows to score; - is standard input")
+    flags.add_scored_row_flags(parser, "posterior, or scores")
     parser.add_argument(
-        "--which",
-        choices=("posterior", "log_posterior", "class", "log_odds", "scores", "canonical"),
-        help="the columns beside the class (default: posterior, or scores)",
+        "--missing",
+        choices=("propagate", "marginalize"),
+        default="propagate",
+        help="a row with a missing value gets no prediction (default), or is scored from the rest",
     )
-    flags.add_list(parser, "--keep", "input columns to copy, such as an id")
     parser.add_argument(
         "--prior", nargs="+", metavar="P", help="equal, LABEL=P ..., or numbers in class order"
     )
@@ -33,11 +32,12 @@ def add_flags(parser: ArgumentParser) -> None:
         default="plug-in",
     )
     flags.add_rule_flags(parser)
+    parser.add_argument("--positive", metavar="LABEL", help="the class that --threshold is for")
     parser.add_argument(
         "--trusted", action="store_true", help="let the model's formula run code of its own"
     )
     parser.add_argument(
-        "--format", choices=_FORMATS, help="default: by --out's extension, else csv"
+        "--format", choices=output.ROW_FORMATS, help="default: by --out's extension, else csv"
     )
     parser.add_argument("--out", metavar="FILE", help="write here, not to standard output")
     flags.add_file_flags(parser)
@@ -46,12 +46,12 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     """Score the file's rows, and write them as they come."""
     from ldastats.cli.rows import write_rows
-    from ldastats.cli.scoring import scored_parts
+    from ldastats.cli.scoring import predicted_parts
 
-    row_format = output.choose_format(args.format, args.out, _FORMATS)
+    row_format = output.choose_format(args.format, args.out, output.ROW_FORMATS)
     output.refuse_overwriting([args.saved, args.file], [args.out])
     with progress_line(), output.opened(args.out) as file:
-        write_rows(scored_parts(args, keep_values=row_format == "json"), row_format, file)
+        write_rows(predicted_parts(args, keep_values=row_format == "json"), row_format, file)
     return 0
 
 
@@ -61,6 +61,7 @@ COMMAND = Command(
     examples=(
         "predict model.json new.csv --keep id --out scored.csv",
         "predict model.json - --threshold 0.2 < new.csv",
+        "predict model.json case.csv --missing marginalize --which posterior,distance,typicality",
     ),
     add_flags=add_flags,
     run=run,
