@@ -12,7 +12,7 @@ from ldastats._data.frames import name_row
 from ldastats._data.sample import Sample
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option
-from ldastats.fitting.prediction import check_scored
+from ldastats.fitting.prediction import predict
 from ldastats.fitting.procedure import FitRecord
 from ldastats.plots.projection import Projection
 
@@ -41,8 +41,7 @@ def place_unlabelled(
     record: FitRecord, projection: Projection, rows: TableLike
 ) -> tuple[Array, list[str]]:
     """The places of rows that have no class, and their names, which come from the index."""
-    design = record.schema.design
-    frame = design.frame(rows)
+    frame = record.schema.design.frame(rows)
     gaps = np.argwhere(frame.isna().to_numpy())
     if len(gaps):
         row, column = gaps[0]
@@ -54,9 +53,7 @@ def place_unlabelled(
             column=name,
             row=frame.index[row],
         )
-    x = design.matrix(frame)
-    points = projection.score(x[:])
-    check_scored(~np.isfinite(points).all(axis=1), x, frame, design)
+    points = np.asarray(predict(record, rows, projection.which))[:, projection.positions]
     return points, [label if isinstance(label, str) else f"Row {label}" for label in frame.index]
 
 

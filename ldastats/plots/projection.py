@@ -26,6 +26,9 @@ class Projection:
     centroids: Array
     coefficients: Array
     titles: list[str]
+    # What `predict` calls these scores, and the axes' places among its columns.
+    which: Literal["scores", "canonical"]
+    positions: list[int]
 
     @property
     def count(self) -> int:
@@ -50,6 +53,8 @@ class Projection:
             centroids=self.centroids[:, positions],
             coefficients=self.coefficients[:, positions],
             titles=[self.titles[position] for position in positions],
+            which=self.which,
+            positions=[self.positions[position] for position in positions],
         )
 
 
@@ -67,6 +72,8 @@ def project(record: FitRecord, basis: Basis) -> Projection:
         centroids=axes.centroids(record.prior),
         coefficients=axes.fit.scaling,
         titles=[f"{name} ({share:.1%} of trace)" for name, share in shares.items()],
+        which="scores",
+        positions=list(range(axes.count)),
     )
 
 
@@ -79,7 +86,8 @@ def _canonical(record: FitRecord) -> Projection:
         shares = canonical.tables.correlations()["proportion"]
         titles = [f"{name} ({share:.1%} of variance)" for name, share in shares.items()]
     centroids = canonical.tables.centroids().to_numpy()
-    return Projection(score, centroids, canonical.coefficients, titles)
+    positions = list(range(len(titles)))
+    return Projection(score, centroids, canonical.coefficients, titles, "canonical", positions)
 
 
 def nearest_centroid_rule(record: FitRecord, basis: Basis, count: int) -> tuple[Array, Array]:
