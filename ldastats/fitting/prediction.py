@@ -11,7 +11,7 @@ from ldastats._core.linear import Scorer
 from ldastats._core.rows import Array, map_rows
 from ldastats._data import assembly
 from ldastats._data.alignment import Given
-from ldastats._data.containers import ColumnLike, TableLike, is_lazy
+from ldastats._data.containers import ColumnLike, Label, TableLike, is_lazy
 from ldastats._data.sample import Sample, Source
 from ldastats.exceptions import InputError, Note, Option
 from ldastats.fitting.capabilities import ScoringRule
@@ -128,6 +128,7 @@ def kept_confusion(
     total: str,
     evaluate_rows: Callable[[], Evaluation],
     notes: tuple[Note, ...] = (),
+    positive: Label | None = None,
 ) -> Confusion:
     """A confusion table whose counts are kept as a `total`, so that a saved model has it too."""
     rule = decisions.Rule()
@@ -154,9 +155,12 @@ def kept_confusion(
         notes=notes,
         group_effects=effects,
         baseline=baseline_of(record),
+        positive=positive,
     )
 
 
-def training_confusion(record: FitRecord) -> Confusion:
+def training_confusion(record: FitRecord, positive: Label | None = None) -> Confusion:
     """The confusion table of the training rows."""
-    return kept_confusion(record, "Training", "training", partial(evaluate, record))
+    return kept_confusion(
+        record, "Training", "training", partial(evaluate, record), positive=positive
+    )

@@ -7,6 +7,7 @@ from ldastats._checks import check_fraction
 from ldastats._core.limits import check_total_weight
 from ldastats._core.rows import Array
 from ldastats._data.containers import Label
+from ldastats._data.priors import class_position
 from ldastats._messages import plural
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
@@ -68,6 +69,7 @@ class Confusion:
     notes: tuple[Note, ...] = ()  # older pickles have none
     group_effects: GroupEffects | None = None  # nor these
     _baseline = 0
+    _positive: Label | None = None
 
     def __init__(
         self,
@@ -81,6 +83,7 @@ class Confusion:
         *,
         group_effects: GroupEffects | None = None,
         baseline: int = 0,
+        positive: Label | None = None,
     ) -> None:
         check_total_weight(counts.sum())
         self._title = title
@@ -91,6 +94,9 @@ class Confusion:
         self.notes = notes
         self.group_effects = group_effects
         self._baseline = baseline
+        self._positive = positive
+        if positive is not None:
+            class_position(positive, list(classes), "positive")
         if (counts == np.round(counts)).all():
             counts = counts.astype(np.int64)
         actual = classes.rename("actual")
@@ -181,8 +187,8 @@ class Confusion:
         Parameters
         ----------
         positive : label, optional
-            The class to set against the rest. The default is the one of two that is not the
-            model's baseline.
+            The class to set against the rest. The default is the one that `confusion` was given,
+            or else the one of two that is not the model's baseline.
         alpha : float
             Intervals have level 1 - `alpha`.
 
@@ -204,7 +210,8 @@ class Confusion:
         [0.915, 0.869, 0.949]
         """
         check_fraction("alpha", alpha)
-        event = event_position(positive, self.table.index, self._baseline)
+        named = self._positive if positive is None else positive
+        event = event_position(named, self.table.index, self._baseline)
         estimates = diagnostics(self._cells, event, self.group_effects, alpha)
         return estimates_table(estimates, self.table.index.tolist()[event], self.notes)
 

@@ -182,6 +182,7 @@ class Evaluation:
         costs: Costs | None = None,
         threshold: Threshold | None = None,
         abstain: float | None = None,
+        positive: Label | None = None,
     ) -> Confusion:
         """Count actual against predicted classes.
 
@@ -189,6 +190,8 @@ class Evaluation:
         ----------
         costs, threshold, abstain : optional
             How a class is chosen, as in `Results.predict`.
+        positive : label, optional
+            The class that a `threshold` is for, and that the table's `diagnostics` are of.
 
         Returns
         -------
@@ -206,10 +209,17 @@ class Evaluation:
         >>> res.loo().confusion().accuracy
         0.98
         """
-        rule = decisions.make_rule(list(self.classes), costs, threshold, abstain)
-        return self._confusion(rule, self.notes)
+        rule = decisions.make_rule(
+            list(self.classes),
+            costs,
+            threshold,
+            abstain,
+            positive=None if threshold is None else positive,
+            baseline=self._baseline,
+        )
+        return self._confusion(rule, self.notes, positive)
 
-    def _confusion(self, rule: Rule, notes: tuple[Note, ...]) -> Confusion:
+    def _confusion(self, rule: Rule, notes: tuple[Note, ...], positive: Label | None) -> Confusion:
         if rule.description:
             self._need_posteriors()
         totals = self._source.total("A confusion table", partial(_count, self._score, rule))
@@ -232,6 +242,7 @@ class Evaluation:
             notes,
             group_effects=effects,
             baseline=self._baseline,
+            positive=positive,
         )
 
     def _mean_losses(self) -> tuple[float, float]:
@@ -510,7 +521,7 @@ class Evaluation:
         goal = cutoffs.Goal(matrix, sensitivity, specificity)
         posterior = cutoffs.best_threshold(self._evidence(event), goal)
         rule = decisions.make_rule(classes, None, {classes[event]: posterior}, None)
-        confusion = self._confusion(rule, (*self.notes, cutoffs.OPTIMISTIC))
+        confusion = self._confusion(rule, (*self.notes, cutoffs.OPTIMISTIC), classes[event])
         return cutoffs.Cutoff(classes[event], posterior, confusion)
 
     def measures(self, positive: Label | None = None, alpha: float = 0.05) -> pd.DataFrame:
@@ -561,8 +572,15 @@ class Evaluation:
             estimates |= {"log loss": Estimate(self.log_loss), "brier": Estimate(self.brier)}
         return estimates_table(estimates, label, [*self.notes, *doubts])
 
-    def summary(self) -> Summary:
+    def summary(self, *, full: bool = False, positive: Label | None = None) -> Summary:
         """The confusion table, the rates and the losses, for printing.
+
+        Parameters
+        ----------
+        full : bool
+            Add the table of `measures`.
+        positive : label, optional
+            The class that those measures are of. Naming one adds them too.
 
         Returns
         -------
@@ -589,7 +607,11 @@ class Evaluation:
         if not self._scores_only:
             facts |= {"Log loss": self.log_loss, "Brier score": self.brier}
         by_class = Table("Rates by class", rates, {"count": "count"}, notes=self.notes)
-        return Summary(f"{self.title} Evaluation", facts, [confusion.as_table(), by_class], [])
+        tables = [confusion.as_table(), by_class]
+        if full or positive is not None:
+            with collected_warnings():  # the table has them as notes
+                tables.append(measures.as_table(self.title, self.measures(positive)))
+        return Summary(f"{self.title} Evaluation", facts, tables, [])
 
     def __repr__(self) -> str:
         return f"<Evaluation: {self.title}; see .summary(), .confusion() and .posterior>"

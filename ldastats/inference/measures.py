@@ -1,4 +1,4 @@
-"""The measures by name: what each is computed from, and which way is better."""
+"""The measures by name, and what each is computed from."""
 
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
@@ -7,6 +7,7 @@ import pandas as pd
 
 from ldastats._data.containers import Label
 from ldastats._data.sample import IN_MEMORY
+from ldastats._render.table import Table
 from ldastats.exceptions import Note
 from ldastats.inference import calibration, ranking
 from ldastats.inference.confusion import Confusion
@@ -16,6 +17,10 @@ Measure: TypeAlias = Literal[
     "accuracy",
     "error",
     "kappa",
+    "proportional chance",
+    "maximum chance",
+    "improvement over proportional",
+    "improvement over maximum",
     "sensitivity",
     "specificity",
     "ppv",
@@ -31,12 +36,14 @@ Measure: TypeAlias = Literal[
     "brier",
 ]
 
-OF_ALL_CLASSES = ("accuracy", "error", "kappa", "log loss", "brier")
+_OF_ALL_COUNTS = (
+    *("accuracy", "error", "kappa", "proportional chance", "maximum chance"),
+    *("improvement over proportional", "improvement over maximum"),
+)
+OF_ALL_CLASSES = (*_OF_ALL_COUNTS, "log loss", "brier")
 OF_EVENT_COUNTS = ("sensitivity", "specificity", "ppv", "npv", "lr+", "lr-")
-OF_COUNTS = ("accuracy", "error", "kappa", *OF_EVENT_COUNTS)
+OF_COUNTS = (*_OF_ALL_COUNTS, *OF_EVENT_COUNTS)
 OF_CALIBRATION = ("calibration intercept", "calibration slope")
-_LOWER_IS_BETTER = ("error", "lr-", "log loss", "brier")
-_IDEALS = {"calibration intercept": 0, "calibration slope": 1}
 
 NEEDS_ROWS = Note(
     "AUC, Gini, KS and the calibration line are left out, since they need every row at once.",
@@ -44,20 +51,18 @@ NEEDS_ROWS = Note(
 )
 
 
-def shortfall(measure: Measure, values: pd.Series) -> pd.Series:
-    """Numbers that are least for the best of a measure's values."""
-    if measure in _IDEALS:
-        return (values - _IDEALS[measure]).abs()
-    return values if measure in _LOWER_IS_BETTER else -values
-
-
 def of_counts(confusion: Confusion, positive: Label | None, alpha: float) -> dict[str, Estimate]:
     """The measures of a confusion table, with those of the `positive` class if there is one."""
     lower, upper = confusion.accuracy_interval(alpha)
+    chance = confusion.chance
     estimates = {
         "accuracy": Estimate(confusion.accuracy, lower, upper),
         "error": Estimate(confusion.error, 1 - upper, 1 - lower),
         "kappa": Estimate(confusion.kappa),
+        "proportional chance": Estimate(chance["proportional"]),
+        "maximum chance": Estimate(chance["maximum"]),
+        "improvement over proportional": Estimate(chance["improvement over proportional"]),
+        "improvement over maximum": Estimate(chance["improvement over maximum"]),
     }
     if positive is not None:
         for name, *values in confusion.diagnostics(positive, alpha).itertuples():
@@ -83,3 +88,19 @@ def of_calibration(repeats: Sequence[Evidence], alpha: float) -> dict[str, Estim
     """The calibration line of one class against the rest."""
     line = calibration.line(repeats, alpha)
     return {"calibration intercept": line["intercept"], "calibration slope": line["slope"]}
+
+
+def as_table(title: str, estimates: pd.DataFrame) -> Table:
+    """The `measures` of the evaluation with this title, at 95%, as a table of a summary."""
+    sentences = ["Limits are those of 95% intervals."]
+    if "positive" in estimates.attrs:
+        sentences.append(f"The positive class is {estimates.attrs['positive']}.")
+    elif "auc" in estimates.index:
+        sentences.append("AUC, Gini and KS are means of each class against the rest.")
+    return Table(
+        f"{title} measures",
+        estimates,
+        formats=dict.fromkeys(estimates.columns, ".4f"),
+        caption=" ".join(sentences),
+        notes=tuple(estimates.attrs.get("notes", ())),
+    )

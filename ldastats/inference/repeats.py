@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
+from ldastats._data.containers import Label
 from ldastats._data.sample import Sample
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
@@ -104,8 +105,13 @@ class FoldEvaluation(Evaluation):
         spread = self.repeats.agg(["mean", "std", "min", "max"]).rename({"std": "sd"})
         return with_notes(spread, self.notes)
 
-    def summary(self) -> Summary:
+    def summary(self, *, full: bool = False, positive: Label | None = None) -> Summary:
         """The confusion table, the rates, the losses, and the spread between any repeats.
+
+        Parameters
+        ----------
+        full, positive : optional
+            As in `Evaluation.summary`.
 
         Returns
         -------
@@ -123,7 +129,7 @@ class FoldEvaluation(Evaluation):
         >>> list(res.kfold(5, repeats=3).summary().frames)[1:]
         ['5-fold x 3 confusion', 'Rates by class', 'Spread between repeats']
         """
-        summary = super().summary()
+        summary = super().summary(full=full, positive=positive)
         if len(self.runs) == 1:
             return summary
         spread = self.spread

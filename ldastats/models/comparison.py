@@ -37,7 +37,7 @@ def compare(
     freq_weights: ColumnLike | str | None = None,
     folds: int | None = USUAL_FOLDS,
     seed: int = 0,
-    measure: Measure | None = None,
+    measure: Measure = "error",
     positive: Label | None = None,
 ) -> pd.DataFrame:
     """One measure of several fitted models: `training`, `validation` and, given rows, `test`.
@@ -50,9 +50,8 @@ def compare(
         Test rows. `exog` alone must hold the response.
     folds, seed : int
         Validation is each model's `kfold`, with the same folds for all; None leaves it out.
-    measure : str, optional
-        Any row of `Evaluation.measures`, such as "auc". The best model by the last column then
-        comes first. The default is the error rate, with the models in the order given.
+    measure : str
+        Any row of `Evaluation.measures`, such as "auc". The default is the error rate.
     positive : label, optional
         The class that the measure sets against the rest. The default is the one of two that is not
         the models' baseline.
@@ -75,10 +74,8 @@ def compare(
     {'LDA': 0.02, 'QDA': 0.02}
     """
     fits = _named(results)
-    if measure is not None:
-        check_choice("measure", measure, get_args(Measure))
-    shown = measure or "error"
-    positive = _shared_positive(list(fits.values()), shown, positive)
+    check_choice("measure", measure, get_args(Measure))
+    positive = _shared_positive(list(fits.values()), measure, positive)
     notes = _notes_on_different_rows(list(fits.values()))
     if folds is not None:
         notes += _notes_on_different_groups(list(fits.values()))
@@ -94,9 +91,9 @@ def compare(
         if column == "test":
             return fit.evaluate(endog, exog, freq_weights=freq_weights)
         # A saved model has its training counts, though not the rows.
-        return fit.confusion() if shown in measures.OF_COUNTS else fit.evaluate()
+        return fit.confusion() if measure in measures.OF_COUNTS else fit.evaluate()
 
-    heading: str = "error rate" if shown == "error" else shown
+    heading: str = "error rate" if measure == "error" else measure
     if positive is not None:
         heading = f"{heading} of {positive}"
     table = pd.DataFrame(
@@ -106,15 +103,12 @@ def compare(
         for position, column in enumerate(columns):
             try:
                 assessment = assess(fit, column)
-                table.iloc[row, position] = _value(assessment, shown, positive)
+                table.iloc[row, position] = _value(assessment, measure, positive)
             except UnavailableError as error:
-                reason = error.note.after(f"{name} has no {column} {shown}.")
+                reason = error.note.after(f"{name} has no {column} {measure}.")
                 notes.append(warn_of(InferenceWarning, reason))
                 continue
             notes += [note.after(f"{name}, {column}:") for note in assessment.notes]
-    if measure is not None:
-        shortfalls = measures.shortfall(measure, table[columns[-1]])
-        table = table.iloc[np.argsort(shortfalls.to_numpy(), kind="stable")]
     return with_notes(table, tuple(notes))
 
 

@@ -289,6 +289,7 @@ class Results:
         costs: Costs | None = None,
         threshold: Threshold | None = None,
         abstain: float | None = None,
+        positive: Label | None = None,
     ) -> Confusion:
         """Count actual against predicted classes, for the training rows or for new ones.
 
@@ -303,6 +304,8 @@ class Results:
             As in `predict`.
         costs, threshold, abstain : optional
             As in `predict`.
+        positive : label, optional
+            The class that a `threshold` is for, and that the table's `diagnostics` are of.
 
         Returns
         -------
@@ -322,11 +325,13 @@ class Results:
         """
         options = (endog, exog, freq_weights, prior, dimen, costs, threshold, abstain)
         if method == "plug-in" and all(option is None for option in options):
-            return prediction.training_confusion(self.fit_record)
+            return prediction.training_confusion(self.fit_record, positive)
         evaluation = self.evaluate(
             endog, exog, freq_weights=freq_weights, prior=prior, dimen=dimen, method=method
         )
-        return evaluation.confusion(costs=costs, threshold=threshold, abstain=abstain)
+        return evaluation.confusion(
+            costs=costs, threshold=threshold, abstain=abstain, positive=positive
+        )
 
     def equation(self, *, digits: int | None = None) -> DiscriminantEquation:
         """Write out the rule of a two-class LDA or logit, with its sectioning point.
