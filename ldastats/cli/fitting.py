@@ -20,7 +20,7 @@ from ldastats._data.sample import Source
 from ldastats._data.schema import Schema
 from ldastats._io.files.data_file import DataFile
 from ldastats._io.files.typing_rules import types_for_fitting
-from ldastats._messages import listing
+from ldastats._messages import listing, warn
 from ldastats.cli import resampling, selection, slips
 from ldastats.cli.console import show_progress
 from ldastats.cli.flags import flag_of, parse_prior, parse_tunable
@@ -28,7 +28,7 @@ from ldastats.cli.input_file import FILE_OPTIONS, open_file
 from ldastats.cli.unlabelled import Unlabelled
 from ldastats.cli.variables import plan_of, roles_of
 from ldastats.estimators.gaussian import ROBUST_METHODS, GaussianEstimator
-from ldastats.exceptions import InputError, Note
+from ldastats.exceptions import DataWarning, InputError, Note
 from ldastats.models.model import Classifier
 from ldastats.models.results import Results
 from ldastats.models.selection import Stepwise
@@ -60,16 +60,11 @@ class Fit:
 
 def fit_model(args: Namespace, *, sets_aside_unlabelled: bool = False) -> Fit:
     """Read the data and fit the model that the flags describe."""
-    model_class: type[Classifier] = _registry.commands()[args.model].model_type
+    model_class = _model_class(args.model)
     prior = parse_prior(args.prior)
-    options = _fit_options(args, model_class)
+    options = _fit_options(args, args.model)
     rule = selection.options(args)
-    show_progress("Reading")
-    unlabelled = None
-    if args.example:
-        schema, source = _read_example(args, model_class)
-    else:
-        schema, source, unlabelled = _read_file(args, model_class, sets_aside_unlabelled)
+    schema, source, unlabelled = _read(args, model_class, sets_aside_unlabelled)
     model = model_class.from_training(model_class.training_of(schema, source, prior))
     show_progress("Fitting")
     if not args.stepwise:
@@ -78,8 +73,39 @@ def fit_model(args: Namespace, *, sets_aside_unlabelled: bool = False) -> Fit:
     return Fit(stepwise.model.fit(**options), stepwise, unlabelled)
 
 
-def _fit_options(args: Namespace, model_class: type[Classifier]) -> dict[str, object]:
+def fit_models(args: Namespace) -> tuple[dict[str, Results], list[Note]]:
+    """Read the data once, and fit each of --models. The notes say why any is left out."""
+    model_classes = {name: _model_class(name) for name in args.models}
+    prior = parse_prior(args.prior)
+    options = {name: _fit_options(args, name) for name in model_classes}
+    first = Namespace(**vars(args), model=args.models[0])
+    schema, source, _ = _read(first, model_classes[first.model], sets_aside_unlabelled=False)
+    fits = {}
+    failures = {}
+    for name, model_class in model_classes.items():
+        show_progress(f"Fitting {name}")
+        try:
+            model = model_class.from_training(model_class.training_of(schema, source, prior))
+            fits[name] = model.fit(**options[name])
+        except InputError as error:
+            failures[name] = error
+    if not fits:
+        raise failures[first.model]
+    notes = [
+        warn(DataWarning, (f"{name} is left out. ", *error.note.problem_parts))
+        for name, error in failures.items()
+    ]
+    return fits, notes
+
+
+def _model_class(name: str) -> type[Classifier]:
+    """The model that has this name on the command line."""
+    return _registry.commands()[name].model_type
+
+
+def _fit_options(args: Namespace, model: str) -> dict[str, object]:
     """The arguments of the model's `fit`. A flag that it does not take is refused."""
+    model_class = _model_class(model)
     given = vars(args)
     options = {name: given[name] for name in _FIT_OPTIONS if given.get(name) is not None}
     accepted = inspect.signature(model_class.fit).parameters
@@ -94,9 +120,19 @@ def _fit_options(args: Namespace, model_class: type[Classifier]) -> dict[str, ob
         refused.append("stepwise")
     if refused:
         raise InputError(
-            f"{flag_of(refused[0])} does not apply to --model {args.model}.", "Leave it out."
+            f"{flag_of(refused[0])} does not apply to --model {model}.", "Leave it out."
         )
     return options
+
+
+def _read(
+    args: Namespace, model_class: type[Classifier], sets_aside_unlabelled: bool
+) -> tuple[Schema, Source, Unlabelled | None]:
+    """The training rows, and any rows with no class that were set aside."""
+    show_progress("Reading")
+    if args.example:
+        return *_read_example(args, model_class), None
+    return _read_file(args, model_class, sets_aside_unlabelled)
 
 
 def _read_example(args: Namespace, model_class: type[Classifier]) -> tuple[Schema, Source]:

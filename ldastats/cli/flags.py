@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from ldastats._render.formats import FORMATS
 from ldastats.exceptions import InputError
 
 Prior: TypeAlias = str | dict[str, float] | list[float] | None
@@ -22,6 +23,7 @@ WHICH = (
 )
 
 DATA_USAGE = "(FILE | --example NAME) (--response COL | --formula F)"
+_COMPARED = ("lda", "qda", "logit")
 
 
 def whole_number(text: str) -> int:
@@ -194,10 +196,21 @@ def add_data_flags(
     group.add_argument("--missing", choices=policies, default="drop", help=explanation)
 
 
-def add_model_flags(parser: ArgumentParser, models: Sequence[str]) -> _ActionsContainer:
+def add_model_flags(
+    parser: ArgumentParser, models: Sequence[str], *, several: bool = False
+) -> _ActionsContainer:
     """The model and the options that MASS has too. A command may add more to the group."""
     group = parser.add_argument_group("model")
-    group.add_argument("--model", choices=models, default="lda", help="default: lda")
+    if several:
+        group.add_argument(
+            "--models",
+            nargs="+",
+            choices=models,
+            default=_COMPARED,
+            help=f"default: {' '.join(_COMPARED)}",
+        )
+    else:
+        group.add_argument("--model", choices=models, default="lda", help="default: lda")
     group.add_argument(
         "--prior",
         nargs="+",
@@ -270,6 +283,17 @@ def add_file_flags(parser: ArgumentParser) -> None:
         "--na",
         "more marks or codes of a missing value, such as ? or -999; a saved model remembers them",
         "TEXT",
+    )
+
+
+def add_summary_flags(group: _ActionsContainer) -> None:
+    """Where a summary goes, and in what form."""
+    group.add_argument("--format", choices=FORMATS, help="default: by --out's extension, else text")
+    group.add_argument(
+        "--digits", type=whole_number, metavar="N", help="decimal places in the tables"
+    )
+    group.add_argument(
+        "--out", metavar="FILE", help="write the summary here, not to standard output"
     )
 
 

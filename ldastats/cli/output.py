@@ -4,11 +4,15 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from ldastats._io.writing import is_stream, same_file, text_output
-from ldastats._render.formats import FORMAT_OF_EXTENSION
+from ldastats._render.formats import BINARY_FORMATS, FORMAT_OF_EXTENSION, FORMATS
+from ldastats.cli.wording import as_flag
 from ldastats.exceptions import InputError
+
+if TYPE_CHECKING:
+    from ldastats._render.summary import Summary
 
 ROW_FORMATS = ("csv", "tsv", "json")
 
@@ -48,6 +52,27 @@ def choose_format(
         f"This command cannot write a {extension} file.",
         f"End the name in {', '.join(possible)} or .txt{other_way}.",
     )
+
+
+def summary_format(asked: str | None, path: str | None) -> str:
+    """The format of a summary, which must suit where it goes."""
+    chosen = choose_format(asked, path, FORMATS)
+    if chosen in BINARY_FORMATS and path in (None, "-"):
+        raise InputError(f"--format {chosen} needs a file.", "Name one with --out.")
+    return chosen
+
+
+def write_summary(summary: "Summary", path: str | None, kind: str, digits: int | None) -> None:
+    """Write a summary in the format `kind`, with its options worded as flags."""
+    from ldastats._render import files
+
+    page = summary.worded(as_flag).page.rounded(digits)
+    if path is not None and kind in BINARY_FORMATS:
+        files.write(page, path, kind)
+    else:
+        text = files.file_text(page, kind)
+        with opened(path) as file:
+            file.write(text)
 
 
 def refuse_overwriting(inputs: Collection[str | None], outputs: Collection[str | None]) -> None:

@@ -5,11 +5,22 @@ from collections.abc import Iterable
 from typing import NoReturn
 
 from ldastats import __version__
-from ldastats.cli.commands import Command, audit, doctor, fit, import_model, parity, predict, record
+from ldastats.cli.commands import (
+    Command,
+    audit,
+    compare,
+    doctor,
+    fit,
+    import_model,
+    parity,
+    predict,
+    record,
+)
 
 COMMANDS: dict[str, Command] = {
     "fit": fit.COMMAND,
     "predict": predict.COMMAND,
+    "compare": compare.COMMAND,
     "audit": audit.COMMAND,
     "import": import_model.COMMAND,
     "record": record.COMMAND,

@@ -29,6 +29,7 @@ _FLAGS = {
     "max_steps": "--max-steps",
     "max_updates": "--max-updates",
     "maxiter": "--maxiter",
+    "measure": "--measure",
     "method": "--method",
     "min_typicality": "--min-typicality",
     "missing": "--missing",

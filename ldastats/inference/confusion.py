@@ -1,5 +1,7 @@
 """Confusion tables and the rates that come from them."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -104,7 +106,9 @@ class Confusion:
         self.table = with_notes(table, notes)
         self.abstained = pd.Series(counts[:, ABSTAINED], actual, name="abstained")
         self.unclassified = pd.Series(counts[:, UNSCORED], actual, name="unclassified")
-        self.nobs = counts[:, :ABSTAINED].sum().item()
+        total = counts[:, :ABSTAINED].sum().item()
+        # Repeats share each row's weight, and the shares add up only to within rounding.
+        self.nobs = round(total) if math.isclose(total, round(total), rel_tol=1e-12) else total
 
     @property
     def title(self) -> str:

@@ -180,6 +180,9 @@ def test_repeats_add_no_precision(has_groups):
     runs = np.array([run.measures() for run in evaluation.runs])
     is_mean = table.index.isin(["accuracy", "sensitivity", "auc", "ks", "calibration slope"])
     close(table["estimate"][is_mean], runs[:, is_mean, 0].mean(axis=0))
+    is_ratio = table.index.isin(["lr+", "lr-"])  # whose intervals are symmetric in logs
+    table[is_ratio] = np.log(table[is_ratio])
+    runs[:, is_ratio] = np.log(runs[:, is_ratio])
     usual_widths = np.median(runs[:, :, 2] - runs[:, :, 1], axis=0)
     ratios = ((table["upper"] - table["lower"]) / usual_widths).dropna()
     assert len(ratios) == 12

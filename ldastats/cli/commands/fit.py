@@ -3,12 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from ldastats import _registry
-from ldastats._render.formats import BINARY_FORMATS, FORMATS
 from ldastats.cli import classify, flags, output, resampling, selection
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line, show_progress
-from ldastats.cli.wording import as_flag
-from ldastats.exceptions import InputError
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -39,24 +36,15 @@ def add_flags(parser: ArgumentParser) -> None:
     flags.add_file_flags(parser)
     group = parser.add_argument_group("output")
     group.add_argument("--full", action="store_true", help="add the tables of SAS and SPSS")
-    group.add_argument("--format", choices=FORMATS, help="default: by --out's extension, else text")
-    group.add_argument(
-        "--digits", type=flags.whole_number, metavar="N", help="decimal places in the tables"
-    )
-    group.add_argument(
-        "--out", metavar="FILE", help="write the summary here, not to standard output"
-    )
+    flags.add_summary_flags(group)
     group.add_argument("--save", metavar="MODEL", help="save the model, for ldastats predict")
 
 
 def run(args: Namespace) -> int:
     """Fit the model, save it if asked, and write its summary."""
-    from ldastats._render import files
     from ldastats.cli.fitting import fit_model
 
-    summary_format = output.choose_format(args.format, args.out, FORMATS)
-    if summary_format in BINARY_FORMATS and args.out in (None, "-"):
-        raise InputError(f"--format {summary_format} needs a file.", "Name one with --out.")
+    summary_format = output.summary_format(args.format, args.out)
     output.refuse_overwriting([args.file], [args.out, args.save, args.tuning_plot, args.classify])
     classify.check_flags(args)
     resampling.check_flags(args)
@@ -76,13 +64,7 @@ def run(args: Namespace) -> int:
             fit.results.save(args.save)
             # Only now can a disk that ignores case show that two new names are one file.
             output.refuse_overwriting([args.save], [args.out])
-    page = summary.worded(as_flag).page.rounded(args.digits)
-    if summary_format in BINARY_FORMATS:
-        files.write(page, args.out, summary_format)
-    else:
-        text = files.file_text(page, summary_format)
-        with output.opened(args.out) as file:
-            file.write(text)
+    output.write_summary(summary, args.out, summary_format, args.digits)
     return 0
 
 
