@@ -217,7 +217,9 @@ class Confusion:
         named = self._positive if positive is None else positive
         event = event_position(named, self.table.index, self._baseline)
         estimates = diagnostics(self._cells, event, self.group_effects, alpha)
-        return estimates_table(estimates, self.table.index.tolist()[event], self.notes)
+        return estimates_table(
+            estimates, self.table.index.tolist()[event], [*self.notes, *self.left_out]
+        )
 
     @property
     def chance(self) -> pd.Series:
@@ -275,14 +277,16 @@ class Confusion:
             return self.error
         return float(_ratio((self._rule.costs * self._cells).sum(), self._cells.sum()))
 
-    def _left_out(self) -> list[str]:
+    @property
+    def left_out(self) -> list[Note]:
+        """A note for each reason that some rows are not in the table."""
         counts = {
             "abstained": self.abstained.sum(),
             "could not be classified": self.unclassified.sum(),
             "had missing values": self._dropped,
         }
         return [
-            f"Not counted: {plural(rows, 'row')} that {reason}."
+            Note(f"Not counted: {plural(rows, 'row')} that {reason}.")
             for reason, rows in counts.items()
             if rows
         ]
@@ -322,7 +326,7 @@ class Confusion:
         if not np.isnan(self.prior_weighted_error):
             rates.append(f"prior-weighted error {self.prior_weighted_error:.4f}")
         rates.append(f"kappa {self.kappa:z.4f}.")
-        sentences = [", ".join(rates), self._rule.description, *self._left_out()]
+        sentences = [", ".join(rates), self._rule.description, *self.left_out]
         return Table(
             f"{self._title} confusion",
             self.table,

@@ -135,7 +135,8 @@ def best_threshold(evidence: Evidence, goal: Goal) -> float:
     best = merits[0][points].max(initial=-np.inf)
     saturated = "Some posteriors are so near 0 or 1 that no threshold can part them"
     if best == -np.inf:
-        raise UnavailableError(f"{saturated}, so this goal cannot be met.", "Ask for less.")
+        remedy = ("Ask for less, or name the other class with ", Option("positive"), ".")
+        raise UnavailableError(f"{saturated}, so this goal cannot be met.", remedy)
     if best < merits[0].max() - _TIE:
         warn(InferenceWarning, f"{saturated}. The cutoff is the best of those that can be used.")
     for merit in merits:

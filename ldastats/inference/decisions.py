@@ -123,7 +123,8 @@ def make_rule(
         cut_of_class = (class_position(label, classes, "threshold"), float(cut))
         if baseline == 1 and not isinstance(threshold, Mapping):
             _warn_of_baseline(classes)
-        sentences.append(f"Class {label} is chosen where its posterior is above {cut:g}.")
+        digits = 6 if cut < 0.9999 else 15  # so that it is never shown as 1
+        sentences.append(f"Class {label} is chosen where its posterior is above {cut:.{digits}g}.")
     if abstain is not None:
         check_fraction("abstain", abstain, ends=True)
         sentences.append(f"No class where the largest posterior is below {abstain:g}.")

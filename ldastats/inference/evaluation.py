@@ -556,8 +556,9 @@ class Evaluation:
         has_event = positive is not None or len(self.classes) == 2
         event = self._event(positive) if has_event else None
         label = None if event is None else self.classes.tolist()[event]
+        confusion = self.confusion()
         with collected_warnings() as doubts:
-            estimates = measures.of_counts(self.confusion(), label, alpha)
+            estimates = measures.of_counts(confusion, label, alpha)
             if not isinstance(self._source, Sample):
                 warn_of(InferenceWarning, measures.NEEDS_ROWS)
             elif event is None:
@@ -570,7 +571,7 @@ class Evaluation:
         announce(doubts)
         if not self._scores_only:
             estimates |= {"log loss": Estimate(self.log_loss), "brier": Estimate(self.brier)}
-        return estimates_table(estimates, label, [*self.notes, *doubts])
+        return estimates_table(estimates, label, [*self.notes, *confusion.left_out, *doubts])
 
     def summary(self, *, full: bool = False, positive: Label | None = None) -> Summary:
         """The confusion table, the rates and the losses, for printing.

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
+from scipy.special import expit
 
 import ldastats
 from ldastats import LDA, QDA, MultinomialLogit, Perceptron
@@ -325,6 +326,36 @@ def test_rows_of_one_class_give_what_they_can():
     close(table.loc["specificity"], table.loc["accuracy"])
     with pytest.raises(UnavailableError, match="both classes"):
         evaluation.cutoff()
+
+
+def test_rows_that_are_not_counted_are_noted():
+    y, x = overlapping()
+    res = LDA(y, x).fit()
+    unsure = int((res.predict().max(axis=1) < 0.7).sum())
+    notes = res.confusion(abstain=0.7).diagnostics().attrs["notes"]
+    assert notes == [f"Not counted: {unsure} rows that abstained."]
+    x.iloc[:2, 0] = np.nan
+    with quiet():
+        table = LDA(y, x, missing="drop").fit().evaluate(y, x).measures()
+    assert table.attrs["notes"] == ["Not counted: 2 rows that had missing values."]
+
+
+def test_posteriors_that_round_to_1_keep_their_place():
+    data = ldastats.datasets.load("breast_cancer")
+    evaluation = QDA.from_formula("diagnosis ~ .", data).fit().loo()
+    is_event = (data["diagnosis"] == "malignant").to_numpy()
+    log_odds = log_odds_of(evaluation, "malignant")
+    assert (evaluation.posterior["malignant"] == 1).sum() > 100
+    statistic = stats.mannwhitneyu(log_odds[is_event], log_odds[~is_event]).statistic
+    close(evaluation.auc, statistic / (is_event.sum() * (~is_event).sum()))
+    intercept, slope, _ = evaluation.calibration_line()["estimate"]
+    residuals = is_event - expit(intercept + slope * log_odds)
+    close([residuals.sum(), residuals @ log_odds], [0, 0], 1e-8)  # the likelihood's equations
+    with pytest.raises(UnavailableError, match="no threshold can part them"):
+        evaluation.cutoff("malignant", specificity=1)
+    cutoff = evaluation.cutoff("benign", specificity=1)
+    assert cutoff.specificity == 1
+    assert "is above 0.99999" in cutoff.confusion.as_table().caption
 
 
 def test_a_model_without_posteriors_has_the_measures_of_ranks():
