@@ -147,6 +147,9 @@ def scored_parts(
     if not tally.rows:
         raise InputError(f"{file.source.name} has no rows to score.")
     _warn_of_gaps(tally, results, scoring.missing)
+    if "typicality" in scoring.which or scoring.min_typicality is not None:
+        for note in typicality.caveats(results.fit_record):
+            warn_of(InferenceWarning, note)
 
 
 def _inputs_present(inputs: ModelInputs, design: Design, file: DataFile) -> ModelInputs:

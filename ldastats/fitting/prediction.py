@@ -14,12 +14,13 @@ from ldastats._data.alignment import Given
 from ldastats._data.containers import ColumnLike, Label, TableLike, is_lazy
 from ldastats._data.sample import Sample, Source
 from ldastats.exceptions import InputError, Note, Option
+from ldastats.fitting import typicality
 from ldastats.fitting.capabilities import ScoringRule
 from ldastats.fitting.marginal import Missing
 from ldastats.fitting.predictor import Request, Which, baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import decisions
-from ldastats.inference.confusion import Confusion
+from ldastats.inference.confusion import Confusion, count
 from ldastats.inference.diagnostics import GroupEffects
 from ldastats.inference.effective_rows import NEW_ROWS_AS_INDEPENDENT
 from ldastats.inference.evaluation import Evaluation, Score
@@ -120,6 +121,54 @@ def evaluate(
             record, "New data", source, score, prior=rule.prior, is_new=True, notes=notes
         )
     return evaluation(record, "Training", record.training.source, score, prior=rule.prior)
+
+
+def _count_typical(
+    scorer: Scorer,
+    typicalities: Callable[[Sample], Array],
+    decision: decisions.Rule,
+    sample: Sample,
+) -> Array:
+    """The cells of the confusion table, and then the rows that were dropped."""
+    codes = decision.decide(score_rows(scorer, sample.k, sample))
+    codes = decision.without_atypical(codes, typicalities(sample))
+    return np.append(count(sample.codes, codes, sample.weights, sample.k), len(sample.dropped))
+
+
+def confusion_of_typical(
+    record: FitRecord,
+    source: Source,
+    rule: ScoringRule,
+    decision: decisions.Rule,
+    positive: Label | None,
+) -> Confusion:
+    """The confusion table under a decision that abstains on typicality.
+
+    An `Evaluation` cannot give it, since that keeps the rows' scores and not their predictors.
+    """
+    is_new = source is not record.training.source
+    screen = typicality.typicality_of(record, rule)
+    if not is_new:
+        typicality.check_leaving_out(record, screen)
+    typicalities = partial(
+        typicality.of_new_sample if is_new else typicality.of_training_rows, screen
+    )
+    scorer = record.capabilities.scoring.class_scores(rule)
+    totals = source.total(
+        "A confusion table", partial(_count_typical, scorer, typicalities, decision)
+    )
+    classes = record.training.classes
+    return Confusion(
+        "New data" if is_new else "Training",
+        totals[:-1].reshape(len(classes), -1),
+        classes,
+        rule.prior,
+        decision,
+        int(totals[-1]) if is_new else 0,
+        typicality.caveats(record),
+        baseline=baseline_of(record),
+        positive=positive,
+    )
 
 
 def kept_confusion(

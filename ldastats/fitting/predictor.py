@@ -17,7 +17,7 @@ from ldastats._data.containers import TableLike
 from ldastats._data.design import Design
 from ldastats._data.frames import name_row
 from ldastats._data.sample import Sample
-from ldastats.exceptions import InputError, Option
+from ldastats.exceptions import InputError, Note, Option
 from ldastats.fitting import marginal, typicality
 from ldastats.fitting.capabilities import ScoringRule, need
 from ldastats.fitting.marginal import Missing
@@ -71,6 +71,7 @@ class _Predictor:
     columns: pd.Index
     decision: decisions.Rule | None = None
     screen: Typicality | None = None
+    notes: tuple[Note, ...] = ()
 
     def on_training(self, sample: Sample) -> Predictions:
         values, _ = self._finished(sample.x)
@@ -102,10 +103,13 @@ class _Predictor:
             return np.full((row_count, 1), decisions.UNSCORED)
         return np.full((row_count, len(self.columns)), np.nan)
 
-    def labelled(self, values: Array, index: pd.Index) -> Predictions:
-        if self.decision is not None:
-            return decisions.labels_of(values[:, 0].astype(np.intp), self.columns, index)
-        return pd.DataFrame(values, index, self.columns, copy=False)
+    def labelled(self, values: Array, index: pd.Index, notes: tuple[Note, ...] = ()) -> Predictions:
+        """The values as a table or as classes, with these `notes` after the predictor's own."""
+        if self.decision is None:
+            predictions = pd.DataFrame(values, index, self.columns, copy=False)
+        else:
+            predictions = decisions.labels_of(values[:, 0].astype(np.intp), self.columns, index)
+        return with_notes(predictions, (*self.notes, *notes))
 
     def _screened(self, values: Array, typicalities: Array) -> Array:
         assert self.decision is not None
@@ -140,8 +144,11 @@ def _cannot_score(values: Array, design: Design, index: pd.Index, position: int)
     )
 
 
-def _left_out_typicalities(source: Typicality, classes: pd.Index, sample: Sample) -> pd.DataFrame:
-    return pd.DataFrame(typicality.of_training_rows(source, sample), sample.index, classes)
+def _left_out_typicalities(
+    source: Typicality, classes: pd.Index, notes: tuple[Note, ...], sample: Sample
+) -> pd.DataFrame:
+    pvalues = typicality.of_training_rows(source, sample)
+    return with_notes(pd.DataFrame(pvalues, sample.index, classes), notes)
 
 
 def _all_used(design: Design, sample: Sample) -> pd.DataFrame:
@@ -156,6 +163,13 @@ class Request:
     rule: ScoringRule
     decision: decisions.Rule
     missing: Missing
+
+    @property
+    def _uses_typicality(self) -> bool:
+        return self.which == "typicality" or self.decision.min_typicality is not None
+
+    def _notes(self, record: FitRecord) -> tuple[Note, ...]:
+        return typicality.caveats(record) if self._uses_typicality else ()
 
     def check(self, record: FitRecord) -> None:
         """Refuse options that do not go together, or that the model does not have."""
@@ -183,11 +197,13 @@ class Request:
         """What gives the answer for training rows, which have no missing values."""
         if self.which == "used":
             return partial(_all_used, record.schema.design)
-        if self.which == "typicality" or self.decision.min_typicality is not None:
+        if self._uses_typicality:
             source = typicality.typicality_of(record, self.rule)
             typicality.check_leaving_out(record, source)
             if self.which == "typicality":
-                return partial(_left_out_typicalities, source, record.training.classes)
+                return partial(
+                    _left_out_typicalities, source, record.training.classes, self._notes(record)
+                )
         return self._predictor(record).on_training
 
     def of_new(self, record: FitRecord) -> Callable[[TableLike], Predictions]:
@@ -213,21 +229,23 @@ class Request:
             values[positions] = predictor.values(measured, frame.index, positions)
             unscored -= len(positions)
         notes = marginal.notes_on_gaps(frame, unscored)
-        return with_notes(whole.labelled(values, frame.index), notes)
+        return whole.labelled(values, frame.index, notes)
 
     def _predictor(self, record: FitRecord) -> _Predictor:
         design = record.schema.design
         classes = record.training.classes
         if self.which in ("scores", "canonical", "distance", "typicality"):
             score, columns = self._scores_as_they_are(record)
-            return _Predictor(design, score, _unchanged, columns)
+            return _Predictor(design, score, _unchanged, columns, notes=self._notes(record))
         score = record.capabilities.scoring.class_scores(self.rule)
         if self.which == "class":
             screen = None
             if self.decision.min_typicality is not None:
                 screen = typicality.typicality_of(record, self.rule)
             decide = partial(_decided, self.decision)
-            return _Predictor(design, score, decide, classes, self.decision, screen)
+            return _Predictor(
+                design, score, decide, classes, self.decision, screen, self._notes(record)
+            )
         if self.which == "log_odds":
             baseline = baseline_of(record)
             return _Predictor(design, score, partial(_against, baseline), classes.delete(baseline))

@@ -32,6 +32,19 @@ def typicality_of(record: FitRecord, rule: ScoringRule) -> Typicality:
     return typicality
 
 
+def caveats(record: FitRecord) -> tuple[Note, ...]:
+    """What makes the typicalities approximate, as far as the design alone shows."""
+    variables = record.schema.design.variables
+    factors = [variable.name for variable in variables if variable.levels is not None]
+    if not factors:
+        return ()
+    problem = (
+        "The typicalities are approximate: they assume normal predictors, which rules out "
+        f"categories such as {listing(factors)}."
+    )
+    return (Note(problem, "For exact ones, fit the measurements alone."),)
+
+
 def check_rows(typicality: Typicality) -> None:
     """Refuse a fit that has too few rows for a covariance of its predictors."""
     if not typicality.has_enough_rows:
@@ -49,6 +62,11 @@ def of_new_rows(typicality: Typicality, x: Rows) -> Array:
     """The typicalities of any number of new rows."""
     classes = len(typicality.moments.counts)
     return map_rows(lambda rows: of_block(typicality, x[rows]), x.shape[0], classes, x.shape[1])
+
+
+def of_new_sample(typicality: Typicality, sample: Sample) -> Array:
+    """The typicalities of new rows whose classes are known."""
+    return of_new_rows(typicality, sample.x)
 
 
 def check_leaving_out(record: FitRecord, typicality: Typicality) -> None:

@@ -48,7 +48,7 @@ class Confusion:
     table : DataFrame
         K x K counts: rows actual, columns predicted.
     abstained, unclassified : Series
-        By actual class, the rows below `abstain`, and those that could not be scored.
+        By actual class, the rows below `abstain` or `min_typicality`, and those with no score.
     nobs : float
         The rows in `table`.
     notes : tuple of Note

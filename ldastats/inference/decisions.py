@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
 from ldastats._data.priors import class_position
-from ldastats._messages import listing, warn
-from ldastats.exceptions import DataWarning, InputError, Option
+from ldastats._messages import listing
+from ldastats.exceptions import InputError, Option
+from ldastats.inference.events import warn_if_second_is_baseline
 
 # The keys are class labels, or pairs of them, which may be of any type.
 CostMapping: TypeAlias = Mapping[Any, float | Mapping[Any, float]]
@@ -64,8 +65,9 @@ class Rule:
     def without_atypical(self, codes: Array, typicalities: Array) -> Array:
         """The decisions, with ABSTAINED for each row that is atypical of every class."""
         assert self.min_typicality is not None
-        is_atypical = (typicalities < self.min_typicality).all(axis=1)
-        return np.where(is_atypical & (codes != UNSCORED), ABSTAINED, codes)
+        # A distance that overflowed has no typicality, and must not count as typical.
+        is_typical = (typicalities >= self.min_typicality).any(axis=1)
+        return np.where(is_typical | (codes == UNSCORED), codes, ABSTAINED)
 
     def decide(self, scores: Array) -> Array:
         """A class code for each row, or ABSTAINED or UNSCORED."""
@@ -121,8 +123,8 @@ def make_rule(
     if threshold is not None:
         label, cut = _checked_threshold(threshold, classes)
         cut_of_class = (class_position(label, classes, "threshold"), float(cut))
-        if baseline == 1 and not isinstance(threshold, Mapping):
-            _warn_of_baseline(classes)
+        if not isinstance(threshold, Mapping):
+            warn_if_second_is_baseline(Option("threshold"), classes, baseline)
         digits = 6 if cut < 0.9999 else 15  # so that it is never shown as 1
         sentences.append(f"Class {label} is chosen where its posterior is above {cut:.{digits}g}.")
     if abstain is not None:
@@ -151,13 +153,6 @@ def named_threshold(threshold: Threshold | None, positive: Hashable | None) -> T
             "Name the class in only one of them.",
         )
     return threshold
-
-
-def _warn_of_baseline(classes: Sequence[Hashable]) -> None:
-    """Warn that a bare threshold is for the class that the coefficients are taken against."""
-    problem = f" is for the second class, {listing(classes[1:])}, which is the model's baseline."
-    remedy = ("Name the class that it is for with ", Option("positive"), ".")
-    warn(DataWarning, (Option("threshold"), problem), remedy)
 
 
 def _checked_threshold(threshold: Threshold, classes: Sequence[Hashable]) -> tuple[Hashable, float]:

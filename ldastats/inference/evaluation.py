@@ -11,7 +11,7 @@ from ldastats._checks import check_fraction, check_whole
 from ldastats._core.rows import Array, map_rows, rowdot
 from ldastats._data.containers import Label
 from ldastats._data.sample import Sample, Source
-from ldastats._messages import announce, collected_warnings, warn, warn_of
+from ldastats._messages import announce, collected_warnings, warn_of
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import InferenceWarning, InputError, Note, Option, UnavailableError
@@ -21,7 +21,13 @@ from ldastats.inference.contrasts import against_the_rest
 from ldastats.inference.decisions import Costs, Rule, Threshold, log_posteriors, posteriors
 from ldastats.inference.diagnostics import group_effects
 from ldastats.inference.effective_rows import NEW_ROWS_AS_INDEPENDENT
-from ldastats.inference.events import Estimate, Evidence, estimates_table, event_position
+from ldastats.inference.events import (
+    Estimate,
+    Evidence,
+    estimates_table,
+    event_position,
+    warn_if_second_is_baseline,
+)
 
 # Takes rows with their classes to a score for each class, or to NaN where there is none.
 Score = Callable[[Sample], Array]
@@ -267,12 +273,8 @@ class Evaluation:
     def _event_of_curve(self, positive: Label | None) -> int:
         """The class that `positive` names, or else the second of two, whatever the baseline."""
         event = event_position(positive, self.classes, baseline=0)
-        if positive is None and event == self._baseline:
-            warn(
-                InferenceWarning,
-                f"This curve is of the second class, {self.baseline}, which is the baseline.",
-                ("Name the class that you mean with ", Option("positive"), "."),
-            )
+        if positive is None:
+            warn_if_second_is_baseline("This curve", self.classes.tolist(), self._baseline)
         return event
 
     def _repeats_scores(self, purpose: str) -> tuple[Sample, list[Array]]:

@@ -9,7 +9,8 @@ import pandas as pd
 from ldastats._core.rows import Array
 from ldastats._data.containers import Label
 from ldastats._data.priors import class_position
-from ldastats.exceptions import InputError, Note, Option
+from ldastats._messages import listing, warn
+from ldastats.exceptions import InferenceWarning, InputError, Note, Option
 
 
 class Evidence(NamedTuple):
@@ -50,6 +51,19 @@ def event_position(positive: Label | None, classes: pd.Index, baseline: int) -> 
             ("Name that class with ", Option("positive"), "."),
         )
     return 1 - baseline
+
+
+def warn_if_second_is_baseline(
+    subject: str | Option, classes: Sequence[Label], baseline: int
+) -> None:
+    """Warn that a `subject` which defaults to the second class has got the model's baseline."""
+    if baseline != 1:
+        return
+    warn(
+        InferenceWarning,
+        (subject, f" is for the second class, {listing(classes[1:])}, which is the baseline."),
+        ("Name the class that you mean with ", Option("positive"), "."),
+    )
 
 
 def estimates_table(

@@ -223,16 +223,26 @@ class Results:
         """
         record = self.fit_record
         rule = record.rule(prior, dimen, method)
-        decision = decisions.make_rule(
-            record.schema.classes,
+        decision = self._decision(costs, threshold, abstain, min_typicality, positive)
+        return prediction.predict(record, exog, which, rule, decision, missing)
+
+    def _decision(
+        self,
+        costs: Costs | None,
+        threshold: Threshold | None,
+        abstain: float | None,
+        min_typicality: float | None,
+        positive: Label | None,
+    ) -> decisions.Rule:
+        return decisions.make_rule(
+            self.fit_record.schema.classes,
             costs,
             threshold,
             abstain,
             min_typicality=min_typicality,
             positive=positive,
-            baseline=baseline_of(record),
+            baseline=baseline_of(self.fit_record),
         )
-        return prediction.predict(record, exog, which, rule, decision, missing)
 
     def evaluate(
         self,
@@ -289,6 +299,7 @@ class Results:
         costs: Costs | None = None,
         threshold: Threshold | None = None,
         abstain: float | None = None,
+        min_typicality: float | None = None,
         positive: Label | None = None,
     ) -> Confusion:
         """Count actual against predicted classes, for the training rows or for new ones.
@@ -302,7 +313,7 @@ class Results:
             How often each new row occurs, or the name of that column.
         prior, dimen, method : optional
             As in `predict`.
-        costs, threshold, abstain : optional
+        costs, threshold, abstain, min_typicality : optional
             As in `predict`.
         positive : label, optional
             The class that a `threshold` is for, and that the table's `diagnostics` are of.
@@ -323,9 +334,16 @@ class Results:
         >>> res.confusion().accuracy
         0.98
         """
+        record = self.fit_record
+        if min_typicality is not None:
+            event = None if threshold is None else positive
+            decision = self._decision(costs, threshold, abstain, min_typicality, event)
+            rule = record.rule(prior, dimen, method)
+            rows = prediction.rows_with_classes(record, endog, exog, freq_weights)
+            return prediction.confusion_of_typical(record, rows, rule, decision, positive)
         options = (endog, exog, freq_weights, prior, dimen, costs, threshold, abstain)
         if method == "plug-in" and all(option is None for option in options):
-            return prediction.training_confusion(self.fit_record, positive)
+            return prediction.training_confusion(record, positive)
         evaluation = self.evaluate(
             endog, exog, freq_weights=freq_weights, prior=prior, dimen=dimen, method=method
         )

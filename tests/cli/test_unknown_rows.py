@@ -48,6 +48,7 @@ def test_rows_with_no_class_are_classified_in_the_same_run(run, data, name, mode
     assert status == 0, err
     assert "Left 4 rows with no class out of the fit" in out
     assert "Scored 1 row from only some of the measurements" in err
+    assert "The typicalities are approximate" in err
     scored = read(Path("out.csv").read_text()).set_axis(UNKNOWN)
     assert scored["id"].tolist() == ["003", "041", "042", "077"]
     assert scored["line"].tolist() == [row + 2 for row in UNKNOWN]

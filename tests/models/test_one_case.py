@@ -184,6 +184,39 @@ def test_a_row_atypical_of_every_class_gets_none(model):
         res.predict(x, "class", min_typicality=5)
 
 
+def test_a_row_too_far_to_measure_gets_no_class():
+    y, x = draw()
+    assert LDA(y, x).fit().predict(x * 1e200, "class", min_typicality=0.01).isna().all()
+
+
+@BOTH
+def test_a_confusion_table_counts_the_atypical_rows_apart(model):
+    y, x = draw()
+    weights = pd.Series(np.arange(len(y)) % 3 + 1)
+    res = model(y, x, freq_weights=weights).fit()
+    new = 1.5 * draw(seed=1)[1]
+    for rows, given in ((None, {}), (new, {"endog": y, "exog": new, "freq_weights": weights})):
+        confusion = res.confusion(**given, min_typicality=0.3, prior="equal")
+        predicted = res.predict(rows, "class", min_typicality=0.3, prior="equal").fillna("none")
+        expected = pd.crosstab(y, predicted, weights, aggfunc="sum").fillna(0)
+        close(confusion.abstained, expected.pop("none"))
+        close(confusion.table, expected)
+        assert "every typicality is below 0.3" in confusion.summary().as_text()
+
+
+def test_typicalities_with_a_factor_say_that_they_are_approximate():
+    y, x = draw()
+    assert not LDA(y, x).fit().predict(x, "typicality").attrs
+    x["f"] = np.resize(["u", "v"], len(y))
+    res = LDA(y, x).fit()
+    for answer in (
+        res.predict(x, "typicality"),
+        res.predict(which="typicality"),
+        res.predict(x.drop(columns="p"), "class", min_typicality=0.1, missing="marginalize"),
+    ):
+        assert "approximate" in answer.attrs["notes"][0]
+
+
 @BOTH
 @pytest.mark.parametrize(
     ("fit", "options"),
@@ -245,6 +278,17 @@ def test_every_term_of_a_missing_variable_drops_out(absent, rest, used):
     close(res.predict(case, missing="marginalize"), expected.loc[[7]], 1e-9)
 
 
+@BOTH
+def test_a_loaded_model_marginalizes(model, tmp_path):
+    y, x = draw()
+    model(y, x).fit().save(tmp_path / "model.json")
+    loaded = ldastats.load(tmp_path / "model.json")
+    rows = draw(seed=1)[1][["s", "q"]]
+    refit = model(y, x[["q", "s"]]).fit()
+    for which in ("posterior", "distance", "typicality"):
+        close(loaded.predict(rows, which, missing="marginalize"), refit.predict(rows, which), 1e-9)
+
+
 def test_a_row_with_nothing_measured_has_no_answer():
     y, x = draw()
     res = LDA(y, x).fit()
@@ -297,12 +341,18 @@ def test_a_bare_threshold_warns_when_its_class_is_the_baseline():
     x = x[["p"]]
     res = LDA(y, x).fit(baseline="b")
     posterior = res.predict(x)
-    with pytest.warns(DataWarning, match="second class, 'b', which is the model's baseline"):
+    with pytest.warns(InferenceWarning, match="second class, 'b', which is the baseline"):
         bare = res.predict(x, "class", threshold=0.3)
+    for source in (res, res.evaluate(), res.loo(), res.kfold(4)):
+        with pytest.warns(InferenceWarning, match="which is the baseline"):
+            table = source.confusion(threshold=0.3).table
+        assert table.equals(source.confusion(threshold=0.3, positive="b").table)
+    LDA(y, x).fit().confusion(threshold=0.3)  # any warning is an error here
     assert bare.eq("b").equals(posterior["b"] > 0.3)
     for label in "ab":
         named = res.predict(x, "class", threshold=0.3, positive=label)
         assert named.eq(label).equals(posterior[label] > 0.3)
+        close(res.confusion(threshold=0.3, positive=label).table, pd.crosstab(y, named))
     for options, problem in (
         ({"positive": "a"}, "there is none"),
         ({"positive": "z", "threshold": 0.3}, "'z' is not a class"),
