@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ldastats._core.moments import Moments, triangle
+from ldastats._core.factoring import triangle
+from ldastats._core.moments import Moments
 from ldastats._core.rows import EPS, Array
 from ldastats._core.whiten import AnyWhitener, Whitener, deviations, reciprocal
 

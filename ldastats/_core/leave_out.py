@@ -6,12 +6,13 @@ determinant that survives: near 0 the row alone holds up a direction, and must b
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from ldastats._core.linear import LinearFit, log_prior
-from ldastats._core.moments import Moments, accumulate
+from ldastats._core.moments import Moments, accumulate, side_by_side, unfactored
 from ldastats._core.quadratic import QuadraticFit
 from ldastats._core.rows import Array, Rows, Subset, rowdot
 from ldastats._core.whiten import AnyWhitener, Whitener
@@ -113,6 +114,9 @@ def without_each(
     """The statistics with one copy of each target row removed, in order."""
     if not len(targets):
         return
+    if x.shape[0] < x.shape[1]:
+        yield from _without_each_wide(x[:], codes, class_count, weights, by_class, targets)
+        return
 
     def statistics(rows: Array, copies: Array | None = None) -> Moments:
         return accumulate(Subset(x, rows), codes[rows], class_count, copies, by_class)
@@ -125,3 +129,24 @@ def without_each(
         len(targets),
         statistics(kept, copies_kept[kept]),
     )
+
+
+def _without_each_wide(
+    x: Array, codes: Array, class_count: int, weights: Array | None, by_class: bool, targets: Array
+) -> Iterator[Moments]:
+    """Wide rows are their own best factor, so only the target's class is centred again."""
+    copies = np.ones(len(codes)) if weights is None else weights
+
+    def of_class(code: int, copies: Array) -> Moments:
+        rows = np.flatnonzero((codes == code) & (copies > 0))
+        one_class = np.zeros(len(rows), np.int8)
+        return unfactored(x[rows], one_class, 1, None if weights is None else copies[rows], False)
+
+    whole_classes = [of_class(code, copies) for code in range(class_count)]
+    for row in targets:
+        copies_kept = copies.copy()
+        copies_kept[row] -= 1
+        classes = list(whole_classes)
+        classes[codes[row]] = of_class(codes[row], copies_kept)
+        moments = side_by_side(classes)
+        yield moments if by_class else replace(moments, roots=(np.vstack(moments.roots),))

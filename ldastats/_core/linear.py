@@ -137,7 +137,7 @@ def separating_columns(moments: Moments, divisor: float, fit: LinearFit, tol: fl
     root = moments.within
     inverse_sd = reciprocal(deviations(root, divisor, moments.magnitude))
     gaps = fit.centred - fit.centred[0]
-    kept_gaps = whitener.apply(gaps) @ whitener.apply(root).T @ root / divisor
+    kept_gaps = (root @ whitener.solve(gaps)).T @ root / divisor
     lost = np.abs((gaps - kept_gaps) * inverse_sd).max(axis=0)
     noise = 10 * tol + 1e3 * EPS * (moments.magnitude * inverse_sd).max()
     return whitener.aliased & (lost > noise)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
+from ldastats._core.factoring import triangle
 from ldastats._core.limits import check_dense
 from ldastats._core.rows import EPS, Array, RowChoice, Rows, Subset, in_threads
 from ldastats.exceptions import InputError
@@ -127,12 +128,6 @@ class Moments:
         return Moments(counts, shift, offset + other_share[:, None] * gaps, roots)
 
 
-def triangle(*factors: Array) -> Array:
-    """The triangular factor, of at most p rows, with the same scatter as the stacked factors."""
-    stack = np.vstack(factors)
-    return np.linalg.qr(stack, mode="r") if stack.size else stack[:0]
-
-
 def accumulate(
     x: Rows, codes: Array, class_count: int, weights: Array | None = None, by_class: bool = False
 ) -> Moments:
@@ -233,7 +228,8 @@ def _provisional_means(x: Rows, codes: Array, weights: Array | None, counts: Arr
     """Class means of a thin sample: near the true ones, and exact for a constant column."""
     class_count = len(counts)
     pilot = np.arange(0, len(codes), max(len(codes) // _PILOT_ROWS, 1))
-    missed_classes = np.setdiff1d(np.flatnonzero(counts), codes[pilot])
+    is_seen = np.bincount(codes[pilot], minlength=class_count) > 0
+    missed_classes = np.flatnonzero((counts > 0) & ~is_seen)
     first_of_missed = [np.argmax(codes == code) for code in missed_classes]
     pilot = np.append(pilot, first_of_missed).astype(int)
     rows = x[pilot]

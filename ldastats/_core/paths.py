@@ -9,6 +9,7 @@ import numpy as np
 from scipy import linalg
 
 from ldastats._core.components import Components
+from ldastats._core.factoring import principal_axes
 from ldastats._core.linear import log_prior
 from ldastats._core.moments import Moments
 from ldastats._core.rows import EPS, Array
@@ -70,7 +71,7 @@ def shrinkages(moments: Moments, divisor: float, prior: Array, amounts: Array) -
     root = moments.within
     gain = reciprocal(deviations(root, divisor, moments.magnitude))
     standard_root = root * (gain / np.sqrt(divisor))
-    _, spreads, directions = np.linalg.svd(standard_root, full_matrices=False)
+    spreads, directions = principal_axes(standard_root)
     variances = (1 - amounts[:, None]) * spreads**2 + amounts[:, None]
     origin = moments.origin
     means = moments.centred * gain

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from ldastats._core.components import Components
+from ldastats._core.factoring import triangle
 from ldastats._core.linear import Scorer, log_prior
-from ldastats._core.moments import Moments, triangle
+from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import AnyWhitener, deviations, reciprocal, shrink, whiten
 

@@ -23,7 +23,7 @@ _FULL_SPEED_ROWS = 1024
 _MOST_BLOCK_ROWS = 8192
 _FEWEST_BLOCK_ROWS = 16
 
-_THREADED_CELLS = 4_000_000
+_THREADED_CELLS = 800_000
 _MOST_THREADS = 8
 # BLAS's limit belongs to the whole process, so only one caller at a time may change it.
 _threads_in_use = threading.Lock()

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ldastats._core.rows import EPS, Array
+from ldastats._core.factoring import principal_axes
+from ldastats._core.rows import EPS, Array, rowdot
 
 _FACTOR_ROUNDING = 32 * EPS  # for each column, the noise that factorising leaves in a unit sd
 _ALIASED_SHARE = 1e-8  # a column with more of its variance in the cut directions is aliased
@@ -36,7 +37,7 @@ class Whitener:
     @property
     def gain(self) -> Array:
         """How far a unit step in each column moves a whitened row."""
-        return np.linalg.norm(self.matrix, axis=1)
+        return np.sqrt(rowdot(self.matrix, self.matrix))
 
     def apply(self, rows: Array) -> Array:
         """Whiten rows."""
@@ -95,13 +96,18 @@ AnyWhitener = Whitener | ShrunkWhitener
 
 def deviations(root: Array, divisor: float, magnitude: Array) -> Array:
     """Standard deviations; exactly 0 where the spread is only the rounding of the values."""
-    sd = np.linalg.norm(root, axis=0) / np.sqrt(divisor)
+    sd = np.sqrt(rowdot(root.T, root.T) / divisor)
     return np.where(sd > 2 * EPS * magnitude, sd, 0.0)
 
 
 def reciprocal(sd: Array) -> Array:
     """1 / sd, with 0 for a constant column so that it drops out."""
     return np.divide(1.0, sd, out=np.zeros(len(sd)), where=sd > 0)
+
+
+def least_tol(tol: float, columns: int) -> float:
+    """`tol`, or the noise that factorising so many columns leaves if that is more."""
+    return max(tol, _FACTOR_ROUNDING * columns)
 
 
 def whiten(root: Array, divisor: float, magnitude: Array, tol: float) -> Whitener:
@@ -114,7 +120,7 @@ def whiten(root: Array, divisor: float, magnitude: Array, tol: float) -> Whitene
     constant = sd == 0
     standard_root = root * (inverse_sd / np.sqrt(divisor))
     logdet = _logdet_of_diagonal(sd[~constant])
-    tol = max(tol, _FACTOR_ROUNDING * len(sd))
+    tol = least_tol(tol, len(sd))
     rounding = EPS * magnitude * inverse_sd
 
     certain = _certain_inverse(standard_root, max(tol, float(rounding.max(initial=0))))
@@ -123,16 +129,18 @@ def whiten(root: Array, divisor: float, magnitude: Array, tol: float) -> Whitene
         logdet += _logdet_of_diagonal(np.abs(np.diag(standard_root)))
         return Whitener(inverse_sd[:, None] * inverse, logdet, constant, constant, margin)
 
-    _, spreads, directions = np.linalg.svd(standard_root, full_matrices=False)
+    spreads, directions = principal_axes(standard_root)
     cutoffs = np.maximum(tol, np.sqrt(directions**2 @ rounding**2))
     kept = spreads > cutoffs
     spreads = spreads[kept]
     basis = directions[kept].T
-    share_cut = 1 - (basis**2).sum(axis=1)
+    share_cut = 1 - rowdot(basis, basis)
     aliased = (share_cut > _ALIASED_SHARE) & ~constant
     logdet += _logdet_of_diagonal(spreads)
     margin = float((spreads / cutoffs[kept]).min(initial=1 / tol))
-    return Whitener(inverse_sd[:, None] * basis / spreads, logdet, constant, aliased, margin)
+    basis *= inverse_sd[:, None]
+    basis /= spreads
+    return Whitener(basis, logdet, constant, aliased, margin)
 
 
 def _logdet_of_diagonal(sd: Array) -> float:
@@ -171,7 +179,7 @@ def shrink(
     """
     inverse_sd = reciprocal(sd)
     standard_root = root * (inverse_sd / np.sqrt(divisor))
-    _, spreads, directions = np.linalg.svd(standard_root, full_matrices=False)
+    spreads, directions = principal_axes(standard_root)
     variances = spreads**2
     floor = amount * variances.sum() / np.count_nonzero(sd) if target is None else amount * target
     log_over_floor = np.log1p((1 - amount) * variances / floor)

@@ -13,7 +13,7 @@ from ldastats._data.design import Design, as_matrix
 from ldastats._data.doubts import check_level_limit
 from ldastats._data.formula import Plan, Variable
 from ldastats._data.formula.variable import Value
-from ldastats._data.frames import all_numbers, is_number, names_index, numeric_rows
+from ldastats._data.frames import COPIED_CELLS, all_numbers, is_number, names_index, numeric_rows
 from ldastats._data.groups import Grouping, groups_of
 from ldastats._data.intake import (
     Batch,
@@ -26,11 +26,10 @@ from ldastats._data.intake import (
 from ldastats._data.levels import Factor, Levels
 from ldastats._data.sample import Sample, fingerprint
 from ldastats._data.schema import Schema, describe, no_predictors, no_rows
-from ldastats._messages import collected_warnings, listing
-from ldastats.exceptions import InputError
+from ldastats._messages import collected_warnings, listing, warn
+from ldastats.exceptions import DataWarning, InputError
 
 CONSTANT_NAMES = ("const", "Intercept", "intercept", "(Intercept)")
-_COPIED_CELLS = 65_536
 
 
 def constant_candidates(names: Sequence[str], named: bool) -> list[int]:
@@ -52,10 +51,15 @@ def without_constant(
     return predictors, (*predictors[:position], "const", *predictors[position:])
 
 
-def _drop_constant(frame: pd.DataFrame, named: bool) -> tuple[pd.DataFrame, tuple[str, ...]]:
+def _drop_constant(batch: Batch, named: bool) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """The frame without any column of ones, and the layout with it."""
-    names = list(frame.columns)
-    for position in constant_candidates(names, named):
+    frame = batch.frame
+    names = frame.columns.tolist()
+    candidates = constant_candidates(names, named)
+    if batch.scanned is not None:  # much quicker than taking each column from the frame
+        first_row = batch.scanned.x[:1][0]
+        candidates = [position for position in candidates if first_row[position] == 1]
+    for position in candidates:
         column = frame.iloc[:, position]
         if is_number(column.dtype) and column.iloc[0] == 1 and column.eq(1).all():
             predictors, columns = without_constant(names, named, position)
@@ -111,13 +115,13 @@ def prepare(aligned: Aligned, missing: MissingPolicy, plan: Plan | None) -> tupl
     values: list[Value] = []
     raw = None
     if plan is None:
-        frame, columns = _drop_constant(batch.frame, aligned.named)
+        frame, columns = _drop_constant(batch, aligned.named)
         if frame is not batch.frame:
             batch = replace(batch, frame=frame, scanned=None)
     else:
         columns = plan.inputs
         raw = aligned.frame[list(batch.frame.columns)]
-    if plan is None and all_numbers(batch.frame):
+    if plan is None and (batch.scanned is not None or all_numbers(batch.frame)):
         design = Design(tuple(batch.frame.columns), columns, aligned.named)
     else:
         to_learn = plan or Plan.of_columns(list(batch.frame.columns))
@@ -146,7 +150,12 @@ def prepare(aligned: Aligned, missing: MissingPolicy, plan: Plan | None) -> tupl
         return schema, sample
     groups = groups_of(batch.groups)
     grouping = Grouping(batch.groups.levels.name, groups.count)
-    return replace(schema, grouping=grouping), replace(sample, groups=groups)
+    notes = schema.notes
+    if grouping.name in design.inputs:
+        problem = f"Column {grouping.name!r} gives the groups, and is also a predictor."
+        remedy = "Take it out of the formula, unless its value means something in a new group."
+        notes = (*notes, warn(DataWarning, problem, remedy, column=grouping.name))
+    return replace(schema, grouping=grouping, notes=notes), replace(sample, groups=groups)
 
 
 def _training_sample(
@@ -165,7 +174,7 @@ def _training_sample(
         scanned = Scanned(rows, fingerprint(rows))
     x, probe = scanned
     check_finite(x, probe, design.names, index)
-    if x.shape[0] * x.shape[1] > _COPIED_CELLS:
+    if x.shape[0] * x.shape[1] > COPIED_CELLS:
         return Sample(x, codes, classes, index, batch.weights, probe, batch.dropped, raw)
     raw = None if raw is None else raw.copy()
     x = np.array(x[:], order="C")

@@ -68,6 +68,8 @@ def as_series(data: object, option: str) -> pd.Series:
         data = pd.Series(data)
     if isinstance(data, pd.Series):
         return _ordinary(data)
+    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind in "biu":
+        return _ordinary(pd.Series(_as_array(data, option), copy=False))  # quicker than by a frame
     frame = as_frame(data, option)
     if frame.shape[1] != 1:
         raise InputError(

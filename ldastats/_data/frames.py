@@ -1,6 +1,7 @@
 """From pandas to numbers, without a copy where that is possible."""
 
 from collections.abc import Iterable
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,10 @@ from ldastats._messages import listing
 # pandas swaps the process's warning filters to interpret `dtype=object`, and within `frame.dtypes`.
 # In threads that can leave them changed. It takes a real dtype as it is.
 OBJECT = np.dtype(object)
+COPIED_CELLS = 65_536  # up to this size a copy costs less than avoiding one
 _FEW_COLUMNS = 100
+
+Dtype: TypeAlias = "np.dtype[np.generic] | pd.api.extensions.ExtensionDtype"
 
 
 def names_index(names: Iterable[str]) -> pd.Index:
@@ -19,16 +23,14 @@ def names_index(names: Iterable[str]) -> pd.Index:
     return pd.Index(list(names), dtype=OBJECT)
 
 
-def dtypes_of(
-    frame: pd.DataFrame,
-) -> set["np.dtype[np.generic] | pd.api.extensions.ExtensionDtype"]:
+def dtypes_of(frame: pd.DataFrame) -> set[Dtype]:
     """The distinct types of the columns."""
     if frame.shape[1] > _FEW_COLUMNS:  # too slow to take one by one
         return set(frame.dtypes)
     return {column.dtype for _, column in frame.items()}
 
 
-def is_number(dtype: "np.dtype[np.generic] | pd.api.extensions.ExtensionDtype") -> bool:
+def is_number(dtype: Dtype) -> bool:
     """Whether a column of this type holds numbers or truth values."""
     return dtype.kind in "biuf"
 
@@ -46,10 +48,19 @@ def numbers(column: pd.Series) -> Array:
 
 
 def numeric_rows(frame: pd.DataFrame) -> Rows:
-    """An all-numeric frame as a matrix, copied only if it is wider than it is tall."""
+    """An all-numeric frame as a matrix, copied only if it is small, or wider than it is tall."""
+    return _as_rows(frame, dtypes_of(frame))
+
+
+def rows_if_numeric(frame: pd.DataFrame) -> Rows | None:
+    """`numeric_rows`, or None if some column holds anything but numbers or truth values."""
     dtypes = dtypes_of(frame)
+    return _as_rows(frame, dtypes) if all(map(is_number, dtypes)) else None
+
+
+def _as_rows(frame: pd.DataFrame, dtypes: set[Dtype]) -> Rows:
     all_numpy = all(isinstance(dtype, np.dtype) for dtype in dtypes)
-    if all_numpy and frame.shape[1] > len(frame):
+    if all_numpy and (frame.size <= COPIED_CELLS or frame.shape[1] > len(frame)):
         return frame.to_numpy(dtype=float)
     if dtypes == {np.dtype(float)}:
         first_row = frame.iloc[:1].to_numpy()

@@ -15,7 +15,7 @@ from ldastats._core.rows import Array, Rows, blocks
 from ldastats._data.alignment import Aligned
 from ldastats._data.columns import check_columns
 from ldastats._data.formula import Plan, Variable
-from ldastats._data.frames import all_numbers, is_number, name_row, numeric_rows
+from ldastats._data.frames import is_number, name_row, rows_if_numeric
 from ldastats._data.levels import Factor, as_numbers, factorize
 from ldastats._data.sample import fingerprint
 from ldastats._messages import plural
@@ -168,10 +168,8 @@ def _groups(aligned: Aligned, kept: Array | slice = slice(None)) -> Factor | Non
 
 def _scan(frame: pd.DataFrame) -> Scanned | None:
     """The fingerprint is needed anyway, and shows missing values much faster than pandas."""
-    if not frame.size or not all_numbers(frame):
-        return None
-    x = numeric_rows(frame)
-    return Scanned(x, fingerprint(x))
+    x = rows_if_numeric(frame) if frame.size else None
+    return None if x is None else Scanned(x, fingerprint(x))
 
 
 def _holes_in(frame: pd.DataFrame) -> dict[Role, Array]:

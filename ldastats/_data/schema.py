@@ -49,10 +49,10 @@ class Schema:
         """The predictors, to label a table with."""
         return pd.Index(self.design.names)
 
-    @property
+    @cached_property
     def terms(self) -> pd.Index:
         """The intercept, `const`, and then the predictors."""
-        return self.names.insert(0, "const")
+        return pd.Index(("const", *self.design.names))
 
     @property
     def nobs(self) -> float:
@@ -142,13 +142,16 @@ def _attrition_notes(attrition: Attrition) -> list[Note]:
     if attrition.weightless:
         notes.append(Note(f"{plural(attrition.weightless, 'row')} with weight 0 left out."))
     if attrition.weights == "whole":
-        notes.append(Note("Each row counts as often as its frequency weight."))
+        problem = "Each row counts as often as its frequency weight."
+        notes.append(
+            Note(problem, "Without groups, validation takes its copies as separate cases.")
+        )
     if attrition.weights == "fractional":
-        problem = (
+        doubt = (
             "The values of ",
             Option("freq_weights"),
             " are not whole numbers. They count as frequencies, so their sum is the sample size. "
             "Standard errors are not valid for survey or importance weights.",
         )
-        notes.append(warn(DataWarning, problem))
+        notes.append(warn(DataWarning, doubt))
     return notes

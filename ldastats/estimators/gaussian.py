@@ -59,8 +59,9 @@ class GaussianEstimator(Estimator[Estimate]):
         check_fraction("tol", self.tol)
         for option, value, method in (("nu", self.nu, "t"), ("seed", self.seed, "mve")):
             if value is not None and self.method != method:
+                ending = ", or with tuning." if option == "seed" else "."
                 raise InputError(
-                    (Option(option), " applies only with ", Option("method", method), "."),
+                    (Option(option), " applies only with ", Option("method", method), ending),
                     ("Set that method, or leave out ", Option(option), "."),
                 )
         nu: object = self.degrees_of_freedom

@@ -8,8 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from ldastats._core import linear
+from ldastats._core.factoring import triangle
 from ldastats._core.linear import AxesFit, Scorer
-from ldastats._core.moments import Moments, triangle
+from ldastats._core.moments import Moments
 from ldastats._core.quadratic import QuadraticFit
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import Whitener

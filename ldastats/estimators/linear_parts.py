@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from ldastats._core import leave_out, linear
+from ldastats._core import inner_products, leave_out, linear
 from ldastats._core.components import Components
 from ldastats._core.linear import AxesFit, LinearFit, Scorer
 from ldastats._core.moments import Moments
@@ -155,6 +155,10 @@ def _refit(
         if components is None or (components.count > moments.n - len(prior) and not shrinkage):
             return None
     divisor = moments.n - spent
+    if components is None:
+        quick_rule = inner_products.plug_in(moments, divisor, prior, options.tol, shrinkage)
+        if quick_rule is not None:
+            return quick_rule
     whitener = _whitener(moments, components, divisor, options.tol, shrinkage)
     return linear.plug_in(linear.with_axes(moments, divisor, 1, prior, whitener), prior)
 

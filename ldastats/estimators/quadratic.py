@@ -21,11 +21,12 @@ from ldastats._core.whiten import deviations, ledoit_wolf, whiten
 from ldastats._data.sample import selected_statistics
 from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields, Record
-from ldastats._messages import listing, plural, warn
+from ldastats._messages import listing, warn
 from ldastats._render.table import Table
-from ldastats.estimators import candidates, gaussian, reduction
+from ldastats.estimators import candidates, gaussian, reduction, singular
 from ldastats.estimators.rank import check_within, warn_of_rank
 from ldastats.estimators.reduction import Space
+from ldastats.estimators.singular import SingularClass
 from ldastats.exceptions import InputError, Note, Option, RankWarning, UnavailableError
 from ldastats.fitting.capabilities import (
     Capabilities,
@@ -112,10 +113,6 @@ class QuadraticEstimate:
         return cls(moments, fields.array("divisors", classes), fit, shrinkage, pooling)
 
 
-class SingularClass(InputError):
-    """A class's covariance has no inverse."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class QuadraticScoring(Scoring):
     """QDA's rules. `is_unbiased` says that the covariances are the unbiased ones."""
@@ -176,11 +173,6 @@ def prediction_parts(
     )
 
 
-def _varying(moments: Moments) -> Array:
-    """Marks the columns that vary within some class."""
-    return deviations(moments.within, moments.n, moments.magnitude) > 0
-
-
 @dataclass(frozen=True)
 class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
     """The options of `QDA.fit`."""
@@ -205,6 +197,8 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
         classes, predictors = training.shape
         largest = int(min(predictors, training.counts.max()))
         check_dense("A covariance for each class", largest, classes)
+        if not (self.shrinkage or self.pooling or self.pca) and self.degenerate == "raise":
+            singular.check_counts(training)
         moments = training.source.moments(by_class=True)
         space = self.space(moments, training)
         check_within(space.moments, space.names, lenient=self.degenerate == "warn")
@@ -235,19 +229,19 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
         divisors = self._divisors(moments) if divisors is None else divisors
         fit = quadratic.solve(moments, divisors, self.tol, self.pooling, shrinkage)
         estimate = QuadraticEstimate(moments, divisors, fit, shrinkage, float(self.pooling))
-        _check_regular(estimate, space, training)
+        singular.check_regular(fit, space, training, is_shrunk=bool(shrinkage.any()))
         return estimate
 
     def _regularised_instead(
-        self, singular: Note, moments: Moments, space: Space, training: Training
+        self, cause: Note, moments: Moments, space: Space, training: Training
     ) -> QuadraticEstimate:
         amounts = (
             Option("pooling", _LENIENT_POOLING),
             " and ",
             Option("shrinkage", _LENIENT_SHRINKAGE),
         )
-        problem = (*singular.problem_parts, " This fit used ", *amounts, ".")
-        warn(RankWarning, problem, singular.remedy_parts, column=singular.column)
+        problem = (*cause.problem_parts, " This fit used ", *amounts, ".")
+        warn(RankWarning, problem, cause.remedy_parts, column=cause.column)
         regularised = replace(
             self, pooling=_LENIENT_POOLING, shrinkage=_LENIENT_SHRINKAGE, degenerate="raise"
         )
@@ -366,7 +360,8 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
                 return None
         solved = moments if components is None else components.scores(moments)
         fit = quadratic.solve(solved, self._divisors(moments), self.tol, pooling, shrinkage)
-        if {whitener.rank for whitener in fit.whiteners} != {_varying(solved).sum()}:
+        varying = singular.varying_columns(solved).sum()
+        if {whitener.rank for whitener in fit.whiteners} != {varying}:
             return None
         if components is not None:
             fit = quadratic.folded(fit, components, moments)
@@ -390,31 +385,3 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
     def restore(self, fields: Fields, training: Training) -> QuadraticEstimate:
         components = self.read_components(fields, training)
         return replace(QuadraticEstimate.read(fields, training), components=components)
-
-
-def _check_regular(estimate: QuadraticEstimate, space: Space, training: Training) -> None:
-    """Name a singular class. A column that is constant in all of them only drops out."""
-    varying = _varying(estimate.moments)
-    kind = "predictors" if space.components is None else "components"
-    for code, whitener in enumerate(estimate.fit.whiteners):
-        if whitener.rank >= varying.sum():
-            continue
-        rows = training.counts[code]
-        columns = space.names[whitener.constant & varying]
-        if rows <= varying.sum():
-            columns = columns[:0]
-            needed = f"more than the {varying.sum():,} {kind}"
-            cause = f"it has {plural(rows, 'row')}, and needs {needed}"
-        elif len(columns):
-            cause = f"column {listing(columns)} is constant within it"
-        else:
-            columns = space.names[whitener.aliased]
-            cause = f"columns {listing(columns)} are collinear within it"
-        cure = (Option("shrinkage", 0.1), " or ", Option("pooling", 0.5))
-        if estimate.shrinkage.any() or rows <= 1:
-            cure = (Option("pooling", 0.5), " with ", Option("shrinkage"))
-        raise SingularClass(
-            f"The covariance of class {listing(training.classes[[code]])} is singular: {cause}.",
-            ("Use ", *cure, f", fewer {kind}, or LDA."),
-            column=next(iter(columns), None),
-        )

@@ -12,6 +12,7 @@ from ldastats._core.linear import Scorer, log_prior
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
 from ldastats._data.design import Design
+from ldastats._data.sample import selected_statistics
 from ldastats._messages import listing
 from ldastats.exceptions import InferenceWarning, InputError, Note, Option
 from ldastats.inference.stepwise import Search
@@ -43,7 +44,10 @@ USUAL_F_TO_REMOVE = 2.71
 
 @dataclass(frozen=True)
 class Selection:
-    """The rule of a stepwise selection on Wilks' lambda: by F if that is given, and else by p."""
+    """The rule of a stepwise selection on Wilks' lambda: by F if that is given, and else by p.
+
+    If it follows an `earlier` selection, it chooses among the predictors which that one kept.
+    """
 
     direction: Direction = "both"
     enter: float = USUAL_LEVEL
@@ -53,6 +57,7 @@ class Selection:
     include: Sequence[str] = ()
     max_steps: int | None = None
     whole_factors: bool = False
+    earlier: "Selection | None" = None
 
     def __post_init__(self) -> None:
         check_choice("direction", self.direction, get_args(Direction))
@@ -121,6 +126,15 @@ class Selection:
 
     def choose(self, moments: Moments, design: Design) -> list[int]:
         """The positions of the predictors that these statistics select, in their own order."""
+        if self.earlier is None:
+            return self._choose_among_all(moments, design)
+        kept = sorted({*self.earlier.choose(moments, design), *self._included_columns(design)})
+        if not kept:
+            return []
+        places = self._choose_among_all(selected_statistics(moments, kept), design.select(kept))
+        return [kept[place] for place in places]
+
+    def _choose_among_all(self, moments: Moments, design: Design) -> list[int]:
         search = self.search(moments, design)
         for _ in search.steps():
             pass

@@ -115,7 +115,8 @@ def _classes_in_groups(sample: Sample, groups: Groups, classes: pd.Index) -> Arr
         raise UnavailableError(
             f"Class {listing(classes[lone[:1]])} is in the one group {listing(only_group)}, so a "
             f"model fitted without that group could not predict it.{others}",
-            "Validation needs at least two groups of each class: add one, or leave the class out.",
+            "Validation needs at least two groups of each class, and three if the model is tuned. "
+            "Add one, or leave the class out.",
             column=groups.labels.name,
         )
     return has_class

@@ -87,11 +87,13 @@ def read_fit(
     )
 
 
-def read_selection(fields: Fields) -> Selection | None:
+def read_selection(fields: Fields, name: str = "selection") -> Selection | None:
     """The rule of selection that a record holds, if any."""
-    if not fields.has("selection"):
+    if not fields.has(name):
         return None
-    return Selection(**fields.part("selection").record)  # type: ignore[arg-type]
+    rule = fields.part(name)
+    options = {**rule.record, "earlier": read_selection(rule, "earlier")}
+    return Selection(**options)  # type: ignore[arg-type]
 
 
 def _tuning_record(record: FitRecord) -> Record | None:

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ldastats._core.factoring import triangle
 from ldastats._core.limits import check_dense
 from ldastats._core.linear import LinearFit
-from ldastats._core.moments import Moments, triangle
+from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, blocks, rowdot
 from ldastats._core.whiten import whiten
 from ldastats._data.sample import Sample, Source

@@ -1,6 +1,6 @@
 """The result of stepwise selection."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -71,12 +71,17 @@ class Stepwise(Generic[Model]):
             if (self._options or {}).get("f_enter") is not None:
                 remedy = ("Lower ", Option("f_enter"), " or ", Option("f_remove"), ".")
             raise UnavailableError("No predictor was selected, so there is no model.", remedy)
-        candidates = self._full.training
-        training = candidates.with_predictors(sorted(candidates.names.get_indexer(self.selected)))
+        full = self._full
+        keep = sorted(full.training.names.get_indexer(self.selected))
+        training = full.training.with_predictors(keep)
         if self._options is None:
-            return self._full.from_training(training)
+            return full.from_training(training)
         selection = Selection(**self._options)  # type: ignore[arg-type]
-        return self._full.from_training(training, candidates, selection)
+        if full.selection is None:
+            return full.from_training(training, full.training, selection)
+        return full.from_training(
+            training, full.candidates, replace(selection, earlier=full.selection)
+        )
 
     def summary(self) -> Summary:
         """Gather the steps, for printing.

@@ -35,6 +35,7 @@ def kfold(
     generator = np.random.default_rng(seed)
     splits = [deal(sample, candidates.classes, folds, generator) for _ in range(repeats)]
     scores, fold_notes = scores_of_splits(record.procedure, candidates, sample, splits, n_jobs)
+    sample = sample.without_predictors()  # they are scored, and need no more checks for edits
     notes = caveats(record, fold_notes)
     title = title_of(record, splits[0].count)
     runs = [

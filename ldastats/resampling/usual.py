@@ -3,8 +3,8 @@
 from functools import partial
 
 from ldastats._data.sample import Sample
-from ldastats._messages import collected_warnings
-from ldastats.exceptions import Note
+from ldastats._messages import collected_warnings, listing
+from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting import prediction
 from ldastats.fitting.capabilities import LeavingOut
 from ldastats.fitting.procedure import FitRecord
@@ -111,4 +111,18 @@ def usual_confusion(record: FitRecord) -> Confusion | None:
     if (record.training if kind == _BY_ROWS else record.candidates).selected:
         notes = (*notes, SELECTION_HELD_FIXED)
     evaluate = partial(_quietly, record, kind)
-    return prediction.kept_confusion(record, _title(record, kind), kind, evaluate, notes)
+    title = _title(record, kind)
+    confusion = prediction.kept_confusion(record, title, kind, evaluate, notes)
+    unscored = confusion.unclassified.to_numpy() == record.training.counts
+    if unscored.all():
+        raise UnavailableError(
+            f"{title} is not shown, because no model can be fitted with any row left out.",
+            "Use fewer predictors or components.",
+        )
+    if not unscored.any():
+        return confusion
+    lost_classes = Note(
+        f"{title} has no prediction for class {listing(record.training.classes[unscored])}, which "
+        "cannot spare a row, so its rates are those of the other classes alone."
+    )
+    return prediction.kept_confusion(record, title, kind, evaluate, (*notes, lost_classes))

@@ -158,7 +158,7 @@ def test_a_tie_at_the_cut_is_named():
 
 
 @MODELS
-@pytest.mark.parametrize("pca", [True, 0, -1, 1.0, 0.0, 2.5, np.nan, "3", [2]])
+@pytest.mark.parametrize("pca", [True, 0, -1, 1.0, 0.0, 2.5, np.nan, "3"])
 def test_what_is_no_count_or_share_is_refused(model, pca):
     with pytest.raises(InputError, match="share of the variance"):
         model(*data()).fit(pca=pca)

@@ -149,7 +149,12 @@ def test_members_of_loaded_fits(kind, tmp_path):
     res = fitted(kind)
     res.save(tmp_path / "model.json")
     lost = absent(ldastats.load(tmp_path / "model.json")) - absent(res)
-    assert lost == ({"fittedvalues", "casewise"} if kind is LDA else {"fittedvalues"})
+    needs_rows = {"fittedvalues"}
+    if kind is LDA:
+        needs_rows.add("casewise")
+    if kind not in (LDA, QDA):
+        needs_rows.add("within_correlations")  # only the Gaussian models store the scatter
+    assert lost == needs_rows
 
 
 @pytest.mark.r

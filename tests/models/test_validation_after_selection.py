@@ -66,10 +66,10 @@ def test_kfold_selects_again_in_each_fold():
 
 
 def test_on_pure_noise_the_kfold_error_is_chance():
-    fits = [selected_fit(*noise(60, 100, seed), 0.05) for seed in range(8)]
+    fits = [selected_fit(*noise(60, 100, seed), 0.05) for seed in range(30)]
     assert np.mean([fit.confusion().error for fit in fits]) < 0.3
-    # One data set's error has a standard deviation of about 0.1, so the mean's is about 0.035.
-    assert np.mean([fit.kfold(5).confusion().error for fit in fits]) == pytest.approx(0.5, abs=0.1)
+    # One data set's error has a standard deviation of about 0.1, so the mean's is about 0.018.
+    assert 0.45 < np.mean([fit.kfold(5).confusion().error for fit in fits]) < 0.55
 
 
 def test_loo_selects_again_for_each_row():
@@ -117,3 +117,28 @@ def test_kfold_of_predictors_chosen_by_no_known_rule_is_noted():
     for frame in (evaluation.roc(), evaluation.calibration(), evaluation.confusion().table):
         assert frame.attrs["notes"] == [SELECTION_HELD_FIXED]
     assert any(note.endswith(SELECTION_HELD_FIXED) for note in errors.attrs["notes"])
+
+
+def test_a_second_selection_is_replayed_after_the_first(tmp_path):
+    def twice(y, x):
+        first = LDA(y, x, prior="equal").stepwise("forward", enter=0.2, max_steps=8).model
+        return first.stepwise("backward", stay=0.02).model.fit()
+
+    y, x = noise(40, 60, seed=0)
+    with quiet():
+        res = twice(y, x)
+        evaluation = pickle.loads(pickle.dumps(res)).kfold(4)
+        expected = np.empty((40, 2))
+        for fold in range(1, 5):
+            held_out = (evaluation.folds == fold).to_numpy()
+            expected[held_out] = twice(y[~held_out], x[~held_out]).predict(x[held_out])
+    close(evaluation.posterior, expected, 1e-9)
+    assert SELECTION_HELD_FIXED not in evaluation.notes
+
+
+def test_the_bootstrap_says_when_resamples_select_far_more():
+    y, x = noise(60, 100, seed=0)
+    x[y == 1, :3] += 1.5
+    with pytest.warns(Warning) as given:
+        selected_fit(y, x, 0.01).bootstrap(10)
+    assert any("predictors on average" in str(warning.message) for warning in given)

@@ -35,6 +35,7 @@ from ldastats.resampling.bootstrap.results import Bootstrap, Findings
 from ldastats.resampling.held_out import caveats
 
 _MOST_FAILED_SHARE = 0.1
+_MOST_GROWTH = 2
 _MOST_VALUES_IN_A_ROUND = 2**22
 _FEWEST_IN_A_ROUND = 16
 
@@ -163,6 +164,27 @@ class Gathered:
         return notes
 
 
+def _warn_of_overselection(record: FitRecord, gathered: Gathered) -> list[Note]:
+    """Warn if the models of the resamples are much larger than the one that they stand for."""
+    in_model = len(record.training.names)
+    on_average = gathered.times_selected.sum() / gathered.fitted
+    if on_average <= _MOST_GROWTH * in_model + 1:
+        return []
+    problem = (
+        f"A resample selects {on_average:.0f} predictors on average, and the model has {in_model}: "
+        "repeated rows make noise look significant. So the corrected measures are pessimistic, "
+        "and the intervals too wide."
+    )
+    remedy = (
+        "Take the error from ",
+        Option("kfold", advice="kfold()"),
+        ", or set ",
+        Option("max_steps"),
+        ".",
+    )
+    return [warn(InferenceWarning, problem, remedy)]
+
+
 def _counted(numbers: range, advance: Callable[[int], object]) -> Iterator[int]:
     for number in numbers:
         yield number
@@ -216,7 +238,11 @@ def bootstrap(record: FitRecord, resamples: int, seed: int, n_jobs: int | None) 
     replay = Replay(record.procedure, candidates, resampler, layout, has_posteriors, int(seed))
     gathered = _gather(replay, int(resamples), n_jobs)
     table = _measure_table(record, gathered.out_of_bag)
-    notes = (*gathered.warn_of_losses(), *caveats(record, gathered.notes, "a resample"))
+    notes = (
+        *gathered.warn_of_losses(),
+        *_warn_of_overselection(record, gathered),
+        *caveats(record, gathered.notes, "a resample"),
+    )
     selects = record.procedure.selection is not None
     shares = gathered.times_selected / gathered.fitted if selects else 1.0
     findings = Findings(

@@ -10,7 +10,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
 from ldastats._core.rows import Array, rowdot
 from ldastats._messages import listing
@@ -102,7 +101,7 @@ class PairTests:
         columns = {
             "distance": distances[firsts, seconds],
             "p": pvalues,
-            "p_holm": multipletests(pvalues, method="holm")[1],
+            "p_holm": holm(np.asarray(pvalues)),
         }
         return PairTable(pd.DataFrame(columns, index), (*notes, *self._limits(pairs)))
 
@@ -206,3 +205,12 @@ def _permuted_distance(
         return 0.0 if measured is None else float(measured.distances()[pair.first, pair.second])
 
     return attempt(distance, position + 1)
+
+
+def holm(pvalues: Array) -> Array:
+    """Holm's adjusted p-values. statsmodels' own collects all garbage, which takes 0.1 s."""
+    order = np.argsort(pvalues)
+    remaining = np.arange(len(pvalues), 0, -1)
+    adjusted = np.empty(len(pvalues))
+    adjusted[order] = np.maximum.accumulate(remaining * pvalues[order])
+    return np.minimum(adjusted, 1)

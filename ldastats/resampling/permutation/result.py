@@ -55,7 +55,8 @@ class Design:
             "Seed": seed,
         }
         if schema.grouping is not None:
-            facts["Groups"] = f"{schema.grouping.count:,} of {schema.grouping.name}"
+            facts["Groups"] = schema.grouping.name
+            facts["No. Groups"] = schema.grouping.count
 
         of_tests = [
             "The null hypothesis is that the classes are unrelated to the predictors. High "

@@ -11,7 +11,7 @@ from ldastats._core.relabelled import Labellings, WhitenedRows, whitened_rows
 from ldastats._core.rows import Array
 from ldastats._messages import announce, collected_warnings, plural
 from ldastats._progress import check_jobs, in_parallel, progress
-from ldastats.exceptions import InferenceWarning, Note, Option
+from ldastats.exceptions import InferenceWarning, Note, Option, UnavailableError
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.training import Training
 from ldastats.resampling.held_out import caveats
@@ -92,6 +92,11 @@ def permutation_test(
     with collected_warnings() as fold_notes:
         # These are the folds that `kfold` deals from the same seed.
         accuracy = validation.accuracy(procedure, training, np.random.default_rng(seed))
+    if np.isnan(accuracy):
+        raise UnavailableError(
+            "There is no accuracy to test, because no model can be fitted with any row left out.",
+            "Use fewer predictors or components.",
+        )
     with collected_warnings():  # they are those of the fit itself
         apart = separation(procedure, training)
     observed = {"accuracy": accuracy}

@@ -1,0 +1,49 @@
+"""QR and SVD by matrix products, for wide matrices, on which LAPACK's own are slow."""
+
+import numpy as np
+
+from ldastats._core.rows import EPS, Array
+
+_QUICK_CELLS = 50_000  # up to this size LAPACK takes a few milliseconds
+
+
+def _is_large_and_wide(matrix: Array) -> bool:
+    return matrix.size > _QUICK_CELLS and matrix.shape[1] > 2 * len(matrix)
+
+
+def triangle(*factors: Array) -> Array:
+    """The triangular factor, of at most p rows, with the same scatter as the stacked factors."""
+    stack = np.vstack(factors) if len(factors) > 1 else factors[0]
+    if not stack.size:
+        return stack[:0]
+    if not _is_large_and_wide(stack):
+        return np.linalg.qr(stack, mode="r")
+    # The leading square decides the rotation.
+    rotation, leading = np.linalg.qr(stack[:, : len(stack)])
+    rotated = rotation.T @ stack
+    rotated[:, : len(stack)] = leading
+    return rotated
+
+
+def principal_axes(root: Array) -> tuple[Array, Array]:
+    """The singular values, the largest first, and the right singular vectors as rows.
+
+    A vector whose value is only rounding error may be anything of at most about unit length.
+    """
+    if not _is_large_and_wide(root) or not root.any():
+        _, spreads, directions = np.linalg.svd(root, full_matrices=False)
+        return spreads, directions
+    # One cross-product squares the condition number, but leaves rows that are nearly orthonormal.
+    # Theirs is harmless, and gives the digits back.
+    first_vectors, first_sizes = _axes_of_rows(root)
+    nearly_orthonormal = (first_vectors / first_sizes).T @ root
+    second_vectors, second_sizes = _axes_of_rows(nearly_orthonormal)
+    square = (first_vectors * first_sizes) @ (second_vectors * second_sizes)
+    _, spreads, rotation = np.linalg.svd(square)
+    return spreads, (rotation @ (second_vectors / second_sizes).T) @ nearly_orthonormal
+
+
+def _axes_of_rows(rows: Array) -> tuple[Array, Array]:
+    """The left singular vectors and values by a cross-product, with none below its rounding."""
+    squares, vectors = np.linalg.eigh(rows @ rows.T)
+    return vectors, np.sqrt(np.maximum(squares, EPS * squares[-1]))
