@@ -1,6 +1,7 @@
 """What each plot draws. How they look is for the eye."""
 
 import io
+import warnings
 from dataclasses import dataclass
 
 import matplotlib.pyplot as plt
@@ -9,7 +10,7 @@ import pytest
 from matplotlib.contour import ContourSet
 
 from ldastats import LDA, QDA, LeastSquaresClassifier, extend, plots
-from ldastats.exceptions import InputError, Note, UnavailableError
+from ldastats.exceptions import InferenceWarning, InputError, Note, UnavailableError
 from tests.support import close, gaussian, with_factors
 
 
@@ -96,6 +97,47 @@ def test_standardised_slopes_do_not_depend_on_units():
         for rows in (x, x * [1, 1e3, 1e-3, 5])
     ]
     close(drawn[0].get_segments(), drawn[1].get_segments())
+
+
+def test_slopes_are_standardised_by_default_only_if_units_differ():
+    y, x = gaussian()
+    res = LDA(y, x * [1, 1e3, 1e-3, 5]).fit()
+    residuals = res.model.exog - res.model.exog.groupby(y).transform("mean")
+    deviations = np.sqrt((residuals**2).sum() / (len(y) - 3)).to_numpy()[:, None]
+    for options, step, scale in ({}, "sd", deviations), ({"standardized": False}, "unit", 1):
+        ax = plots.coefficients(res, **options).axes[0]
+        assert ax.get_xlabel().endswith(step)
+        ends = np.array(ax.collections[0].get_segments())[:, :, 0]
+        close(ends, res.conf_int().loc["b"][1:] * scale)
+    assert plots.coefficients(LDA(y, x).fit()).axes[0].get_xlabel().endswith("unit")
+
+
+@pytest.mark.parametrize("draw", [plots.roc, plots.calibration])
+@pytest.mark.parametrize(("sizes", "positive"), [((30, 30), False), ((30, 30, 30), "c")])
+def test_the_curve_of_a_named_class_is_alone_and_solid(draw, sizes, positive, ax):
+    y, x = gaussian(sizes)
+    evaluation = LDA(y if positive else y == "b", x).fit().loo()
+    draw(evaluation, positive=positive, ax=ax)
+    _, curve = ax.lines
+    assert curve.get_linestyle() == "-"
+    assert ax.get_legend().get_texts()[0].get_text().startswith(str(positive))
+    if draw is plots.calibration:
+        close(curve.get_xydata(), evaluation.calibration(positive)[["posterior", "observed"]])
+    else:
+        close(np.trapezoid(curve.get_ydata(), curve.get_xdata()), evaluation.class_auc[positive])
+    with pytest.raises(InputError, match="nobody"):
+        draw(evaluation, positive="nobody")
+
+
+@pytest.mark.parametrize("draw", [plots.roc, plots.calibration])
+def test_a_curve_of_the_baseline_warns_unless_it_was_asked_for(draw, ax):
+    res = LDA(*gaussian((30, 30))).fit(baseline="b")
+    with pytest.warns(InferenceWarning, match="baseline"):
+        draw(res, ax=ax)
+    assert ax.get_legend().get_texts()[0].get_text().startswith("b")
+    assert ax.lines[1].get_linestyle() == "-"
+    with warnings.catch_warnings(action="error"):
+        draw(res, positive="b")
 
 
 def test_a_model_that_is_not_fitted_is_refused():

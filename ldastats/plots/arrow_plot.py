@@ -12,7 +12,7 @@ from ldastats._core.rows import Array
 from ldastats.exceptions import UnavailableError
 from ldastats.fitting.procedure import Fitted
 from ldastats.plots import caveats, layers
-from ldastats.plots.canvas import class_key, finish, open_axes
+from ldastats.plots.canvas import finish, inches_for, open_axes
 from ldastats.plots.fitted import (
     axis_count,
     record_of,
@@ -20,6 +20,7 @@ from ldastats.plots.fitted import (
     within_correlations,
     within_deviations,
 )
+from ldastats.plots.legend import class_key
 from ldastats.plots.names import add_names
 from ldastats.plots.projection import Basis, project
 from ldastats.plots.style import Colors, class_styles
@@ -99,7 +100,7 @@ def biplot(
     reach = float(np.quantile(np.abs(points), 0.99, axis=0).max())
     tips *= _LONGEST_ARROW * reach / np.abs(tips).max()
 
-    ax = open_axes(ax)
+    ax = open_axes(ax, inches_for(rows.k))
     remark = layers.draw_rows(ax, points, rows, styles)
     _draw_arrows(ax, tips[longest], list(record.training.names[longest]))
     ax.set_aspect("equal", "datalim")

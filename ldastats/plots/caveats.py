@@ -1,20 +1,16 @@
 """What a plot says underneath, so that it does not mislead when it is seen alone."""
 
-from collections.abc import Sequence
-
 from ldastats._messages import plural
-from ldastats.exceptions import Note
 from ldastats.fitting.procedure import FitRecord
 
 TRAINING_SCORES = "These are the training rows: expect new rows to separate less well."
-TRAINING_MEASURES = "These are the training rows, so this is optimistic for new rows."
 
 _MOST_NOTES = 3
 
 
-def of_fit(record: FitRecord, more: Sequence[Note] = ()) -> list[str]:
+def of_fit(record: FitRecord) -> list[str]:
     """What is doubtful in a fit, without the remedies, which are for its author."""
-    problems = list(dict.fromkeys(note.problem for note in (*more, *record.notes)))
+    problems = list(dict.fromkeys(note.problem for note in record.notes))
     if len(problems) <= _MOST_NOTES:
         return problems
     rest = plural(len(problems) - _MOST_NOTES, "more note")

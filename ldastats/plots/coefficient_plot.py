@@ -6,25 +6,29 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ldastats._checks import check_whole
 from ldastats._core.rows import Array
 from ldastats._data.containers import Label
 from ldastats._data.priors import class_position
 from ldastats.exceptions import UnavailableError
-from ldastats.fitting.procedure import Fitted
+from ldastats.fitting.procedure import FitRecord, Fitted
 from ldastats.inference.log_odds import LogOdds
-from ldastats.plots.canvas import Key, finish, open_axes
+from ldastats.plots import caveats
+from ldastats.plots.canvas import finish, open_axes
 from ldastats.plots.fitted import record_of, within_deviations
+from ldastats.plots.legend import key_of
 from ldastats.plots.style import label_text, style_at
 from ldastats.plots.ticks import draw_named_rows
 
 _SHARE_OF_A_ROW = 0.8
+_WIDEST_RATIO_OF_UNITS = 10
 
 
 def coefficients(
     res: Fitted,
     *,
     classes: Iterable[Label] | None = None,
-    standardized: bool = False,
+    standardized: bool | None = None,
     alpha: float = 0.05,
     most: int = 15,
     ax: Axes | None = None,
@@ -37,8 +41,10 @@ def coefficients(
         A fitted model that has log-odds coefficients: an LDA or a multinomial logit.
     classes : sequence of labels, optional
         The classes to show. The default is all but the baseline.
-    standardized : bool
-        Whether a slope is for one within-class standard deviation, instead of one unit.
+    standardized : bool, optional
+        Whether a slope is for one within-class standard deviation, instead of one unit. The
+        default is to standardise if one predictor's deviation is over ten times another's, since
+        slopes for one unit could not then share a scale. The axis says which it is.
     alpha : float
         The intervals have level 1 - `alpha`.
     most : int
@@ -65,6 +71,7 @@ def coefficients(
     >>> ax.get_title("left")
     'Log-odds against class setosa, 95% intervals'
     """
+    check_whole("most", most, 1)
     record = record_of(res)
     log_odds = record.capabilities.log_odds
     if log_odds is None:
@@ -75,6 +82,8 @@ def coefficients(
     has_intervals = log_odds.no_inference is None
     slopes = table.to_numpy()
     margins = _margins(log_odds, slopes, alpha) if has_intervals else np.zeros(slopes.shape)
+    if standardized is None:
+        standardized = _units_differ(record)
     if standardized:
         deviations = within_deviations(record)[:, None]
         slopes = slopes * deviations
@@ -106,12 +115,19 @@ def coefficients(
     draw_named_rows(ax, list(table.index[terms]))
 
     title = f"Log-odds against class {label_text(log_odds.classes[log_odds.baseline])}"
-    title += f", {1 - alpha:.0%} intervals" if has_intervals else "; no valid intervals"
+    title += f", {100 * (1 - alpha):g}% intervals" if has_intervals else "; no valid intervals"
     if len(table) > most:
         title += f" ({most} of {len(table):,} predictors)"
     step = "within-class sd" if standardized else "unit"
-    key = Key(bars, [label_text(label) for label in labels], record.schema.response.name)
-    return finish(ax, title, f"Change in log-odds for one {step}", "", key)
+    key = key_of(bars, labels, record.schema.response.name)
+    return finish(ax, title, f"Change in log-odds for one {step}", "", key, caveats.of_fit(record))
+
+
+def _units_differ(record: FitRecord) -> bool:
+    """Whether the predictors' spreads are too unlike for their slopes to share a scale."""
+    deviations = within_deviations(record)
+    varying = deviations[deviations > 0]
+    return len(varying) > 1 and bool(varying.max() > _WIDEST_RATIO_OF_UNITS * varying.min())
 
 
 def _margins(log_odds: LogOdds, slopes: Array, alpha: float) -> Array:

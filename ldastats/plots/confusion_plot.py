@@ -1,9 +1,15 @@
 """The heat map of a confusion table."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.text import Text
+from matplotlib.transforms import BboxTransformTo, ScaledTranslation, blended_transform_factory
 
 from ldastats._core.rows import Array
 from ldastats.exceptions import InputError
@@ -11,16 +17,21 @@ from ldastats.fitting.prediction import training_confusion
 from ldastats.fitting.procedure import Fitted
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation
-from ldastats.plots.canvas import add_notes, finish, open_axes
+from ldastats.plots.canvas import finish, open_axes
 from ldastats.plots.fitted import record_of
-from ldastats.plots.style import label_text
+from ldastats.plots.panel import size_of
+from ldastats.plots.refit import Step, keep_fitted, pixels_in_a_point
+from ldastats.plots.ticks import name_columns, name_rows
 
 _DARK_SHARE = 0.55
-_MOST_LEVEL_CHARACTERS = 45
+_MOST_CLASSES_WITH_COUNTS = 60
+_MOST_CLASSES_WITH_ZEROS = 12
 # In points.
-_ROOM_FOR_DIGITS = 340
 _LARGEST_DIGITS = 11
-_ILLEGIBLE_DIGITS = 4
+_ILLEGIBLE_DIGITS = 3.5
+# In font sizes, with a gap.
+_DIGIT_WIDTH = 0.7
+_DIGIT_HEIGHT = 1.25
 
 
 def confusion(
@@ -64,14 +75,17 @@ def confusion(
     counts = table.to_numpy()
     class_sizes = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(class_sizes > 0, class_sizes, 1)
-    ax = open_axes(ax, (6.6, 5.2))
+    extra_inches = float(np.clip(0.16 * (len(counts) - 10), 0, 4))
+    ax = open_axes(ax, (6.6 + extra_inches, 5.2 + extra_inches))
     image = ax.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
-    ax.figure.colorbar(image, ax=ax, label="Share of the actual class")
-    _write_counts(ax, counts, shares)
-    _name_classes(ax, table.index)
-    add_notes(ax, table.attrs.get("notes", ()))
+    _add_colour_bar(ax, image)
+    if len(counts) <= _MOST_CLASSES_WITH_COUNTS:
+        _write_counts(ax, counts, shares)
+    name_columns(ax, list(table.columns))
+    name_rows(ax, list(table.index))
     accuracy = np.trace(counts) / (counts.sum() or np.nan)
-    return finish(ax, f"{title}: accuracy {accuracy:.3f}", "Predicted", "Actual")
+    notes = table.attrs.get("notes", ())
+    return finish(ax, f"{title}: accuracy {accuracy:.3f}", "Predicted", "Actual", notes=notes)
 
 
 def _table_and_title(
@@ -89,29 +103,44 @@ def _table_and_title(
     return counted.table, f"{counted.title} confusion"
 
 
+def _add_colour_bar(ax: Axes, image: AxesImage) -> None:
+    """The bar hangs on the axes at a fixed width, and so follows them wherever they are put."""
+    to_the_right = ScaledTranslation(1, 0, BboxTransformTo(ax.bbox))
+    inches_from_the_right = ax.figure.dpi_scale_trans + to_the_right
+    beside = blended_transform_factory(inches_from_the_right, ax.transAxes)
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((0.08, 0, 0.12, 1), transform=beside))
+    bar.set_label("Share of the row", size="small")
+    bar.ax.tick_params(labelsize="small")
+
+
+@dataclass(frozen=True)
+class _Counts(Step):
+    """The numbers in the cells, which are hidden if the cells are too small for them."""
+
+    texts: list[Text]
+    classes: int
+
+    def fit(self, ax: Axes, renderer: RendererBase) -> None:
+        width, height = size_of(ax.bbox) / self.classes / pixels_in_a_point(ax)
+        digits = max((len(text.get_text()) for text in self.texts), default=1)
+        size = min(_LARGEST_DIGITS, width / digits / _DIGIT_WIDTH, height / _DIGIT_HEIGHT)
+        for text in self.texts:
+            text.set(fontsize=max(size, _ILLEGIBLE_DIGITS), visible=size > _ILLEGIBLE_DIGITS)
+
+
 def _write_counts(ax: Axes, counts: Array, shares: Array) -> None:
-    """Write each cell's count, unless the cells are too small for it to be read."""
-    digits = max(len(f"{counts.max():.0f}"), 2.5)
-    size = min(_LARGEST_DIGITS, _ROOM_FOR_DIGITS / len(counts) / digits)
-    if size <= _ILLEGIBLE_DIGITS:
-        return
+    """Write each cell's count. In a large table, zeros would hide the rest and are left blank."""
+    texts = []
     for (row, column), count in np.ndenumerate(counts):
         if shares[row, column] > _DARK_SHARE:
             ink = "white"
         elif count:
             ink = "black"
-        else:
+        elif len(counts) <= _MOST_CLASSES_WITH_ZEROS:
             ink = "0.7"
-        text = f"{count:.0f}" if count == round(count) else f"{count:.1f}"
-        ax.text(column, row, text, ha="center", va="center", color=ink, size=size)
-
-
-def _name_classes(ax: Axes, classes: pd.Index) -> None:
-    """Name the rows and the columns, at a slant if the names would run together."""
-    labels = [label_text(label, 16) for label in classes]
-    places = range(len(labels))
-    if max(map(len, labels)) * len(labels) > _MOST_LEVEL_CHARACTERS:
-        ax.set_xticks(places, labels, rotation=40, ha="right")
-    else:
-        ax.set_xticks(places, labels, rotation=0, ha="center")
-    ax.set_yticks(places, labels)
+        else:
+            continue
+        digits = f"{count:.0f}" if count == round(count) else f"{count:.1f}"
+        text = ax.text(column, row, digits, ha="center", va="center", color=ink, in_layout=False)
+        texts.append(text)
+    keep_fitted(ax, _Counts(texts, len(counts)))

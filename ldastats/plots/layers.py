@@ -19,6 +19,7 @@ from ldastats.plots.style import Style
 _MOST_POINTS = 3000
 _LEAST_POINTS_OF_A_CLASS = 50
 _FEW_POINTS = 400
+_FEW_CLASSES = 12
 MOST_NAMED_CLASSES = 60
 
 
@@ -114,4 +115,4 @@ def draw_ellipses(
         variances, directions = np.linalg.eigh(np.cov(members.T, aweights=weights))
         half_axes = directions * np.sqrt(np.abs(variances))
         x, y = centre[:, None] + half_axes @ circle
-        ax.plot(x, y, color=style.colour, lw=1.1)
+        ax.plot(x, y, color=style.colour, lw=1.1 if len(styles) <= _FEW_CLASSES else 0.6)

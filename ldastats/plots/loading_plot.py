@@ -16,8 +16,9 @@ from ldastats._core.rows import Array
 from ldastats.exceptions import InputError, Option
 from ldastats.fitting.procedure import FitRecord, Fitted
 from ldastats.plots import caveats
-from ldastats.plots.canvas import Key, finish, open_axes
+from ldastats.plots.canvas import finish, open_axes
 from ldastats.plots.fitted import record_of, within_correlations, within_moments
+from ldastats.plots.legend import key_of
 from ldastats.plots.projection import Basis, Projection, project
 from ldastats.plots.style import GUIDE_COLOUR, GUIDE_WIDTH, style_at
 from ldastats.plots.ticks import draw_named_rows
@@ -160,7 +161,7 @@ def _plot_curves(
         marker = "." if alone else ""
         lines += ax.plot(x, y, color=style.colour, ls=style.line, marker=marker, markevery=alone)
     ax.axhline(0, color=GUIDE_COLOUR, lw=GUIDE_WIDTH, zorder=0)
-    key = Key(lines, projection.titles)
+    key = key_of(lines, projection.titles)
     return finish(ax, "Loadings", bands.title, _MEASURE, key, caveats.of_fit(record))
 
 
@@ -182,4 +183,4 @@ def _plot_bars(
     title = "Loadings"
     if len(values) > most:
         title += f" of the {most} strongest of {len(values):,} predictors"
-    return finish(ax, title, _MEASURE, "", Key(bars, projection.titles), caveats.of_fit(record))
+    return finish(ax, title, _MEASURE, "", key_of(bars, projection.titles), caveats.of_fit(record))

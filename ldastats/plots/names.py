@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Annotation, Text
 
 from ldastats._core.rows import Array
-from ldastats.plots.refit import keep_fitted, pixels_in_a_point, steps_of
+from ldastats.plots.refit import Step, keep_fitted, pixels_in_a_point, step_on
 from ldastats.plots.style import HALO, short_labels
 
 # Font sizes and most characters, from the best to the last resort.
@@ -26,7 +26,7 @@ _ANGLES = np.pi / 4 + np.linspace(0, 2 * np.pi, 24, endpoint=False)
 
 
 @dataclass
-class _Names:
+class _Names(Step):
     """Every name on one axes. The earlier ones get the better places."""
 
     leaders: LineCollection
@@ -34,7 +34,7 @@ class _Names:
     groups: list[Sequence[object]] = field(default_factory=list)
     fitted_to: tuple[float, ...] = ()
 
-    def __call__(self, ax: Axes, renderer: RendererBase) -> None:
+    def fit(self, ax: Axes, renderer: RendererBase) -> None:
         view = (*ax.bbox.bounds, *ax.viewLim.bounds, len(self.texts))
         if view == self.fitted_to:
             return
@@ -96,15 +96,11 @@ def _overlaps(tried: Array, others: Array, reach: Array) -> Array:
     return (np.abs(tried[:, None] - others) < reach).all(axis=2).any(axis=1)
 
 
-def _names_on(ax: Axes) -> _Names | None:
-    return next((step for step in steps_of(ax) if isinstance(step, _Names)), None)
-
-
 def add_names(ax: Axes, points: Array, labels: Sequence[object], *, bold: bool = False) -> None:
     """Name some points. A name that has to stand away from its point gets a line to it."""
     if not len(labels):
         return
-    names = _names_on(ax)
+    names = step_on(ax, _Names)
     if names is None:
         names = _Names(LineCollection([], colors="0.3", linewidths=0.5, zorder=3.5))
         ax.add_collection(names.leaders, autolim=False)
@@ -126,7 +122,12 @@ def add_names(ax: Axes, points: Array, labels: Sequence[object], *, bold: bool =
         names.texts.append(text)
 
 
+def has_names(ax: Axes) -> bool:
+    """Whether any point on these axes is named."""
+    return step_on(ax, _Names) is not None
+
+
 def names_left_out(ax: Axes) -> int:
     """How many names have found no room."""
-    names = _names_on(ax)
+    names = step_on(ax, _Names)
     return 0 if names is None else sum(not text.get_visible() for text in names.texts)

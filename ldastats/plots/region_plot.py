@@ -19,8 +19,9 @@ from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting.procedure import FitRecord, Fitted
 from ldastats.plots import caveats, layers
-from ldastats.plots.canvas import class_key, finish, open_axes
+from ldastats.plots.canvas import finish, inches_for, open_axes
 from ldastats.plots.fitted import axis_count, record_of, training_rows
+from ldastats.plots.legend import class_key
 from ldastats.plots.projection import Basis, nearest_centroid_rule, project
 from ldastats.plots.style import Colors, Style, class_styles, label_text
 
@@ -89,7 +90,7 @@ def regions(
     rows = training_rows(record)
     plane = _choose_plane(record, rows, predictors, basis)
     styles = class_styles(record.training.classes, colors)
-    ax = open_axes(ax)
+    ax = open_axes(ax, inches_for(rows.k))
     _draw_regions(ax, plane, styles)
     remark = layers.draw_rows(ax, plane.points, rows, styles)
     if _FEW_CLASSES < rows.k <= layers.MOST_NAMED_CLASSES:  # too many to look up in the legend

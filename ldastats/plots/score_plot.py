@@ -15,9 +15,10 @@ from ldastats.exceptions import InputError, Option
 from ldastats.fitting.prediction import rows_with_classes
 from ldastats.fitting.procedure import FitRecord, Fitted
 from ldastats.plots import cases, caveats, layers
-from ldastats.plots.canvas import class_key, finish, open_axes
+from ldastats.plots.canvas import finish, inches_for, open_axes
 from ldastats.plots.cases import RowLabels
 from ldastats.plots.fitted import record_of
+from ldastats.plots.legend import Entry, class_key
 from ldastats.plots.names import add_names
 from ldastats.plots.projection import Basis, nearest_centroid_rule, project
 from ldastats.plots.style import Colors, Style, class_styles
@@ -110,7 +111,7 @@ def scores(
     ]
     shown = ["centroids" if exog is None else "training centroids"]
 
-    ax = open_axes(ax)
+    ax = open_axes(ax, inches_for(rows.k))
     if projection.count == 1:
         marks = _draw_histograms(ax, points[:, 0], projection.centroids[:, 0], rows, styles)
         if rows.k == 2:
@@ -131,7 +132,7 @@ def scores(
         y_title = projection.titles[1]
     key = class_key(record.schema, marks)
     if unknowns:
-        key = key.with_entry(_draw_unknowns(ax, unknowns), "Unlabelled")
+        key = key.with_entry(Entry(_draw_unknowns(ax, unknowns), "Unlabelled"))
     if names and projection.count == 1:
         ax.plot(*_in_the_plane(ax, points[named]).T, "k|")
     add_names(ax, _in_the_plane(ax, points[named]), names)

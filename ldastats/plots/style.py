@@ -95,7 +95,8 @@ def _shortenings(texts: list[str], longest: int) -> Iterator[list[str]]:
     """Ways to shorten some texts, from the best. The last leaves them whole."""
     shared = _shared_start([text for text in texts if len(text) > longest])
     for length in count(longest, 2):
-        for ending in (min(_KEPT_ENDING, length // 3), 2 * length // 3, 0):
+        usual_ending = _KEPT_ENDING if length >= 3 * _KEPT_ENDING else 0
+        for ending in (usual_ending, length // 3, 2 * length // 3, 0):
             yield [_without_middle(text, length, ending) for text in texts]
         endings = [text if len(text) <= length else f"…{text[shared:]}" for text in texts]
         yield [_without_middle(text, length, 0) for text in endings]

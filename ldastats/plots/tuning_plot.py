@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ldastats.fitting.procedure import Fitted
-from ldastats.plots.canvas import Key, add_notes, finish, open_axes
+from ldastats.plots.canvas import finish, open_axes
 from ldastats.plots.fitted import record_of
+from ldastats.plots.legend import key_of
 from ldastats.plots.style import Style, style_at
 from ldastats.summaries.tuning_table import FLATTERING, tuning_table
 
@@ -69,9 +70,8 @@ def tuning(res: Fitted, *, ax: Axes | None = None) -> Figure:
     marks += ax.plot(chosen[along], chosen["error"], "ko", ms=11, mfc="none", clip_on=False)
     labels.append("Chosen: " + ", ".join(f"{chosen[option]:g}" for option in options))
     _scale(ax, table[along])
-    figure = finish(ax, "Tuning", _TITLES[along], "Validated error", Key(marks, labels))
-    add_notes(ax, [FLATTERING])
-    return figure
+    key = key_of(marks, labels)
+    return finish(ax, "Tuning", _TITLES[along], "Validated error", key, [FLATTERING])
 
 
 def _curve(ax: Axes, rows: pd.DataFrame, along: str, style: Style) -> Artist:
