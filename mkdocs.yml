@@ -47,6 +47,8 @@ nav:
       - tutorial.md
       - data.md
       - lda.md
+      - writeup.md
+      - spectra.md
       - tables.md
       - decisions.md
       - validation.md

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from ldastats import datasets, parity
+from ldastats import LDA, datasets, parity
 from ldastats.cli import main
 from ldastats.sklearn import LDAClassifier
 
@@ -47,7 +47,16 @@ def failing_audit() -> parity.Report:
         )
 
 
+def write_up() -> None:
+    """The write-up of three cultivars of wine, from five of their measurements."""
+    formula = "cultivar ~ alcohol + malic_acid + flavanoids + color_intensity + proline"
+    results = LDA.from_formula(formula, datasets.load("wine")).fit()
+    Path("reports/writeup").mkdir(exist_ok=True)
+    results.report("reports/writeup/wine.docx", title="Three cultivars of wine", permutation=999)
+
+
 if __name__ == "__main__":
+    write_up()
     failing_audit().save("reports/failing_audit")
     main(["audit", "--example", "wine", "--out", "reports/audit"])
     main(["parity", "--out", "reports/parity"])

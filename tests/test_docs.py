@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from ldastats.cli import main
+from tests.writeup.reading import read
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -22,11 +23,19 @@ WITH_EXAMPLES = [
 ]
 
 
+def check_quotations(text):
+    """What a page quotes of a write-up is in the one that its example wrote."""
+    for name in re.findall(r'^>>> res\.report\("([^"]+)"', text, re.MULTILINE):
+        for quotation in re.findall(r"(?:^> .*\n)+", text, re.MULTILINE):
+            words = re.sub(r"^> |\*", "", quotation, flags=re.MULTILINE).split()
+            assert " ".join(words) in read(Path(name)).text
+
+
 @pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_examples(page, tmp_path, monkeypatch, request):
     text = page.read_text("utf-8")
     monkeypatch.chdir(tmp_path)
-    for name in ("raisin.csv", "default.csv"):
+    for name in ("raisin.csv", "default.csv", "ucla_job.csv", "mayonnaise.csv"):
         if name in text:
             Path(name).write_bytes(
                 (request.getfixturevalue("reference") / "data" / name).read_bytes()
@@ -40,6 +49,7 @@ def test_examples(page, tmp_path, monkeypatch, request):
         )
         assert not runner.run(examples).failed
     plt.close("all")
+    check_quotations(text)
     for command in re.findall(r"^\$ ldastats (.*)", text, re.MULTILINE):
         assert main(shlex.split(command)) == 0
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from io import BytesIO
+from itertools import groupby
 
 import docx
 from docx.document import Document
+from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
@@ -15,13 +18,16 @@ from docx.text.paragraph import Paragraph
 
 from ldastats._io.writing import PathLike, replacing
 from ldastats._render.page import Page
+from ldastats._render.rich import Run, runs_of
 from ldastats._render.table import Grid, lay_out, printable, width
 
 _FONT = "Times New Roman"
 _CELL_STYLE = "Table Text"
-_NOTE_STYLE = "Table Note"
+NOTE_STYLE = "Table Note"
+_TITLE_STYLE = "Table Title"
 _TEXT_WIDTH = Inches(6.5)
 _CHARACTER_WIDTH = Pt(5)
+_NARROW_CHARACTERS = " .,:;()[]-"  # each takes about half that
 _CELL_MARGINS = Pt(11)
 _LONGEST_LABEL = 32  # a longer one is wrapped
 _LONGEST_WORD = 16
@@ -34,10 +40,10 @@ def new_document() -> Document:
     section = document.sections[0]
     section.left_margin = section.right_margin = Inches(1)
     styles = document.styles
-    for name in (_CELL_STYLE, _NOTE_STYLE):
+    for name in (_CELL_STYLE, NOTE_STYLE, _TITLE_STYLE):
         styles.add_style(name, styles["Normal"].type).base_style = styles["Normal"]
     sizes = {"Normal": 11, "Heading 1": 15, "Heading 2": 12, "Caption": 10.5}
-    for name, points in (sizes | {_CELL_STYLE: 9.5, _NOTE_STYLE: 9}).items():
+    for name, points in (sizes | {_CELL_STYLE: 9.5, NOTE_STYLE: 9, _TITLE_STYLE: 10.5}).items():
         font = styles[name].font
         # The template's headings name a theme font, which would win over ours.
         for theme_font in styles[name].element.xpath(".//w:rFonts"):
@@ -45,12 +51,15 @@ def new_document() -> Document:
         font.name = _FONT
         font.size = Pt(points)
         font.color.rgb = RGBColor(0, 0, 0)
-    for name, before, after in (("Caption", 14, 4), (_CELL_STYLE, 1, 1), (_NOTE_STYLE, 3, 3)):
+    gaps = {"Caption": (14, 4), _TITLE_STYLE: (0, 4), _CELL_STYLE: (1, 1), NOTE_STYLE: (3, 3)}
+    for name, (before, after) in gaps.items():
         spacing = styles[name].paragraph_format
         spacing.space_before = Pt(before)
         spacing.space_after = Pt(after)
         spacing.line_spacing = 1
     styles["Caption"].paragraph_format.keep_with_next = True
+    styles[_TITLE_STYLE].paragraph_format.keep_with_next = True
+    styles[_TITLE_STYLE].font.italic = True
     properties = document.core_properties
     properties.author = properties.comments = ""
     properties.created = properties.modified = datetime.now(UTC)
@@ -58,8 +67,34 @@ def new_document() -> Document:
 
 
 def add_paragraph(document: Document, text: str, style: str | None = None) -> Paragraph:
-    """A paragraph of plain text. A character that XML forbids is shown as its escape."""
-    return document.add_paragraph(printable(text), style)
+    """A paragraph, with any italics. A character that XML forbids is shown as its escape."""
+    paragraph = document.add_paragraph(style=style)
+    _add_runs(paragraph, runs_of(text))
+    return paragraph
+
+
+def _add_runs(paragraph: Paragraph, runs: Sequence[Run]) -> None:
+    for run in runs:
+        added = paragraph.add_run(printable(run.text))
+        if run.is_italic:
+            added.italic = True
+
+
+def add_label(document: Document, label: str, title: str) -> None:
+    """APA's heading of a table or figure: its label in bold, above its title in italics."""
+    add_paragraph(document, label, "Caption")
+    add_paragraph(document, title, _TITLE_STYLE)
+
+
+def add_picture(document: Document, png: bytes, description: str) -> None:
+    """A picture that is kept with the note under it, and described for those who cannot see it."""
+    paragraph = document.add_paragraph(style=_TITLE_STYLE)
+    picture = paragraph.add_run().add_picture(BytesIO(png))
+    if picture.width > _TEXT_WIDTH:
+        picture.height = Emu(picture.height * _TEXT_WIDTH // picture.width)
+        picture.width = _TEXT_WIDTH
+    for properties in _xml_of(paragraph).xpath(".//wp:docPr"):
+        properties.set("descr", printable(description))
 
 
 def save_document(document: Document, path: PathLike) -> None:
@@ -68,45 +103,85 @@ def save_document(document: Document, path: PathLike) -> None:
         document.save(str(scratch))
 
 
-def add_grid(document: Document, grid: Grid) -> None:
-    """A table with three rules, under its title and above its caption. A wide one is in panels."""
+def add_grid(document: Document, grid: Grid, label: str = "") -> None:
+    """A table with three rules, under its title and above its caption. A wide one is in panels.
+
+    With a `label`, such as "Table 1", it is headed in APA's way.
+    """
     widths = _column_widths(grid)
     for columns in _panels(widths):
         is_first = columns[1:2] in ([], [1])
-        if grid.title or not is_first:
-            title = grid.title if is_first else f"{grid.title} (continued)".lstrip()
-            add_paragraph(document, title, "Caption")
+        if not is_first:
+            add_paragraph(document, f"{label or grid.title} (continued)".lstrip(), "Caption")
+        elif label:
+            add_label(document, label, grid.title)
+        elif grid.title:
+            add_paragraph(document, grid.title, "Caption")
         rows = [[row[column] for column in columns] for row in grid.rows]
-        _add_table(document, rows, [widths[column] for column in columns], grid.depth)
+        needs = [widths[column] for column in columns]
+        has_note = bool(grid.caption) and columns[-1] == len(widths) - 1
+        _add_table(document, rows, needs, grid.depth, has_note=has_note)
     if grid.caption:
-        add_paragraph(document, grid.caption, _NOTE_STYLE)
+        add_paragraph(document, grid.caption, NOTE_STYLE)
+
+
+def _room_for(text: str, most_characters: int) -> int:
+    """The width of a cell that holds a text on one line, or else the most characters."""
+    narrow = sum(character in _NARROW_CHARACTERS for character in text)
+    characters = min(max(width(text) - 0.4 * narrow, 2), most_characters)
+    return int(characters * _CHARACTER_WIDTH) + _CELL_MARGINS
 
 
 def _column_widths(grid: Grid) -> list[int]:
     """What each column needs, if its heading and any long label are wrapped."""
     widths = []
     for column in zip(*grid.rows, strict=True):
-        words = [word for heading in column[: grid.depth] for word in heading.split()]
-        of_heading = min(max(map(width, words), default=0), _LONGEST_WORD)
-        of_cells = min(max(map(width, column[grid.depth :]), default=0), _LONGEST_LABEL)
-        widths.append(max(of_heading, of_cells, 2) * _CHARACTER_WIDTH + _CELL_MARGINS)
+        words = column[grid.depth - 1].split() if grid.depth else []
+        of_heading = [_room_for(word, _LONGEST_WORD) for word in words]
+        of_cells = [_room_for(cell, _LONGEST_LABEL) for cell in ("", *column[grid.depth :])]
+        widths.append(max(of_heading + of_cells))
     return widths
 
 
 def _panels(widths: Sequence[int]) -> list[list[int]]:
-    """Runs of columns that fit the page, each after the column of labels."""
+    """The columns of the fewest and most even tables that fit the page, each with the labels."""
+    panels = _filled_panels(widths, _TEXT_WIDTH)
+    for room in range(_TEXT_WIDTH, 0, -_CELL_MARGINS):
+        narrower = _filled_panels(widths, room)
+        if len(narrower) > len(panels):
+            break
+        panels = narrower
+    return panels
+
+
+def _filled_panels(widths: Sequence[int], room: int) -> list[list[int]]:
     panels = [[0]]
     for column in range(1, len(widths)):
         used = sum(widths[each] for each in panels[-1])
-        if len(panels[-1]) > 1 and used + widths[column] > _TEXT_WIDTH:
+        if len(panels[-1]) > 1 and used + widths[column] > room:
             panels.append([0])
         panels[-1].append(column)
     return panels
 
 
-def _add_table(document: Document, rows: list[list[str]], needs: list[int], depth: int) -> None:
-    stretch = min(_TEXT_WIDTH / sum(needs), 1.6)
-    widths = [Emu(int(need * stretch)) for need in needs]
+def _fitted_widths(needs: Sequence[int], headings: Sequence[str]) -> list[Emu]:
+    """Spare room goes first to the headings that it lets stay on one line, and then to all."""
+    widths = list(needs)
+    wanted = [
+        _room_for(heading, _LONGEST_LABEL) - need
+        for heading, need in zip(headings, needs, strict=True)
+    ]
+    for column in sorted(range(len(widths)), key=wanted.__getitem__):
+        if 0 < wanted[column] <= _TEXT_WIDTH - sum(widths):
+            widths[column] += wanted[column]
+    stretch = min(_TEXT_WIDTH / sum(widths), 1.6)
+    return [Emu(int(each * stretch)) for each in widths]
+
+
+def _add_table(
+    document: Document, rows: list[list[str]], needs: list[int], depth: int, *, has_note: bool
+) -> None:
+    widths = _fitted_widths(needs, rows[max(depth - 1, 0)])
     table = document.add_table(0, len(widths))
     table.autofit = False
     for column, column_width in zip(table.columns, widths, strict=True):
@@ -118,15 +193,31 @@ def _add_table(document: Document, rows: list[list[str]], needs: list[int], dept
         is_last = position == len(rows) - 1
         _set_row(row, is_heading=position < depth)
         rules = {"top": position == 0, "bottom": is_last or position == depth - 1}
-        for column, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
-            _draw_rules(cell, [edge for edge, is_ruled in rules.items() if is_ruled])
+        is_spanning = position < depth - 1
+        cells = _spanning_cells(row, texts) if is_spanning else zip(row.cells, texts, strict=True)
+        stays_with_next = has_note if is_last else position < depth or is_short
+        for column, (cell, text) in enumerate(cells):
+            is_spanner = is_spanning and bool(text)
+            edges = [edge for edge, is_ruled in rules.items() if is_ruled]
+            _draw_rules(cell, [*edges, "bottom"] if is_spanner else edges)
+            if position < depth:
+                cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.BOTTOM
             paragraph = cell.paragraphs[0]
             _xml_of(paragraph).style = style  # by its id: looking up a name takes a millisecond
-            paragraph.add_run(printable(text))
+            _add_runs(paragraph, runs_of(text))
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if column else WD_ALIGN_PARAGRAPH.LEFT
-            paragraph.paragraph_format.keep_with_next = position < depth or (
-                is_short and not is_last
-            )
+            if is_spanner:
+                paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
+            paragraph.paragraph_format.keep_with_next = stays_with_next
+
+
+def _spanning_cells(row: _Row, headings: Sequence[str]) -> list[tuple[_Cell, str]]:
+    """The cells of an upper row of headings, with each run of the same heading merged into one."""
+    cells = []
+    for heading, run in groupby(zip(row.cells, headings, strict=True), key=lambda pair: pair[1]):
+        first, *others = (cell for cell, _ in run)
+        cells.append((first.merge(others[-1]) if others else first, heading))
+    return cells
 
 
 def _xml_of(part: Paragraph | _Row | _Cell) -> BaseOxmlElement:
@@ -163,5 +254,5 @@ def write_page(page: Page, path: PathLike) -> None:
     if page.notes:
         add_paragraph(document, "Notes", "Heading 2")
     for note in page.numbered_notes():
-        add_paragraph(document, note, _NOTE_STYLE)
+        add_paragraph(document, note, NOTE_STYLE)
     save_document(document, path)

@@ -13,6 +13,7 @@ from ldastats.exceptions import InputError
 if TYPE_CHECKING:
     from ldastats._render.summary import Summary
     from ldastats.models.results import Results
+    from ldastats.resampling.permutation import PermutationTest
 
 _COUNTS = {
     "kfold": "add stratified N-fold validation, of whole groups if there are any",
@@ -76,7 +77,17 @@ def workers(jobs: int | None) -> Iterator[None]:
         yield
 
 
-def summaries(results: "Results", args: Namespace) -> Iterator["Summary"]:
+def permutation_test(results: "Results", args: Namespace) -> "PermutationTest | None":
+    """The test that was asked for, if any. The summary and the write-up share it."""
+    if args.permutations is None:
+        return None
+    show_progress("")  # it has a bar of its own
+    return results.permutation_test(args.permutations, seed=args.seed or 0)
+
+
+def summaries(
+    results: "Results", test: "PermutationTest | None", args: Namespace
+) -> Iterator["Summary"]:
     """The summary of each kind of resampling that was asked for."""
     seed = args.seed or 0
     show_progress("")  # each has a bar of its own
@@ -84,8 +95,8 @@ def summaries(results: "Results", args: Namespace) -> Iterator["Summary"]:
         given = {"folds": args.kfold, "repeats": args.repeats}
         counts = {name: count for name, count in given.items() if count is not None}
         yield results.kfold(**counts, seed=seed).summary()
-    if args.permutations is not None:
-        yield results.permutation_test(args.permutations, seed=seed).summary()
+    if test is not None:
+        yield test.summary()
     if args.bootstrap is not None:
         yield results.bootstrap(args.bootstrap, seed=seed).summary()
 

@@ -5,6 +5,7 @@ from typing import overload
 
 import pandas as pd
 
+from ldastats import writeup
 from ldastats._data.containers import ColumnLike, Label, TableLike
 from ldastats._data.priors import PriorLike
 from ldastats._data.sample import OR_NEW_ROWS, RowsLost, Source
@@ -548,6 +549,56 @@ class Results:
         ['Classes', 'Class means']
         """
         return summarize(self._record_for_tests, full=full, alpha=alpha)
+
+    def report(
+        self,
+        path: PathLike,
+        *,
+        title: str | None = None,
+        positive: Label | None = None,
+        digits: int | None = None,
+        permutation: PermutationTest | int | None = None,
+    ) -> None:
+        """Write the analysis up in APA's style: methods, results, caveats, tables and figures.
+
+        It gives only the tests that hold for this fit, and validates as `summary` does, or by ten
+        folds if the summary has no validation.
+
+        Parameters
+        ----------
+        path : str or path
+            A ``.docx`` file, or a self-contained ``.html`` one. A failed write leaves an old one
+            whole.
+        title : str, optional
+            The default names the model and the response.
+        positive : label, optional
+            The event, for sensitivity, specificity and AUC. Of two classes, the default is the one
+            that is not the baseline. Of more, it is set against the rest.
+        digits : int, optional
+            Decimal places. The default is 2, or more where a predictor's units need them.
+            Percentages have one fewer, and p-values at least 3.
+        permutation : PermutationTest or int, optional
+            This model's `permutation_test`, or the number of permutations for a new one. Without
+            it, the accuracy is set beside chance but is not tested.
+
+        Returns
+        -------
+        None
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     res.report(f"{folder}/iris.docx", title="Three irises", permutation=999)
+        """
+        request = writeup.Request(title, positive, digits, permutation)
+        writeup.write(self._record_for_tests, type(self.model).__name__, path, request)
 
     def bootstrap(
         self, resamples: int = 1000, *, seed: int = 0, n_jobs: int | None = None

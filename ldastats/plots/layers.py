@@ -16,7 +16,7 @@ from ldastats._data.sample import Sample
 from ldastats.plots.names import add_names
 from ldastats.plots.style import Style
 
-_MOST_POINTS = 3000
+MOST_POINTS = 3000
 _LEAST_POINTS_OF_A_CLASS = 50
 _FEW_POINTS = 400
 _FEW_CLASSES = 12
@@ -54,7 +54,7 @@ def draw_rows(
 def _thinned(rows: Sample) -> list[Array]:
     """The rows to draw of each class: in proportion, but never hiding a rare class."""
     generator = np.random.default_rng(0)
-    share = min(_MOST_POINTS / max(len(rows.codes), 1), 1)
+    share = min(MOST_POINTS / max(len(rows.codes), 1), 1)
     chosen = []
     for code in range(rows.k):
         members = np.flatnonzero(rows.codes == code)

@@ -25,7 +25,7 @@ _BY_ROWS_WITH_SELECTION = "leave_one_out_with_selection"
 _BY_GROUPS = "leave_one_group_out"
 _BY_FOLDS = "kfold"
 
-_NESTED = Note("Validation repeats the tuning in each fold, so its error is not flattered by it.")
+NESTED = Note("Validation repeats the tuning in each fold, so its error is not flattered by it.")
 
 
 def _work_of_a_refit(record: FitRecord) -> float:
@@ -107,7 +107,7 @@ def usual_confusion(record: FitRecord) -> Confusion | None:
     kind = _kind(record)
     if kind is None:
         return None
-    notes: tuple[Note, ...] = () if record.procedure.tuning is None else (_NESTED,)
+    notes: tuple[Note, ...] = () if record.procedure.tuning is None else (NESTED,)
     if (record.training if kind == _BY_ROWS else record.candidates).selected:
         notes = (*notes, SELECTION_HELD_FIXED)
     evaluate = partial(_quietly, record, kind)

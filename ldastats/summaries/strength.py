@@ -30,7 +30,12 @@ def of_means(record: FitRecord) -> Array | None:
     within_sd = parts.class_means.deviations
     if within_sd is None:  # a model read from R keeps no spread, so its coefficients must serve
         return None if parts.axes is None else of_axes(record)
-    between_sd = _between_sd(parts.class_means.means, record.training.counts)
+    return separation(parts.class_means.means, within_sd, record.training.counts)
+
+
+def separation(means: Array, within_sd: Array, counts: Array) -> Array:
+    """Each predictor's sd between classes over that within them."""
+    between_sd = _between_sd(means, counts)
     separates = (within_sd == 0) & (between_sd > 0)
     return np.where(separates, np.inf, between_sd * reciprocal(within_sd))
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ldastats import _registry
-from ldastats.cli import classify, flags, output, resampling, selection
+from ldastats.cli import classify, flags, output, resampling, selection, writeup
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line, show_progress
 
@@ -38,6 +38,7 @@ def add_flags(parser: ArgumentParser) -> None:
     group.add_argument("--full", action="store_true", help="add the tables of SAS and SPSS")
     flags.add_summary_flags(group)
     group.add_argument("--save", metavar="MODEL", help="save the model, for ldastats predict")
+    writeup.add_flags(parser)
 
 
 def run(args: Namespace) -> int:
@@ -45,9 +46,11 @@ def run(args: Namespace) -> int:
     from ldastats.cli.fitting import fit_model
 
     summary_format = output.summary_format(args.format, args.out)
-    output.refuse_overwriting([args.file], [args.out, args.save, args.tuning_plot, args.classify])
+    outputs = [args.out, args.save, args.report, args.tuning_plot, args.classify]
+    output.refuse_overwriting([args.file], outputs)
     classify.check_flags(args)
     resampling.check_flags(args)
+    writeup.check_flags(args)
     with progress_line(), resampling.workers(args.jobs):
         fit = fit_model(args, sets_aside_unlabelled=args.classify is not None)
         if fit.unlabelled is not None:
@@ -57,7 +60,11 @@ def run(args: Namespace) -> int:
         summary = fit.results.summary(full=args.full)
         if fit.selection is not None:
             summary = summary.combined_with(fit.selection.summary())
-        summary = summary.combined_with(*resampling.summaries(fit.results, args))
+        test = resampling.permutation_test(fit.results, args)
+        summary = summary.combined_with(*resampling.summaries(fit.results, test, args))
+        if args.report is not None:
+            writeup.write(fit.results, test, args)
+            output.refuse_overwriting([args.report], [args.save, args.out])
         if args.tuning_plot:
             resampling.save_tuning_plot(fit.results, args.tuning_plot)
         if args.save:
@@ -75,6 +82,7 @@ COMMAND = Command(
         "fit --example iris",
         "fit data.csv --response Class --predictors Area Extent --prior equal --save model.json",
         'fit survey.sav --formula "JOB ~ OUTDOOR + log(SOCIAL)" --full --out tables.tex',
+        "fit survey.csv --response job --permutations 999 --report study.docx",
         "fit spectra.csv --response oil --groups sample --pca cv --permutations 999",
         "fit skulls.csv --response sex --exclude id --classify unknown.csv --keep id",
         "fit book.xlsx --sheet Data --response Type --exclude id --model qda --shrinkage 0.1",

@@ -1,6 +1,7 @@
 """The result of a permutation test, and its summary."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from ldastats._messages import announce, plural
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import Note, UnavailableError
+from ldastats.fitting.prediction import training_confusion
 from ldastats.fitting.procedure import FitRecord
 from ldastats.resampling.folds import title_of
 from ldastats.resampling.permutation.accuracy import Validation, has_no_steps
@@ -23,6 +25,26 @@ _PAIRS_NOT_SHOWN = Note(
 )
 
 
+def _subject(record: FitRecord) -> str:
+    """Enough to tell one fit from another, and all of it kept by a saved model."""
+    estimator = record.estimator
+    features = [
+        estimator.title,
+        *estimator.facts(record.estimate, record.training).values(),
+        record.schema.response.name,
+        record.schema.grouping,
+        record.training.selected,
+        record.trial is None,
+        *record.training.names,
+        *record.prior,
+        *training_confusion(record).counts.ravel(),
+    ]
+    class_means = record.capabilities.class_means
+    if class_means is not None:  # rounded, since fitting again may change the last digits
+        features += [f"{mean:.6g}" for mean in class_means.means.ravel()]
+    return sha256(repr([str(feature) for feature in features]).encode()).hexdigest()
+
+
 @dataclass(frozen=True)
 class Design:
     """How a test was run, in words: the header, and the captions of its two tables."""
@@ -30,6 +52,7 @@ class Design:
     facts: dict[str, object]
     of_tests: str
     of_pairs: str
+    subject: str = ""  # a pickle may lack it
 
     @classmethod
     def of(
@@ -80,7 +103,11 @@ class Design:
             "permuting those two classes alone, so it holds whether or not the others differ. "
             "Holm's adjustment allows for the number of pairs."
         )
-        return cls(facts, " ".join(of_tests), of_pairs)
+        return cls(facts, " ".join(of_tests), of_pairs, _subject(record))
+
+    def is_of(self, record: FitRecord) -> bool:
+        """Whether it is this fit that was tested."""
+        return self.subject == _subject(record)
 
 
 class PermutationTest:
@@ -120,6 +147,11 @@ class PermutationTest:
         self.notes = notes
         self._pairs: PairTests | PairTable | Note = pairs
         self._design = design
+
+    @property
+    def design(self) -> Design:
+        """How the test was run. Its `facts` are the header of the summary."""
+        return self._design
 
     @property
     def pvalues(self) -> pd.Series:

@@ -1,0 +1,180 @@
+"""How well the model classifies: validated, beside the training rows, and against chance."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ldastats._core.rows import Array
+from ldastats._render.rich import phrase
+from ldastats.inference.confusion import Confusion
+from ldastats.writeup import apa, measures
+from ldastats.writeup.document import Document
+from ldastats.writeup.study import Study, Validation
+
+MOST_CLASS_COLUMNS = 5
+
+
+def add(study: Study, document: Document) -> list[str]:
+    """Add the tables, and give the sentences that report them."""
+    validation = study.validation
+    if not isinstance(validation, Validation):
+        return _without_validation(study, document)
+    of_counts = _validated_table(study, validation, document)
+    of_measures = measures.add_table(study, validation, document)
+    return [
+        _accuracy(study, validation, of_counts),
+        _training_accuracy(study),
+        _chance(study, validation.confusion, of_measures),
+        _by_class(study, validation.confusion),
+        *measures.event_sentences(study, validation),
+    ]
+
+
+def _without_validation(study: Study, document: Document) -> list[str]:
+    """The training counts, with no interval or chance level that would pass for a validation."""
+    training = study.training_confusion
+    if training is None:
+        return []
+    label = _counts_table(
+        study,
+        document,
+        title="Classification of the Training Data (Not Validated)",
+        predictions={"Training": training},
+        note="These are the data that the model was fitted to, so the counts tend to flatter it.",
+    )
+    return [_training_accuracy(study), f"{label} gives those counts, which are not validated."]
+
+
+def permutation_sentences(study: Study) -> list[str]:
+    """What any permutation test found. Its validation need not be that of the tables."""
+    pvalues = study.permutation_pvalues
+    test = study.permutation
+    numbers = study.numbers
+    sentences: list[str] = []
+    if test is not None and "accuracy" in pvalues:
+        sentences.append(
+            phrase(
+                "In the permutation test, the {scheme} accuracy of {observed}% was {verdict} "
+                "better than chance at the .05 level (mean under permutation {null}%), {p}.",
+                scheme=str(test.design.facts["Validation"]).lower(),
+                observed=numbers.percent(test.observed["accuracy"]),
+                verdict="significantly" if pvalues["accuracy"] < apa.LEVEL else "not significantly",
+                null=numbers.percent(test.null["accuracy"].mean()),
+                p=numbers.p(pvalues["accuracy"]),
+            )
+        )
+    if test is not None and "wilks" in pvalues:
+        has_components = getattr(study.record.estimate, "components", None) is not None
+        sentences.append(
+            phrase(
+                "By the same test, the classes {verdict}{where}, {wilks}, {p}.",
+                verdict=(
+                    "differed significantly"
+                    if pvalues["wilks"] < apa.LEVEL
+                    else "did not differ significantly"
+                ),
+                where=" on the principal components" if has_components else "",
+                wilks=numbers.stated("Wilks' Λ", test.observed["wilks"]),
+                p=numbers.p(pvalues["wilks"]),
+            )
+        )
+    return sentences
+
+
+def _accuracy(study: Study, validation: Validation, label: str) -> str:
+    numbers = study.numbers
+    confusion = validation.confusion
+    accuracy = measures.with_interval(validation.measures["accuracy"], numbers.percentage)
+    return (
+        f"In {validation.name}, {apa.count(np.trace(confusion.table))} of "
+        f"{apa.count(confusion.nobs)} observations were classified correctly ({accuracy}; {label})."
+    )
+
+
+def _training_accuracy(study: Study) -> str:
+    training = study.training_confusion
+    if training is None:
+        return ""
+    return (
+        "On the data that the model was fitted to, which tend to flatter it, the accuracy was "
+        f"{study.numbers.percent(training.accuracy)}%."
+    )
+
+
+def _chance(study: Study, confusion: Confusion, label: str) -> str:
+    proportional = study.numbers.percent(confusion.chance["proportional"])
+    maximum = study.numbers.percent(confusion.chance["maximum"])
+    return (
+        f"Guessing in proportion to the class sizes would be correct for {proportional}%, and "
+        f"always choosing the largest class for {maximum}% ({label})."
+    )
+
+
+def _by_class(study: Study, confusion: Confusion) -> str:
+    """The classes that were classified worst and best."""
+    rates = confusion.rates["sensitivity"].to_numpy()
+    worst, best = np.nanmin(rates), np.nanmax(rates)
+    if len(rates) == 2 or worst == best:
+        return ""
+    ends = []
+    for rate in (worst, best):
+        first, *tied = np.flatnonzero(rates == rate)
+        which = apa.counted(1 + len(tied), "class") if tied else study.classes[first]
+        ends.append(f"{study.numbers.percentage(rate)} ({which})")
+    return f"By class, the cross-validated accuracy ranged from {ends[0]} to {ends[1]}."
+
+
+def _correct_cells(study: Study, confusion: Confusion) -> list[str]:
+    """n (%) correct in each class, and then in all."""
+    counts = confusion.table.to_numpy()
+    correct = np.append(np.diag(counts), np.trace(counts))
+    sizes = np.append(counts.sum(axis=1), counts.sum())
+    return list(map(study.numbers.count_and_percent, correct, sizes))
+
+
+def _usual_mistakes(study: Study, counts: Array) -> list[str]:
+    """For each class, the class that it is most often taken for."""
+    mistakes = counts - np.diag(np.diag(counts))
+    cells = []
+    for row in mistakes:
+        first, *tied = np.flatnonzero(row == row.max())
+        cell = f"{study.classes[first]}: {apa.count(row.max())}{' (tied)' if tied else ''}"
+        cells.append(cell if row.any() else apa.UNDEFINED)
+    return cells
+
+
+def _validated_table(study: Study, validation: Validation, document: Document) -> str:
+    predictions = {"Cross-validated": validation.confusion}
+    note = f"Predictions are from {validation.name}."
+    if study.training_confusion is not None:
+        predictions["Training"] = study.training_confusion
+        note += " Training counts are of the data that the model was fitted to."
+    return _counts_table(study, document, "Classification Results", predictions, note)
+
+
+def _counts_table(
+    study: Study, document: Document, title: str, predictions: Mapping[str, Confusion], note: str
+) -> str:
+    """The first of the `predictions` in full, and then how many each got right."""
+    kind, confusion = next(iter(predictions.items()))
+    counts = confusion.table.to_numpy()
+    sizes = counts.sum(axis=1)
+    headings = ["Actual class", phrase("*n*")]
+    spanners = ["", ""]
+    columns = [[*study.classes, "Total"], [*map(apa.count, sizes), apa.count(sizes.sum())]]
+    if len(study.classes) <= MOST_CLASS_COLUMNS:
+        for label, predicted in zip(study.classes, counts.T, strict=True):
+            headings.append(label)
+            spanners.append(f"Predicted class, {kind.lower()}")
+            columns.append([*map(study.numbers.count_and_percent, predicted, sizes), ""])
+    else:
+        headings.append("Most often taken for")
+        spanners.append("")
+        columns.append([*_usual_mistakes(study, counts), ""])
+    for heading, counted in predictions.items():
+        headings.append(heading)
+        spanners.append("Correct")
+        columns.append(_correct_cells(study, counted))
+    notes = [phrase("Values are *n* (%), as a percentage of the actual class."), note]
+    rows = list(zip(*columns, strict=True))
+    return document.add_table(title, headings, rows, notes, spanners)

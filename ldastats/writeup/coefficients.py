@@ -1,0 +1,161 @@
+"""The coefficients of a model that has no discriminant functions."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.rows import Array
+from ldastats._render.rich import phrase
+from ldastats._render.table import Table, lay_out
+from ldastats.estimators.gaussian import GaussianEstimator
+from ldastats.estimators.logit import LogitEstimate
+from ldastats.fitting.capabilities import need
+from ldastats.writeup import apa
+from ldastats.writeup.document import Document
+from ldastats.writeup.study import Study
+
+_MOST_ROWS = 60
+_MOST_PREDICTOR_COLUMNS = 10
+
+
+def add(study: Study, document: Document) -> list[str]:
+    """Add the model's own tables, and give the sentences that report them."""
+    record = study.record
+    if isinstance(record.estimate, LogitEstimate):
+        return _logit(study, record.estimate, document)
+    if isinstance(record.estimator, GaussianEstimator):
+        return []  # its only table is of the principal components, which the methods give
+    tables = record.estimator.tables(record.estimate, record.training)
+    labels = [_own_table(study, table, document) for table in tables]
+    return [f"The fitted model is in {apa.series(labels)}."] if labels else []
+
+
+def _own_table(study: Study, table: Table, document: Document) -> str:
+    """A table of the summary, with the strongest predictors if it has a row for each."""
+    schema = study.record.schema
+    frame = table.frame
+    cut = ""
+    if frame.index.equals(schema.terms) or frame.index.equals(schema.names):
+        positions, cut = study.listed()
+        has_constant = len(frame) > len(schema.names)
+        frame = frame.iloc[_after_constant(positions) if has_constant else positions]
+        table = replace(table, frame=frame, corner="Predictor").whole()
+    grid = lay_out(replace(table, digits=study.numbers.places))
+    notes = [grid.caption, *table.notes, cut]
+    return document.add_table(grid.title, grid.rows[0], grid.rows[1:], notes)
+
+
+def _after_constant(positions: Array) -> Array:
+    """The rows of the constant and of some predictors, in a table that starts with the constant."""
+    return np.append(0, positions + 1)
+
+
+def _logit(study: Study, estimate: LogitEstimate, document: Document) -> list[str]:
+    if not estimate.converged:
+        return ["No maximum of the likelihood was found, so no coefficients or tests are reported."]
+    numbers = study.numbers
+    fit = phrase("McFadden's *R*² = {value}", value=numbers.bounded(estimate.pseudo_r_squared))
+    if study.has_classical_tests:
+        nobs = study.record.schema.nobs
+        overall = phrase(
+            "The model {verdict} significantly better than one with no predictors at the .05 "
+            "level, {test}, {fit}.",
+            verdict="fitted" if estimate.llr_pvalue < apa.LEVEL else "did not fit",
+            test=numbers.chi_square(estimate.llr, estimate.df_model, nobs, estimate.llr_pvalue),
+            fit=fit,
+        )
+    else:
+        overall = phrase("On the training data, {fit}.", fit=fit)
+    base = need(study.record.capabilities.log_odds).baseline
+    if len(study.classes) == 2 and study.event is not None:
+        base = 1 - study.event
+    others = [position for position in range(len(study.classes)) if position != base]
+    positions, _ = study.listed()
+    if len(others) * (len(positions) + 1) > _MOST_ROWS:
+        label = _odds_ratio_matrix(study, base, others, document)
+    else:
+        label = _odds_ratio_table(study, base, others, document)
+    which = study.classes[others[0]] if len(others) == 1 else "each class"
+    return [overall, f"{label} gives the odds ratios for {which} against {study.classes[base]}."]
+
+
+def _ratio(study: Study, log_odds: float) -> str:
+    """An odds ratio, with the places that tell it from 1 when its predictor's unit is small."""
+    with np.errstate(over="ignore"):
+        ratio = float(np.exp(log_odds))
+    return study.numbers.measured(ratio, min(ratio, 10 * abs(log_odds)))
+
+
+def _tested_cells(study: Study, row: pd.Series) -> list[str]:
+    """B, SE, the statistic, p, the odds ratio and its interval."""
+    numbers = study.numbers
+    coefficient, error, statistic, p_value, lower, upper = row
+    return [
+        numbers.measured(coefficient, error),
+        numbers.measured(error),
+        numbers.plain(statistic),
+        numbers.small(p_value),
+        _ratio(study, coefficient),
+        apa.interval(_ratio(study, lower), _ratio(study, upper)),
+    ]
+
+
+def _odds_ratio_table(study: Study, base: int, others: list[int], document: Document) -> str:
+    log_odds = need(study.record.capabilities.log_odds)
+    positions, cut = study.listed()
+    is_whole = study.is_every(positions)
+    has_tests = log_odds.no_inference is None and not study.record.training.selected and is_whole
+    terms = _after_constant(positions)
+    rows = []
+    for other in others:
+        if has_tests:
+            table = log_odds.pair_table(other, base, apa.LEVEL).iloc[terms]
+            cells = [_tested_cells(study, row) for _, row in table.iterrows()]
+            cells[0][-2:] = ["", ""]  # the constant is not a ratio
+        else:
+            coefficients = log_odds.coefficients(base)[terms, other]
+            cells = [[study.numbers.measured(each), _ratio(study, each)] for each in coefficients]
+            cells[0][-1] = ""
+        if len(others) > 1:
+            contrast = phrase(
+                "*{one} vs. {base}*", one=study.classes[other], base=study.classes[base]
+            )
+            rows.append([contrast, *[""] * len(cells[0])])
+        names = ["Constant", *study.names(positions)]
+        rows += [[name, *row] for name, row in zip(names, cells, strict=True)]
+    statistic = "t" if log_odds.uses_t else "z"
+    symbols = ["B", "SE", statistic, "p", "OR"] if has_tests else ["B", "OR"]
+    headings = ["Predictor", *(phrase("*{symbol}*", symbol=symbol) for symbol in symbols)]
+    notes = [
+        phrase(
+            "*B* is the change in the log-odds of {which} against {base} for one unit of a "
+            "predictor, with the others fixed. *OR* = odds ratio.",
+            which=study.classes[others[0]] if len(others) == 1 else "a class",
+            base=study.classes[base],
+        ),
+        cut,
+    ]
+    if has_tests:
+        headings.append("95% CI")
+        notes.append("CI = Wald confidence interval of the odds ratio.")
+        if log_odds.group_count is not None:
+            notes.append("Standard errors are from the jackknife over groups.")
+        if log_odds.uses_t:
+            notes.append(phrase("Each *t* has {df} degrees of freedom.", df=apa.count(log_odds.df)))
+    return document.add_table("Coefficients and Odds Ratios", headings, rows, notes)
+
+
+def _odds_ratio_matrix(study: Study, base: int, others: list[int], document: Document) -> str:
+    """The odds ratios alone, when a row for each class and predictor would fill pages."""
+    positions, cut = study.listed(_MOST_PREDICTOR_COLUMNS)
+    slopes = need(study.record.capabilities.log_odds).coefficients(base)[positions + 1]
+    rows = [
+        [study.classes[other], *(_ratio(study, slope) for slope in slopes[:, other])]
+        for other in others
+    ]
+    note = (
+        f"Each is the odds ratio of a class against {study.classes[base]} for one unit of a "
+        "predictor, with the others fixed."
+    )
+    return document.add_table("Odds Ratios", ["Class", *study.names(positions)], rows, [note, cut])

@@ -1,0 +1,286 @@
+"""The methods paragraph: the data, the model, and how it was validated and tested."""
+
+import numpy as np
+
+from ldastats._messages import plural
+from ldastats._render.rich import Rich, joined, phrase
+from ldastats._version import VERSION
+from ldastats.estimators.gaussian import GaussianEstimator
+from ldastats.estimators.imported import ImportedLinear, ImportedQuadratic
+from ldastats.estimators.least_squares import LeastSquaresEstimator
+from ldastats.estimators.linear import LinearEstimator
+from ldastats.estimators.logit import LogitEstimator
+from ldastats.estimators.perceptron import PerceptronEstimator
+from ldastats.estimators.quadratic import QuadraticEstimator
+from ldastats.writeup import apa
+from ldastats.writeup.study import Study, Validation
+
+_MOST_NAMED = 10
+_ANALYSES = {
+    LinearEstimator: "linear discriminant analysis",
+    ImportedLinear: "linear discriminant analysis",
+    QuadraticEstimator: "quadratic discriminant analysis",
+    ImportedQuadratic: "quadratic discriminant analysis",
+    LeastSquaresEstimator: "least-squares classification",
+    PerceptronEstimator: "perceptron classification",
+}
+_SEARCHES = {"forward": "forward", "backward": "backward", "both": "stepwise"}
+_TUNED = {"pca": "number of components", "shrinkage": "amount of shrinkage"}
+_PERMUTED = {
+    "rows": "the class labels",
+    "whole groups": "the class labels of whole groups",
+    "within groups": "the class labels within each group",
+}
+
+
+def analysis_name(study: Study) -> str:
+    """What the analysis is called, as it would be in the middle of a sentence."""
+    estimator = study.record.estimator
+    if isinstance(estimator, LogitEstimator):
+        return f"{'binary' if len(study.classes) == 2 else 'multinomial'} logistic regression"
+    return _ANALYSES.get(type(estimator), f"{study.model_name} classification")
+
+
+def capitalised(words: str) -> str:
+    """With the first letter in upper case, and the others as they are."""
+    return words[:1].upper() + words[1:]
+
+
+def paragraph(study: Study) -> Rich:
+    """All the methods."""
+    sentences = [
+        _purpose(study),
+        _sample(study),
+        _groups(study),
+        _selection(study),
+        *_estimation(study),
+        _tuning(study),
+        _priors(study),
+        *_validation(study),
+        _permutation(study),
+        _software(study),
+    ]
+    return joined(sentences)
+
+
+def _purpose(study: Study) -> str:
+    names = [str(name) for name in study.record.training.names]
+    predictors = apa.counted(len(names), "predictor")
+    if len(names) <= _MOST_NAMED:
+        predictors += f": {apa.series(names)}"
+    response = study.record.schema.response.name
+    return f"{capitalised(analysis_name(study))} was used to predict {response} from {predictors}."
+
+
+def _sample(study: Study) -> Rich:
+    schema = study.record.schema
+    if len(study.classes) > _MOST_NAMED:
+        least, most = apa.count(schema.counts.min()), apa.count(schema.counts.max())
+        sizes = least if least == most else f"{least} to {most}"
+        classes = phrase(" (*n* = {sizes} each)", sizes=sizes)
+    else:
+        each = [
+            phrase("{label} (*n* = {size})", label=label, size=apa.count(size))
+            for label, size in zip(study.classes, schema.counts, strict=True)
+        ]
+        classes = phrase(": {each}", each=apa.series(each))
+    dropped = ""
+    if schema.dropped:
+        dropped = f"After excluding {plural(schema.dropped, 'row')} with missing values, there"
+    return phrase(
+        "{there} were *N* = {nobs} observations{weighted} in {count}{classes}.",
+        there=dropped or "There",
+        nobs=apa.count(schema.nobs),
+        weighted=", counting frequency weights," if study.is_weighted else "",
+        count=apa.counted(len(study.classes), "class"),
+        classes=classes,
+    )
+
+
+def _groups(study: Study) -> str:
+    grouping = study.record.schema.grouping
+    if grouping is None:
+        return ""
+    return (
+        f"The observations came in {grouping.count:,} groups ({grouping.name}), and were not "
+        "treated as independent."
+    )
+
+
+def _selection(study: Study) -> str:
+    record = study.record
+    selection = record.procedure.selection
+    if selection is None:
+        return "The predictors were selected on these data." if record.training.selected else ""
+    if selection.f_enter is None:
+        symbol, enter, remove = "p", apa.setting(selection.enter), apa.setting(selection.stay)
+    else:
+        symbol, enter, remove = "F", f"{selection.f_enter:g}", f"{selection.f_remove:g}"
+    rules: list[str] = []
+    if selection.direction != "backward":
+        rules.append(phrase("*{symbol}* to enter {value}", symbol=symbol, value=enter))
+    if selection.direction != "forward":
+        rules.append(phrase("*{symbol}* to remove {value}", symbol=symbol, value=remove))
+    if selection.include:
+        rules.append(f"{apa.series(selection.include)} always included")
+    if selection.max_steps is not None:
+        rules.append(f"at most {plural(selection.max_steps, 'step')}")
+    if selection.whole_factors:
+        rules.append("each factor taken whole")
+    # A saved model keeps the predictors that were chosen, and not the other candidates.
+    has_candidates = not record.candidates.selected and record.candidates.source.has_rows
+    return phrase(
+        "The predictors were chosen{among} by {search} selection on Wilks' Λ ({rules}).",
+        among=f" from {len(record.candidates.names):,} candidates" if has_candidates else "",
+        search=_SEARCHES[selection.direction],
+        rules=joined(rules, "; "),
+    )
+
+
+def _estimation(study: Study) -> list[str]:
+    record = study.record
+    estimator = record.estimator
+    if isinstance(estimator, GaussianEstimator):
+        return [_components(study), _covariance(estimator), *_regularisation(study)]
+    if isinstance(estimator, LogitEstimator):
+        return ["The coefficients were estimated by maximum likelihood."]
+    if isinstance(estimator, LeastSquaresEstimator):
+        return [
+            "An indicator of each class was regressed on the predictors, and each observation was "
+            "assigned to the class with the highest fitted value."
+        ]
+    if isinstance(estimator, PerceptronEstimator):
+        return [f"The perceptron made {plural(record.estimate.updates, 'update')}."]
+    if isinstance(estimator, ImportedLinear | ImportedQuadratic):
+        return ["The model was fitted in R, and imported."]
+    facts = estimator.facts(record.estimate, record.training)
+    described = "; ".join(f"{name}: {value}" for name, value in facts.items())
+    return [f"The fit is described by {described}."] if facts else []
+
+
+def _components(study: Study) -> str:
+    record = study.record
+    components = record.estimate.components
+    if components is None:
+        return ""
+    share = components.variances.sum() / components.total_variance
+    scaling = "standardised" if record.estimator.options()["pca_scale"] else "centred"
+    return (
+        f"The predictors were {scaling} and reduced to "
+        f"{plural(components.count, 'principal component')}, which kept "
+        f"{study.numbers.percent(share)}% of their variance."
+    )
+
+
+def _covariance(estimator: GaussianEstimator) -> str:
+    if estimator.method == "t":
+        return phrase(
+            "Means and covariances were estimated robustly, from a multivariate *t* distribution "
+            "with {nu} degrees of freedom.",
+            nu=f"{estimator.degrees_of_freedom:g}",
+        )
+    if estimator.method == "mve":
+        return "Covariances were estimated robustly, by the minimum volume ellipsoid."
+    return "Covariances were estimated by maximum likelihood." if estimator.method == "mle" else ""
+
+
+def _regularisation(study: Study) -> list[str]:
+    record = study.record
+    options = record.estimator.options()
+    sentences = []
+    if isinstance(record.estimator, QuadraticEstimator) and record.estimate.pooling:
+        sentences.append(
+            "Each class's covariance matrix was blended with the pooled one, which had weight "
+            f"{apa.setting(record.estimate.pooling)}."
+        )
+    if options["shrinkage"]:
+        amounts = np.atleast_1d(record.estimate.shrinkage)
+        ends = dict.fromkeys(map(apa.setting, (amounts.min(), amounts.max())))
+        source = ", by Ledoit and Wolf's formula" if options["shrinkage"] == "auto" else ""
+        sentences.append(
+            f"Covariances were shrunk towards their diagonal (shrinkage {' to '.join(ends)}"
+            f"{source})."
+        )
+    return sentences
+
+
+def _tuning(study: Study) -> str:
+    trial = study.record.trial
+    if trial is None:
+        return ""
+    options = [_TUNED[option] for option in trial.settings[0]]
+    grouped = "" if study.record.schema.grouping is None else "grouped "
+    return (
+        f"The {apa.series(options)} {'was' if len(options) == 1 else 'were'} chosen among "
+        f"{plural(len(trial.settings), 'candidate')}, for the least error in {grouped}"
+        f"{trial.folds}-fold cross-validation."
+    )
+
+
+def _priors(study: Study) -> str:
+    record = study.record
+    if not record.estimator.uses_prior:
+        return ""
+    if not record.training.prior_given:
+        return "Prior probabilities were proportional to the class sizes."
+    if not np.ptp(record.prior):
+        return "Prior probabilities were equal."
+    priors = [
+        f"{apa.setting(prior)} for {label}"
+        for label, prior in zip(study.classes, record.prior, strict=True)
+    ]
+    return f"Prior probabilities were set to {apa.series(priors)}."
+
+
+def _validation(study: Study) -> list[str]:
+    validation = study.validation
+    if not isinstance(validation, Validation):
+        return ["Classification accuracy could not be cross-validated."]
+    if study.record.schema.grouping is not None:
+        how = "no group was used to classify its own observations"
+    elif validation.has_folds:
+        how = "each stratified fold was classified by a model fitted to the others"
+    else:
+        how = "each observation was classified by a model fitted to the others"
+    sentence = f"Classification accuracy was estimated by {validation.name}, in which {how}."
+    return [sentence, *_steps_repeated(study, validation)]
+
+
+def _steps_repeated(study: Study, validation: Validation) -> list[str]:
+    """Which of the steps that looked at the data were done again without the held-out rows."""
+    record = study.record
+    options = record.estimator.options() if isinstance(record.estimator, GaussianEstimator) else {}
+    repeated = []
+    fixed = []
+    if validation.ignores_selection:
+        fixed.append("the selection of predictors")
+    elif record.procedure.selection is not None:
+        repeated.append("the selection of predictors")
+    if options.get("pca") is not None:
+        repeated.append("the principal component analysis")
+    if record.trial is not None:
+        repeated.append("the tuning")
+    is_by_rows = not validation.has_folds and record.schema.grouping is None
+    if options.get("shrinkage") == "auto":
+        (fixed if is_by_rows else repeated).append("the choice of shrinkage")
+    sentences = []
+    if repeated:
+        sentences.append(f"Each refit repeated {apa.series(repeated)}.")
+    if fixed:
+        sentences.append(f"The refits did not repeat {apa.series(fixed)}.")
+    return sentences
+
+
+def _permutation(study: Study) -> str:
+    test = study.permutation
+    if test is None or not study.permutation_pvalues:
+        return ""
+    facts = test.design.facts
+    return (
+        f"A permutation test refitted the model to {plural(len(test.null), 'random permutation')} "
+        f"of {_PERMUTED[str(facts['Permuted'])]} (seed {facts['Seed']})."
+    )
+
+
+def _software(study: Study) -> str:
+    return f"The analysis used ldastats {VERSION}."
