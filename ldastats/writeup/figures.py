@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from ldastats import plots
 from ldastats.fitting.procedure import FitRecord
 from ldastats.plots import layers
-from ldastats.plots.canvas import figure_of
 from ldastats.plots.projection import Basis
 from ldastats.writeup.classification import MOST_CLASS_COLUMNS
 from ldastats.writeup.document import Document
@@ -42,7 +41,7 @@ def _png(ax: Axes) -> bytes:
     """The figure without its title, which APA puts above it."""
     ax.set_title("", loc="left")
     file = BytesIO()
-    figure_of(ax).savefig(file, format="png", dpi=_DOTS_PER_INCH, facecolor="white")
+    ax.figure.figure.savefig(file, format="png", dpi=_DOTS_PER_INCH, facecolor="white")
     return file.getvalue()
 
 
@@ -98,8 +97,9 @@ def _scores(study: Study, functions: Functions, document: Document) -> str:
 def _loadings(study: Study, functions: Functions, document: Document) -> str:
     ax = _new_axes()
     plots.loadings(_Fit(study.record), basis=_basis(study), ax=ax)
-    entries = ax.get_legend().get_texts()
-    for entry, title in zip(entries, _function_titles(study, functions), strict=True):
+    legend = ax.get_legend()
+    assert legend is not None
+    for entry, title in zip(legend.get_texts(), _function_titles(study, functions), strict=True):
         entry.set_text(title)
     notes = ["A loading is a predictor's pooled within-class correlation with a function."]
     if ax.containers:

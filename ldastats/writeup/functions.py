@@ -141,7 +141,9 @@ def _tests(study: Study, functions: Functions) -> list[str]:
     if not significant or functions.count == 1:
         return [overall]
     tested = min(significant, functions.count - 1)
-    removed = "the first function" if tested == 1 else f"the first {apa.counted(tested, 'function')}"
+    removed = (
+        "the first function" if tested == 1 else f"the first {apa.counted(tested, 'function')}"
+    )
     remainder = phrase(
         "With {removed} removed, the remaining differences were {verdict} significant, {test}.",
         removed=removed,
