@@ -1,6 +1,10 @@
-"""QR and SVD by matrix products, for wide matrices, on which LAPACK's own are slow."""
+"""Factorisations, in the forms that stay quick for wide or large matrices."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from scipy import linalg
 
 from ldastats._core.rows import EPS, Array
 
@@ -47,3 +51,27 @@ def _axes_of_rows(rows: Array) -> tuple[Array, Array]:
     """The left singular vectors and values by a cross-product, with none below its rounding."""
     squares, vectors = np.linalg.eigh(rows @ rows.T)
     return vectors, np.sqrt(np.maximum(squares, EPS * squares[-1]))
+
+
+def cholesky(matrix: Array) -> Array | None:
+    """The upper factor, or None if the matrix is not positive definite."""
+    try:
+        # NumPy's, not SciPy's: each has its own BLAS, whose idle threads slow the other's.
+        return np.linalg.cholesky(matrix, upper=True)
+    except np.linalg.LinAlgError:
+        return None
+
+
+def plus_diagonal(matrix: Array, amount: float | np.floating) -> Array:
+    """A copy of a square matrix, with an amount added to its diagonal."""
+    result = matrix.copy()
+    np.einsum("ii->i", result)[:] += amount
+    return result
+
+
+def damped_solver(curvature: Array) -> Callable[[Array], Array]:
+    """What takes a gradient to Newton's step, with no more damping than rounding makes needful."""
+    damping = EPS * (np.linalg.norm(curvature, 1) or 1)
+    while (factor := cholesky(plus_diagonal(curvature, damping))) is None:
+        damping *= 16
+    return partial(linalg.cho_solve, (factor.T, True), check_finite=False)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from ldastats._core.factoring import triangle
+from ldastats._core.factoring import cholesky, triangle
 from ldastats._core.limits import check_dense
 from ldastats._core.rows import EPS, Array, RowChoice, Rows, Subset, in_threads
 from ldastats.exceptions import InputError
@@ -343,10 +343,8 @@ def _refined_factor(
 
 def _safe_cholesky(correlation: Array) -> Array | None:
     """The upper factor, unless the matrix is too ill-conditioned for a cross-product."""
-    try:
-        # NumPy's, not SciPy's: each has its own BLAS, whose idle threads slow the other's.
-        factor = np.linalg.cholesky(correlation, upper=True)
-    except np.linalg.LinAlgError:
+    factor = cholesky(correlation)
+    if factor is None:
         return None
     inverse_condition, _ = linalg.lapack.dpocon(factor, np.linalg.norm(correlation, 1))
     return factor if inverse_condition > 1 / _MAX_CONDITION else None

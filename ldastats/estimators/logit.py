@@ -12,13 +12,14 @@ from ldastats._checks import check_whole
 from ldastats._core.affine import AffineFit, total_whitener, whitened_rows
 from ldastats._core.limits import check_dense
 from ldastats._core.linear import Scorer
-from ldastats._core.logit import newton
+from ldastats._core.logit import LogitFit, newton
 from ldastats._core.rows import Array
-from ldastats._core.separation import Separation, separate
+from ldastats._core.separation import Separation, Undecided, separate
 from ldastats._core.whiten import Whitener
+from ldastats._data.sample import Sample
 from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields, Record
-from ldastats._messages import warn
+from ldastats._messages import warn, warn_of
 from ldastats.estimators.rank import warn_of_total_rank
 from ldastats.exceptions import ConvergenceWarning, Note, Option, SeparationWarning
 from ldastats.fitting.capabilities import Capabilities
@@ -114,6 +115,29 @@ def _warn_of_separation(separation: Separation, classes: pd.Index) -> None:
     )
 
 
+def _judge(
+    result: LogitFit, whitened: Array, sample: Sample, beta: Array, classes: pd.Index
+) -> tuple[Separation | None, Dense | None]:
+    """The outcome of any test for separation, and the covariance. If there is none, a warning."""
+    separation = None
+    if result.may_be_separated:
+        try:
+            separation = separate(whitened, sample.codes, sample.k, beta, sample.frequencies)
+        except Undecided as error:
+            if not result.ran_out_of_steps:
+                warn_of(SeparationWarning, error.note)
+                return None, None
+    if separation is not None and separation.partly.any():
+        _warn_of_separation(separation, classes)
+        return separation, None
+    if result.information is None:
+        problem = f"Newton's method had not converged after {len(result.path) - 1} steps."
+        warn(ConvergenceWarning, problem, ("Raise ", Option("maxiter"), "."))
+        return separation, None
+    inverse = np.linalg.inv(result.information).reshape(result.beta.shape * 2)
+    return separation, Dense(np.pad(inverse, [(1, 0), (0, 0)] * 2))
+
+
 @dataclass(frozen=True)
 class LogitEstimator(Estimator[LogitEstimate]):
     """The options of `MultinomialLogit.fit`. `baseline` is a position among the classes."""
@@ -138,18 +162,7 @@ class LogitEstimator(Estimator[LogitEstimate]):
         whitened, origin = whitened_rows(sample.x, moments, whitener)
         result = newton(whitened, sample.codes, classes, sample.frequencies, self.maxiter)
         beta = np.vstack([np.zeros(terms), result.beta])
-        separation = None
-        if result.may_be_separated:
-            separation = separate(whitened, sample.codes, classes, beta)
-        covariance = None
-        if separation is not None and separation.partly.any():
-            _warn_of_separation(separation, training.classes)
-        elif result.converged:
-            inverse = np.linalg.inv(result.information).reshape((classes - 1, terms) * 2)
-            covariance = Dense(np.pad(inverse, [(1, 0), (0, 0)] * 2))
-        else:
-            problem = f"Newton's method had not converged after {len(result.path) - 1} steps."
-            warn(ConvergenceWarning, problem, ("Raise ", Option("maxiter"), "."))
+        separation, covariance = _judge(result, whitened, sample, beta, training.classes)
         return LogitEstimate(
             affine=AffineFit(origin, beta[:, 0].copy(), whitener.back(beta[:, 1:].T)),
             whitener=whitener,

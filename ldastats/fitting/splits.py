@@ -1,8 +1,8 @@
 """Dealing rows, or whole groups of them, to folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,9 @@ class _Unstated(int):
 
 
 USUAL_FOLDS = _Unstated(10)
+MOST_REPEATED_ROWS = 2_000_000
 _MOST_DEALS = 50
+_MOST_HYPERGEOMETRIC = 10**9  # NumPy's limit
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,67 @@ class Split:
         return f"{self.unit} {label}"
 
 
+class Deal(NamedTuple):
+    """Some rows, and the fold of each."""
+
+    sample: Sample
+    split: Split
+
+
 def rows_to_split(training: Training, purpose: str) -> Sample:
     """The rows that are dealt. A weighted row is repeated, unless its group keeps it together."""
     if training.schema.grouping is not None:
         return training.source.sample(purpose)
     check_whole_weights(training, purpose)
     return training.source.sample(purpose).expanded()
+
+
+def deal_training(
+    training: Training, purpose: str, folds: int, generator: np.random.Generator
+) -> Deal:
+    """Deal the training rows to random folds. Weights too large to repeat are dealt as counts."""
+    sample = training.source.sample(purpose)
+    if sample.groups is None and sample.weights is not None:
+        check_whole_weights(training, purpose)
+        if sample.weights.sum() > MOST_REPEATED_ROWS:
+            return _deal_counts(sample, training.classes, folds, generator)
+        sample = sample.expanded()
+    return Deal(sample, deal(sample, training.classes, folds, generator))
+
+
+def _deal_counts(
+    sample: Sample, classes: pd.Index, folds: int, generator: np.random.Generator
+) -> Deal:
+    """Each row once for every fold that has copies of it, weighted by their number."""
+    count = _checked_count(folds, int(sample.counts.sum()), "rows")
+    _check_two_rows(sample, classes)
+    weights = sample.frequencies.astype(np.int64)
+    copies = np.zeros((len(weights), count), np.int64)
+    dealt_so_far = 0
+    for code in range(sample.k):
+        members = np.flatnonzero(sample.codes == code)
+        copies[members] = _shared_out(weights[members], count, dealt_so_far, generator)
+        dealt_so_far += int(weights[members].sum())
+    positions, fold_of_row = np.nonzero(copies)
+    rows = replace(sample.rows(positions), weights=copies[positions, fold_of_row].astype(float))
+    return Deal(rows, Split(fold_of_row, count))
+
+
+def _shared_out(
+    weights: Array, folds: int, dealt_so_far: int, generator: np.random.Generator
+) -> Array:
+    """Rows x folds: where the copies of one class's rows fall, if shuffled and dealt round."""
+    total = int(weights.sum())
+    if total >= _MOST_HYPERGEOMETRIC:  # chance alone then makes the folds equal to 1 part in 10,000
+        return generator.multinomial(weights, np.full(folds, 1 / folds))
+    turn_of_fold = (np.arange(folds) - dealt_so_far) % folds
+    sizes = total // folds + (turn_of_fold < total % folds)
+    copies = np.zeros((len(weights), folds), np.int64)
+    remaining = weights.copy()
+    for fold, size in enumerate(sizes):
+        copies[:, fold] = generator.multivariate_hypergeometric(remaining, size)
+        remaining -= copies[:, fold]
+    return copies
 
 
 def stratified_folds(strata: Array, folds: int, seed: int | np.random.Generator) -> Array:
@@ -68,16 +125,26 @@ def stratified_folds(strata: Array, folds: int, seed: int | np.random.Generator)
 def fold_count(sample: Sample, folds: int) -> int:
     """Check a number of folds. The usual ten are lowered to the number of rows or groups."""
     groups = sample.groups
-    units = len(sample.codes) if groups is None else groups.count
+    if groups is None:
+        return _checked_count(folds, len(sample.codes), "rows")
+    return _checked_count(folds, groups.count, f"groups of {groups.labels.name!r}")
+
+
+def _checked_count(folds: int, units: int, what: str) -> int:
     if isinstance(folds, _Unstated):
         return min(int(folds), units)
     check_whole("folds", folds, 2)
     if folds <= units:
         return int(folds)
-    what = "rows" if groups is None else f"groups of {groups.labels.name!r}"
     raise InputError(
         (Option("folds", folds), f" is more than the {units} {what}."), "Use fewer folds."
     )
+
+
+def _check_two_rows(sample: Sample, classes: pd.Index) -> None:
+    lone = classes[sample.counts < 2]
+    if len(lone):
+        raise UnavailableError(f"k-fold validation needs two rows of class {listing(lone)}.")
 
 
 def deal(sample: Sample, classes: pd.Index, folds: int, generator: np.random.Generator) -> Split:
@@ -85,9 +152,7 @@ def deal(sample: Sample, classes: pd.Index, folds: int, generator: np.random.Gen
     count = fold_count(sample, folds)
     if sample.groups is not None:
         return _deal_groups(sample, sample.groups, classes, count, generator)
-    lone = classes[sample.counts < 2]
-    if len(lone):
-        raise UnavailableError(f"k-fold validation needs two rows of class {listing(lone)}.")
+    _check_two_rows(sample, classes)
     return Split(stratified_folds(sample.codes, count, generator), count)
 
 

@@ -101,9 +101,8 @@ class Tuning:
         self, estimator: Estimator[Estimate], selection: Selection | None, training: Training
     ) -> tuple[Estimator[Estimate], Trial]:
         """The estimator with the least validated error. Any selection is redone in each fold."""
-        sample = splits.rows_to_split(training, "Tuning")
         generator = np.random.default_rng(self.seed)
-        split = splits.deal(sample, training.classes, splits.USUAL_FOLDS, generator)
+        sample, split = splits.deal_training(training, "Tuning", splits.USUAL_FOLDS, generator)
         settings = self._settings(estimator, selection, training, sample, split)
         if selection is None and estimator.ignores_rotation:
             training, sample = in_fewer_columns(training, sample)

@@ -1,7 +1,7 @@
 """Linear hypotheses about the log-odds, and intervals for predictions."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -14,7 +14,7 @@ from scipy import stats
 from scipy.special import expit
 
 from ldastats._checks import check_fraction
-from ldastats._core.rows import Array
+from ldastats._core.rows import Array, rowdot
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
 
@@ -128,25 +128,60 @@ def wald(excess: Array, covariance: Array) -> tuple[float, int]:
     return float(chi2), int(kept.sum())
 
 
-def against_the_rest(scores: Array, classes: Sequence[int]) -> Array:
-    """The log-odds of some classes against all others; unlike a posterior, it never saturates."""
-    columns = []
+def against_the_rest(scores: Array, position: int) -> Array:
+    """The log-odds of one class against all others; unlike a posterior, it never saturates."""
     with np.errstate(invalid="ignore", divide="ignore"):  # a prior of 0 gives a score of -inf
-        for position in classes:
-            others = np.delete(scores.T, position, axis=0)
-            best_other = np.nan_to_num(others.max(axis=0), neginf=0)
-            relative_total = np.exp(others - best_other).sum(axis=0)
-            columns.append(scores[:, position] - best_other - np.log(relative_total))
-    return np.array(columns).T
+        return scores[:, position] - _log_total(np.delete(scores.T, position, axis=0))
 
 
-def logit_variances(log_posterior: Array, joint: Array) -> Array:
-    """The delta-method variance of `against_the_rest`, given the log-odds' covariances."""
-    class_count = log_posterior.shape[1]
-    log_of_rest = log_posterior - against_the_rest(log_posterior, range(class_count))
-    shares_of_rest = np.exp(log_posterior[:, None] - log_of_rest[:, :, None])
-    gradient = np.where(np.eye(class_count), 1, -shares_of_rest)
-    return ((gradient @ joint) * gradient).sum(axis=2)
+def _log_total(logs: Array) -> Array:
+    """The log of the sum of each column's exponentials."""
+    largest = np.nan_to_num(logs.max(axis=0), neginf=0)
+    return largest + np.log(np.exp(logs - largest).sum(axis=0))
+
+
+def _best_and_rest(scores: Array) -> tuple[tuple[Array, Array], Array]:
+    """Where each row's highest score is, and the scores with -inf in its place."""
+    best = (np.arange(len(scores)), scores.argmax(axis=1))
+    rest = scores.copy()
+    rest[best] = -np.inf
+    return best, rest
+
+
+def each_against_the_rest(scores: Array) -> Array:
+    """`against_the_rest` for every class, in time that grows only as the classes do.
+
+    A posterior of at most a half leaves an accurate complement, so only the best class's others
+    need to be summed.
+    """
+    best, rest = _best_and_rest(scores)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        log_posterior = rest - _log_total(scores.T)[:, None]
+        logits = log_posterior - np.log1p(-np.exp(log_posterior))
+        logits[best] = scores[best] - _log_total(rest.T)
+    return logits
+
+
+def logit_variances(
+    log_posterior: Array, variances: Array, times: Callable[[Array], Array]
+) -> Array:
+    """The delta-method variance of `each_against_the_rest`.
+
+    `variances` are those of the log-odds, and `times` multiplies each row of some weights by that
+    row's covariance of the log-odds. A class's gradient is (its indicator - the posteriors) over
+    its complement; the best class's is its indicator less the shares of the rest.
+    """
+
+    def variances_from(shares: Array) -> Array:
+        """Of each class's log-odds less their mean under these shares."""
+        covariances = times(shares)
+        return variances - 2 * covariances + rowdot(shares, covariances)[:, None]
+
+    best, rest = _best_and_rest(log_posterior)
+    result = variances_from(np.exp(log_posterior)) / np.expm1(rest) ** 2
+    shares_of_rest = np.exp(rest - _log_total(rest.T)[:, None])
+    result[best] = variances_from(shares_of_rest)[best]
+    return result
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,12 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ldastats._core.cross_product import CrossProduct
 from ldastats._core.leave_out import inflation, least_slack
 from ldastats._core.limits import check_dense
 from ldastats._core.linear import LinearFit
+from ldastats._core.moments import class_sums
 from ldastats._core.rows import Array, blocks, rowdot
 from ldastats._data.frames import name_row
 from ldastats._data.sample import Sample, Source
+from ldastats._progress import progress
 from ldastats.exceptions import Option, UnavailableError
 
 
@@ -35,11 +38,38 @@ class NormalTheory:
         i, k = np.ix_(range(len(functionals)), range(len(self.counts)))
         return self._entries(functionals, base, i, i, k, k)
 
-    def joint(self, functionals: Array, base: int) -> Array:
-        """Rows x K x K: the covariance between classes, for each functional."""
-        classes = range(len(self.counts))
-        i, k, m = np.ix_(range(len(functionals)), classes, classes)
-        return self._entries(functionals, base, i, i, k, m)
+    def times(self, functionals: Array, base: int, weights: Array) -> Array:
+        """Rows x K: the covariance of each log-odds with a weighted sum of them all.
+
+        Each row has its own `weights`, and an intercept of 1. This is `_entries` summed over its
+        last class, with no K x K matrix for any row.
+        """
+        is_other = np.arange(len(self.counts)) != base
+        weights = weights * is_other
+        total_weight = weights.sum(axis=1, keepdims=True)
+        points = functionals[:, 1:] - self.means[base]
+        gaps = self.means - self.means[base]
+        point_point = rowdot(points, points)[:, None]
+        point_gap = points @ gaps.T
+
+        shared = total_weight / self.counts[base]
+        own = weights / self.counts
+        from_own_mean = point_point - 2 * point_gap + rowdot(gaps, gaps)
+        from_means = shared * point_point + own * from_own_mean
+
+        from_scatter = (point_point - point_gap) * (weights @ gaps @ gaps.T)
+        from_scatter -= (weights * point_gap) @ gaps @ gaps.T
+        from_scatter += _times_squared_products(weights, gaps) / 2
+        from_scatter += point_gap * rowdot(weights, point_gap)[:, None]
+
+        total = self.stretch * from_means + from_scatter / self._df
+        if self.estimated_priors:
+            total += shared + own
+        return total * is_other
+
+    @property
+    def _df(self) -> float:
+        return self.counts.sum() - len(self.counts)
 
     def matrix(self, functionals: Array, base: int) -> Array:
         """K x rows x K x rows: everything with everything."""
@@ -61,10 +91,10 @@ class NormalTheory:
         intercept_j = functionals[j, 0]
         points = functionals[:, 1:] - functionals[:, :1] * self.means[base]
         gaps = self.means - self.means[base]
-        # Where each row is paired only with itself, a rows x rows matrix would be wasted.
+        # Where each row or class is paired only with itself, a square matrix would be wasted.
         point_point = rowdot(points, points)[i] if i is j else (points @ points.T)[i, j]
         point_gap = points @ gaps.T
-        gap_gap = (gaps @ gaps.T)[k, m]
+        gap_gap = rowdot(gaps, gaps)[k] if k is m else (gaps @ gaps.T)[k, m]
 
         def measured_from(share: float) -> Array:
             """The product of the two points, each measured from this share of its class's gap."""
@@ -76,13 +106,21 @@ class NormalTheory:
 
         i_along_m = point_gap[i, m] - intercept_i * gap_gap / 2
         j_along_k = point_gap[j, k] - intercept_j * gap_gap / 2
-        df = counts.sum() - len(counts)
-        from_scatter = (gap_gap * measured_from(0.5) + i_along_m * j_along_k) / df
+        from_scatter = (gap_gap * measured_from(0.5) + i_along_m * j_along_k) / self._df
 
         total = self.stretch * from_means + from_scatter
         if self.estimated_priors:
             total = total + intercept_i * intercept_j * (1 / counts[base] + own_mean_variance)
         return total * ((k != base) & (m != base))
+
+
+def _times_squared_products(weights: Array, vectors: Array) -> Array:
+    """`weights @ (vectors @ vectors.T) ** 2`, in whichever order has the smaller matrices."""
+    count, length = vectors.shape
+    if count <= length**2:
+        return weights @ (vectors @ vectors.T) ** 2
+    squares = (vectors[:, :, None] * vectors[:, None, :]).reshape(count, -1)
+    return weights @ squares @ squares.T
 
 
 @dataclass(frozen=True)
@@ -94,22 +132,32 @@ class Dense:
 
     values: Array
 
-    def _against(self, base: int) -> Array:
-        """The covariance of each class's coefficients less those of `base`."""
-        one_side = self.values - self.values[base]
-        return one_side - one_side[:, :, [base]]
-
     def variances(self, functionals: Array, base: int) -> Array:
-        values = self._against(base)
-        own_blocks = (values[position, :, position] for position in range(len(values)))
-        return np.array([rowdot(functionals @ block, functionals) for block in own_blocks]).T
+        values = self.values
+        columns = []
+        for own in range(len(values)):
+            one_side = values[own, :, [own, base]] - values[base, :, [own, base]]
+            columns.append(rowdot(functionals @ (one_side[0] - one_side[1]), functionals))
+        return np.array(columns).T
 
-    def joint(self, functionals: Array, base: int) -> Array:
-        values = self._against(base)
-        return np.einsum("ri,kimj,rj->rkm", functionals, values, functionals, optimize=True)
+    def times(self, functionals: Array, base: int, weights: Array) -> Array:
+        classes, terms = self.values.shape[:2]
+        contrasts = weights.copy()
+        contrasts[:, base] = 0
+        contrasts[:, base] = -contrasts.sum(axis=1)
+        flat_values = self.values.reshape(classes * terms, -1)
+        result = np.empty_like(contrasts)
+        for rows in blocks(len(functionals), classes * terms):
+            combined = contrasts[rows, :, None] * functionals[rows, None, :]
+            with_terms = combined.reshape(len(combined), -1) @ flat_values
+            result[rows] = np.einsum(
+                "rkj,rj->rk", with_terms.reshape(combined.shape), functionals[rows]
+            )
+        return result - result[:, [base]]
 
     def matrix(self, functionals: Array, base: int) -> Array:
-        values = self._against(base)
+        one_side = self.values - self.values[base]
+        values = one_side - one_side[:, :, [base]]
         return np.einsum("ri,kimj,sj->krms", functionals, values, functionals, optimize=True)
 
 
@@ -131,8 +179,8 @@ def jackknife(
     if estimated_priors:  # all the rows are one stratum
         sums = sums.sum(axis=0, keepdims=True)
     centres = sums / np.sqrt(stratum_sizes[: len(sums), None])
-    covariance = cross_product - centres.T @ centres
-    return Dense(covariance.reshape(class_count, term_count, class_count, term_count))
+    cross_product -= centres.T @ centres
+    return Dense(cross_product.reshape(class_count, term_count, class_count, term_count))
 
 
 @dataclass(frozen=True)
@@ -155,16 +203,20 @@ class _Removals:
         means = self.fit.whitener.apply(self.fit.centred)
         jackknife_factors = (self.stratum_sizes - 1) / self.stratum_sizes
         weights = part.frequencies
-        totals = np.zeros((class_count + size, size))
-        for rows in blocks(len(part.codes), 8 * size):  # about 8 such arrays are held at once
-            codes = part.codes[rows]
-            residuals = self.fit.whitened_residuals(part.x[rows], codes)
-            slack = self._checked_slack(residuals, part, rows)
-            indicators = np.eye(class_count)[codes]
-            changes = self._changes(means, residuals, codes, indicators, slack)
-            changes *= np.sqrt(jackknife_factors[codes, None])
-            totals += np.hstack([indicators, changes]).T @ (weights[rows, None] * changes)
-        return totals
+        sums = np.zeros((class_count, size))
+        cross_product = CrossProduct(size)
+        with progress("Jackknife", len(part.codes)) as advance:
+            for rows in blocks(len(part.codes), 2 * size):
+                codes = part.codes[rows]
+                residuals = self.fit.whitened_residuals(part.x[rows], codes)
+                slack = self._checked_slack(residuals, part, rows)
+                indicators = (codes[:, None] == np.arange(class_count)).astype(float)
+                changes = self._changes(means, residuals, codes, indicators, slack)
+                changes *= np.sqrt(jackknife_factors[codes, None])
+                sums += class_sums(changes, codes, weights[rows], class_count)
+                cross_product.add(np.sqrt(weights[rows, None]) * changes)
+                advance(len(codes))
+        return np.vstack([sums, cross_product.finish()])
 
     def _checked_slack(self, residuals: Array, part: Sample, rows: slice) -> Array:
         """The share of the scatter's determinant that survives each removal, if enough does."""

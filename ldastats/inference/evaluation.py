@@ -233,11 +233,12 @@ class Evaluation:
         # The rows that the fit dropped are already among its notes.
         dropped = int(totals[-1]) if self._new else 0
         effects = None
-        if isinstance(self._source, Sample):
-            sample, repeats = self._repeats_scores("A confusion table")
-            if sample.groups is not None:
-                decided = [_decide(rule, scores) for scores in repeats]
-                effects = group_effects(sample, sample.groups, decided)
+        if isinstance(self._source, Sample) and self._source.groups is not None:
+            repeats = self._each_repeat("A confusion table")
+            sample, _ = repeats[0]
+            assert sample.groups is not None
+            decided = [_decide(rule, scores) for _, scores in repeats]
+            effects = group_effects(sample, sample.groups, decided)
         return Confusion(
             self.title,
             counts,
@@ -277,14 +278,14 @@ class Evaluation:
             warn_if_second_is_baseline("This curve", self.classes.tolist(), self._baseline)
         return event
 
-    def _repeats_scores(self, purpose: str) -> tuple[Sample, list[Array]]:
+    def _each_repeat(self, purpose: str) -> list[tuple[Sample, Array]]:
         """The rows, and their scores in each repeat of the validation. Here there is one."""
         sample = self._source.sample(purpose)
-        return sample, [self._score(sample)]
+        return [(sample, self._score(sample))]
 
     def _repeats_evidence(self, event: int) -> list[Evidence]:
-        sample, repeats = self._repeats_scores("Ranking rows")
-        return [self._evidence_in(sample, scores, event) for scores in repeats]
+        repeats = self._each_repeat("Ranking rows")
+        return [self._evidence_in(sample, scores, event) for sample, scores in repeats]
 
     def _evidence(self, event: int) -> Evidence:
         sample = self._source.sample("Ranking rows")
@@ -294,7 +295,9 @@ class Evaluation:
         if self._scores_only:
             strength = scores[:, event] - np.delete(scores, event, axis=1).max(axis=1)
         else:
-            strength = _by_blocks(lambda block: against_the_rest(block, [event]), scores, 1)[:, 0]
+            strength = _by_blocks(lambda block: against_the_rest(block, event)[:, None], scores, 1)[
+                :, 0
+            ]
         scored = ~np.isnan(strength)
         weights = sample.frequencies[scored]
         is_member = sample.codes[scored] == event

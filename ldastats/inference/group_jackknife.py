@@ -125,7 +125,7 @@ class LogitRefits:
                 others = _moments_without(sample, groups, group)
                 if total_whitener(others).rank < self.whitener.rank:
                     raise _undefined(groups, group, _SINGULAR, _MORE_GROUPS)
-                separation = separate(rows[kept], codes, sample.k, beta)
+                separation = separate(rows[kept], codes, sample.k, beta, weights[kept])
                 if separation is not None and separation.partly.any():
                     cause = "the predictors separate the classes"
                     raise _undefined(groups, group, cause, "Use LDA, or fewer predictors.")

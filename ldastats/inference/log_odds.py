@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -268,17 +269,23 @@ class LogOdds:
         def errors(rows: slice) -> Array:
             if uncertainty is None:
                 return np.full((len(logs[rows]), 2 * classes), np.nan)
-            joint = uncertainty.covariance.joint(uncertainty.rows(x[rows]), self.baseline)
-            own = np.diagonal(joint, axis1=1, axis2=2)
-            return np.sqrt(np.hstack([own, contrasts.logit_variances(logs[rows], joint)]))
+            functionals = uncertainty.rows(x[rows])
+            variances = uncertainty.covariance.variances(functionals, self.baseline)
+            times = partial(uncertainty.covariance.times, functionals, self.baseline)
+            of_logits = contrasts.logit_variances(logs[rows], variances, times)
+            return np.sqrt(np.hstack([variances, of_logits]))
 
-        both = map_rows(errors, len(logs), 2 * classes, max(x.shape[1], 8 * classes**2))
+        both = map_rows(errors, len(logs), 2 * classes, max(x.shape[1], 8 * classes))
+        logits = map_rows(
+            lambda rows: contrasts.each_against_the_rest(logs[rows]), len(logs), classes, classes
+        )
         index = log_posterior.index
         log_odds = np.delete(logs, self.baseline, axis=1) - logs[:, [self.baseline]]
+        log_odds_se = np.delete(both[:, :classes], self.baseline, axis=1)
         return contrasts.Prediction(
-            pd.DataFrame(log_odds, index, self.others),
-            pd.DataFrame(np.delete(both[:, :classes], self.baseline, axis=1), index, self.others),
-            pd.DataFrame(contrasts.against_the_rest(logs, range(classes)), index, self.classes),
+            pd.DataFrame(log_odds, index, self.others, copy=False),
+            pd.DataFrame(log_odds_se, index, self.others, copy=False),
+            pd.DataFrame(logits, index, self.classes, copy=False),
             pd.DataFrame(both[:, classes:], index, self.classes),
             self.df,
         )

@@ -77,14 +77,16 @@ class FoldEvaluation(Evaluation):
         index = self._source.sample("A table of rows").index
         return pd.Series(self._fold_of_row.astype(int) + 1, index, name="fold")
 
-    def _repeats_scores(self, purpose: str) -> tuple[Sample, list[Array]]:
-        sample = self._source.sample(purpose)
-        scores = self._score(sample)
+    def _each_repeat(self, purpose: str) -> list[tuple[Sample, Array]]:
+        ((sample, scores),) = super()._each_repeat(purpose)
         count = len(self.runs)
+        if count == 1:
+            return [(sample, scores)]
         # The repeats lie end to end, and share each row's weight.
-        first = sample.rows(np.arange(len(scores) // count))
-        whole = replace(first, weights=first.frequencies * count)
-        return whole, np.split(scores, count)
+        whole = replace(sample, weights=sample.frequencies * count)
+        starts = np.searchsorted(sample.index.get_level_values(0), np.arange(2, count + 1))
+        positions = np.split(np.arange(len(scores)), starts)
+        return [(whole.rows(each), scores[each]) for each in positions]
 
     @property
     def repeats(self) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """Stratified k-fold validation, of rows or of whole groups, once or several times."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,10 @@ from ldastats.exceptions import Note
 from ldastats.fitting import prediction
 from ldastats.fitting.predictor import baseline_of
 from ldastats.fitting.procedure import FitRecord
-from ldastats.fitting.splits import Split, deal, rows_to_split
+from ldastats.fitting.splits import Split, deal_training
 from ldastats.inference.evaluation import Evaluation, known_scores
 from ldastats.inference.repeats import FoldEvaluation
-from ldastats.resampling.held_out import caveats, scores_of_splits
+from ldastats.resampling.held_out import caveats, scores_of_deals
 
 
 def title_of(record: FitRecord, folds: int) -> str:
@@ -31,23 +30,25 @@ def kfold(
     check_whole("seed", seed, 0)
     check_whole("repeats", repeats, 1)
     candidates = record.candidates
-    sample = rows_to_split(candidates, "k-fold validation")
     generator = np.random.default_rng(seed)
-    splits = [deal(sample, candidates.classes, folds, generator) for _ in range(repeats)]
-    scores, fold_notes = scores_of_splits(record.procedure, candidates, sample, splits, n_jobs)
-    sample = sample.without_predictors()  # they are scored, and need no more checks for edits
+    purpose = "k-fold validation"
+    deals = [deal_training(candidates, purpose, folds, generator) for _ in range(repeats)]
+    scores, fold_notes = scores_of_deals(record.procedure, candidates, deals, n_jobs)
+    # The rows are scored, and need no more checks for edits.
+    samples = [deal.sample.without_predictors() for deal in deals]
+    splits = [deal.split for deal in deals]
     notes = caveats(record, fold_notes)
     title = title_of(record, splits[0].count)
     runs = [
         prediction.evaluation(record, title, sample, known_scores(each), notes=notes)
-        for each in scores
+        for sample, each in zip(samples, scores, strict=True)
     ]
-    return _together(record, sample, splits, scores, runs, notes)
+    return _together(record, samples, splits, scores, runs, notes)
 
 
 def _together(
     record: FitRecord,
-    sample: Sample,
+    samples: Sequence[Sample],
     splits: Sequence[Split],
     scores: Sequence[Array],
     runs: Sequence[Evaluation],
@@ -55,11 +56,12 @@ def _together(
 ) -> FoldEvaluation:
     """One evaluation of every repeat's predictions."""
     title = runs[0].title
+    sample = samples[0]
     all_scores = scores[0]
     fold_of_row = splits[0].fold_of_row
     if len(runs) > 1:
         title = f"{title} x {len(runs)}"
-        sample = _repeated(sample, len(runs))
+        sample = _end_to_end(samples)
         all_scores = np.vstack(scores)
         fold_of_row = np.concatenate([split.fold_of_row for split in splits])
     return FoldEvaluation(
@@ -76,9 +78,17 @@ def _together(
     )
 
 
-def _repeated(sample: Sample, repeats: int) -> Sample:
-    """The rows once for each repeat, sharing their weight, so that repeats add no precision."""
-    rows = sample.rows(np.tile(np.arange(len(sample.codes)), repeats))
-    one_repeat = pd.Series(0, sample.index)
-    index = pd.concat(dict.fromkeys(range(1, repeats + 1), one_repeat), names=["repeat"]).index
-    return replace(rows, index=index, weights=rows.frequencies / repeats)
+def _end_to_end(samples: Sequence[Sample]) -> Sample:
+    """The rows of each repeat, sharing their weight, so that repeats add no precision."""
+    first = samples[0]
+    codes = {
+        number: pd.Series(sample.codes, sample.index) for number, sample in enumerate(samples, 1)
+    }
+    all_codes = pd.concat(codes, names=["repeat"])
+    weights = np.concatenate([sample.frequencies for sample in samples]) / len(samples)
+    # Rows in groups are the same in every repeat.
+    groups = first.groups and first.groups.take(np.tile(np.arange(len(first.codes)), len(samples)))
+    no_columns = np.zeros((len(all_codes), 0))
+    return Sample(
+        no_columns, all_codes.to_numpy(), first.k, all_codes.index, weights, groups=groups
+    )

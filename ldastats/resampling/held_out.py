@@ -1,6 +1,6 @@
 """Scoring each fold by the whole procedure, replayed without it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -15,7 +15,7 @@ from ldastats.fitting.folds import Fold, each_fold, in_fewer_columns
 from ldastats.fitting.prediction import score_rows
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import SELECTION_HELD_FIXED
-from ldastats.fitting.splits import Split
+from ldastats.fitting.splits import Deal, Split
 from ldastats.fitting.training import Training
 
 
@@ -25,26 +25,28 @@ def _score_fold(procedure: Procedure, fold: Fold) -> Array:
     return score_rows(score, fold.held_out.k, fold.held_out)
 
 
-def scores_of_splits(
-    procedure: Procedure,
-    candidates: Training,
-    sample: Sample,
-    splits: Sequence[Split],
-    n_jobs: int | None = None,
-) -> tuple[list[Array], list[Note]]:
-    """For each split, the rows x classes scores of `sample`; and the warnings that the folds gave.
-
-    `sample` has every predictor of `candidates`, whose priors are held fixed.
-    """
+def _folds(procedure: Procedure, candidates: Training, deal: Deal) -> Iterator[Fold]:
+    sample = deal.sample
     if procedure.selection is None and procedure.estimator.ignores_rotation:
         candidates, sample = in_fewer_columns(candidates, sample)
-    statistics = procedure.statistics
-    folds = (fold for split in splits for fold in each_fold(candidates, sample, split, statistics))
+    return each_fold(candidates, sample, deal.split, procedure.statistics)
+
+
+def scores_of_deals(
+    procedure: Procedure, candidates: Training, deals: Sequence[Deal], n_jobs: int | None = None
+) -> tuple[list[Array], list[Note]]:
+    """For each deal, its rows x classes scores; and the warnings that the folds gave.
+
+    The rows have every predictor of `candidates`, whose priors are held fixed.
+    """
+    folds = (fold for deal in deals for fold in _folds(procedure, candidates, deal))
+    splits = [deal.split for deal in deals]
     title = f"Leaving out each {splits[0].unit}"
     total = sum(split.count for split in splits)
     parts, notes = in_parallel(partial(_score_fold, procedure), folds, title, total, n_jobs)
     remaining = iter(parts)
-    scores = [_in_row_order(split, islice(remaining, split.count), sample.k) for split in splits]
+    classes = len(candidates.counts)
+    scores = [_in_row_order(split, islice(remaining, split.count), classes) for split in splits]
     return scores, notes
 
 
@@ -63,8 +65,8 @@ def held_out_scores(
     split: Split,
     n_jobs: int | None = None,
 ) -> tuple[Array, list[Note]]:
-    """`scores_of_splits`, for one split."""
-    (scores,), notes = scores_of_splits(procedure, candidates, sample, [split], n_jobs)
+    """`scores_of_deals`, for one split."""
+    (scores,), notes = scores_of_deals(procedure, candidates, [Deal(sample, split)], n_jobs)
     return scores, notes
 
 

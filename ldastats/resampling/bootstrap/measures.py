@@ -8,7 +8,7 @@ import pandas as pd
 from ldastats._core.rows import Array, rowdot
 from ldastats._data.sample import Sample
 from ldastats.inference.confusion import count
-from ldastats.inference.contrasts import against_the_rest
+from ldastats.inference.contrasts import each_against_the_rest
 from ldastats.inference.decisions import Rule, log_posteriors
 
 _LOSSES = ("log_loss", "brier")
@@ -73,7 +73,7 @@ def tally(scores: Array, sample: Sample, *, has_posteriors: bool) -> Tally:
             for loss in _losses_if_each_class(scores)
         ]
         losses = np.column_stack(sums)
-    strengths = against_the_rest(scores, range(classes)) if has_posteriors else _margins(scores)
+    strengths = each_against_the_rest(scores) if has_posteriors else _margins(scores)
     areas = [_area(strengths[:, code], sample.codes == code, weights) for code in range(classes)]
     is_defined = ~np.isnan(areas)
     return Tally(confusion[:, :classes], losses, np.where(is_defined, areas, 0), 1 * is_defined)
