@@ -20,7 +20,7 @@ _is_inner_work: ContextVar[bool] = ContextVar("is_inner_work", default=False)
 _is_in_task: ContextVar[bool] = ContextVar("is_in_task", default=False)
 
 
-def _is_watched() -> bool:
+def is_watched() -> bool:
     """Whether someone is at a terminal or a notebook. A log or a pipe gets no bars."""
     is_terminal = sys.stderr is not None and sys.stderr.isatty()
     return is_terminal or "ipykernel" in sys.modules
@@ -38,7 +38,7 @@ def _raised(flag: ContextVar[bool]) -> Iterator[None]:
 @contextmanager
 def progress(title: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
     """A bar for a block that lasts over a second. It gives the function that counts steps done."""
-    if _is_inner_work.get() or not _is_watched():
+    if _is_inner_work.get() or not is_watched():
         yield lambda steps: None
         return
     from tqdm import tqdm  # it is slow to import, and most programs are not watched
@@ -46,6 +46,15 @@ def progress(title: str, total: int | None = None) -> Iterator[Callable[[int], o
     bar = tqdm(desc=title, total=total, unit="", delay=_QUIET_SECONDS, leave=False)
     with bar, _raised(_is_inner_work):
         yield bar.update
+
+
+def each_with_progress(items: Iterable[Item], title: str) -> Iterator[Item]:
+    """The same items, counted on a bar of their own if the loop over them lasts."""
+    if _is_inner_work.get() or not is_watched():
+        return iter(items)
+    from tqdm import tqdm
+
+    return iter(tqdm(items, title, unit="", delay=_QUIET_SECONDS, leave=False))
 
 
 def check_jobs(n_jobs: object) -> None:

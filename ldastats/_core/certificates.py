@@ -15,7 +15,7 @@ from scipy.special import softmax
 from ldastats._core.factoring import damped_solver
 from ldastats._core.margins import SLACK, STRICT, Pairs
 from ldastats._core.rows import Array
-from ldastats._progress import progress
+from ldastats._progress import each_with_progress
 
 _FREE = 1e-11  # a direction with less than this share of the largest sum of squares moves no tie
 _PROBES = 3
@@ -114,20 +114,18 @@ def _search(pairs: Pairs, wanted: Array, free: Array) -> tuple[Array, Array]:
 
     point = np.zeros(free.shape[1])
     direction, terms = terms_at(point)
-    with progress("Testing for separation") as advance:
-        for _ in range(_MOST_STEPS):
-            if _separates(pairs, direction, wanted) or _proved_tied(pairs, terms, free).any():
+    for _ in each_with_progress(range(_MOST_STEPS), "Testing for separation"):
+        if _separates(pairs, direction, wanted) or _proved_tied(pairs, terms, free).any():
+            break
+        gradient = pairs.sum_of_margins(terms)[1:].ravel() @ free
+        step = damped_solver(free.T @ _squares(pairs, terms) @ free)(gradient)
+        for _ in range(_HALVINGS):
+            direction, next_terms = terms_at(point + step)
+            if next_terms.sum() <= terms.sum() * (1 + _ROUNDING):
                 break
-            gradient = pairs.sum_of_margins(terms)[1:].ravel() @ free
-            step = damped_solver(free.T @ _squares(pairs, terms) @ free)(gradient)
-            for _ in range(_HALVINGS):
-                direction, next_terms = terms_at(point + step)
-                if next_terms.sum() <= terms.sum() * (1 + _ROUNDING):
-                    break
-                step = step / 2
-            else:
-                break
-            point = point + step
-            terms = next_terms
-            advance(1)
+            step = step / 2
+        else:
+            break
+        point = point + step
+        terms = next_terms
     return terms_at(point)

@@ -6,7 +6,8 @@ determinant that survives: near 0 the row alone holds up a direction, and must b
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -33,32 +34,58 @@ def inflation(counts: Array) -> Array:
     return counts / np.where(counts > 1, counts - 1, np.nan)
 
 
-def linear(fit: LinearFit, counts: Array, divisor: float, prior: Array) -> LeaveOut:
+@dataclass(frozen=True)
+class LinearLeaveOut:
     """The closed form for LDA."""
-    means = fit.whitener.apply(fit.centred)
-    between_means = cdist(means, means, "sqeuclidean")
-    floor = least_slack(fit.whitener)
-    inflations = inflation(counts)
 
-    def score(block: Array, codes: Array) -> Array:
+    fit: LinearFit
+    counts: Array
+    divisor: float
+    prior: Array
+
+    @property
+    def whitener(self) -> Whitener:
+        """The fit's, which is never a shrunk one."""
+        assert isinstance(self.fit.whitener, Whitener)
+        return self.fit.whitener
+
+    @cached_property
+    def _means(self) -> Array:
+        return self.whitener.apply(self.fit.centred)
+
+    @cached_property
+    def _between_means(self) -> Array:
+        return cdist(self._means, self._means, "sqeuclidean")
+
+    def __call__(self, block: Array, codes: Array) -> Array:
+        residuals = self.fit.whitened_residuals(block, codes)
+        return self.of_residuals(residuals, rowdot(residuals, residuals), codes)
+
+    def of_residuals(self, residuals: Array, lengths: Array, codes: Array) -> Array:
+        """The scores, from whitened residuals and their squared lengths."""
         # Matrices here are classes x rows, the layout in which sums over classes are fast.
-        own = (codes, np.arange(len(codes)))
-        stretch = inflations[codes]
-        residuals = fit.whitened_residuals(block, codes)
-        lengths = rowdot(residuals, residuals)
-        along_gaps = means @ residuals.T
-        along_gaps = along_gaps[own] - along_gaps  # u'(m_own - m_k)
-        squared = lengths + 2 * along_gaps + between_means.take(codes, axis=1)
-        cross = lengths + along_gaps  # u'(x - m_k)
-        # The mean of the row's own class moves away from it.
-        squared[own] = stretch**2 * lengths
-        cross[own] = stretch * lengths
-        slack = 1 - stretch * lengths / divisor
-        slack[slack < floor] = np.nan
-        squared += stretch / (divisor * slack) * cross**2
-        return (log_prior(prior)[:, None] - (divisor - 1) / (2 * divisor) * squared).T
+        divisor = self.divisor
+        codes = codes.astype(np.intp)
+        own = codes * len(codes) + np.arange(len(codes))
+        stretch = inflation(self.counts).take(codes)
+        own_cross = stretch * lengths  # the mean of the row's own class moves away from it
+        slack = 1 - own_cross / divisor
+        slack[slack < least_slack(self.whitener)] = np.nan
+        gain = stretch / (divisor * slack)
 
-    return score
+        along_gaps = self._means.dot(residuals.T)
+        np.subtract(along_gaps.take(own), along_gaps, out=along_gaps)  # u'(m_own - m_k)
+        cross = lengths + along_gaps  # u'(x - m_k)
+        squared = self._between_means.take(codes, axis=1)
+        squared += along_gaps
+        squared += cross
+        cross *= cross
+        cross *= gain
+        squared += cross
+        squared.ravel()[own] = own_cross * (stretch + gain * own_cross)
+        squared *= -(divisor - 1) / (2 * divisor)
+        squared += log_prior(self.prior)[:, None]
+        return squared.T
 
 
 def quadratic(fit: QuadraticFit, counts: Array, divisors: Array, prior: Array) -> LeaveOut:

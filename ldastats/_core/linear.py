@@ -45,7 +45,12 @@ class LinearFit(AxesFit):
 
     def whitened_residuals(self, block: Array, codes: Array) -> Array:
         """Rows less the means of their classes, whitened."""
-        return self.whitener.apply((block - self.origin) - self.centred.take(codes, axis=0))
+        residuals = block - self.origin
+        if residuals.flags.c_contiguous:  # crossing memory orders doubles the time
+            residuals -= self.centred.take(codes, axis=0)
+        else:
+            residuals -= self.centred.T.take(codes, axis=1).T
+        return self.whitener.apply(residuals)
 
     def distances(self, block: Array) -> Array:
         """Squared Mahalanobis distance of each row from each class."""

@@ -341,6 +341,15 @@ def _refined_factor(
     return offset, triangle(whitened_root @ (directions * spreads).T)
 
 
+def safe_root(scatter: Array) -> Array | None:
+    """The upper factor of a scatter, unless it is too ill-conditioned for a cross-product."""
+    scale = np.sqrt(np.diag(scatter))
+    if not scale.all():
+        return None
+    factor = _safe_cholesky(scatter / np.outer(scale, scale))
+    return None if factor is None else factor * scale
+
+
 def _safe_cholesky(correlation: Array) -> Array | None:
     """The upper factor, unless the matrix is too ill-conditioned for a cross-product."""
     factor = cholesky(correlation)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from ldastats._core.rows import Array
+from ldastats._progress import progress
 
 _WINDOW = 256  # rows scored at once in the search for the next mistake
 
@@ -24,17 +25,19 @@ def train(rows: Array, weights: Array, start: Array, limit: int) -> tuple[Array,
     updates = 0
     best = start
     fewest_errors = np.inf
-    while True:
-        errors = float(weights @ (rows @ beta <= 0))
-        if errors < fewest_errors:
-            best = beta.copy()
-            fewest_errors = errors
-        if not errors or updates >= limit:
-            return best, updates
-        new_updates = _one_pass(rows, beta, limit - updates)
-        if not new_updates:  # the two products rounded a margin of 0 differently
-            return beta, updates
-        updates += new_updates
+    with progress("Updates", limit) as advance:
+        while True:
+            errors = float(weights @ (rows @ beta <= 0))
+            if errors < fewest_errors:
+                best = beta.copy()
+                fewest_errors = errors
+            if not errors or updates >= limit:
+                return best, updates
+            new_updates = _one_pass(rows, beta, limit - updates)
+            if not new_updates:  # the two products rounded a margin of 0 differently
+                return beta, updates
+            updates += new_updates
+            advance(new_updates)
 
 
 def _one_pass(rows: Array, beta: Array, limit: int) -> int:

@@ -11,6 +11,7 @@ from ldastats._core.moments import Moments, accumulate
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import whiten
 from ldastats._messages import warn
+from ldastats._progress import each_with_progress
 from ldastats.exceptions import ConvergenceWarning, InputError, Option
 
 _T_STOP = 0.01  # MASS's stop, short of convergence; exact agreement needs the same one
@@ -43,7 +44,7 @@ def student(
     divisor = ordinary.n * nu / (nu + rank)
     moments = ordinary
     trust = np.ones(len(x))
-    for _ in range(_T_STEPS):
+    for _ in each_with_progress(range(_T_STEPS), "Reweighting"):
         whitener = whiten(moments.within, divisor, moments.magnitude, tol)
         whitened = whitener.apply(residuals(x, codes, moments))
         previous_trust = trust
@@ -106,7 +107,7 @@ def _smallest_ellipsoid(rows: Array, held: int, rng: np.random.Generator) -> Arr
     batch_count = min(len(subsets) * rows.size // _BATCH_CELLS + 1, len(subsets))
     least_log_volume = np.inf
     inside = np.ones(row_count, bool)
-    for batch in np.array_split(subsets, batch_count):
+    for batch in each_with_progress(np.array_split(subsets, batch_count), "Ellipsoids"):
         centres = rows[batch].mean(axis=1, keepdims=True)
         roots = np.linalg.qr(rows[batch] - centres, mode="r")
         pivots = np.abs(np.diagonal(roots, axis1=1, axis2=2))

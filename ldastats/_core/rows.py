@@ -65,10 +65,10 @@ class Subset:
         return x[positions]
 
 
-def blocks(row_count: int, width: int) -> Iterator[slice]:
+def blocks(row_count: int, width: int, wanted_height: int = 0) -> Iterator[slice]:
     """Slices of rows that fit the cache, yet are tall enough for BLAS to run at full speed."""
     width = max(width, 1)
-    fast_height = max(_CACHED_CELLS // width, _FULL_SPEED_ROWS)
+    fast_height = max(_CACHED_CELLS // width, _FULL_SPEED_ROWS, wanted_height)
     affordable_height = max(_MOST_BLOCK_CELLS // width, _FEWEST_BLOCK_ROWS)
     height = min(fast_height, affordable_height, _MOST_BLOCK_ROWS)
     for start in range(0, row_count, height):
@@ -81,18 +81,21 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def in_threads(work: Callable[[Iterator[slice]], T], row_count: int, width: int) -> list[T]:
+def in_threads(
+    work: Callable[[Iterator[slice]], T], row_count: int, width: int, wanted_height: int = 0
+) -> list[T]:
     """Give each thread a run of blocks, using as many threads as BLAS is allowed.
 
     BLAS shares a small block poorly between threads, so it is held to one meanwhile. A BLAS that
     cannot be held is left to use its own threads, and there is one run.
     """
+    all_blocks = blocks(row_count, width, wanted_height)
     is_large = row_count * width >= _THREADED_CELLS
     if not is_large or not _threads_in_use.acquire(blocking=False):
-        return [work(blocks(row_count, width))]
+        return [work(all_blocks)]
     try:
         allowed = min((library["num_threads"] for library in _blas().info()), default=1)
-        runs = _runs(list(blocks(row_count, width)), min(allowed, _MOST_THREADS))
+        runs = _runs(list(all_blocks), min(allowed, _MOST_THREADS))
         with _blas().limit(limits=1), ThreadPoolExecutor(len(runs)) as pool:
             return list(pool.map(work, runs))
     finally:

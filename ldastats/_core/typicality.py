@@ -101,7 +101,7 @@ class PooledTypicality(Typicality):
     def _closed_form(self, block: Array, codes: Array) -> Array:
         counts = self.moments.counts
         # With priors of 1, a class's score is minus half its squared distance.
-        score = leave_out.linear(self._fit, counts, self._df, np.ones(len(counts)))
+        score = leave_out.LinearLeaveOut(self._fit, counts, self._df, np.ones(len(counts)))
         counts_left = counts - np.eye(len(counts))[codes]
         squared = -2 * score(block, codes)
         return _upper_tail(squared, counts_left, self._df - 1, self._fit.whitener.rank)

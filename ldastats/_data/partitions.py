@@ -10,7 +10,8 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from dask.base import tokenize
+from dask.base import get_scheduler, tokenize
+from dask.callbacks import Callback
 from dask.delayed import Delayed
 from dask.utils import key_split
 
@@ -25,6 +26,7 @@ from ldastats._data.intake import MissingPolicy
 from ldastats._data.sample import Labelled, Reread, Sample, selected_statistics
 from ldastats._data.schema import Schema
 from ldastats._messages import listing
+from ldastats._progress import is_watched, progress
 from ldastats.exceptions import InputError, Note, Option
 
 T = TypeVar("T")
@@ -141,10 +143,28 @@ def columns_given_as_partners(given: Given) -> list[str]:
 
 def _merged(parts: Sequence[Delayed], merge: Callable[[T, T], T]) -> T:
     """Merge in a fixed tree, so that the result does not depend on scheduling or retries."""
-    while len(parts) > 1:
-        groups = [parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN)]
-        parts = [dask.delayed(partial(reduce, merge))(group) for group in groups]
-    return parts[0].compute()
+    merged = parts
+    while len(merged) > 1:
+        groups = [merged[start : start + _FAN_IN] for start in range(0, len(merged), _FAN_IN)]
+        merged = [dask.delayed(partial(reduce, merge))(group) for group in groups]
+    if is_watched():
+        return cast(T, _computed_with_progress(merged[0], parts))
+    return merged[0].compute()
+
+
+def _computed_with_progress(total: Delayed, parts: Sequence[Delayed]) -> object:
+    """A cluster reports on futures, and Dask's own schedulers call back after each task."""
+    client = getattr(get_scheduler(), "__self__", None)
+    if client is None:
+        with progress("Dask tasks") as advance, Callback(posttask=lambda *task: advance(1)):
+            return total.compute()
+    from distributed import as_completed  # it is installed, since there is a client
+
+    *futures, result = client.compute([*parts, total])
+    with progress("Partitions", len(parts)) as advance:
+        for _ in as_completed(futures):
+            advance(1)
+    return result.result()
 
 
 def _tally(

@@ -15,6 +15,7 @@ from ldastats._data.formula.variable import Context
 from ldastats._data.intake import MissingPolicy
 from ldastats._data.sample import OR_NEW_ROWS, Source
 from ldastats._data.schema import Schema
+from ldastats._progress import each_with_progress
 from ldastats.exceptions import InputError, Note, Option
 
 Chunks = Iterable[Sequence[object]]
@@ -106,7 +107,9 @@ def from_chunks(
     parts: Chunks, missing: MissingPolicy, statistics: str | None
 ) -> tuple[Schema, Source]:
     """Parts that can be read only once."""
-    total = chunks.read_once(parts, missing, statistics == "by class", None)
+    total = chunks.read_once(
+        each_with_progress(parts, "Chunks"), missing, statistics == "by class", None
+    )
     schema, moments = chunks.finish(total, missing)
     return schema, Source(Note("from_chunks keeps none.", OR_NEW_ROWS), moments)
 

@@ -3,14 +3,20 @@
 import csv
 import datetime
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
+from importlib.util import find_spec
 from typing import TextIO
 
 import numpy as np
 import pandas as pd
 
+from ldastats._io.ahead import map_ahead
 from ldastats._io.files.cells import distinct_cells
 from ldastats._render.escape import csv_cell
+
+_MANY_ROWS = 10_000
+_PIECE_ROWS = 25_000
 
 
 def write_rows(parts: Iterable[pd.DataFrame], row_format: str, file: TextIO) -> None:
@@ -27,8 +33,20 @@ def _write_delimited(parts: Iterable[pd.DataFrame], delimiter: str, file: TextIO
     for number, frame in enumerate(parts):
         if number == 0:
             writer.writerow(map(csv_cell, frame.columns))
-        columns = [_delimited_cells(column) for _, column in frame.items()]
-        writer.writerows(zip(*columns, strict=True))
+        if len(frame) >= _MANY_ROWS and frame.shape[1] > 1 and find_spec("pyarrow"):
+            file.writelines(_lines_by_arrow(frame, delimiter))
+        else:
+            columns = [_delimited_cells(column) for _, column in frame.items()]
+            writer.writerows(zip(*columns, strict=True))
+
+
+def _lines_by_arrow(frame: pd.DataFrame, delimiter: str) -> Iterator[str]:
+    from ldastats.cli.arrow_lines import lines_of  # Arrow is an extra
+
+    pieces = (
+        frame.iloc[start : start + _PIECE_ROWS] for start in range(0, len(frame), _PIECE_ROWS)
+    )
+    return map_ahead(partial(lines_of, delimiter=delimiter, cells_of=_delimited_cells), pieces)
 
 
 def _delimited_cells(column: pd.Series) -> list[object]:

@@ -60,7 +60,7 @@ class _Tally:
     unscored: int = 0
 
     def add(self, frame: pd.DataFrame, predictions: pd.DataFrame) -> None:
-        is_incomplete = frame.isna().any(axis=1)
+        is_incomplete = frame.isna().to_numpy().any(axis=1)
         is_unscored = predictions["used"].isna() if "used" in predictions else is_incomplete
         self.rows += len(frame)
         self.incomplete += int(is_incomplete.sum())

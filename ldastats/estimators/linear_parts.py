@@ -7,8 +7,9 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from ldastats._core import inner_products, leave_out, linear
+from ldastats._core import inner_products, linear
 from ldastats._core.components import Components
+from ldastats._core.leave_out import LinearLeaveOut
 from ldastats._core.linear import AxesFit, LinearFit, Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
@@ -28,6 +29,7 @@ from ldastats.fitting.capabilities import (
     ScoringRule,
 )
 from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests, ResidualChecks
+from ldastats.fitting.one_pass import OnePass
 from ldastats.fitting.selection import SELECTED
 from ldastats.fitting.training import Totals, Training
 from ldastats.inference import covariance, exact
@@ -241,6 +243,7 @@ class LinearParts:
             distances=self._distances,
             typicality=no_typicality or PooledTypicality(moments, self.options.tol),
             marginal=self.options.no_marginal() or self._marginal,
+            summary_totals=self._summary_totals,
         )
 
     def _distances(self, dimen: int | None) -> Scorer:
@@ -361,11 +364,26 @@ class LinearParts:
         prior = self.training.prior
         spent = self.training.schema.nobs - estimate.divisor
         refit = partial(_refit, self.options, spent, prior, estimate.shrinkage)
+        return LeavingOut(self._closed_form if self._has_closed_form else None, refit)
+
+    @property
+    def _has_closed_form(self) -> bool:
         # Where a cut direction matters, the rule depends on column scales that each row moves.
         # Each row also moves the principal components.
-        if estimate.shrinkage or estimate.separating or self.is_wide or self.options.pca:
-            return LeavingOut(None, refit)
-        counts = self.training.counts
-        return LeavingOut(
-            partial(leave_out.linear, estimate.fit, counts, estimate.divisor, prior), refit
-        )
+        estimate = self.estimate
+        return not (estimate.shrinkage or estimate.separating or self.is_wide or self.options.pca)
+
+    def _closed_form(self) -> LinearLeaveOut:
+        training = self.training
+        estimate = self.estimate
+        return LinearLeaveOut(estimate.fit, training.counts, estimate.divisor, training.prior)
+
+    def _summary_totals(self) -> dict[str, Array]:
+        training = self.training
+        is_ordinary = self.options.method == "moment" and self._has_closed_form
+        leaves_out_rows = training.schema.whole_weights and training.schema.grouping is None
+        if not (is_ordinary and leaves_out_rows):
+            return {}
+        score = linear.plug_in(self.estimate.fit, training.prior)
+        magnitude = self.estimate.moments.magnitude
+        return OnePass(training, score, self._closed_form(), magnitude).totals()

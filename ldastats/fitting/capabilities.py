@@ -89,7 +89,8 @@ class Capabilities:
     """What a fitted model can give.
 
     Each part but `scoring` is there, or is None if it has no meaning for this kind of model, or is
-    a `Note` that says why this particular fit lacks it.
+    a `Note` that says why this particular fit lacks it. `summary_totals` is a shortcut: it
+    takes in one pass some of the `Totals` that a summary would take one by one.
     """
 
     scoring: Scoring
@@ -104,6 +105,7 @@ class Capabilities:
     distances: Distances | None = None
     typicality: Typicality | Note | None = None
     marginal: Marginal | Note | None = None
+    summary_totals: Callable[[], Mapping[str, Array]] | None = None
 
 
 def need(part: T | Note | None, what: str = "such table") -> T:

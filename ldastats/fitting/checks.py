@@ -15,7 +15,7 @@ from ldastats._core.whiten import Whitener
 from ldastats._data.sample import Sample
 from ldastats._messages import warn_of
 from ldastats.exceptions import InferenceWarning, Note, UnavailableError
-from ldastats.fitting.training import Totals, Training
+from ldastats.fitting.training import FOURTH_POWERS_TOTAL, LOG_DETERMINANTS_TOTAL, Totals, Training
 from ldastats.inference import assumptions
 from ldastats.inference.canonical import Canonical
 
@@ -102,7 +102,7 @@ class CovarianceTests(TestsOfRows):
             return assumptions.logdets_of(self.by_class, basis)
         training = self.training
         compute = partial(assumptions.class_logdets, training.source, training.counts, basis)
-        return self.totals.get("logdets", compute)
+        return self.totals.get(LOG_DETERMINANTS_TOTAL, compute)
 
     @property
     def singular_classes(self) -> Array:
@@ -171,7 +171,7 @@ class ResidualChecks(TestsOfRows):
             )
         compute = partial(assumptions.fourth_powers, self.ordinary())
         total = partial(self.training.source.total, "The test of normality", compute)
-        return float(self.totals.get("fourth", total))
+        return float(self.totals.get(FOURTH_POWERS_TOTAL, total))
 
     def kurtosis(self) -> tuple[float, float]:
         """Mardia's z for kurtosis, and its p-value."""

@@ -19,6 +19,7 @@ from ldastats.fitting.capabilities import ScoringRule
 from ldastats.fitting.marginal import Missing
 from ldastats.fitting.predictor import Request, Which, baseline_of
 from ldastats.fitting.procedure import FitRecord
+from ldastats.fitting.training import TRAINING_TOTAL
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion, count
 from ldastats.inference.diagnostics import GroupEffects
@@ -211,5 +212,5 @@ def kept_confusion(
 def training_confusion(record: FitRecord, positive: Label | None = None) -> Confusion:
     """The confusion table of the training rows."""
     return kept_confusion(
-        record, "Training", "training", partial(evaluate, record), positive=positive
+        record, "Training", TRAINING_TOTAL, partial(evaluate, record), positive=positive
     )

@@ -12,7 +12,12 @@ from ldastats._data.sample import Sample, Source
 from ldastats._data.schema import Schema
 from ldastats.exceptions import Note, Option, UnavailableError
 
+# The names under which `Totals`, and so saved models, keep the sums that several modules take.
 DESCRIPTIVES_TOTAL = "descriptives"
+TRAINING_TOTAL = "training"
+LEAVE_ONE_OUT_TOTAL = "leave_one_out"
+FOURTH_POWERS_TOTAL = "fourth"
+LOG_DETERMINANTS_TOTAL = "logdets"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 As in the textbooks, n is the number of rows and p the rank of the predictors.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from ldastats._core.factoring import triangle
 from ldastats._core.limits import check_dense
 from ldastats._core.linear import LinearFit
 from ldastats._core.moments import Moments
-from ldastats._core.rows import Array, blocks, rowdot
+from ldastats._core.rows import Array, blocks, in_threads, rowdot
 from ldastats._core.whiten import whiten
 from ldastats._data.sample import Sample, Source
 from ldastats._messages import listing, plural
@@ -127,13 +127,19 @@ def _cubes(fit: LinearFit, part: Sample) -> Array:
     """p x p x p: the weighted sum of the products of each three whitened residuals."""
     p = fit.whitener.rank
     weights = part.frequencies
-    total = np.zeros((p, p, p))
-    for rows in blocks(*part.x.shape):
-        residuals = whitened_residuals(fit, part, rows)
-        for column in range(p):
-            multipliers = weights[rows] * residuals[:, column]
-            total[column] += (residuals.T * multipliers) @ residuals
-    return total
+
+    def work(run: Iterator[slice]) -> Array:
+        total = np.zeros((p, p, p))
+        for rows in run:
+            columns = np.ascontiguousarray(whitened_residuals(fit, part, rows).T)
+            for first in range(p):
+                later = columns[first:]
+                total[first, first:, first:] += (later * (weights[rows] * later[0])).dot(later.T)
+        return total
+
+    total = np.sum(in_threads(work, *part.x.shape), axis=0)
+    # Each product has been summed with its smallest index first, and the order does not matter.
+    return total[tuple(np.sort(np.indices(total.shape, np.int16), axis=0))]
 
 
 def _cubed_inner_products(fit: LinearFit, sample: Sample) -> float:

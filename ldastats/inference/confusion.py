@@ -23,7 +23,7 @@ from ldastats.inference.events import estimates_table, event_position
 def count(actual: Array, decided: Array, weights: Array | None, classes: int) -> Array:
     """K x (K + 2) counts. The last two columns are the rows that ABSTAINED or were UNSCORED."""
     width = classes + 2
-    cells = actual.astype(np.intp) * width + decided % width
+    cells = actual.astype(np.intp) * width + np.where(decided < 0, decided + width, decided)
     return np.bincount(cells, weights, classes * width).reshape(classes, width).astype(float)
 
 

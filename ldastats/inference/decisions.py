@@ -44,6 +44,13 @@ def log_posteriors(scores: Array) -> Array:
     return scores - np.log1p(others)[:, None]
 
 
+def _first_marked(marks: Array) -> Array:
+    """The position of each row's first mark. On few columns this is much faster than argmax."""
+    columns = marks.shape[1]
+    countdown = np.arange(columns, 0, -1, dtype=np.min_scalar_type(columns))
+    return columns - (marks * countdown).max(axis=1).astype(np.intp)
+
+
 @dataclass(frozen=True)
 class Rule:
     """Least expected cost, or the highest score. Ties go to the first class.
@@ -73,7 +80,7 @@ class Rule:
         """A class code for each row, or ABSTAINED or UNSCORED."""
         merits = self._merits(scores)
         best = merits.max(axis=1, keepdims=True)
-        codes = np.argmax(merits >= best - _TIE, axis=1)
+        codes = _first_marked(merits >= best - _TIE)
         if self.abstain is not None:
             is_unsure = posteriors(scores).max(axis=1) < self.abstain
             codes[is_unsure] = ABSTAINED

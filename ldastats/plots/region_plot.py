@@ -16,7 +16,7 @@ from ldastats._core.rows import Array, map_rows
 from ldastats._data.frames import is_number
 from ldastats._data.sample import Sample
 from ldastats._messages import listing
-from ldastats._progress import progress
+from ldastats._progress import each_with_progress
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting.procedure import FitRecord, Fitted
 from ldastats.plots import caveats, layers
@@ -218,13 +218,11 @@ def _draw_regions(ax: Axes, plane: _Plane, styles: Sequence[Style]) -> None:
     ax.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
     # The other classes' boundaries already enclose the last.
     enclosed = np.unique(best.compressed())[:-1]
-    with progress("Drawing boundaries", len(enclosed)) as advance:
-        for code in enclosed:
-            window = _around(winners == code)
-            lead = np.where(winners[window] == code, margins[window], -margins[window])
-            lead = np.ma.masked_invalid(lead)
-            ax.contour(x[window[1]], y[window[0]], lead, [0], colors="black", linewidths=0.8)
-            advance(1)
+    for code in each_with_progress(enclosed, "Drawing boundaries"):
+        window = _around(winners == code)
+        lead = np.where(winners[window] == code, margins[window], -margins[window])
+        lead = np.ma.masked_invalid(lead)
+        ax.contour(x[window[1]], y[window[0]], lead, [0], colors="black", linewidths=0.8)
 
 
 def _winners(score: Scorer, grid: Array, classes: int) -> tuple[Array, Array]:

@@ -10,6 +10,7 @@ from ldastats.fitting.capabilities import LeavingOut
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.selection import SELECTION_HELD_FIXED
 from ldastats.fitting.splits import USUAL_FOLDS
+from ldastats.fitting.training import LEAVE_ONE_OUT_TOTAL
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation
 from ldastats.resampling import folds, leave_one_out
@@ -20,7 +21,7 @@ _STEP_OVERHEAD = 5e7
 _NEWTON_STEPS = 10
 
 # The names under which a saved model keeps each table's counts.
-_BY_ROWS = "leave_one_out"
+_BY_ROWS = LEAVE_ONE_OUT_TOTAL
 _BY_ROWS_WITH_SELECTION = "leave_one_out_with_selection"
 _BY_GROUPS = "leave_one_group_out"
 _BY_FOLDS = "kfold"

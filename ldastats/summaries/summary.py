@@ -19,6 +19,7 @@ from ldastats.fitting.capabilities import ClassMeans, need
 from ldastats.fitting.checks import CanonicalAnalysis
 from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
+from ldastats.fitting.training import FOURTH_POWERS_TOTAL
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.log_odds import LogOdds
 from ldastats.resampling.usual import usual_confusion
@@ -37,6 +38,7 @@ def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> 
     """The summary of a fit. `full` adds the tables of SAS and SPSS, from question to detail."""
     check_fraction("alpha", alpha)
     parts = record.capabilities
+    _take_totals_together(record)
     notes = [*record.notes, *gaussian_tables.doubts(record)]
     if record.schema.grouping is not None and parts.log_odds is not None:
         notes.append(DEPENDENT_ROWS)
@@ -70,6 +72,16 @@ def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> 
             *more.assumptions,
         ]
     return Summary(record.estimator.title, _facts(record), tables, list(dict.fromkeys(notes)))
+
+
+def _take_totals_together(record: FitRecord) -> None:
+    """Use the model's shortcut to the summary's totals, unless the dearest are already known."""
+    shortcut = record.capabilities.summary_totals
+    known = record.totals.known
+    if shortcut is None or FOURTH_POWERS_TOTAL in known or not record.training.source.has_rows:
+        return
+    with suppress(UnavailableError):  # each total's own pass then gives the reason
+        known.update({**shortcut(), **known})
 
 
 def _with_purpose(tables: list[Table], purpose: str) -> list[Table]:
@@ -201,6 +213,7 @@ def _confusions(record: FitRecord, notes: list[Note]) -> list[Confusion]:
 def keep_totals(record: FitRecord) -> None:
     """Take every sum over the rows that the summary needs, so that it can do without them."""
     parts = record.capabilities
+    _take_totals_together(record)
     _confusions(record, [])
     with suppress(UnavailableError):
         descriptives.by_class(record)

@@ -145,6 +145,12 @@ def distinct_cells(column: pd.Series) -> tuple[np.ndarray, list[Cell]]:
     return places, cells.tolist()
 
 
+def as_categorical(column: pd.Series) -> pd.Categorical:
+    """The same cells, in a form whose distinct ones need never be found again."""
+    places, cells = distinct_cells(column)
+    return pd.Categorical.from_codes(places, pd.Index(cells, dtype=object), validate=False)
+
+
 def spread(values: np.ndarray, places: np.ndarray, missing: object) -> np.ndarray:
     """From a value for each distinct cell to one for each row."""
     return np.append(values, np.array([missing], dtype=values.dtype))[places]

@@ -1,8 +1,8 @@
 """The types that a column can be given. Each turns a cell into a value without its neighbours."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,9 @@ from ldastats._io.files.cells import (
     truth_value,
 )
 from ldastats.exceptions import InputError
+
+# Gives marks of some rows. Most columns never ask for them, and they take a pass to find.
+RowMarks: TypeAlias = Callable[[], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class ColumnType:
     takes_truth_values: bool = False
     remedy: str = "Correct it, or mark it missing with --na."
 
-    def read(self, column: pd.Series, complete: np.ndarray, style: NumberStyle) -> pd.Series:
+    def read(self, column: pd.Series, complete: RowMarks, style: NumberStyle) -> pd.Series:
         """The values of a part whose marks are missing. Only a complete row's cell must fit."""
         if self.kind == "number":
             return self._numbers(column, complete, style)
@@ -47,7 +50,7 @@ class ColumnType:
             return self._truth_values(column, complete, style)
         return self._labels(column, style)
 
-    def _numbers(self, column: pd.Series, complete: np.ndarray, style: NumberStyle) -> pd.Series:
+    def _numbers(self, column: pd.Series, complete: RowMarks, style: NumberStyle) -> pd.Series:
         """Floats."""
         if column.dtype == np.float64:
             return column
@@ -59,19 +62,17 @@ class ColumnType:
             if self.takes_truth_values and truth_value(cells[place]) is not None:
                 numbers[place] = truth_value(cells[place])
         values = spread(numbers, places, np.nan)
-        self._refuse(column, complete & np.isnan(values), "looks numeric", style)
+        self._refuse(column, complete() & np.isnan(values), "looks numeric", style)
         return pd.Series(values, column.index)
 
-    def _truth_values(
-        self, column: pd.Series, complete: np.ndarray, style: NumberStyle
-    ) -> pd.Series:
+    def _truth_values(self, column: pd.Series, complete: RowMarks, style: NumberStyle) -> pd.Series:
         """True and false, which may also be written 1 and 0."""
         places, cells = distinct_cells(column)
         truths = np.array([truth_value(cell) for cell in cells], dtype=float)
         numbers = np.where(np.isnan(truths), style.numbers(cells), truths)
         values = spread(numbers, places, np.nan)
         is_valid = (values == 0) | (values == 1)
-        self._refuse(column, complete & ~is_valid, "is true or false", style)
+        self._refuse(column, complete() & ~is_valid, "is true or false", style)
         if is_valid.all():
             return pd.Series(values == 1, column.index)
         return pd.Series(pd.arrays.BooleanArray(values == 1, ~is_valid), column.index)
@@ -86,6 +87,10 @@ class ColumnType:
         if self.codes:
             unlisted = map(self.codes.get, style.numbers(cells).tolist(), unlisted)
         labels = pd.Series(list(map(self.labels.get, cells, unlisted)), dtype=object)
+        if self.categories is None and pd.api.types.infer_dtype(labels) == "string":
+            # pandas' own type for text is inferred far sooner from the labels than from the rows.
+            texts = labels.infer_objects().array.take(places, allow_fill=True)
+            return pd.Series(texts, column.index)
         if self.categories is None:
             return pd.Series(spread(labels.to_numpy(), places, None), column.index, dtype=object)
         place_of = {label: place for place, label in enumerate(self.categories.categories)}

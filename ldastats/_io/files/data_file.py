@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ import pandas as pd
 from ldastats._data.columns import missing_columns
 from ldastats._io.files.cells import Marks, distinct_cells, is_native, spread, without_marks
 from ldastats._io.files.column_types import ColumnType
+from ldastats._io.files.kept_parts import KeptParts, PartsOnDisk
 from ldastats._io.files.source import FileOptions, Source
 from ldastats._io.files.survey import ColumnSurvey
 from ldastats._io.files.table import Table
 from ldastats._messages import listing
+from ldastats._progress import each_with_progress
 from ldastats.exceptions import InputError
 
 _LARGE_BYTES = 200_000_000
@@ -40,8 +43,7 @@ class DataFile:
         with self.source.explained():
             self.table = _read_table(self.source)
         self.part_rows: int | None = None
-        self._whole: pd.DataFrame | None = None
-        self._whole_as_text: set[str] = set()
+        self._kept = KeptParts(())
 
     @property
     def usual_part_rows(self) -> int | None:
@@ -68,24 +70,23 @@ class DataFile:
         )
 
     def stored_parts(
-        self, marks: Mapping[str, Marks], as_text: Collection[str]
+        self, marks: Mapping[str, Marks], as_text: Collection[str], *, read_again: bool = False
     ) -> Iterator[pd.DataFrame]:
-        """The cells of the columns that `marks` names, without the rows that are wholly empty."""
-        names = list(marks)
-        if self.part_rows is not None:
-            yield from self._read(marks, as_text)
-            return
-        if not self._has_read(names, as_text):
-            (self._whole,) = self._read(marks, as_text)
-            self._whole_as_text = set(as_text)
-        assert self._whole is not None
-        yield self._whole[names]
+        """The cells of the columns that `marks` names, without the rows that are wholly empty.
 
-    def _has_read(self, names: list[str], as_text: Collection[str]) -> bool:
-        """Whether the whole file is in memory with these columns, and no spelling was lost."""
-        if self._whole is None or not set(names) <= set(self._whole.columns):
-            return False
-        return not any(is_native(self._whole[name]) for name in set(as_text) - self._whole_as_text)
+        A whole file is parsed only once. So is streamed text that is going to be `read_again`.
+        """
+        names = list(marks)
+        if self._kept.has(names, as_text):
+            return (part[names] for part in self._kept)
+        parts = self._read(marks, as_text)
+        if self.part_rows is None:
+            self._kept = KeptParts(as_text)
+        elif read_again and not self.table.is_typed:
+            self._kept = PartsOnDisk(as_text)
+        else:
+            return parts
+        return self._kept.keeping(parts)
 
     def _read(self, marks: Mapping[str, Marks], as_text: Collection[str]) -> Iterator[pd.DataFrame]:
         """One pass over the file."""
@@ -142,21 +143,24 @@ class DataFile:
         first_parts = []
         rows = 0
         complete_rows = 0
-        for frame in self.stored_parts(marks, labelled):
+        parts = self.stored_parts(marks, labelled, read_again=True)
+        for frame in each_with_progress(parts, "Reading parts"):
             if rows < _FIRST_ROWS and len(frame):
                 first_parts.append(frame.head(_FIRST_ROWS - rows))
             rows += len(frame)
             stored = dict(frame.items())
             columns = {name: self.unmarked(stored[name], marks[name]) for name in marks}
-            complete = _complete_rows(columns.values(), len(frame))
+            present = {name: ~pd.isna(column.array) for name, column in columns.items()}
+            complete = reduce(np.logical_and, present.values(), np.ones(len(frame), bool))
             complete_rows += int(complete.sum())
             for name, column in columns.items():
                 has_labels = name in labelled or name in self.table.value_labels
-                surveys[name].add(column, complete, self.table.number_style, has_labels)
+                style = self.table.number_style
+                surveys[name].add(column, present[name], complete, style, has_labels)
                 if name in labelled and not self.table.is_typed:
-                    lost = stored[name][column.isna()].dropna().unique()
+                    lost = stored[name][~present[name]].dropna().unique()
                     surveys[name].marks_seen.update(str(cell).strip() for cell in lost)
-                if isinstance(stored[name].dtype, pd.CategoricalDtype):
+                if self.table.is_typed and isinstance(stored[name].dtype, pd.CategoricalDtype):
                     surveys[name].categories = stored[name].dtype
         if not rows:
             raise self.source.no_rows()
@@ -176,10 +180,10 @@ class DataFile:
         A cell must fit its type if its row is complete, or with `check_all` in any row.
         """
         columns = {name: self.unmarked(frame[name], types[name].marks) for name in types}
-        complete = _complete_rows(columns.values(), len(frame))
+        complete = cache(partial(_complete_rows, columns.values(), len(frame)))
         values = {}
         for name, column in columns.items():
-            must_fit = ~pd.isna(column.array) if check_all else complete
+            must_fit = partial(_complete_rows, [column], len(frame)) if check_all else complete
             values[name] = types[name].read(column, must_fit, self.table.number_style)
         return pd.DataFrame(values, frame.index, copy=False)
 

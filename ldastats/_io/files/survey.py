@@ -51,13 +51,17 @@ class ColumnSurvey:
         return len(self.used_cells) > MAX_LEVELS
 
     def add(
-        self, column: pd.Series, complete: np.ndarray, style: NumberStyle, has_labels: bool
+        self,
+        column: pd.Series,
+        is_present: np.ndarray,
+        complete: np.ndarray,
+        style: NumberStyle,
+        has_labels: bool,
     ) -> None:
         """Take in one part, which has had its marks made missing."""
-        is_present = ~pd.isna(column.array)
         self.is_empty &= not is_present.any()
         if self.is_all_ones and len(column):
-            self.is_all_ones = bool(is_present.all() and column.isin([1, "1"]).all())
+            self.is_all_ones = bool(is_present.all()) and _is_all_ones(column)
         if is_native(column):
             if (is_present & complete).any():
                 self.kinds.add(_NATIVE_KINDS.get(column.dtype.kind, "other"))
@@ -73,6 +77,11 @@ class ColumnSurvey:
         if not self.has_too_many_cells:
             for cell, count in zip(cells, counts.tolist(), strict=True):
                 self.counts[cell] = self.counts.get(cell, 0) + count
+
+
+def _is_all_ones(column: pd.Series) -> bool:
+    """The first cell nearly always settles it, and the test of the rest is slow."""
+    return all(cells.isin([1, "1"]).all() for cells in (column.head(1), column))
 
 
 def _kinds_of(cells: list[Cell], style: NumberStyle) -> set[CellKind]:

@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 import pandas as pd
 from pandas.io.common import get_handle
 
+from ldastats._io.ahead import one_ahead
 from ldastats._io.files import dialect
-from ldastats._io.files.cells import NumberStyle, is_native
+from ldastats._io.files.cells import NumberStyle, as_categorical, is_native
 from ldastats._io.files.grid import GridTable
 from ldastats._io.files.layout import SAMPLE_ROWS, UntypedTable
 from ldastats._io.files.source import Source
@@ -88,7 +90,7 @@ class TextTable(UntypedTable):
         width = len(self._all_names)
         self._check_decimal_mark(self._all_names)
         (frame,) = self._read(range(width), None)
-        rows = frame.fillna("").to_numpy().tolist()
+        rows = frame.astype(object).fillna("").to_numpy().tolist()
         if self._header is not None:
             corner = [""] if len(self._header) < width and self.set_aside else []
             header = [*corner, *self._header]
@@ -105,6 +107,9 @@ class TextTable(UntypedTable):
         for frame in self._parse(as_text, rows):
             self._check_width(frame, line)
             frame = numbered(frame.iloc[:, :-1], line, "line")
+            for place, column in frame.items():
+                if not is_native(column):
+                    frame[place] = as_categorical(column)
             self._check_quotes(frame)
             line += len(frame)
             yield frame
@@ -133,23 +138,30 @@ class TextTable(UntypedTable):
             dtype=dict.fromkeys(as_text, object),
             low_memory=False,  # or pandas would guess types anew every few thousand rows
         )
-        if rows is None:
-            yield self._parse_whole(read_csv)
-            return
-        with read_csv(self.source.readable(), chunksize=rows) as frames:
-            yield from frames
-
-    def _parse_whole(self, read_csv: Callable[..., pd.DataFrame]) -> pd.DataFrame:
-        """Every row. Told the types, pandas reads a long file in blocks, several times faster."""
+        given = 0
         if self.source.size > _LONG_BYTES and len(self._sample) > _FEWEST_SAMPLE_ROWS:
+            # Told the types, pandas reads a long file in blocks, several times faster.
             first_rows = read_csv(self.source.readable(), nrows=len(self._sample))
             types = {
                 place: float if column.dtype.kind in "iuf" and column.notna().any() else object
                 for place, column in first_rows.items()
             }
             with suppress(ValueError):  # text further down a column that began with numbers
-                return read_csv(self.source.readable(), dtype=types, low_memory=True)
-        return read_csv(self.source.readable())
+                for frame in self._frames(partial(read_csv, dtype=types, low_memory=True), rows):
+                    given += 1
+                    yield frame
+                return
+        yield from islice(self._frames(read_csv, rows), given, None)
+
+    def _frames(
+        self, read_csv: Callable[..., pd.DataFrame], rows: int | None
+    ) -> Iterator[pd.DataFrame]:
+        """One reading of the file, whole or so many rows at a time."""
+        if rows is None:
+            yield read_csv(self.source.readable())
+            return
+        with read_csv(self.source.readable(), chunksize=rows) as frames:
+            yield from one_ahead(frames)
 
     def _check_width(self, frame: pd.DataFrame, line: int) -> None:
         """Refuse a row that fills the spare column, or whose excess pandas takes as an index."""
@@ -201,7 +213,7 @@ class TextTable(UntypedTable):
         for _, column in frame.items():
             if is_native(column):
                 continue
-            for cell in column.unique().tolist():
+            for cell in column.cat.categories.tolist():
                 if not isinstance(cell, str) or "\n" not in cell:
                     continue
                 hidden_lines = cell.count("\n")
