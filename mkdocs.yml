@@ -43,27 +43,31 @@ plugins:
 
 nav:
   - Overview: index.md
-  - Manual:
+  - Analyse:
       - tutorial.md
-      - data.md
-      - lda.md
       - writeup.md
+      - unknown.md
       - spectra.md
-      - tables.md
-      - decisions.md
       - validation.md
       - permutation.md
       - bootstrap.md
-      - models.md
+      - decisions.md
+  - Prove and deploy:
       - parity.md
       - importing.md
       - regression.md
-      - cli.md
       - production.md
-      - formats.md
+  - Look up:
+      - data.md
+      - lda.md
+      - models.md
+      - tables.md
+      - plots.md
+      - cli.md
       - terms.md
       - theory.md
       - evidence.md
+      - formats.md
       - architecture.md
   - API reference:
       - api/index.md

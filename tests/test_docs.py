@@ -14,6 +14,13 @@ from tests.writeup.reading import read
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+OTHER_PEOPLES_FILES = (
+    "default.csv",
+    "mayonnaise.csv",
+    "raisin.csv",
+    "swiss_banknotes.csv",
+    "ucla_job.csv",
+)
 WITH_EXAMPLES = [
     pytest.param(
         page, id=page.name, marks=[pytest.mark.r] * (page.stem in ("parity", "regression"))
@@ -35,7 +42,7 @@ def check_quotations(text):
 def test_examples(page, tmp_path, monkeypatch, request):
     text = page.read_text("utf-8")
     monkeypatch.chdir(tmp_path)
-    for name in ("raisin.csv", "default.csv", "ucla_job.csv", "mayonnaise.csv"):
+    for name in OTHER_PEOPLES_FILES:
         if name in text:
             Path(name).write_bytes(
                 (request.getfixturevalue("reference") / "data" / name).read_bytes()

@@ -82,7 +82,7 @@ def test_all_of_28_classes_are_named_in_full(draw, times):
 
 
 def test_shortened_names_still_differ():
-    ax = Figure((3.2, 4), layout="constrained").subplots()
+    ax = Figure((3.2, 6), layout="constrained").subplots()
     drawn_text(plots.confusion(fitted(28), ax=ax))
     names = {label.get_text() for label in ax.get_yticklabels()}
     assert len(names) == 28

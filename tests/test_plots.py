@@ -102,7 +102,7 @@ def test_standardised_slopes_do_not_depend_on_units():
 def test_slopes_are_standardised_by_default_only_if_units_differ():
     y, x = gaussian()
     res = LDA(y, x * [1, 1e3, 1e-3, 5]).fit()
-    residuals = res.model.exog - res.model.exog.groupby(y).transform("mean")
+    residuals = (x - x.groupby(y).transform("mean")) * [1, 1e3, 1e-3, 5]
     deviations = np.sqrt((residuals**2).sum() / (len(y) - 3)).to_numpy()[:, None]
     for options, step, scale in ({}, "sd", deviations), ({"standardized": False}, "unit", 1):
         ax = plots.coefficients(res, **options).axes[0]

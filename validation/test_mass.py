@@ -92,7 +92,8 @@ def test_real_data_agree_to_1e9(name, request):
     for prior in (None, rising / rising.sum()):
         checks = against_mass(LDA.from_formula("y ~ .", data, prior=prior).fit())
         print(name, {name: f"{check.error:.0e}" for name, check in checks.items()})
-        assert checks.keys() == QUANTITIES.keys() - {"covariances", "ldet", "generated"}
+        of_other_audits = {"covariances", "ldet", "generated", "components", "precisions"}
+        assert checks.keys() == QUANTITIES.keys() - of_other_audits
         assert not failures(checks)
 
 

@@ -150,8 +150,8 @@ def add_scored_row_flags(group: _ActionsContainer, usual_columns: str) -> None:
     group.add_argument(
         "--which",
         type=which_list,
-        metavar="A,B",
-        help=f"the columns beside the class, of {', '.join(WHICH)} (default: {usual_columns})",
+        metavar="{" + ",".join(WHICH) + "}",
+        help=f"the columns beside the class, between commas (default: {usual_columns})",
     )
     add_list(group, "--keep", "input columns to copy, such as an id")
     group.add_argument(

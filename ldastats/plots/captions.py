@@ -34,7 +34,7 @@ class _Title:
     def _now(self) -> tuple[str, float]:
         return self.text.get_text(), self.text.get_fontproperties().get_size_in_points()
 
-    def fit(self, room: float, renderer: RendererBase) -> None:
+    def fit(self, room: float, renderer: RendererBase, *, is_shown: bool = True) -> None:
         """Make it a little smaller if it then fits on one line, and otherwise wrap it too."""
         if self._now() != self.last_set:
             return
@@ -43,7 +43,8 @@ class _Title:
             lines = _wrap(self.wording, room, self.text.get_fontproperties(), renderer)
             if len(lines) <= 1:
                 break
-        self.text.set_text("\n".join(lines))
+        # A title that is merely invisible upsets the placing of the others.
+        self.text.set_text("\n".join(lines) if is_shown else "")
         self.last_set = self._now()
 
 
@@ -60,12 +61,12 @@ class _Titles(Step):
     def fit(self, ax: Axes, renderer: RendererBase) -> Bbox:
         self.across.fit(ax.bbox.width, renderer)
         self.up.fit(ax.bbox.height, renderer)
-        self.main.fit(_width_at(ax, ax.bbox.y1, renderer), renderer)
-        self.main.text.set_visible(not ax.get_title())  # the user's own takes its place
+        has_users_title = bool(ax.get_title())  # which takes the place of ours
+        self.main.fit(_width_at(ax, ax.bbox.y1, renderer), renderer, is_shown=not has_users_title)
         boxes = [
             axis.get_tightbbox(renderer, for_layout_only=True) for axis in (ax.xaxis, ax.yaxis)
         ]
-        if self.main.text.get_visible() and self.main.text.get_text():
+        if self.main.text.get_text():
             boxes.append(_height_of(self.main.text, ax, renderer))
         return Bbox.union([ax.bbox, *(box for box in boxes if box is not None)])
 

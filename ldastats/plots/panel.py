@@ -5,7 +5,11 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.gridspec import SubplotSpec
-from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
+from matplotlib.layout_engine import (
+    ConstrainedLayoutEngine,
+    PlaceHolderLayoutEngine,
+    TightLayoutEngine,
+)
 from matplotlib.transforms import Bbox, BboxBase
 
 from ldastats._core.rows import Array
@@ -110,14 +114,16 @@ def _panel(ax: Axes) -> Bbox:
     """The figure, less what belongs to the neighbours in its grid, in pixels."""
     spec = ax.get_subplotspec()
     left, bottom, right, top = 0.0, 0.0, 1.0, 1.0
+    is_laid_out = isinstance(ax.figure.figure.get_layout_engine(), PlaceHolderLayoutEngine)
     title = _ROOM_FOR_A_TITLE * pixels_in_a_point(ax) / _figure_size(ax)[1]
     for each in () if spec is None else (spec.get_topmost_subplotspec(), spec):
-        _, tops, _, rights = each.get_gridspec().get_grid_positions(ax.figure.figure)
-        # A gap is for the labels of the axes above it or to its right.
+        _, tops, lefts, rights = each.get_gridspec().get_grid_positions(ax.figure.figure)
+        # A gap is for the labels of the axes above it or to its right, and for a legend to its
+        # left too if tight_layout() has made it wide enough.
         if not each.is_first_col():
             left = rights[each.colspan.start - 1]
         if not each.is_last_col():
-            right = rights[each.colspan.stop - 1]
+            right = lefts[each.colspan.stop] if is_laid_out else rights[each.colspan.stop - 1]
         if not each.is_first_row():
             top = tops[each.rowspan.start] + title
         if not each.is_last_row():

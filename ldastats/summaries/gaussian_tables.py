@@ -184,11 +184,14 @@ def _univariate_table(record: FitRecord, analysis: CanonicalAnalysis) -> Table:
     canonical = analysis.tables
     tests = canonical.univariate_tests().drop(columns=["between sd", "R2/(1-R2)"])
     table = _table("Univariate tests", tests, strength.of_means(record))
-    has_p_values = analysis.no_univariate_tests is None and canonical.has_independent_rows
+    # Beside "there are no p-values" these would mislead, but in wide data they are the screen.
+    is_wide = 2 * len(tests) >= record.schema.nobs
+    no_tests = analysis.no_univariate_tests or (None if is_wide else analysis.no_tests)
+    has_p_values = no_tests is None and canonical.has_independent_rows
     if has_p_values and not canonical.has_joint_distribution:
         caption = f"The p-values do not allow for there being {len(tests):,} tests."
         table = replace(table, caption=caption)
-    return _without_p_values(table, analysis.no_univariate_tests)
+    return _without_p_values(table, no_tests)
 
 
 def _joint_tables(

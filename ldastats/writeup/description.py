@@ -64,6 +64,8 @@ def _add_tests(study: Study, positions: Array, headings: list[str], rows: list[l
     """
     if study.canonical is None or not study.has_classical_tests or not study.is_every(positions):
         return ""
+    if study.canonical.no_tests is not None:
+        return ""
     tests = study.canonical.tables.univariate_tests().iloc[positions]
     if tests["p"].isna().all():
         return ""

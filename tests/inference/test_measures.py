@@ -12,7 +12,7 @@ from scipy.special import expit
 
 import ldastats
 from ldastats import LDA, QDA, MultinomialLogit, Perceptron
-from ldastats.exceptions import DataWarning, InferenceWarning, InputError, UnavailableError
+from ldastats.exceptions import InferenceWarning, InputError, UnavailableError
 from ldastats.inference.measures import Measure
 from tests.support import close, gaussian, quiet
 from validation.rscript import r_table
@@ -245,7 +245,7 @@ def test_positive_names_the_class_of_a_confusion_tables_threshold():
     y, x = overlapping()
     res = LDA(y, x).fit(baseline="b")
     posterior = res.predict()
-    with pytest.warns(DataWarning, match="baseline"):
+    with pytest.warns(InferenceWarning, match="baseline"):
         bare = res.confusion(threshold=0.3)
     close(bare.table, pd.crosstab(y, posterior["b"] > 0.3))
     close(res.confusion(threshold=0.3, positive="a").table, pd.crosstab(y, posterior["a"] <= 0.3))

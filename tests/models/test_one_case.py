@@ -201,7 +201,7 @@ def test_a_confusion_table_counts_the_atypical_rows_apart(model):
         expected = pd.crosstab(y, predicted, weights, aggfunc="sum").fillna(0)
         close(confusion.abstained, expected.pop("none"))
         close(confusion.table, expected)
-        assert "every typicality is below 0.3" in confusion.summary().as_text()
+        assert "every typicality is below 0.3" in " ".join(confusion.summary().as_text().split())
 
 
 def test_typicalities_with_a_factor_say_that_they_are_approximate():

@@ -125,6 +125,7 @@ def test_a_second_selection_is_replayed_after_the_first(tmp_path):
         return first.stepwise("backward", stay=0.02).model.fit()
 
     y, x = noise(40, 60, seed=0)
+    x[y == 1, 0] += 2  # so that no fold selects nothing
     with quiet():
         res = twice(y, x)
         evaluation = pickle.loads(pickle.dumps(res)).kfold(4)

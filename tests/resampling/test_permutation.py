@@ -127,7 +127,7 @@ def test_selection_is_redone_for_each_permutation():
     expected = []
     for labels in permuted_classes(res, 8):
         chosen = res.fit_record.procedure.selection.choose(
-            LDA(labels, x).training.source.moments(), pd.RangeIndex(5)
+            LDA(labels, x).training.source.moments(), res.fit_record.candidates.schema.design
         )
         columns = x[:, chosen]
         within = columns - np.array([columns[labels == k].mean(axis=0) for k in (0, 1)])[labels]

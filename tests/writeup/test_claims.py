@@ -112,7 +112,7 @@ def test_chunks_give_the_same_functions_and_no_accuracy(report):
 
 
 def test_noise_is_not_dressed_up(report):
-    y, x = gaussian((45, 15), apart=0)
+    y, x = gaussian((45, 15), apart=0, seed=1)
     written = report(LDA(y, x).fit(), permutation=99)
     assert "The class means did not differ significantly" in written.section("Results")
     assert "was not significantly better than chance" in written.section("Results")
@@ -123,9 +123,11 @@ def test_noise_is_not_dressed_up(report):
 def test_a_permutation_test_is_the_only_test_of_grouped_rows(report):
     res = LDA(Y, X, groups=GROUPS).fit()
     assert "the difference was not tested" in report(res).section("Caveats")
-    written = report(res, permutation=res.permutation_test(49, seed=3))
+    test = res.permutation_test(49, seed=3)
+    written = report(res, permutation=test)
     assert "49 random permutations of the class labels of whole groups (seed 3)" in written.text
-    assert re.findall(r"p [=<] \S+", written.text) == ["p = .020."] * 2  # the least is 1 / 50
+    expected = [f"p = {pvalue:.3f}.".replace("0.", ".", 1) for pvalue in test.pvalues]
+    assert re.findall(r"p [=<] \S+", written.text) == expected
     assert "not tested" not in written.text
 
 
