@@ -18,7 +18,7 @@ def in_dask():
 
 
 def on_a_cluster():
-    with Client(processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1"):
+    with Client(processes=False, n_workers=1, dashboard_address=None):
         return in_dask()
 
 

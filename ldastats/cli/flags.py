@@ -61,6 +61,8 @@ def parse_tunable(word: str, flag: str) -> str | float | list[float]:
         return word
     first, colon, last = word.partition(":")
     if colon and first.isdecimal() and last.isdecimal():
+        if int(first) > int(last):
+            raise InputError(f"{flag} {word} runs backwards.", f"Write {last}:{first}.")
         return list(range(int(first), int(last) + 1))
     if re.fullmatch(r"0,\d+", word):
         raise InputError(f"{flag} {word} has a decimal comma.", "Write it with a point.")

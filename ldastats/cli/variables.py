@@ -47,6 +47,10 @@ def plan_of(
     check_columns([response])
     if response in (args.predictors or ()):
         raise InputError(f"{response!r} is the response.", "Take it out of --predictors.")
+    if args.groups in (args.predictors or ()):
+        raise InputError(
+            f"{args.groups!r} is the column of --groups.", "Take it out of --predictors."
+        )
     candidates = args.predictors or [name for name in columns if name not in set_aside]
     predictors = [name for name in dict.fromkeys(candidates) if name not in (response, *left_out)]
     return Plan.of_columns(predictors, response)

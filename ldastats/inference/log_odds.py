@@ -1,13 +1,12 @@
 """Coefficient tables, tests and intervals for a model whose log-odds are linear."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy import stats
 from statsmodels.stats.contrast import ContrastResults
 
@@ -20,9 +19,8 @@ from ldastats._data.sample import Sample
 from ldastats._messages import warn_of
 from ldastats.exceptions import InferenceWarning, InputError, Note, Option, UnavailableError
 from ldastats.inference import contrasts
+from ldastats.inference.contrasts import Hypothesis
 from ldastats.inference.covariance import Covariance
-
-Hypothesis: TypeAlias = str | Sequence[str] | ArrayLike | tuple[ArrayLike, ArrayLike]
 
 
 @dataclass(frozen=True)

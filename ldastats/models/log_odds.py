@@ -15,7 +15,8 @@ from ldastats.fitting.capabilities import need
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import contrasts
 from ldastats.inference.confusion import with_notes
-from ldastats.inference.log_odds import Hypothesis, LogOdds
+from ldastats.inference.contrasts import Hypothesis
+from ldastats.inference.log_odds import LogOdds
 from ldastats.models.attributes import optional_property
 from ldastats.models.results import Results
 

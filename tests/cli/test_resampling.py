@@ -94,3 +94,16 @@ def test_the_options_of_selection(tables, run):
         expected = LDA(Y, X).stepwise(f_enter=0.5, include=["x3"], max_steps=1).history
     assert [step[1] for step in shown["Steps"]] == expected["predictor"].tolist() != []
     assert "Add --stepwise" in run("fit s.csv --response y --f-enter 4")[2]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--predictors x1 f --groups f", "'f' is the column of --groups"),
+        ("--pca 4:1", "--pca 4:1 runs backwards"),
+    ],
+)
+def test_a_slip_in_the_flags_is_named(run, flags, message):
+    status, _, err = run(f"fit d.csv --response y {flags}")
+    assert status == 2
+    assert message in err
