@@ -80,6 +80,11 @@ def no_rows(dropped: int, empty_columns: Sequence[str] = ()) -> InputError:
     )
 
 
+def dropped_note(rows: int) -> Note:
+    """The note that so many rows were left out."""
+    return Note(f"{plural(rows, 'row')} dropped for missing values.")
+
+
 def describe(
     response: Variable,
     classes: Levels,
@@ -138,7 +143,7 @@ def _check_names(names: Sequence[str]) -> None:
 def _attrition_notes(attrition: Attrition) -> list[Note]:
     notes = []
     if attrition.dropped:
-        notes.append(Note(f"{plural(attrition.dropped, 'row')} dropped for missing values."))
+        notes.append(dropped_note(attrition.dropped))
     if attrition.weightless:
         notes.append(Note(f"{plural(attrition.weightless, 'row')} with weight 0 left out."))
     if attrition.weights == "whole":

@@ -110,7 +110,7 @@ def _warn_of_separation(separation: Separation, classes: pd.Index) -> None:
     warn(
         SeparationWarning,
         f"No maximum-likelihood estimate exists: the predictors separate class {named}. The "
-        "coefficients shown are a point on the way to infinity.",
+        "coefficients are only a point on the way to infinity.",
         "Use LDA, or fewer predictors.",
     )
 

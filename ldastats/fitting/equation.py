@@ -12,7 +12,13 @@ from ldastats._core.rows import Array, blocks
 from ldastats._data.containers import Label
 from ldastats._data.sample import RowsLost, Sample
 from ldastats._messages import plural
-from ldastats.exceptions import Note, Option, UnavailableError
+from ldastats.exceptions import (
+    ConvergenceWarning,
+    Note,
+    Option,
+    SeparationWarning,
+    UnavailableError,
+)
 from ldastats.fitting.axes import Axes
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.checks import CanonicalAnalysis
@@ -133,7 +139,7 @@ def equation(record: FitRecord, digits: int | None = None) -> DiscriminantEquati
     rows = plural(changed[best], "training row")
     problem = f"As rounded here, it differs from the model on {rows}."
     remedy = ("Leave out ", Option("digits"), ".") if digits else "They lie on the boundary."
-    return replace(exact, digits=choices[best], notes=(Note(problem, remedy),))
+    return replace(exact, digits=choices[best], notes=(*exact.notes, Note(problem, remedy)))
 
 
 def _unrounded(record: FitRecord) -> DiscriminantEquation:
@@ -149,9 +155,11 @@ def _unrounded(record: FitRecord) -> DiscriminantEquation:
             f"One equation can part only two classes, and there are {class_count}.",
             "Use log_odds(a, b) for one pair, or LDA's classification_functions for them all.",
         )
-    if parts.axes is None:
-        return _of_log_odds(parts.log_odds, record)
-    return _of_axis(parts.axes, record)
+    rule = (
+        _of_log_odds(parts.log_odds, record) if parts.axes is None else _of_axis(parts.axes, record)
+    )
+    doubts = (SeparationWarning, ConvergenceWarning)
+    return replace(rule, notes=tuple(note for note in record.notes if note.category in doubts))
 
 
 def _of_axis(axes: Axes, record: FitRecord) -> DiscriminantEquation:

@@ -10,7 +10,7 @@ from statsmodels.stats.contrast import ContrastResults
 
 from ldastats._data.containers import Label, TableLike, is_lazy
 from ldastats._data.priors import class_position
-from ldastats.exceptions import InputError, UnavailableError
+from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import contrasts
@@ -19,6 +19,23 @@ from ldastats.inference.contrasts import Hypothesis
 from ldastats.inference.log_odds import LogOdds
 from ldastats.models.attributes import optional_property
 from ldastats.models.results import Results
+
+
+def _for_one_class(table: pd.DataFrame, log_odds: LogOdds, positive: Label) -> pd.DataFrame:
+    """One class's rows of a table of log-odds and their limits."""
+    classes = log_odds.classes
+    position = class_position(positive, classes.tolist(), "positive")
+    if position != log_odds.baseline:
+        return table[table.index.get_level_values("class") == classes[position]]
+    if len(classes) > 2:
+        raise InputError(
+            (Option("positive"), " names the baseline, which the others are set against."),
+            ("Fit with another ", Option("baseline"), "."),
+        )
+    index = pd.MultiIndex.from_product(
+        [classes[[position]], log_odds.terms], names=table.index.names
+    )
+    return pd.DataFrame(-table.to_numpy()[:, [0, 2, 1]], index, table.columns)
 
 
 @dataclass(frozen=True)
@@ -183,7 +200,11 @@ class LogOddsResults(Results):
         return self._log_odds.conf_int(alpha, method)
 
     def odds_ratios(
-        self, alpha: float = 0.05, *, method: Literal["wald", "exact"] = "wald"
+        self,
+        alpha: float = 0.05,
+        *,
+        method: Literal["wald", "exact"] = "wald",
+        positive: Label | None = None,
     ) -> pd.DataFrame:
         """Give what one unit of each predictor multiplies a class's odds against the baseline by.
 
@@ -191,6 +212,9 @@ class LogOddsResults(Results):
         ----------
         alpha, method : optional
             As in `conf_int`.
+        positive : label, optional
+            The only class to give. Of two, it may be the baseline, which is then set against the
+            other.
 
         Returns
         -------
@@ -212,6 +236,8 @@ class LogOddsResults(Results):
         """
         table = self.conf_int(alpha, method=method)
         table.insert(0, "odds ratio", self.params.to_numpy().T.ravel())
+        if positive is not None:
+            table = _for_one_class(table, self._log_odds, positive)
         with np.errstate(over="ignore"):
             ratios = np.exp(table)
         reason = self._log_odds.no_inference

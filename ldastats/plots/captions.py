@@ -127,6 +127,38 @@ def add_notes(ax: Axes, notes: Sequence[str]) -> None:
         step.caption.set_text("\n".join(step.notes))
 
 
+def remove_notes(ax: Axes) -> list[str]:
+    """Take the caveats from under a plot, so that its caption can carry them instead.
+
+    Parameters
+    ----------
+    ax : matplotlib Axes
+        Axes that one of these plots has drawn on.
+
+    Returns
+    -------
+    list of str
+        The notes that were there.
+
+    Notes
+    -----
+    R has no equivalent.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from ldastats import LDA, datasets, plots
+    >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+    >>> figure = plots.scores(res, ax=Figure().subplots())
+    >>> plots.remove_notes(figure.axes[0])
+    ['These are the training rows: expect new rows to separate less well.']
+    """
+    step = step_on(ax, _Notes) or _Notes()
+    notes, step.notes = step.notes, []
+    add_notes(ax, [])
+    return notes
+
+
 def _width_at(ax: Axes, height: float, renderer: RendererBase) -> float:
     """The width of the axes, with that of any legend that does not reach this height."""
     legend = ax.get_legend()

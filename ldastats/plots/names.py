@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection
 from matplotlib.text import Annotation, Text
+from matplotlib.textpath import text_to_path
 
 from ldastats._core.rows import Array
 from ldastats.plots.refit import Step, keep_fitted, pixels_in_a_point, step_on
@@ -15,13 +16,15 @@ from ldastats.plots.style import HALO, short_labels
 
 # Font sizes and most characters, from the best to the last resort.
 _FORMS = ((8.5, 28), (7.5, 24), (7, 18), (6, 16), (5.5, 12), (5, 9))
-_MOST_OF_THE_AREA = 0.2
+_MOST_OF_THE_AREA = 0.1
 _MOST_OF_THE_WIDTH = 0.6
 # In points.
 _CLEARANCE = 4.5
 _PADDING = 1.0
 _NEEDS_A_LEADER = 8
 _DISTANCES = np.geomspace(5.5, 300, 26)
+_ALONG_A_LEADER = np.array([0.15, 0.3, 0.5, 0.7])
+_MOST_LEADER_POINTS = 160
 _ANGLES = np.pi / 4 + np.linspace(0, 2 * np.pi, 24, endpoint=False)
 
 
@@ -51,7 +54,11 @@ class _Names(Step):
                 continue
             text.set_position(tuple(centre - anchor))
             nearest = np.clip(anchor, centre - size / 2, centre + size / 2)
-            if np.linalg.norm(nearest - anchor) > _NEEDS_A_LEADER:
+            gaps = np.linalg.norm(
+                np.clip(anchors, centre - size / 2, centre + size / 2) - anchors, axis=1
+            )
+            own_gap = np.linalg.norm(nearest - anchor)
+            if own_gap > _NEEDS_A_LEADER or gaps.min() < own_gap:  # or it would seem another's
                 leaders.append(
                     ax.transData.inverted().transform(point * np.array([anchor, nearest]))
                 )
@@ -66,10 +73,17 @@ class _Names(Step):
             # An annotation's own extent is empty while its point is out of view.
             sizes = np.array([Text.get_window_extent(text, renderer).size for text in self.texts])
             sizes /= point
+            sizes[:, 0] = np.maximum(sizes[:, 0], list(map(_outline_width, self.texts)))
             is_sparse = sizes.prod(axis=1).sum() <= _MOST_OF_THE_AREA * room.prod()
             if is_sparse and sizes[:, 0].max() <= _MOST_OF_THE_WIDTH * room[0]:
                 break
         return sizes
+
+
+def _outline_width(text: Text) -> float:
+    """A halo has text drawn as outlines, which may be wider than its measure. It is in points."""
+    font = text.get_fontproperties()
+    return text_to_path.get_text_width_height_descent(text.get_text(), font, ismath=False)[0]
 
 
 def _places(anchors: Array, sizes: Array, frame: Array) -> Array:
@@ -77,6 +91,7 @@ def _places(anchors: Array, sizes: Array, frame: Array) -> Array:
     directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
     to_the_edge = np.clip(1.5 * directions, -1, 1)
     centres = np.full(anchors.shape, np.nan)
+    along_leaders = np.zeros((0, 2))
     for position, (anchor, size) in enumerate(zip(anchors, sizes, strict=True)):
         if (anchor < frame[0]).any() or (anchor > frame[1]).any():
             continue
@@ -85,9 +100,17 @@ def _places(anchors: Array, sizes: Array, frame: Array) -> Array:
         is_inside = ((tried - size / 2 >= frame[0]) & (tried + size / 2 <= frame[1])).all(axis=1)
         tried = tried[is_inside]
         tried = tried[~_overlaps(tried, centres[:position], (size + sizes[:position]) / 2)]
-        if len(tried):
-            hides_a_point = _overlaps(tried, anchors, size / 2 + _CLEARANCE - _PADDING)
-            centres[position] = tried[np.argmin(hides_a_point)]
+        if not len(tried):
+            continue
+        hides_a_point = _overlaps(tried, anchors, size / 2 + _CLEARANCE - _PADDING)
+        hides_a_leader = _overlaps(tried, along_leaders, size / 2)
+        has_hidden_leader = np.zeros(len(tried), bool)
+        for share in _ALONG_A_LEADER:
+            on_leader = anchor + share * (tried - anchor)
+            has_hidden_leader |= _overlaps(on_leader, centres[:position], sizes[:position] / 2)
+        centres[position] = tried[np.argmin(2 * hides_a_point + hides_a_leader + has_hidden_leader)]
+        leader = anchor + _ALONG_A_LEADER[:, None] * (centres[position] - anchor)
+        along_leaders = np.vstack([along_leaders, leader])[-_MOST_LEADER_POINTS:]
     return centres
 
 
@@ -102,7 +125,7 @@ def add_names(ax: Axes, points: Array, labels: Sequence[object], *, bold: bool =
         return
     names = step_on(ax, _Names)
     if names is None:
-        names = _Names(LineCollection([], colors="0.3", linewidths=0.5, zorder=3.5))
+        names = _Names(LineCollection([], colors="black", linewidths=0.7, zorder=5.5))
         ax.add_collection(names.leaders, autolim=False)
         keep_fitted(ax, names)
     names.groups.append(labels)

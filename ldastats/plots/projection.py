@@ -62,7 +62,12 @@ def project(record: FitRecord, basis: Basis) -> Projection:
     """Every axis of a model, in one basis."""
     check_choice("basis", basis, get_args(Basis))
     axes = record.capabilities.axes
-    if axes is None or not axes.count:
+    if axes is None:
+        raise UnavailableError(
+            "This plot needs the axes of an LDA, and this model has none.",
+            "Draw an LDA of the same rows, or this model's regions() over two predictors.",
+        )
+    if not axes.count:
         raise UnavailableError("This plot needs the axes of an LDA whose class means differ.")
     if basis == "canonical":
         return _canonical(record)

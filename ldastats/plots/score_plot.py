@@ -11,7 +11,7 @@ from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
 from ldastats._data.containers import ColumnLike, TableLike
 from ldastats._data.sample import Sample
-from ldastats.exceptions import InputError, Option
+from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting.prediction import rows_with_classes
 from ldastats.fitting.procedure import FitRecord, Fitted
 from ldastats.plots import cases, caveats, layers
@@ -100,6 +100,11 @@ def scores(
             "Give one or two axis numbers, such as (1, 2).",
         )
     exog, without_class = cases.split_unlabelled(record, endog, exog)
+    if exog is None and endog is None and not isinstance(record.training.source, Sample):
+        raise UnavailableError(
+            "A plot of scores needs rows of known class, and this model holds none in memory.",
+            ("Pass some as ", Option("exog"), ", with their classes."),
+        )
     rows = rows_with_classes(record, endog, exog).sample("A plot")
     points = projection.points(rows)
     styles = class_styles(record.training.classes, colors)

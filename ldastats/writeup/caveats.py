@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from ldastats._core.limits import TooLarge
+from ldastats._data.schema import dropped_note
 from ldastats._messages import plural
 from ldastats._render.rich import phrase
 from ldastats.estimators.gaussian import GaussianEstimator
@@ -26,8 +27,9 @@ _DOUBTFUL = 0.001  # the usual level for Box's M, which rejects very readily
 
 def caveats(study: Study) -> list[str]:
     """Every caveat, once. A note's remedy is left out, since it is for the author."""
+    in_methods = (SELECTED, dropped_note(study.record.schema.dropped))
     every_caveat = [
-        *(note for note in study.record.notes if note != SELECTED),
+        *(note for note in study.record.notes if note not in in_methods),
         *_of_small_classes(study),
         *_of_groups(study),
         *_of_missing_tests(study),
@@ -46,19 +48,25 @@ def caveats(study: Study) -> list[str]:
 
 def box_test(study: Study) -> tuple[str, bool] | None:
     """Box's test as it is reported, and whether it rejects. None if it cannot be had."""
-    tests = study.record.capabilities.covariance_tests
-    if study.record.schema.grouping is not None:
+    record = study.record
+    tests = record.capabilities.covariance_tests
+    if record.schema.grouping is not None:
         return None
     try:
         tests = need(tests)
-        row = tests.box_m().loc["chi2"]
+        row = tests.box_m_nonsingular().loc["chi2"]
     except (UnavailableError, TooLarge):
         return None
     if not tests.describes_the_rule or np.isnan(row["p"]):
         return None
     numbers = study.numbers
-    test = numbers.chi_square(row["statistic"], row["df1"], study.record.schema.nobs, row["p"])
+    nobs = record.training.counts[~tests.singular_classes].sum()
+    test = numbers.chi_square(row["statistic"], row["df1"], nobs, row["p"])
     text = phrase("Box's *M* = {m}, {test}", m=numbers.plain(row["M"]), test=test)
+    singular = [study.named_class(int(each)) for each in np.flatnonzero(tests.singular_classes)]
+    if singular:
+        names = apa.series(singular) if len(singular) <= _MOST_NAMED else f"{len(singular)} classes"
+        text = phrase("{text}, leaving out {names} for a singular matrix", text=text, names=names)
     return text, bool(row["p"] < _DOUBTFUL)
 
 
@@ -93,9 +101,8 @@ def _of_groups(study: Study) -> list[str]:
         return []
     sentences: list[str] = [
         phrase(
-            "Observations that share a {name} are not independent, so the evidence rests on "
+            "Observations in the same group are not independent, so the evidence rests on "
             "{count} groups. Tests that assume independent observations are not reported.",
-            name=grouping.name,
             count=apa.count(grouping.count),
         )
     ]
@@ -212,4 +219,10 @@ def _of_permutations(study: Study) -> list[str]:
         return []
     if not study.permutation_pvalues:
         return ["The permutation test is not reported, since it could not repeat the selection."]
-    return list(test.notes)
+    if 1 / (1 + len(test.null)) < apa.LEVEL:
+        return list(test.notes)
+    too_few = (
+        f"With only {plural(len(test.null), 'permutation')} no p-value can be below .05, so the "
+        "permutation test could not have found any difference."
+    )
+    return [*test.notes, too_few]

@@ -55,7 +55,7 @@ def permutation_sentences(study: Study) -> list[str]:
         sentences.append(
             phrase(
                 "In the permutation test, the {scheme} accuracy of {observed}% was {verdict} "
-                "better than chance at the .05 level (mean under permutation {null}%), {p}.",
+                "higher than with permuted labels (mean {null}%) at the .05 level, {p}.",
                 scheme=str(test.design.facts["Validation"]).lower(),
                 observed=numbers.percent(test.observed["accuracy"]),
                 verdict="significantly" if pvalues["accuracy"] < apa.LEVEL else "not significantly",
@@ -119,7 +119,7 @@ def _by_class(study: Study, confusion: Confusion) -> str:
     ends = []
     for rate in (worst, best):
         first, *tied = np.flatnonzero(rates == rate)
-        which = apa.counted(1 + len(tied), "class") if tied else study.classes[first]
+        which = apa.counted(1 + len(tied), "class") if tied else study.named_class(int(first))
         ends.append(f"{study.numbers.percentage(rate)} ({which})")
     return f"By class, the cross-validated accuracy ranged from {ends[0]} to {ends[1]}."
 

@@ -1,6 +1,8 @@
 """The coefficients of a model that has no discriminant functions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -76,28 +78,35 @@ def _logit(study: Study, estimate: LogitEstimate, document: Document) -> list[st
         label = _odds_ratio_matrix(study, base, others, document)
     else:
         label = _odds_ratio_table(study, base, others, document)
-    which = study.classes[others[0]] if len(others) == 1 else "each class"
-    return [overall, f"{label} gives the odds ratios for {which} against {study.classes[base]}."]
+    which = study.named_class(others[0]) if len(others) == 1 else "each class"
+    against = study.named_class(base)
+    return [overall, f"{label} gives the odds ratios for {which} against {against}."]
 
 
-def _ratio(study: Study, log_odds: float) -> str:
-    """An odds ratio, with the places that tell it from 1 when its predictor's unit is small."""
+def _ratio(study: Study, log_odds: float, beside: Sequence[float] = ()) -> str:
+    """An odds ratio, with the places that tell it from 1 when its predictor's unit is small.
+
+    It has as many places as the ratios of any log-odds `beside` it need.
+    """
+    all_log_odds = np.array([log_odds, *beside])
     with np.errstate(over="ignore"):
-        ratio = float(np.exp(log_odds))
-    return study.numbers.measured(ratio, min(ratio, 10 * abs(log_odds)))
+        ratios = np.exp(all_log_odds)
+    scale = min(max(ratios.min(), ratios[0] / 10), 10 * np.abs(all_log_odds).max())
+    return study.numbers.measured(float(ratios[0]), float(scale))
 
 
 def _tested_cells(study: Study, row: pd.Series) -> list[str]:
     """B, SE, the statistic, p, the odds ratio and its interval."""
     numbers = study.numbers
     coefficient, error, statistic, p_value, lower, upper = row
+    ratio = partial(_ratio, study, beside=(coefficient, lower, upper))
     return [
         numbers.measured(coefficient, error),
         numbers.measured(error),
         numbers.plain(statistic),
         numbers.small(p_value),
-        _ratio(study, coefficient),
-        apa.interval(_ratio(study, lower), _ratio(study, upper)),
+        ratio(coefficient),
+        apa.interval(ratio(lower), ratio(upper)),
     ]
 
 

@@ -38,8 +38,9 @@ def _new_axes(height: float = _HEIGHT) -> Axes:
 
 
 def _png(ax: Axes) -> bytes:
-    """The figure without its title, which APA puts above it."""
+    """The figure without its title or notes. APA puts those in the text, as the caveats do."""
     ax.set_title("", loc="left")
+    plots.remove_notes(ax)
     file = BytesIO()
     ax.figure.figure.savefig(file, format="png", dpi=_DOTS_PER_INCH, facecolor="white")
     return file.getvalue()
@@ -91,6 +92,9 @@ def _scores(study: Study, functions: Functions, document: Document) -> str:
         ]
         if len(study.record.training.codes) > layers.MOST_POINTS:
             notes.append("Only a random sample of the observations is drawn.")
+    notes.append(
+        "These are the data that the model was fitted to. New ones would separate less well."
+    )
     return f"{document.add_figure(title, _png(ax), notes)} shows the scores."
 
 
@@ -99,8 +103,8 @@ def _loadings(study: Study, functions: Functions, document: Document) -> str:
     plots.loadings(_Fit(study.record), basis=_basis(study), ax=ax)
     legend = ax.get_legend()
     assert legend is not None
-    for entry, title in zip(legend.get_texts(), _function_titles(study, functions), strict=True):
-        entry.set_text(title)
+    for number, entry in enumerate(legend.get_texts(), 1):
+        entry.set_text("Function" if functions.count == 1 else f"Function {number}")
     notes = ["A loading is a predictor's pooled within-class correlation with a function."]
     if ax.containers:
         notes.append("Only the predictors with the largest loadings have bars.")

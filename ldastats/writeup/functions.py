@@ -150,7 +150,12 @@ def _tests(study: Study, functions: Functions) -> list[str]:
         verdict="still" if significant == functions.count else "not",
         test=_wilks_test(study, statistics.iloc[tested]),
     )
-    return [overall, remainder]
+    if tested == 1:
+        return [overall, remainder]
+    tally = f"Testing them in sequence, the first {apa.counted(significant, 'function')} were"
+    if significant == functions.count:
+        tally = "Testing them in sequence, all the functions were"
+    return [overall, f"{tally} significant.", remainder]
 
 
 def _meaning(study: Study, functions: Functions, position: int) -> str:
@@ -158,7 +163,7 @@ def _meaning(study: Study, functions: Functions, position: int) -> str:
     numbers = study.numbers
     centroids = functions.centroids[:, position]
     lowest, highest = (
-        f"{study.classes[end]} ({numbers.plain(centroids[end])})"
+        f"{study.named_class(int(end))} ({numbers.plain(centroids[end])})"
         for end in (centroids.argmin(), centroids.argmax())
     )
     name = "the function" if functions.count == 1 else f"Function {position + 1}"
@@ -297,7 +302,7 @@ def _add_equation(
         f"is assigned to {rule.above} if its score is above the sectioning point, "
         f"{point}, and otherwise to {rule.below}."
     )
-    return [note, *(doubt.problem for doubt in rule.notes)]
+    return [note, *(doubt.problem for doubt in rule.notes if doubt not in record.notes)]
 
 
 def _centroids_table(study: Study, functions: Functions, document: Document) -> str:

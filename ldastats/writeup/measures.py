@@ -15,6 +15,7 @@ _RATES = {
     "ppv": "Positive predictive value (%)",
     "npv": "Negative predictive value (%)",
 }
+_USUAL_RULE = "Each observation was assigned to its most probable class, with no other cutoff."
 _NAMED_RATES = ("sensitivity", "specificity")
 _RATIOS = {"lr+": "Positive likelihood ratio", "lr-": "Negative likelihood ratio"}
 
@@ -35,8 +36,8 @@ def with_interval(estimate: Estimate, written: Callable[[float], str]) -> str:
 
 def _contrast(study: Study, event: int) -> str:
     """The event, and what it is set against."""
-    others = study.classes[1 - event] if len(study.classes) == 2 else "all other classes"
-    return f"{study.classes[event]} against {others}"
+    others = study.named_class(1 - event) if len(study.classes) == 2 else "all other classes"
+    return f"{study.named_class(event)} against {others}"
 
 
 def event_sentences(study: Study, validation: Validation) -> list[str]:
@@ -98,13 +99,21 @@ def add_table(study: Study, validation: Validation, document: Document) -> str:
         _row("Accuracy (%)", measures["accuracy"], numbers.percent),
         ["Proportional chance (%)", numbers.percent(chance["proportional"]), ""],
         ["Maximum chance (%)", numbers.percent(chance["maximum"]), ""],
-        ["Improvement over chance", numbers.bounded(chance["improvement over proportional"]), ""],
+        *(
+            [
+                f"Improvement over {kind} chance",
+                numbers.bounded(chance[f"improvement over {kind}"]),
+                "",
+            ]
+            for kind in ("proportional", "maximum")
+        ),
         _row("Cohen's κ", measures["kappa"], numbers.bounded),
     ]
     notes = [
         f"Estimates are from {validation.name}.",
+        *([_USUAL_RULE] if study.record.capabilities.scoring.has_posteriors else []),
         "Proportional chance is the sum of the squared class shares, and maximum chance is the "
-        "largest share. The improvement is Huberty's, over proportional chance.",
+        "largest share. The improvements are Huberty's.",
     ]
     if study.event is not None:
         rows += _event_rows(study, validation)

@@ -66,6 +66,8 @@ def paragraph(study: Study) -> Rich:
 def _purpose(study: Study) -> str:
     names = [str(name) for name in study.record.training.names]
     predictors = apa.counted(len(names), "predictor")
+    if any(variable.levels is not None for variable in study.record.schema.design.variables):
+        predictors += ", counting each column that codes a factor"
     if len(names) <= _MOST_NAMED:
         predictors += f": {apa.series(names)}"
     response = study.record.schema.response.name
@@ -101,9 +103,10 @@ def _groups(study: Study) -> str:
     grouping = study.record.schema.grouping
     if grouping is None:
         return ""
+    name = "" if grouping.name == "groups" else f" ({grouping.name})"
     return (
-        f"The observations came in {grouping.count:,} groups ({grouping.name}), and were not "
-        "treated as independent."
+        f"The observations came in {grouping.count:,} groups{name}, and were not treated as "
+        "independent."
     )
 
 

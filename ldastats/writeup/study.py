@@ -91,6 +91,11 @@ class Study:
         """The class labels, as text."""
         return [str(label) for label in self.record.schema.classes]
 
+    def named_class(self, position: int) -> str:
+        """A class in a sentence, where a label that is a code would pass for a number."""
+        label = self.classes[position]
+        return label if any(map(str.isalpha, label)) else f"class {label}"
+
     @property
     def is_in_memory(self) -> bool:
         """Whether every training row is at hand."""

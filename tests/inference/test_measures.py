@@ -430,3 +430,14 @@ def test_compare_says_why_a_model_lacks_a_measure():
     with pytest.warns(InferenceWarning, match="Perceptron has no training brier"):
         table = ldastats.compare(fits, folds=None, measure="brier")
     assert table["training"].isna().to_dict() == {"LDA": False, "Perceptron": True}
+
+
+@pytest.mark.parametrize("model", [LDA, MultinomialLogit])
+def test_odds_ratios_of_either_class(model):
+    y, x = overlapping()
+    res = model(y, x).fit()
+    for positive, baseline in ("ab", "ba"):
+        expected = model(y, x).fit(baseline=baseline).odds_ratios()
+        pd.testing.assert_frame_equal(res.odds_ratios(positive=positive), expected)
+    with pytest.raises(InputError, match="baseline"):
+        model(*gaussian()).fit().odds_ratios(positive="a")

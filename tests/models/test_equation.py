@@ -91,3 +91,9 @@ def test_models_with_no_equation():
         res.equation()
     with pytest.raises(UnavailableError, match="only LDA"):
         res.predict(which="canonical")
+
+
+def test_a_separated_logit_says_so_in_its_equation():
+    with pytest.warns(Warning, match="separate"):
+        res = MultinomialLogit(*gaussian((15, 15), apart=9)).fit()
+    assert "No maximum-likelihood estimate exists" in str(res.equation())

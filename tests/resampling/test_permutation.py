@@ -264,3 +264,14 @@ def test_the_errors_by_group_are_those_of_mass(reference):
     oils = pd.read_csv(reference / "data" / "mayonnaise.csv")
     res = LDA(oils["oil"], oils.iloc[:, 3:], groups=oils["sample"]).fit(pca=15)
     assert res.permutation_test(9).observed["accuracy"] == (162 - 5) / 162
+
+
+@pytest.mark.parametrize(
+    ("groups_by_class", "floor"), [((3, 3), 2 / 20), ((3, 2), 1 / 10), ((2, 2, 2), 6 / 90)]
+)
+def test_the_least_p_value_allows_for_classes_that_swap_names(groups_by_class, floor):
+    y = np.repeat(np.arange(len(groups_by_class)), groups_by_class).repeat(5)
+    x = np.random.default_rng(0).standard_normal((len(y), 2)) + 50 * np.eye(3)[y, :2]
+    with pytest.warns(InferenceWarning, match=f"much below {floor:.2g},"):
+        test = LDA(y, x, groups=np.arange(len(y)) // 5).fit().permutation_test(999)
+    assert test.pvalues["wilks"] == pytest.approx(floor, abs=0.03)

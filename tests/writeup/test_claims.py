@@ -115,7 +115,7 @@ def test_noise_is_not_dressed_up(report):
     y, x = gaussian((45, 15), apart=0, seed=1)
     written = report(LDA(y, x).fit(), permutation=99)
     assert "The class means did not differ significantly" in written.section("Results")
-    assert "was not significantly better than chance" in written.section("Results")
+    assert "was not significantly higher than with permuted labels" in written.section("Results")
     assert "no more accurate than always choosing the largest" in written.section("Caveats")
     assert "most observations of class b were misclassified" in written.section("Caveats")
 
@@ -143,3 +143,32 @@ def test_a_permutation_test_must_be_of_this_model(report, tmp_path):
     res.save(tmp_path / "model.json")
     loaded = ldastats.load(tmp_path / "model.json")
     assert "9 random permutations" in report(loaded, permutation=res.permutation_test(9)).text
+
+
+def test_a_singular_class_does_not_hide_unequal_covariances(report):
+    y, x = gaussian((60, 60, 3))
+    x[y == "a"] *= 5
+    written = report(LDA(y, x).fit())
+    assert "N = 120" in written.section("Results")
+    assert "leaving out c for a singular matrix" in written.section("Results")
+    assert "unequal covariances" in written.section("Caveats")
+
+
+def test_the_significant_functions_are_counted(report):
+    y, x = gaussian((30,) * 4, 3, apart=3)
+    x["x3"] -= x["x3"].groupby(y).transform("mean")
+    x["x3"] += 1e-3 * (y == "a")
+    assert "the first two functions were significant" in report(LDA(y, x).fit()).section("Results")
+
+
+def test_too_few_permutations_are_a_caveat(report):
+    res = LDA(Y, X).fit()
+    assert "no p-value can be below .05" in report(res, permutation=19).section("Caveats")
+    assert "no p-value can be below" not in report(res, permutation=20).text
+
+
+def test_codes_and_unnamed_groups_read_as_english(report):
+    codes = (TWO_Y == "b").astype(int)
+    written = report(LDA(codes, TWO_X, groups=np.arange(55) % 11).fit())
+    assert "For detecting class 1 against class 0" in written.text
+    assert "came in 11 groups, and" in written.text

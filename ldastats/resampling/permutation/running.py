@@ -35,7 +35,7 @@ from ldastats.resampling.permutation.shuffles import (
     stream,
 )
 
-_TOO_FEW_ARRANGEMENTS = 40  # two classes that swap names tie, so p would be 0.05 or more
+_USUAL_LEVEL = 0.05
 _TITLE = "Permutations"
 
 _SINGULAR = (
@@ -213,13 +213,14 @@ def _notes_on_permutations(shuffler: Shuffler) -> list[Note]:
             )
         )
     count = shuffler.arrangements
-    if count < FEW_ARRANGEMENTS:
+    least_p = shuffler.renamings / count
+    if count < FEW_ARRANGEMENTS or least_p >= _USUAL_LEVEL:
         notes.append(
             Note(
                 f"There are only {count:g} distinct permutations, so no p-value can be much below "
-                f"{1 / count:.2g}, however far apart the classes are.",
+                f"{least_p:.2g}, however far apart the classes are.",
                 "Drawing more will not help: that takes more data.",
-                category=InferenceWarning if count <= _TOO_FEW_ARRANGEMENTS else None,
+                category=InferenceWarning if least_p >= _USUAL_LEVEL else None,
             )
         )
     return notes

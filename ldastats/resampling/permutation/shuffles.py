@@ -63,6 +63,12 @@ class Shuffler:
         return float(np.rint(np.exp(min(log_count, _LOG_OF_COUNTLESS))))
 
     @property
+    def renamings(self) -> float:
+        """How many permutations only exchange the names of classes of one size, and so tie."""
+        _, alike = np.unique(self.table, axis=1, return_counts=True)
+        return float(np.rint(np.exp(min(gammaln(alike + 1).sum(), _LOG_OF_COUNTLESS / 2))))
+
+    @property
     def unchanging_groups(self) -> int:
         """The groups that no permutation changes, since their rows are all of one class."""
         return int((np.count_nonzero(self.table, axis=1) == 1).sum())
