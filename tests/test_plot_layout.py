@@ -94,8 +94,9 @@ def test_names_that_find_no_room_are_counted():
     labels = {row: f"Specimen {row}" for row in range(250)}
     figure = plots.scores(fitted(28), labels=labels, ax=ax)
     assert faults(figure) == []
+    shown = " ".join(" ".join(words(figure)).split())
     hidden = sum(not text.get_visible() for text in ax.texts)
-    assert f"There is no room for {hidden} names." in " ".join(" ".join(words(figure)).split())
+    assert f"There is no room for {hidden} names." in shown
 
 
 def test_a_users_own_titles_are_kept():

@@ -136,3 +136,16 @@ def test_a_recording_pins_the_pca(model, tmp_path):
     for options in ({"pca": 4}, {"pca": 5, "pca_scale": True}, {}):
         with pytest.raises(AssertionError, match="principal components"):
             parity.assert_matches(unfitted.fit(**options), path)
+
+
+def test_rounding_far_from_collinear_spectra_is_no_difference(reference):
+    rows = pd.read_csv(reference / "data" / "mayonnaise.csv")
+    spectra = rows.drop(columns=["oil", "sample", "train"]).iloc[:, ::25]
+    assert parity.audit(QDA(rows["oil"], spectra).fit()).verdict == "PASS"
+
+
+def test_more_repeated_rows_than_r_can_hold():
+    y, x = generated(3)
+    report = parity.audit(LDA(y, x, freq_weights=np.full(50, 10**6)).fit())
+    assert report.verdict == "INCOMPLETE"
+    assert "50,000,000 repeated rows" in str(report)

@@ -75,6 +75,7 @@ CARET = {
     "preProcess = 'pca', trControl = trainControl('none', preProcOptions = list(pcaComp = 2))",
     "range": 'y ~ log(u) + v * f + poly(w, 2), d, "lda", preProcess = c("range", "nzv")',
     "yeo_johnson": 'd[2:4], d$y, "lda", preProcess = c("YeoJohnson", "center")',
+    "yeo_johnson_of_a_formula": 'y ~ u + v, d, "lda", preProcess = "YeoJohnson"',
     "sum_contrasts": 'y ~ u + f, d, "lda", contrasts = list(f = "contr.sum"), preProcess = "scale"',
     "powers": "base |> step_BoxCox(u) |> step_YeoJohnson(v) |> step_sqrt(w) |> step_dummy(f)",
     "logs": "base |> step_log(u, base = 10, offset = 1) |> step_center(w) |> "

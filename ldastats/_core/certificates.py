@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ldastats._core.factoring import damped_solver
+from ldastats._core.factoring import newton_step
 from ldastats._core.margins import SLACK, STRICT, Pairs
 from ldastats._core.rows import Array
 from ldastats._progress import each_with_progress
@@ -118,7 +118,7 @@ def _search(pairs: Pairs, wanted: Array, free: Array) -> tuple[Array, Array]:
         if _separates(pairs, direction, wanted) or _proved_tied(pairs, terms, free).any():
             break
         gradient = pairs.sum_of_margins(terms)[1:].ravel() @ free
-        step = damped_solver(free.T @ _squares(pairs, terms) @ free)(gradient)
+        step = newton_step(free.T @ _squares(pairs, terms) @ free, gradient)
         for _ in range(_HALVINGS):
             direction, next_terms = terms_at(point + step)
             if next_terms.sum() <= terms.sum() * (1 + _ROUNDING):

@@ -1,14 +1,12 @@
 """Factorisations, in the forms that stay quick for wide or large matrices."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 from scipy import linalg
 
 from ldastats._core.rows import EPS, Array
 
 _QUICK_CELLS = 50_000  # up to this size LAPACK takes a few milliseconds
+_QUICK_SIDE = 300
 
 
 def _is_large_and_wide(matrix: Array) -> bool:
@@ -69,9 +67,14 @@ def plus_diagonal(matrix: Array, amount: float | np.floating) -> Array:
     return result
 
 
-def damped_solver(curvature: Array) -> Callable[[Array], Array]:
-    """What takes a gradient to Newton's step, with no more damping than rounding makes needful."""
-    damping = EPS * (np.linalg.norm(curvature, 1) or 1)
-    while (factor := cholesky(plus_diagonal(curvature, damping))) is None:
-        damping *= 16
-    return partial(linalg.cho_solve, (factor.T, True), check_finite=False)
+def newton_step(curvature: Array, gradient: Array) -> Array:
+    """Solve for the step, with a floor on the curvature, which separation takes to zero."""
+    if len(gradient) <= _QUICK_SIDE:
+        curvatures, directions = np.linalg.eigh(curvature)
+        curvatures = np.maximum(curvatures, EPS * (curvatures[-1] or 1))
+        return directions @ (gradient @ directions / curvatures)
+    # Adding the floor to every direction lets a factorisation serve that is ten times as quick.
+    floor = EPS * (np.linalg.norm(curvature, 1) or 1)
+    while (factor := cholesky(plus_diagonal(curvature, floor))) is None:
+        floor *= 16
+    return linalg.cho_solve((factor.T, True), gradient, check_finite=False)

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import log_softmax
 
 from ldastats._core.cross_product import CrossProduct
-from ldastats._core.factoring import cholesky, damped_solver, plus_diagonal
+from ldastats._core.factoring import cholesky, newton_step, plus_diagonal
 from ldastats._core.rows import EPS, Array, blocks, in_threads
 from ldastats._progress import progress
 
@@ -193,7 +193,7 @@ class _Steps:
             if step is not None:
                 return step
             self._iterates = False
-        return damped_solver(self._likelihood.information(point))(gradient)
+        return newton_step(self._likelihood.information(point), gradient)
 
 
 def _has_stalled(decrements: list[float]) -> bool:

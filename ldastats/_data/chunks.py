@@ -24,7 +24,7 @@ from ldastats._data.formula import Plan, Variable
 from ldastats._data.intake import Attrition, Batch, MissingPolicy, check_finite, usable_rows
 from ldastats._data.layout import Shape, factors_among
 from ldastats._data.levels import Levels, locate
-from ldastats._data.sample import IN_MEMORY, Reread, Sample, fingerprint, selected_statistics
+from ldastats._data.sample import IN_MEMORY, Reread, Sample, fingerprint
 from ldastats._data.schema import Schema, describe, no_predictors, no_rows
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, LDAStatsError, Note, Option, UnavailableError
@@ -293,7 +293,3 @@ class Rereadable(Reread):
     def each_part(self, compute: Callable[[Sample], T], merge: Callable[[T, T], T]) -> T:
         parts = (assembly.labelled(self.schema, Given(*chunk)) for chunk in self.chunks())  # type: ignore[arg-type]
         return reduce(merge, map(compute, parts))
-
-    def select(self, design: Design, keep: Sequence[int]) -> "Rereadable":
-        statistics = self.statistics and selected_statistics(self.statistics, keep)
-        return Rereadable(replace(self.schema, design=design), statistics, self.chunks)

@@ -1,7 +1,6 @@
 """Dask arrays and DataFrames, reduced partition by partition on the current scheduler."""
 
 from collections.abc import Callable, Sequence, Sized
-from dataclasses import replace
 from functools import partial, reduce
 from typing import TypeAlias, TypeVar, cast
 
@@ -20,10 +19,9 @@ from ldastats._data import assembly, chunks
 from ldastats._data.alignment import Given
 from ldastats._data.columns import check_columns
 from ldastats._data.containers import as_frame, is_lazy
-from ldastats._data.design import Design
 from ldastats._data.formula import Plan
 from ldastats._data.intake import MissingPolicy
-from ldastats._data.sample import Labelled, Reread, Sample, selected_statistics
+from ldastats._data.sample import Labelled, Reread, Sample
 from ldastats._data.schema import Schema
 from ldastats._messages import listing
 from ldastats._progress import is_watched, progress
@@ -218,10 +216,6 @@ class Partitions(Reread):
         x = np.zeros((0, len(self.schema.design.names)))
         no_rows = Sample(x, np.zeros(0, int), len(self.schema.classes), pd.RangeIndex(0))
         return dd.from_delayed(self._tasks(compute), meta=compute(no_rows), verify_meta=False)
-
-    def select(self, design: Design, keep: Sequence[int]) -> "Partitions":
-        statistics = self.statistics and selected_statistics(self.statistics, keep)
-        return Partitions(replace(self.schema, design=design), statistics, self.parts)
 
 
 def map_rows(rows: object, compute: Callable[[pd.DataFrame], Labelled]) -> Labelled:

@@ -133,6 +133,34 @@ class Reread(Source):
             raise RowsLost.since("they have changed", remedy)
         return result
 
+    def select(self, design: Design, keep: Sequence[int]) -> "Reread":
+        return _Selected(self, design, keep)
+
+
+def _on_selected(
+    compute: Callable[["Sample"], T], design: Design, keep: Sequence[int], part: "Sample"
+) -> T:
+    return compute(part.select(design, keep))
+
+
+class _Selected(Reread):
+    """Some predictors of rows that are read whole, so that a gap in any other still drops a row."""
+
+    def __init__(self, whole: Reread, design: Design, keep: Sequence[int]) -> None:
+        statistics = whole.statistics and selected_statistics(whole.statistics, keep)
+        super().__init__(whole.reason, statistics)
+        self._whole = whole
+        self._design = design
+        self._keep = keep
+
+    def each_part(self, compute: Callable[["Sample"], T], merge: Callable[[T, T], T]) -> T:
+        return self._whole.each_part(
+            partial(_on_selected, compute, self._design, self._keep), merge
+        )
+
+    def map(self, purpose: str, compute: Callable[["Sample"], Labelled]) -> Labelled:
+        return self._whole.map(purpose, partial(_on_selected, compute, self._design, self._keep))
+
 
 @dataclass(frozen=True)
 class Sample(Source):

@@ -50,6 +50,8 @@ def warn_of_rank(
     if whitener.constant.any():
         constant = names[whitener.constant]
         problem = f"Column {listing(constant)} is constant, and gets coefficient 0."
+        if len(constant) > 1:
+            problem = f"Each of columns {listing(constant)} is constant, and gets coefficient 0."
         warn(RankWarning, problem, column=constant[0])
     if wide:
         problem = (

@@ -21,7 +21,7 @@ JACKKNIFE_TOTAL = "group jackknife"
 
 DEPENDENT_ROWS = Note(
     "The rows come in groups, so p-values and standard errors that assume independent rows are "
-    "left out.",
+    "left out. Any that are shown come from the jackknife over groups.",
     (
         "Use ",
         Option("permutations", advice="permutation_test()"),

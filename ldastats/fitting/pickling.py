@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 
 from ldastats import _registry
 from ldastats._data.formula.variable import Context
-from ldastats._data.sample import RowsLost, Source
+from ldastats._data.sample import Reread, RowsLost, Source
 from ldastats._io.records import rows, version1
 from ldastats._io.records.fields import Fields, Record
 from ldastats._messages import announce, warn_of
@@ -98,6 +98,9 @@ def read_model_state(state: Record) -> tuple[ModelData, Record]:
     candidates = training
     if fields.has("candidates"):
         candidates = _read_with_rows(fields.part("candidates"))
+    if isinstance(candidates.source, Reread) and candidates is not training:
+        keep = candidates.names.get_indexer(training.names).tolist()
+        training = replace(training, source=candidates.source.select(training.schema.design, keep))
     data = ModelData(training, candidates, stored.read_selection(fields))
     return data, dict(fields.part("attributes").record)
 

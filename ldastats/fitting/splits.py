@@ -59,8 +59,23 @@ def rows_to_split(training: Training, purpose: str) -> Sample:
     """The rows that are dealt. A weighted row is repeated, unless its group keeps it together."""
     if training.schema.grouping is not None:
         return training.source.sample(purpose)
+    return repeated_rows(training, purpose)
+
+
+def repeated_rows(training: Training, purpose: str) -> Sample:
+    """Each row as often as its weight says, for work that is done again for every copy."""
     check_whole_weights(training, purpose)
-    return training.source.sample(purpose).expanded()
+    sample = training.source.sample(purpose)
+    if sample.weights is not None and sample.weights.sum() > MOST_REPEATED_ROWS:
+        raise UnavailableError(
+            (
+                f"{purpose} repeats each row by its weight, and the values of ",
+                Option("freq_weights"),
+                f" sum to over {MOST_REPEATED_ROWS:,}.",
+            ),
+            "k-fold validation, the bootstrap and the classical tests work on the counts.",
+        )
+    return sample.expanded()
 
 
 def deal_training(

@@ -181,7 +181,7 @@ def logit_variances(
     result = variances_from(np.exp(log_posterior)) / np.expm1(rest) ** 2
     shares_of_rest = np.exp(rest - _log_total(rest.T)[:, None])
     result[best] = variances_from(shares_of_rest)[best]
-    return result
+    return np.where(np.isneginf(log_posterior), np.nan, result)  # a prior of 0 leaves no logit
 
 
 @dataclass(frozen=True, repr=False)

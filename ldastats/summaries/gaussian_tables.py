@@ -136,7 +136,7 @@ def full_tables(record: FitRecord, notes: list[Note]) -> FullTables:
         checks += _covariance_tables(parts.covariance_tests, notes)
     if isinstance(parts.residuals, ResidualChecks):
         checks += _normality_tables(parts.residuals, notes)
-        checks += _casewise_tables(record)
+        checks += _casewise_tables(record, notes)
     tables.assumptions.extend(_without_p_values(table, no_tests) for table in checks)
     with_content = ([table for table in section if table.frame.size] for section in tables)
     return FullTables(*(_allowing_for_groups(record, section) for section in with_content))
@@ -300,9 +300,11 @@ def casewise(record: FitRecord) -> pd.DataFrame:
     return pd.DataFrame(columns, sample.index)
 
 
-def _casewise_tables(record: FitRecord) -> list[Table]:
+def _casewise_tables(record: FitRecord, notes: list[Note]) -> list[Table]:
     source = record.training.source
     if not isinstance(source, Sample):
+        if source.has_rows:
+            notes.append(Note("There are no casewise results, since the rows are read in parts."))
         return []
     cases = casewise(record)
     is_wrong = cases.pop("misclassified")

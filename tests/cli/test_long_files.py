@@ -80,3 +80,15 @@ def test_a_mark_far_down_a_column_of_numbers(fit, monkeypatch, chunk_rows):
     res, _ = fit("long.csv", f"--response y --na ? --chunk-rows {chunk_rows}")
     assert res.nobs == 3999
     close(res.params, LDA(y.drop(3500), x.drop(3500)).fit().params)
+
+
+def test_streamed_selection_with_a_gap_in_a_predictor_that_it_leaves(fit):
+    y, x = gaussian(p=2)
+    noise = np.random.default_rng(0).standard_normal(len(y))
+    noise[5] = np.nan
+    x.assign(y=y, noise=noise).to_csv("gap.csv", index=False)
+    flags = "--response y --stepwise both --enter 0.01 --stay 0.01 --full --chunk-rows"
+    streamed, notes = fit("gap.csv", flags, 20)
+    whole, _ = fit("gap.csv", flags, 0)
+    close(streamed.confusion().table, whole.confusion().table)
+    assert "no casewise results" in notes

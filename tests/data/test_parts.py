@@ -1,6 +1,7 @@
 """Data in chunks and in Dask give the in-memory fit."""
 
 import os
+import pickle
 from pathlib import Path
 
 import dask.array as da
@@ -12,7 +13,7 @@ from distributed import Client, LocalCluster
 
 from ldastats import LDA, QDA, LeastSquaresClassifier, MultinomialLogit, load
 from ldastats.exceptions import DataWarning, InputError, UnavailableError
-from tests.support import close, gaussian, with_factors
+from tests.support import close, gaussian, quiet, with_factors
 
 
 def pieces(y, x, size=17):
@@ -160,3 +161,19 @@ def test_killing_a_worker_changes_nothing(client, tmp_path):
     assert Path(marker).exists()
     assert disturbed.params.equals(calm.params)
     close(calm.params, LDA(y, x).fit().params)
+
+
+def test_a_gap_in_a_predictor_that_is_not_selected_still_drops_its_row():
+    y, x = gaussian(p=2)
+    data = x.assign(y=y, noise=np.random.default_rng(0).standard_normal(len(y)))
+    data.loc[5, "noise"] = np.nan
+    with quiet():
+        lazy, whole = (
+            LDA.from_formula("y ~ .", rows).stepwise(enter=0.01, stay=0.01).model.fit()
+            for rows in (dd.from_pandas(data, 3), data)
+        )
+        restored = pickle.loads(pickle.dumps(lazy))
+    assert "noise" not in lazy.model.exog_names
+    for res in (lazy, restored):
+        close(res.confusion().table, whole.confusion().table)
+        close(res.predict().compute(), whole.predict())

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from ldastats import LDA, MultinomialLogit
 from ldastats._core import certificates, cross_product, logit, separation
 from ldastats._core.margins import Pairs
-from ldastats.exceptions import SeparationWarning
+from ldastats.exceptions import SeparationWarning, UnavailableError
 from ldastats.fitting import splits
 from tests.support import close, gaussian, quiet
 
@@ -182,3 +182,10 @@ def test_large_weights_can_be_tuned():
     res = LDA(y, x, freq_weights=np.full(len(y), 10**6)).fit(pca=[1, 4])
     # So many copies make every fold the whole sample over again.
     close(res.tuning.loc[4, "error"], LDA(y, x).fit().confusion().error)
+
+
+def test_work_for_every_copy_of_a_huge_weight_is_refused():
+    y, x = gaussian()
+    res = LDA(y, x, freq_weights=np.full(len(y), 10**6)).fit()
+    with pytest.raises(UnavailableError, match="sum to over 2,000,000"):
+        res.permutation_test(9)

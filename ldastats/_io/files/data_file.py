@@ -146,7 +146,7 @@ class DataFile:
         parts = self.stored_parts(marks, labelled, read_again=True)
         for frame in each_with_progress(parts, "Reading parts"):
             if rows < _FIRST_ROWS and len(frame):
-                first_parts.append(frame.head(_FIRST_ROWS - rows))
+                first_parts.append(self._as_stored(frame.head(_FIRST_ROWS - rows)))
             rows += len(frame)
             stored = dict(frame.items())
             columns = {name: self.unmarked(stored[name], marks[name]) for name in marks}
@@ -165,6 +165,12 @@ class DataFile:
         if not rows:
             raise self.source.no_rows()
         return Survey(surveys, pd.concat(first_parts), rows, complete_rows)
+
+    def _as_stored(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A part without the categories that only served to read it, and differ between parts."""
+        if self.table.is_typed:
+            return frame
+        return frame.astype({name: object for name in frame if not is_native(frame[name])})
 
     def parts(self, types: Mapping[str, ColumnType]) -> Iterator[pd.DataFrame]:
         """The values of these columns."""

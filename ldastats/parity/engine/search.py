@@ -22,8 +22,10 @@ from ldastats.parity.engine.comparison import Yardstick
 from ldastats.parity.engine.domain import Domain, Span, rounded
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Generated
+from ldastats.parity.engine.tolerances import MOST_FROM_ROUNDING, NUDGE
 
 _MOST_SIMPLIFICATIONS = 30
+_NUDGES = 4
 
 
 def widening_at(reach: Array) -> Array:
@@ -127,6 +129,7 @@ def search(pair: Pair, generated: Generated, ours: Answers, raised: Array) -> Se
     theirs = generated.answers
     rows = generated.rows
     differs = pair.differs(ours, theirs, generated.reach) & ~raised
+    differs[_within_rounding(pair, generated, ours, differs)] = False
     has_gap = rows.isna().any(axis=1).to_numpy()
     only_ours = has_answer(ours) & ~has_answer(theirs)
     is_unanswered = raised if pair.may_abstain(ours) else ~has_answer(ours)
@@ -149,6 +152,33 @@ def search(pair: Pair, generated: Generated, ours: Answers, raised: Array) -> Se
         needed=tuple(rows.columns[rows[has_gap & only_theirs].isna().any()]),
     )
     return replace(outcome, example=_simplest(pair, domain, outcome)) if differs.any() else outcome
+
+
+def _within_rounding(pair: Pair, generated: Generated, ours: Answers, differs: Array) -> Array:
+    """The positions of rows that differ slightly, and whose own last digits matter as much.
+
+    A row within each column's range may be thousands of standard deviations from collinear data,
+    and a quadratic rule there turns rounding into more than the limits allow.
+    """
+    slight = dict.fromkeys(("posterior", "log_odds"), MOST_FROM_ROUNDING)
+    lenient = replace(pair.yardstick, limits={**pair.yardstick.limits, **slight})
+    is_plain = replace(pair, yardstick=lenient).differs(ours, generated.answers, generated.reach)
+    doubtful = np.flatnonzero(differs & ~is_plain)
+    if not len(doubtful):
+        return doubtful
+    runner = pair.reference or pair.subject
+    rows = like(generated.rows.iloc[doubtful].reset_index(drop=True), runner.escort)
+    spans = generated.domain.spans
+    names = [name for name in spans if not spans[name].is_whole]
+    answers = runner.run(rows)[0]
+    random = np.random.default_rng(0)
+    is_sensitive = np.zeros(len(rows), bool)
+    for _ in range(_NUDGES):
+        factors = 1 + NUDGE * random.uniform(-1, 1, (len(names), len(rows)))
+        nudged = {name: rows[name] * factor for name, factor in zip(names, factors, strict=True)}
+        moved = runner.run(rows.assign(**nudged))[0]
+        is_sensitive |= pair.differs(moved, answers, generated.reach[doubtful])
+    return doubtful[is_sensitive]
 
 
 def _is_imputed(

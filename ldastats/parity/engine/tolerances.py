@@ -86,9 +86,12 @@ QUANTITIES = {
         0,
         "1",
         "None may differ. A row that lies d ranges beyond the data has the limits of its "
-        "posteriors and log-odds multiplied by (1 + d)², since rounding grows as fast.",
+        "posteriors and log-odds multiplied by (1 + d)², since rounding grows as fast. Where a "
+        "change of 1e-12 in a row's own values already breaks the limits, they start from 1e-6.",
     ),
 }
+NUDGE = 1e-12
+MOST_FROM_ROUNDING = 1e-6
 TIE = 1e-5
 # A posterior that is computed as 1 - p, or that R's glm has cut off, is no more accurate than this.
 TAIL_SLACK = 1e-13

@@ -64,7 +64,9 @@ caret_box_cox <- function(transforms) {
 caret_steps <- function(process) {
   methods <- Filter(length, process$method)
   filters <- c("ignore", "remove", "zv", "nzv", "corr", "conditionalX")
-  known <- c(filters, "BoxCox", if (is.numeric(process$yj)) "YeoJohnson", "center", "scale", "range", "pca")
+  # caret may find no power for any column, and then transforms none.
+  has_powers <- is.null(process$yj) || is.numeric(process$yj)
+  known <- c(filters, "BoxCox", if (has_powers) "YeoJohnson", "center", "scale", "range", "pca")
   unknown <- setdiff(names(methods), known)
   if (length(unknown)) return(unknown_step(paste0("caret's ", unknown)))
   c(caret_box_cox(process$bc), powers(process$yj, "yeo_johnson"),

@@ -138,7 +138,10 @@ def assemble(
     claim = heading.claim
     if totals[LIMITATION] and not is_suite:
         claim = claim.removesuffix(".") + ", except where MASS is shown to be wrong."
-    left_out = [] if "loo_posterior" in compared else ["Leave-one-out predictions."]
+    has_own_reason = any(item.startswith("Leave-one-out") for item in heading.not_compared)
+    left_out = (
+        [] if "loo_posterior" in compared or has_own_reason else ["Leave-one-out predictions."]
+    )
     items = attention(cases, is_suite=is_suite) + _on_limits(controls, overrides)
     if totals[PASS] and not totals[NOT_RUN] and not totals[FAIL] and not controls:
         items.append(

@@ -61,10 +61,14 @@ def _contrast(ours: Json, theirs: Json) -> str:
     worst = max(shared, key=ratio, default=None)
     if worst is None or (ours["class"] != theirs["class"] and ratio(worst) < 1e-6):
         return f"the class is {theirs['class']} in R and {ours['class']} in Python"
-    digits = (
-        next((n for n in range(2, 17) if f"{mine[worst]:.{n}g}" != f"{other[worst]:.{n}g}"), 17) + 1
-    )
+    ours_and_theirs = (mine[worst], other[worst])
+    telling = (n for n in range(3, 17) if len({f"{each:.{n}g}" for each in ours_and_theirs}) > 1)
+    digits = next(telling, 17)
     return f"P({worst}) is {other[worst]:.{digits}g} in R and {mine[worst]:.{digits}g} in Python"
+
+
+def _any_of(columns: list[str]) -> str:
+    return listing(columns) if len(columns) == 1 else f"any of {listing(columns)}"
 
 
 def _on_search(search: Json) -> Iterator[str]:
@@ -106,12 +110,12 @@ def _on_search(search: Json) -> Iterator[str]:
         )
     if search["filled_in"]:
         yield (
-            f"Where {listing(search['filled_in'])} is missing, Python still gives a "
+            f"Where {_any_of(search['filled_in'])} is missing, Python still gives a "
             "prediction and R does not."
         )
     if search["needed"]:
         yield (
-            f"Where {listing(search['needed'])} is missing, R still gives a prediction and "
+            f"Where {_any_of(search['needed'])} is missing, R still gives a prediction and "
             "Python does not."
         )
 

@@ -216,5 +216,8 @@ class Report:
             sentences.append(f"Largest error{aside}: {error} ({worst['quantity']}).")
         if record["changed_decisions"] is not None:
             sentences.append(f"Changed decisions: {record['changed_decisions']:,}.")
+        search = record["cases"][0].get("search") if record["kind"] == "audit" else None
+        if search and search.get("differing") and not record["changed_decisions"]:
+            sentences.append(f"Generated rows that differ: {search['differing']:,}.")
         items = [f"- {item}" for item in record["attention"][:_MOST_ITEMS]]
         return "\n".join([record["headline"], " ".join(sentences), *items])

@@ -48,6 +48,7 @@ _USUAL_TOL = 1e-4
 _WORST_CONDITION_FOR_TABLES = 1e4
 _WIDEST_RATIO_OF_EIGENVALUES = 1e8
 _MOST_PREDICTORS_FOR_TABLES = 300
+_MOST_CELLS = 100_000_000  # of repeated rows, by their predictors and classes
 # Leave-one-out repeats a PCA for each row, on both sides.
 _MOST_REPEATED_PCAS = 500
 _MOST_WORK_OF_PCAS = 3e9
@@ -138,6 +139,14 @@ def _obstacle(results: Results, job: Job) -> str:
         return "MASS has no shrinkage or pooling, so it cannot refit this model."
     if not results.fit_record.schema.whole_weights:
         return "MASS has no weights, and fractional ones cannot be given to it as repeated rows."
+    if (
+        job.weights is not None
+        and results.nobs * sum(results.fit_record.training.shape) > _MOST_CELLS
+    ):
+        return (
+            f"MASS has no weights, and {results.nobs:,} repeated rows would take it gigabytes. "
+            "Audit a fit with smaller weights, or against a saved R model."
+        )
     sizes = [results.nobs] if job.model == "lda" else results.counts
     subsets = (comb(int(size), len(job.names) + 1) for size in sizes)
     if job.method == "mve" and any(count >= ENUMERATED for count in subsets):

@@ -10,7 +10,8 @@ from scipy.special import gammaln
 
 from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
-from ldastats.fitting.training import Training, check_whole_weights
+from ldastats.fitting.splits import repeated_rows
+from ldastats.fitting.training import Training
 
 PURPOSE = "A permutation test"
 FEW_ARRANGEMENTS = 1000
@@ -119,8 +120,7 @@ def rows_to_permute(training: Training) -> Sample:
     """A copy of the rows, each repeated by its weight. Whole groups may keep fractional weights."""
     sample = training.source.sample(PURPOSE)
     if training.schema.whole_weights or Shuffler.of(sample).kind != "whole groups":
-        check_whole_weights(training, PURPOSE)
-        sample = sample.expanded()
+        sample = repeated_rows(training, PURPOSE)
     return replace(sample, x=np.array(sample.x[:], order="C"), probe=None, raw=None)
 
 
