@@ -13,7 +13,14 @@ from ldastats._data.columns import ColumnKind, check_columns
 from ldastats._data.containers import TableLike, as_frame, has_names, library
 from ldastats._data.formula import Variable, inputs_of, tree
 from ldastats._data.formula.variable import Value
-from ldastats._data.frames import OBJECT, all_numbers, names_index, numbers, numeric_rows
+from ldastats._data.frames import (
+    OBJECT,
+    all_numbers,
+    complete_rows,
+    names_index,
+    numbers,
+    numeric_rows,
+)
 from ldastats._data.levels import Factor, as_numbers, factorize, kind_of
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
@@ -147,7 +154,7 @@ class Design:
                 converted = {name: as_numbers(column, name) for name, column in frame.items()}
                 frame = pd.DataFrame(converted)
             return numeric_rows(frame)
-        complete = frame.notna().all(axis=1).to_numpy()
+        complete = complete_rows(frame)
         if len(frame) and complete.all():
             values = [self._new_value(variable, frame) for variable in self.variables]
             return self.build(values, frame.index)

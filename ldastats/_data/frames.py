@@ -88,3 +88,34 @@ def name_row(index: pd.Index, position: int) -> str:
     if index.name in ("line", "row"):  # a file's own numbering
         return f"{index.name} {index[position]}"
     return f"row {position + 1} (index {listing([index[position]])})"
+
+
+def gaps_in(column: pd.Series) -> Array | None:
+    """Marks of the rows that lack a value, or None if there are none."""
+    if column.dtype == np.float64:
+        with np.errstate(invalid="ignore", over="ignore"):
+            # A sum shows that there is no NaN sooner than a test of each value does.
+            if not np.isnan(np.einsum("i->", column.to_numpy())):
+                return None
+    is_missing = column.isna().to_numpy()
+    return is_missing if is_missing.any() else None
+
+
+def gaps_of(frame: pd.DataFrame) -> dict[str, Array]:
+    """`gaps_in` each column that has any."""
+    gaps = {str(name): gaps_in(column) for name, column in frame.items()}
+    return {name: rows for name, rows in gaps.items() if rows is not None}
+
+
+def rows_without(gaps: Iterable[Array | None], row_count: int) -> Array:
+    """Marks the rows that have none of these gaps."""
+    is_complete = np.ones(row_count, bool)
+    for is_missing in gaps:
+        if is_missing is not None:
+            is_complete &= ~is_missing
+    return is_complete
+
+
+def complete_rows(frame: pd.DataFrame) -> Array:
+    """Marks the rows that have no missing value."""
+    return rows_without(gaps_of(frame).values(), len(frame))

@@ -15,7 +15,7 @@ from ldastats._core.rows import Array, Rows, blocks
 from ldastats._data.alignment import Aligned
 from ldastats._data.columns import check_columns
 from ldastats._data.formula import Plan, Variable
-from ldastats._data.frames import is_number, name_row, rows_if_numeric
+from ldastats._data.frames import gaps_of, is_number, name_row, rows_if_numeric
 from ldastats._data.levels import Factor, as_numbers, factorize
 from ldastats._data.sample import fingerprint
 from ldastats._messages import plural
@@ -173,9 +173,7 @@ def _scan(frame: pd.DataFrame) -> Scanned | None:
 
 
 def _holes_in(frame: pd.DataFrame) -> dict[Role, Array]:
-    is_missing = frame.isna()
-    names = frame.columns[is_missing.to_numpy(bool).any(axis=0)]
-    return {Role(f"Column {name!r}", name): is_missing[name].to_numpy() for name in names}
+    return {Role(f"Column {name!r}", name): rows for name, rows in gaps_of(frame).items()}
 
 
 def _computed_response(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.moments import Moments, accumulate, class_counts, take
-from ldastats._core.rows import Array, Columns, Rows, Subset, in_threads
+from ldastats._core.rows import Array, Columns, Rows, Subset, blocks, in_threads
 from ldastats._data.design import Design
 from ldastats._data.groups import Groups
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
@@ -253,15 +253,26 @@ class Sample(Source):
 
 def fingerprint(x: Rows) -> Array:
     """Weighted column sums of each block. They change with any edit, and show NaN and inf."""
-
-    def block_sums(rows: slice) -> Array:
-        weights = _PROBE[: rows.stop - rows.start]
-        if isinstance(x, Columns):  # column by column, to spare gathering the rows
-            return np.array([weights.dot(column[rows]) for column in x.columns])
-        return weights.dot(x[rows])
+    if isinstance(x, Columns):
+        return _fingerprint_of_columns(x)
 
     def sums(run: Iterator[slice]) -> list[Array]:
         with np.errstate(invalid="ignore", over="ignore"):
-            return [block_sums(rows) for rows in run]
+            return [_PROBE[: rows.stop - rows.start].dot(x[rows]) for rows in run]
 
     return np.array([block for run in in_threads(sums, *x.shape) for block in run])
+
+
+def _fingerprint_of_columns(x: Columns) -> Array:
+    """The same sums with no gathering of rows: a column's blocks are the rows of a matrix."""
+    first_block = next(blocks(*x.shape), slice(0, 1))
+    height = first_block.stop
+    whole_rows = x.shape[0] - x.shape[0] % height
+    sums = np.zeros((-(-x.shape[0] // height), x.shape[1]))
+    with np.errstate(invalid="ignore", over="ignore"):
+        for position, column in enumerate(x.columns):
+            whole_blocks = column[:whole_rows].reshape(-1, height)
+            sums[: len(whole_blocks), position] = np.einsum("ij,j", whole_blocks, _PROBE[:height])
+            rest = column[whole_rows:]
+            sums[len(whole_blocks) :, position] = _PROBE[: len(rest)].dot(rest)
+    return sums

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -13,10 +15,12 @@ _THREADS = 2
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
     """The same items, none of which is None. Each is made while the one before is in use."""
+    next_item = partial(next, items, None)
+    context = copy_context()  # which says where warnings go
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(lambda: next(items, None))
+        coming = pool.submit(context.run, next_item)
         while (item := coming.result()) is not None:
-            coming = pool.submit(lambda: next(items, None))
+            coming = pool.submit(context.run, next_item)
             yield item
 
 

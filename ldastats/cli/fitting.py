@@ -18,6 +18,7 @@ from ldastats._data.formula import Plan
 from ldastats._data.intake import MissingPolicy, missing_policy
 from ldastats._data.sample import Source
 from ldastats._data.schema import Schema
+from ldastats._io.ahead import one_ahead
 from ldastats._io.files.data_file import DataFile
 from ldastats._io.files.typing_rules import types_for_fitting
 from ldastats._messages import listing, warn
@@ -195,7 +196,7 @@ def _read_file(
         passes = count(2)  # the survey was the first
 
         def parts() -> Iterator[tuple[None, pd.DataFrame, str | None]]:
-            for frame in _with_progress(frames(), next(passes)):
+            for frame in _with_progress(one_ahead(frames()), next(passes)):
                 yield None, frame, args.weights
 
         missing = _missing_policy(args)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._data.design import Design
+from ldastats._data.frames import complete_rows
 from ldastats._data.reading import Reading
 from ldastats._io.files.data_file import DataFile, spelt_columns
 from ldastats._io.files.typing_rules import types_for_copying, types_for_scoring
@@ -60,7 +61,7 @@ class _Tally:
     unscored: int = 0
 
     def add(self, frame: pd.DataFrame, predictions: pd.DataFrame) -> None:
-        is_incomplete = frame.isna().to_numpy().any(axis=1)
+        is_incomplete = ~complete_rows(frame)
         is_unscored = predictions["used"].isna() if "used" in predictions else is_incomplete
         self.rows += len(frame)
         self.incomplete += int(is_incomplete.sum())

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from ldastats._data.columns import missing_columns
+from ldastats._data.frames import gaps_in, rows_without
 from ldastats._io.files.cells import Marks, distinct_cells, is_native, spread, without_marks
 from ldastats._io.files.column_types import ColumnType
 from ldastats._io.files.kept_parts import KeptParts, PartsOnDisk
@@ -150,15 +151,15 @@ class DataFile:
             rows += len(frame)
             stored = dict(frame.items())
             columns = {name: self.unmarked(stored[name], marks[name]) for name in marks}
-            present = {name: ~pd.isna(column.array) for name, column in columns.items()}
-            complete = reduce(np.logical_and, present.values(), np.ones(len(frame), bool))
+            gaps = {name: gaps_in(column) for name, column in columns.items()}
+            complete = rows_without(gaps.values(), len(frame))
             complete_rows += int(complete.sum())
             for name, column in columns.items():
                 has_labels = name in labelled or name in self.table.value_labels
                 style = self.table.number_style
-                surveys[name].add(column, present[name], complete, style, has_labels)
-                if name in labelled and not self.table.is_typed:
-                    lost = stored[name][~present[name]].dropna().unique()
+                surveys[name].add(column, gaps[name], complete, style, has_labels)
+                if name in labelled and not self.table.is_typed and gaps[name] is not None:
+                    lost = stored[name][column.isna()].dropna().unique()
                     surveys[name].marks_seen.update(str(cell).strip() for cell in lost)
                 if self.table.is_typed and isinstance(stored[name].dtype, pd.CategoricalDtype):
                     surveys[name].categories = stored[name].dtype
@@ -201,10 +202,7 @@ def spelt_columns(types: Mapping[str, ColumnType]) -> set[str]:
 
 def _complete_rows(columns: Iterable[pd.Series], rows: int) -> np.ndarray:
     """Which rows have no gap in these columns."""
-    complete = np.ones(rows, bool)
-    for column in columns:
-        complete &= ~pd.isna(column.array)
-    return complete
+    return rows_without(map(gaps_in, columns), rows)
 
 
 def _read_table(source: Source) -> Table:

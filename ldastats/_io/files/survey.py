@@ -53,20 +53,21 @@ class ColumnSurvey:
     def add(
         self,
         column: pd.Series,
-        is_present: np.ndarray,
+        gaps: np.ndarray | None,
         complete: np.ndarray,
         style: NumberStyle,
         has_labels: bool,
     ) -> None:
         """Take in one part, which has had its marks made missing."""
-        self.is_empty &= not is_present.any()
+        has_values = len(column) > 0 and (gaps is None or not gaps.all())
+        self.is_empty &= not has_values
         if self.is_all_ones and len(column):
-            self.is_all_ones = bool(is_present.all()) and _is_all_ones(column)
+            self.is_all_ones = gaps is None and _is_all_ones(column)
         if is_native(column):
-            if (is_present & complete).any():
+            if complete.any():
                 self.kinds.add(_NATIVE_KINDS.get(column.dtype.kind, "other"))
             if not has_labels:
-                self.is_counted &= not is_present.any()
+                self.is_counted &= not has_values
                 return
         places, cells = distinct_cells(column)
         counts = np.bincount(places[complete], minlength=len(cells))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
 
 import pandas as pd
 from pandas.io.common import get_handle
@@ -128,7 +127,6 @@ class TextTable(UntypedTable):
             sep=self._delimiter,
             header=None,
             names=places,
-            skiprows=self._lines_above,
             skip_blank_lines=False,
             skipinitialspace=self.is_padded,
             decimal=self.number_style.decimal,
@@ -138,30 +136,28 @@ class TextTable(UntypedTable):
             dtype=dict.fromkeys(as_text, object),
             low_memory=False,  # or pandas would guess types anew every few thousand rows
         )
-        given = 0
+        if rows is None:
+            yield self._parse_whole(partial(read_csv, skiprows=self._lines_above))
+            return
+        # Skipping any line slows pandas on every other, so a header is read and thrown away.
+        header_rows = 0 if self._header is None else 1
+        skipped = self._lines_above - header_rows
+        with read_csv(self.source.readable(), skiprows=skipped, chunksize=rows) as frames:
+            if header_rows:
+                frames.get_chunk(header_rows)
+            yield from one_ahead(frames)
+
+    def _parse_whole(self, read_csv: Callable[..., pd.DataFrame]) -> pd.DataFrame:
+        """Every row. Told the types, pandas reads a long file in blocks, several times faster."""
         if self.source.size > _LONG_BYTES and len(self._sample) > _FEWEST_SAMPLE_ROWS:
-            # Told the types, pandas reads a long file in blocks, several times faster.
             first_rows = read_csv(self.source.readable(), nrows=len(self._sample))
             types = {
                 place: float if column.dtype.kind in "iuf" and column.notna().any() else object
                 for place, column in first_rows.items()
             }
             with suppress(ValueError):  # text further down a column that began with numbers
-                for frame in self._frames(partial(read_csv, dtype=types, low_memory=True), rows):
-                    given += 1
-                    yield frame
-                return
-        yield from islice(self._frames(read_csv, rows), given, None)
-
-    def _frames(
-        self, read_csv: Callable[..., pd.DataFrame], rows: int | None
-    ) -> Iterator[pd.DataFrame]:
-        """One reading of the file, whole or so many rows at a time."""
-        if rows is None:
-            yield read_csv(self.source.readable())
-            return
-        with read_csv(self.source.readable(), chunksize=rows) as frames:
-            yield from one_ahead(frames)
+                return read_csv(self.source.readable(), dtype=types, low_memory=True)
+        return read_csv(self.source.readable())
 
     def _check_width(self, frame: pd.DataFrame, line: int) -> None:
         """Refuse a row that fills the spare column, or whose excess pandas takes as an index."""
