@@ -1,8 +1,8 @@
 """Delimited text. Its first lines give the layout, and pandas reads the cells."""
 
 import re
+import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 
 import pandas as pd
@@ -148,15 +148,19 @@ class TextTable(UntypedTable):
             yield from one_ahead(frames)
 
     def _parse_whole(self, read_csv: Callable[..., pd.DataFrame]) -> pd.DataFrame:
-        """Every row. Told the types, pandas reads a long file in blocks, several times faster."""
+        """Every row. pandas reads a long file several times faster in blocks, each typed alone."""
         if self.source.size > _LONG_BYTES and len(self._sample) > _FEWEST_SAMPLE_ROWS:
             first_rows = read_csv(self.source.readable(), nrows=len(self._sample))
-            types = {
-                place: float if column.dtype.kind in "iuf" and column.notna().any() else object
+            is_numeric = {
+                place: column.dtype.kind in "iuf" and column.notna().any()
                 for place, column in first_rows.items()
             }
-            with suppress(ValueError):  # text further down a column that began with numbers
-                return read_csv(self.source.readable(), dtype=types, low_memory=True)
+            as_text = {place: object for place, marked in is_numeric.items() if not marked}
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                frame = read_csv(self.source.readable(), dtype=as_text, low_memory=True)
+            # Text further down a column that began with numbers leaves blocks of both.
+            if all(frame[place].dtype.kind in "iuf" for place in frame if place not in as_text):
+                return frame
         return read_csv(self.source.readable())
 
     def _check_width(self, frame: pd.DataFrame, line: int) -> None:
