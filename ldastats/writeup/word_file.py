@@ -27,6 +27,9 @@ def write(document: Document, path: PathLike) -> None:
         word.add_grid(file, grid, label)
     for label, picture in document.figures.items():
         word.add_label(file, label, picture.title)
+        # LibreOffice may otherwise leave the label at the foot of the page before.
+        label_paragraph = file.paragraphs[-2]
+        label_paragraph.paragraph_format.page_break_before = True
         word.add_picture(file, picture.png, picture.title)
         word.add_paragraph(file, picture.note, word.NOTE_STYLE)
     word.save_document(file, path)
