@@ -20,9 +20,8 @@ _DECREMENT = 1e-14  # about twice the log-likelihood still to be gained
 _NEARLY_DONE = 1e-9
 _STALLED_STEPS = 4
 _HALVINGS = 40
-_LEAST_LOG = (
-    -200
-)  # a product of smaller probabilities is subnormal, and arithmetic on those is slow
+# A product of smaller probabilities is subnormal, and arithmetic on those is slow.
+_LEAST_LOG = -200
 _LEAST_CURVATURE = 1e-4
 _THREADED_COEFFICIENTS = 1000
 _MANY_CLASSES = 50

@@ -55,13 +55,6 @@ class Deal(NamedTuple):
     split: Split
 
 
-def rows_to_split(training: Training, purpose: str) -> Sample:
-    """The rows that are dealt. A weighted row is repeated, unless its group keeps it together."""
-    if training.schema.grouping is not None:
-        return training.source.sample(purpose)
-    return repeated_rows(training, purpose)
-
-
 def repeated_rows(training: Training, purpose: str) -> Sample:
     """Each row as often as its weight says, for work that is done again for every copy."""
     check_whole_weights(training, purpose)

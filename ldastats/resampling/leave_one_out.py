@@ -18,7 +18,7 @@ from ldastats.fitting import prediction
 from ldastats.fitting.capabilities import LeavingOut, need
 from ldastats.fitting.procedure import FitRecord, on_columns
 from ldastats.fitting.selection import SELECTION_HELD_FIXED, Selection, from_priors
-from ldastats.fitting.splits import each_group, each_row, rows_to_split
+from ldastats.fitting.splits import each_group, each_row, repeated_rows
 from ldastats.fitting.training import Training, check_whole_weights
 from ldastats.inference.evaluation import Evaluation, known_scores
 from ldastats.resampling.held_out import caveats, held_out_scores
@@ -112,8 +112,12 @@ def from_statistics(record: FitRecord, most_refits: float, *, select_again: bool
 def _by_replaying(record: FitRecord, n_jobs: int | None) -> Evaluation:
     title = title_of(record)
     candidates = record.candidates
-    sample = rows_to_split(candidates, title)
-    split = each_row(sample) if sample.groups is None else each_group(sample, candidates.classes)
+    if candidates.schema.grouping is None:
+        sample = repeated_rows(candidates, title)
+        split = each_row(sample)
+    else:
+        sample = candidates.source.sample(title)
+        split = each_group(sample, candidates.classes)
     scores, notes = held_out_scores(record.procedure, candidates, sample, split, n_jobs)
     score = known_scores(scores)
     return prediction.evaluation(record, title, sample, score, notes=caveats(record, notes))
