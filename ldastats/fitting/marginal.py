@@ -3,9 +3,11 @@
 A Gaussian's marginal keeps the means, variances and covariances of the columns that are present.
 """
 
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -15,8 +17,8 @@ from ldastats._core.rows import Array
 from ldastats._data.containers import TableLike, as_frame, has_names
 from ldastats._data.design import Design
 from ldastats._data.sample import Source
-from ldastats._messages import listing, plural, warn
-from ldastats.exceptions import DataWarning, InputError, Note, Option, UnavailableError
+from ldastats._messages import listing, plural
+from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.fitting.capabilities import Marginal, ScoringRule
 from ldastats.fitting.procedure import FitRecord
 
@@ -73,21 +75,45 @@ def input_frame(design: Design, rows: TableLike) -> pd.DataFrame:
     absent = [name for name in design.inputs if name not in frame.columns]
     if len(absent) in (0, len(design.inputs)):
         return design.frame(rows)
-    warn_of_slips(absent, [name for name in frame.columns if name not in design.layout])
+    refuse_slips(absent, [name for name in frame.columns if name not in design.layout])
     return frame.reindex(columns=list(design.inputs))
 
 
-def warn_of_slips(absent: Sequence[str], unused: Sequence[str]) -> None:
-    """Warn of an absent measurement that may be there under a misspelt name."""
-    spellings = {name.casefold().strip(): name for name in unused}
+def refuse_slips(absent: Sequence[str], unused: Sequence[str]) -> None:
+    """Refuse to do without a measurement that may be there under another spelling."""
     for name in absent:
-        for alike in get_close_matches(name.casefold().strip(), spellings, 1, _ALIKE):
-            warn(
-                DataWarning,
-                f"The data have no column {name!r}, so it counts as missing.",
-                f"If {spellings[alike]!r} is that measurement, rename it.",
-                column=name,
-            )
+        for other in unused:
+            if _may_be_one_name(name, other):
+                raise InputError(
+                    f"The data have no column {name!r}, but have {other!r}, which the model does "
+                    "not use.",
+                    f"If that is the measurement, rename it {name!r}. If not, add an empty "
+                    f"column {name!r}.",
+                    column=name,
+                )
+
+
+warn_of_slips = refuse_slips
+
+
+def _may_be_one_name(name: str, other: str) -> bool:
+    """Whether they differ only in case, punctuation, a unit at the end, or a letter or two."""
+    ours, theirs = _words(name), _words(other)
+    our_numbers, their_numbers = (
+        [int(word) for word in words if word.isdecimal()] for words in (ours, theirs)
+    )
+    if our_numbers and their_numbers and our_numbers[0] != their_numbers[0]:
+        return False  # length1 and length2 are two measurements
+    shared = min(len(ours), len(theirs))
+    if shared and ours[:shared] == theirs[:shared]:
+        return True
+    return SequenceMatcher(None, "".join(ours), "".join(theirs)).ratio() >= _ALIKE
+
+
+def _words(name: str) -> list[str]:
+    """The runs of letters and of digits in a name, without case or leading zeros."""
+    words = re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFKC", name).casefold())
+    return [word.lstrip("0") or "0" for word in words]
 
 
 def _inputs_of_predictors(design: Design) -> list[set[str]]:

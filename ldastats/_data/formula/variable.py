@@ -66,6 +66,12 @@ class Variable:
         calls = (node for node in tree.walk(self.expression) if isinstance(node, Call))
         return any(map(_learns, calls))
 
+    @property
+    def learns_by_own_python(self) -> bool:
+        """Whether it has a stateful transform of the user's own, which may learn anything."""
+        calls = (node for node in tree.walk(self.expression) if isinstance(node, Call))
+        return any(own_python.STATE in dict(call.keywords) for call in calls)
+
     def learn(
         self, frame: pd.DataFrame, weights: Array | None, context: Context
     ) -> tuple["Variable", Value]:
@@ -170,6 +176,23 @@ class Variable:
                 if not _agree(whole[[row]], alone):
                     return False
         return True
+
+    def learns_from_outside(self, frame: pd.DataFrame, context: Context) -> bool:
+        """Whether it pairs the rows with values of the caller's, such as a list of their classes.
+
+        If so, it learns something else from the same rows in another order.
+        """
+        if not self.learns_by_own_python:
+            return False
+        rows = frame[list(self.inputs)].dropna().infer_objects()
+        order = np.random.default_rng(0).permutation(len(rows))
+        with collected_warnings():
+            usual = _cells(self.learn(rows, None, context)[1])
+            shuffled = _cells(self.learn(rows.iloc[order].set_axis(rows.index), None, context)[1])
+        if usual.dtype.kind == "f" and usual.shape == shuffled.shape:
+            # Sums in another order round differently.
+            return not np.allclose(usual[order], shuffled, 0, 1e-6 * np.abs(usual).max())
+        return not _agree(usual[order], shuffled)
 
     def depends_on_other_rows(self, remedy: str) -> InputError:
         """The error for a variable that is not rowwise."""
