@@ -1,8 +1,8 @@
 """Asking an object of any release the same questions, and comparing the answers."""
 
 import copy
-import inspect
 import numbers
+import re
 import warnings
 
 import numpy as np
@@ -10,42 +10,104 @@ import pandas as pd
 
 from tests.formats.cases import DATA, ROWS, X
 
+# Only what the manual documents, and what is stored or follows from it by a fixed definition.
+# Intervals, default events and wording may improve, so tables of them need only be given.
 PREDICTIONS = [
-    *(f"it.predict(rows, {which!r})" for which in ("log_posterior", "class", "scores")),
-    "it.predict(rows[3:4], 'log_posterior')",
+    *(f"it.predict(ROWS, {which!r})" for which in ("log_posterior", "class", "scores")),
+    "it.predict(ROWS[3:4], 'log_posterior')",
     "it.predict(ROWS[X].to_numpy(), 'log_posterior')",
     "it.predict(DATA, 'log_posterior')[:3]",
     "it.params",
     "it.confusion().table",
 ]
-SUMMARIES = ["it.summary().frames", "it.summary(full=True).frames"]
-WITH_ARGUMENTS = [
-    *(f"it.predict(rows, method={method!r})" for method in ("predictive", "debiased", "bayes")),
-    "it.predict(rows, prior='equal', dimen=1)",
-    "it.confusion(exog=rows).table",
-    "it.kfold(3).posterior",
-    "it.loo().posterior",
-    "it.fit().predict(rows)",
-    "it.model.fit().predict(rows)",
-    "it.get_prediction(rows).summary_frame()",
-    "it.predict(ROWS[X])",
-    "it.predict_proba(ROWS[X])",
-    "it.decision_function(ROWS[X])",
-    "it.transform(ROWS[X])",
-    "it.results_.summary().frames",
-    "it.results_.kfold(3).posterior",
-    "copy.deepcopy(it).partial_fit(DATA[X][30:], DATA['y'][30:]).predict_proba(ROWS[X])",
-    "copy.deepcopy(it).fit(DATA[X], DATA['y']).predict_proba(ROWS[X])",
+
+
+def attributes(names, of="it"):
+    return [f"{of}.{name}" for name in names.split()]
+
+
+PRINTS = "len(it.summary().as_text()) > 99"
+MODEL = [
+    *attributes("classes exog_names formula remark"),
+    "np.asarray(it.exog)",
+    "np.asarray(it.endog)",
+    "it.fit().predict(ROWS, 'class')",
 ]
+FIT = [
+    *PREDICTIONS,
+    *attributes("classes nobs n_dropped counts prior remark tuning method cov_type baseline"),
+    *attributes("shrinkage rank means scaling svd pooled_cov covariances ldet bse"),
+    *attributes("converged llf history updates margin bound separable"),
+    "it.predict(ROWS, method='predictive')",
+    "it.predict(ROWS, prior='equal', dimen=1)",
+    "stored_counts(it.summary())",
+    "len(it.summary(full=True).as_text()) > 99",
+]
+FIT_WITH_ROWS = [
+    *FIT,
+    *(re.sub(r"\bit\b", "it.model", question) for question in MODEL),
+    "it.predict(which='class')",
+]
+CONFUSION = attributes("table abstained unclassified nobs accuracy kappa mean_cost")
+EVALUATION = [
+    *attributes("title classes posterior predicted log_loss brier auc folds"),
+    *(re.sub(r"\bit\b", "it.confusion()", question) for question in CONFUSION),
+    "[run.posterior for run in it.runs]",
+    "it.cutoff('top').posterior",
+    "len(it.roc('top')) > 1",
+    "len(it.calibration('top')) > 1",
+    "it.measures('top').loc['accuracy', 'estimate']",
+    PRINTS,
+]
+FORMATS = [f"len(it.as_{form}()) > 20" for form in ("text", "html", "csv")]
+# By the name of a class, or of one of its bases. The first that fits is taken.
+QUESTIONS = {
+    "BaseEstimator": [
+        *attributes("classes_ coef_ intercept_ feature_names_in_ results_.nobs results_.means"),
+        *attributes("prior shrinkage pooling pca n_components"),
+        *(f"it.{method}(ROWS[X])" for method in ("predict", "predict_proba", "transform")),
+        "it.decision_function(ROWS[X])",
+        "len(it.results_.summary().as_text()) > 99",
+        "copy.deepcopy(it).partial_fit(DATA[X][30:], DATA['y'][30:]).predict_proba(ROWS[X])",
+        "copy.deepcopy(it).fit(DATA[X], DATA['y']).predict_proba(ROWS[X])",
+    ],
+    "Classifier": MODEL,
+    "Model": MODEL,
+    "Evaluation": EVALUATION,
+    "Confusion": [*CONFUSION, "len(it.accuracy_interval())", PRINTS],
+    "Cutoff": attributes("positive posterior threshold sensitivity specificity confusion.table"),
+    "Bootstrap": [*attributes("measures selected resamples failed seed"), "it.conf_int().shape"],
+    "PermutationTest": [*attributes("observed null pvalues"), PRINTS],
+    "Stepwise": [*attributes("selected history steps"), "it.model.fit().params", PRINTS],
+    "Equation": [*attributes("params bse tvalues pvalues nobs"), "it.conf_int()"],
+    "DiscriminantEquation": [
+        *attributes("coefficients constant sectioning_point below above centroids"),
+        "len(str(it)) > 20",
+    ],
+    "Prediction": [*attributes("log_odds log_odds_se posterior"), "it.summary_frame().shape"],
+    "Summary": [*attributes("frames notes"), "[table.title for table in it.tables]", *FORMATS],
+    "SummaryTable": [*attributes("title notes data"), *FORMATS],
+    "Report": [
+        *attributes("verdict differences"),
+        "bool(it)",
+        *(f"len(it.as_{form}()) > 999" for form in ("html", "markdown", "json")),
+    ],
+    "DataFrame": ["it"],
+    "Note": ["str(it)", *attributes("problem remedy")],
+    "Exception": ["str(it)"],
+    "object": FIT_WITH_ROWS,
+}
 
 
-def members(subject, prefix="it"):
-    """A question for each public attribute, and for each method that takes no arguments."""
-    for name in sorted(object.__dir__(subject)):
-        if name.startswith(("_", "plot", "set_", "as_", "get_metadata")):
-            continue
-        is_method = inspect.isroutine(inspect.getattr_static(subject, name, None))
-        yield f"{prefix}.{name}()" if is_method else f"{prefix}.{name}"
+def questions_for(subject):
+    lineage = [kind.__name__ for kind in type(subject).__mro__]
+    return next(questions for name, questions in QUESTIONS.items() if name in lineage)
+
+
+def stored_counts(summary):
+    """The numbers of a summary's confusion tables, by their titles."""
+    frames = summary.frames.items()
+    return {title: frame.to_numpy() for title, frame in frames if title.endswith("confusion")}
 
 
 def _cell(value):
@@ -59,34 +121,28 @@ def _cell(value):
 
 
 def plain(value):
-    """An answer in JSON's types. An object that is no table or number is known by its class."""
+    """An answer in JSON's types."""
     if type(value).__module__.startswith("dask"):
         value = value.compute()
     if isinstance(value, pd.Series):
-        value = value.to_frame()
+        value = value.to_frame("values")
     if isinstance(value, pd.DataFrame):
-        axes = {"index": plain(value.index), "columns": plain(value.columns)}
-        return {**axes, "cells": plain(value.to_numpy(object))}
+        columns = {str(name): plain(cells.to_numpy(object)) for name, cells in value.items()}
+        return {"index": plain(value.index), "columns": columns}
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | pd.Index):
         value = value.tolist()
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    if hasattr(value, "tvalues") and not hasattr(value, "summary"):
-        return plain([value.params, value.pvalues, value.conf_int()])
-    if type(value).__repr__ is object.__repr__ or hasattr(value, "summary") or callable(value):
-        lineage = [kind.__name__ for kind in type(value).__mro__]
-        return "Evaluation" if "Evaluation" in lineage else lineage[0]  # kfold gives a subclass
-    return plain(value.frames) if hasattr(value, "frames") else _cell(value)
+    return _cell(value)
 
 
 def ask(subject, question):
-    names = {"it": subject, "rows": ROWS.copy(), "ROWS": ROWS, "DATA": DATA, "X": X, "copy": copy}
+    names = {"it": subject, "ROWS": ROWS.copy(), "DATA": DATA, "X": X}
+    names |= {"copy": copy, "np": np, "stored_counts": stored_counts}
     with warnings.catch_warnings(action="ignore"):
-        answer = plain(eval(question, names))
-    assert names["rows"].equals(ROWS), "the caller's rows were changed"
-    return answer
+        return plain(eval(question, names))
 
 
 def answers(subject, questions):

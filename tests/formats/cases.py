@@ -1,4 +1,7 @@
-"""The fits whose files are kept. This runs under every release, so it uses public names only."""
+"""What is kept from each release. `make.py` runs these under that release, and not under today's.
+
+Kept pickles name the functions in `CONTEXT`, so those must stay here.
+"""
 
 import contextlib
 import datetime
@@ -205,7 +208,6 @@ MODELS = {
     "lda_equal_means": lambda: LDA(list("aabb"), pd.DataFrame({"a": [1, 3, 0, 4]})).fit(),
     "lda_selected": lambda: stepwise().model.fit(),
     "lda_chunks": partial(in_chunks, LDA),
-    "lda_dask": partial(in_dask, LDA),
     "qda": partial(fit, QDA),
     "qda_mle": partial(fit, QDA, method="mle", model={"freq_weights": "k", "prior": "equal"}),
     "qda_pooled": partial(fit, QDA, pooling=0.4, shrinkage=0.2),
@@ -214,7 +216,6 @@ MODELS = {
     "qda_mve": partial(fit, QDA, "y ~ a + b", method="mve"),
     "qda_constant": partial(fit, QDA, "y ~ a + I(0 * c)"),
     "qda_chunks": partial(in_chunks, QDA),
-    "qda_dask": partial(in_dask, QDA),
     "logit": partial(fit, MultinomialLogit, baseline="top"),
     "logit_separated": partial(fit, MultinomialLogit, data=APART),
     "logit_unconverged": partial(fit, MultinomialLogit, maxiter=1),
@@ -236,7 +237,6 @@ FORMULAS = {
         for number, terms in enumerate(formulas)
     },
     "learned_twice": partial(fit, formula="y ~ I(scale(b) * scale(c) + scale(b))"),
-    "not_r_dask": partial(in_dask, LDA, "y ~ pmin(a, b, c)"),
 }
 
 
@@ -290,7 +290,6 @@ OTHERS = {
     "unfitted_qda": lambda: QDA(DATA["y"], DATA[X], freq_weights=DATA["k"]),
     "unfitted_logit": lambda: MultinomialLogit(DATA["y"], DATA[X]),
     "unfitted_chunks": lambda: in_chunks(QDA).model,
-    "unfitted_dask": lambda: in_dask(LDA).model,
     "loaded": loaded,
     "annotated": annotated,
     "stepwise": stepwise,
@@ -308,6 +307,13 @@ OTHERS = {
     "sklearn_partial_lda": partial(partly_fitted, "LDAClassifier"),
     "sklearn_partial_qda": partial(partly_fitted, "QDAClassifier", solved=True),
     "sklearn_one_row": partial(partly_fitted, "LDAClassifier", count=1),
+}
+# These hold objects of Dask and scikit-learn, so their pickles are made afresh for each test.
+WITH_LIBRARIES = {
+    "lda_dask": partial(in_dask, LDA),
+    "qda_dask": partial(in_dask, QDA),
+    "not_r_dask": partial(in_dask, LDA, "y ~ pmin(a, b, c)"),
+    "unfitted_dask": lambda: in_dask(LDA).model,
     "sklearn_pipeline": pipeline,
 }
 
@@ -315,4 +321,123 @@ R_MODELS = {
     "r_lda": "MASS::lda(y ~ a + log(b) + f + poly(c, 2), d, prior = c(0.2, 0.3, 0.5))",
     "r_lda_transforms": "MASS::lda(y ~ scale(a) + I(b^2) + factor(k) + p, d)",
     "r_qda": "MASS::qda(y ~ a + b, d)",
+}
+
+
+def grouped(kind=LDA, data=DATA, **options):
+    return fit(kind, data=data.assign(g=data.index // 6 * 3 + data.index % 3), model=G, **options)
+
+
+def selected(**rule):
+    model = LDA.from_formula("y ~ a + b + c + f", DATA)
+    return model.stepwise("forward", f_enter=1, include=["b"], whole_factors=True, **rule)
+
+
+def without_data():
+    results = fit()
+    results.remove_data()
+    return results
+
+
+def error():
+    try:
+        fit(data=DATA.assign(a=DATA.index % 3))
+    except ldastats.exceptions.InputError as raised:
+        return raised.with_traceback(None)
+
+
+G = {"groups": "g"}
+MODELS_SINCE_2 = {
+    "lda_pca": partial(fit, pca=2, pca_scale=True),
+    "lda_pca_share": partial(fit, pca=0.9, shrinkage=0.2),
+    "lda_pca_wide": partial(fit, formula="y ~ a * b * c", data=DATA[:9], pca=3),
+    "lda_tuned": partial(fit, pca=[1, 2, 3], shrinkage=[0.1, 0.5], seed=3),
+    "lda_tuned_cv": partial(fit, shrinkage="cv"),
+    "lda_groups": grouped,
+    "lda_groups_tuned": partial(grouped, pca="cv"),
+    "lda_selected_f": lambda: selected(max_steps=2).model.fit(),
+    "lda_selected_twice": lambda: selected().model.stepwise("backward", stay=0.01).model.fit(),
+    "qda_pca": partial(fit, QDA, pca=2),
+    "qda_tuned": partial(fit, QDA, shrinkage=[0.1, 0.5]),
+    "qda_wide": partial(fit, QDA, "y ~ a * b * c", DATA[:12], shrinkage=0.5),
+    "qda_groups": partial(grouped, QDA),
+    "logit_groups": partial(grouped, MultinomialLogit),
+    "logit_weights": partial(fit, MultinomialLogit, data=TWO, model={"freq_weights": "k"}),
+    "least_squares_groups": partial(grouped, LeastSquaresClassifier),
+}
+OTHERS_SINCE_2 = {
+    "removed_data": without_data,
+    "unfitted_groups": lambda: grouped().model,
+    "unfitted_selected": lambda: selected().model,
+    "stepwise_f": selected,
+    "stepwise_groups": lambda: grouped().model.stepwise(enter=0.5, stay=0.5),
+    "evaluation_training": lambda: fit(data=TWO, baseline="top").evaluate(),
+    "evaluation_weights": lambda: fit(QDA, model={"freq_weights": "k"}).loo(),
+    "evaluation_groups": lambda: grouped(data=TWO).loo(),
+    "evaluation_selected": lambda: selected().model.fit().loo(),
+    "evaluation_repeats": lambda: fit(data=TWO).kfold(3, repeats=2),
+    "evaluation_kfold_groups": lambda: grouped(MultinomialLogit, TWO).kfold(3),
+    "confusion_costs": lambda: fit().loo().confusion(costs=[[0, 1, 2], [1, 0, 1], [5, 1, 0]]),
+    "confusion_groups": lambda: grouped().loo().confusion(),
+    "confusion_chunks": lambda: in_chunks(LDA).confusion(DATA["y"], DATA[[*X, "f"]]),
+    "cutoff": lambda: fit(data=TWO).loo().cutoff("top", sensitivity=0.8),
+    "roc": lambda: fit(data=TWO).loo().roc("top"),
+    "calibration": lambda: fit(data=TWO).loo().calibration("top", bins=4),
+    "calibration_line": lambda: fit(data=TWO).loo().calibration_line("top"),
+    "measures": lambda: grouped(data=TWO).loo().measures("top"),
+    "diagnostics": lambda: fit(data=TWO).confusion().diagnostics("top"),
+    "comparison": lambda: ldastats.compare([fit(), fit(QDA), fit(MultinomialLogit)], folds=3),
+    "permutation": lambda: fit().permutation_test(19),
+    "permutation_folds": lambda: fit(QDA, pca=2).permutation_test(5, folds=3),
+    "permutation_groups": lambda: grouped().permutation_test(5),
+    "bootstrap": lambda: fit(data=TWO).bootstrap(40),
+    "bootstrap_selected": lambda: selected().model.fit().bootstrap(40),
+    "bootstrap_qda": lambda: grouped(QDA, shrinkage=0.2).bootstrap(40),
+    "equation_logit": lambda: fit(MultinomialLogit).equations()[0],
+    "equation_discriminant": lambda: fit(data=TWO).equation(digits=3),
+    "prediction_logit": lambda: fit(MultinomialLogit).get_prediction(ROWS),
+    "summary_groups": lambda: grouped(pca=[1, 2]).summary(),
+    "summary_logit": lambda: fit(MultinomialLogit, data=APART).summary(full=True),
+    "summary_evaluation": lambda: fit(data=TWO).kfold(3, repeats=2).summary(full=True),
+    "summary_header": lambda: fit().summary().tables[0],
+    "summary_table": lambda: fit().summary().tables[2],
+    "note": lambda: fit(formula="y ~ a + b + I(a + b)").fit_record.fit_notes[0],
+    "error": error,
+    "sklearn_pca": lambda: estimator(pca=2, prior="equal").fit(DATA[X], DATA["y"]),
+    "sklearn_auto": lambda: estimator(shrinkage="auto").fit(DATA[X], DATA["y"]),
+    "sklearn_two": lambda: estimator().fit(TWO[X], TWO["y"]),
+}
+
+RECORDED_FORMULA = "y ~ a + log(b) + f"
+RULE = {"costs": [[0, 1, 2], [1, 0, 1], [5, 1, 0]]}
+
+
+def recorded_fit(**options):
+    return fit(formula=RECORDED_FORMULA, **options)
+
+
+def scorer(method="moment"):
+    """A port that is a plain function, and gives classes by the production rule."""
+    results = recorded_fit(method=method)
+    return lambda rows: results.predict(rows, "class", **RULE)
+
+
+def posteriors(method="moment"):
+    return recorded_fit(method=method).predict
+
+
+# What was recorded, and the arguments of `record`. Another `method` gives a model that must fail.
+REFITS = {
+    "lda_weights": (partial(fit, model={"freq_weights": "k"}), {}),
+    "qda": (partial(fit, QDA), {}),
+    "as_r_17": (partial(fit, formula=f"y ~ {AS_IN_R[17]}"), {}),
+}
+_SAVED = {"r_model": "fit.rds", "exog": DATA[["a", "b", "f", "grade"]]}
+RECORDED = REFITS | {
+    "refit_pca": (lambda method="moment": fit(pca=2 if method == "moment" else 3), {}),
+    "refit_logit": (lambda method="moment": fit(MultinomialLogit, data=DATA[len(method) :]), {}),
+    "saved": (recorded_fit, _SAVED),
+    "saved_with_rows": (recorded_fit, _SAVED | {"include_rows": True}),
+    "function": (posteriors, _SAVED),
+    "function_with_rule": (scorer, _SAVED | RULE | {"include_rows": True}),
 }

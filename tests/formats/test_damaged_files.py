@@ -101,6 +101,7 @@ def no_own_python(monkeypatch):
     monkeypatch.setattr(own_python, "look_up", reached)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", FILES)
 def test_a_mutated_file_is_refused_or_works(version, tmp_path):
     generator = random.Random(version)
@@ -179,6 +180,7 @@ def test_a_file_cannot_name_a_module_to_import(tmp_path):
     assert "this" not in sys.modules
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", FILES)
 def test_no_text_is_evaluated(version, tmp_path, monkeypatch):
     path = tmp_path / "model.json"
