@@ -4,7 +4,7 @@ A note names an option as an `Option`, not as text, so that Python can word it a
 the command line as a flag.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -31,10 +31,10 @@ class Option:
     ----------
     name : str
         The name of the argument in Python.
-    value : str, number or bool, optional
+    value : str, number, bool or mapping, optional
         The value to give it.
     advice : str, optional
-        For an option that only the command line has, what to tell a user of Python.
+        What to tell a user of Python, where it has no such argument.
 
     Notes
     -----
@@ -49,7 +49,7 @@ class Option:
     """
 
     name: str
-    value: str | float | bool | None = None
+    value: str | float | bool | Mapping[Hashable, object] | None = None
     advice: str = ""
 
     def __str__(self) -> str:

@@ -2,7 +2,7 @@
 
 import inspect
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -63,7 +63,9 @@ def fit_model(args: Namespace, *, sets_aside_unlabelled: bool = False) -> Fit:
     """Read the data and fit the model that the flags describe."""
     model_class = _model_class(args.model)
     prior = parse_prior(args.prior)
-    options = _fit_options(args, args.model)
+    options, refused = _fit_options(args, args.model)
+    if refused:
+        raise _does_not_apply(refused[0], [args.model])
     rule = selection.options(args)
     schema, source, unlabelled = _read(args, model_class, sets_aside_unlabelled)
     model = model_class.from_training(model_class.training_of(schema, source, prior))
@@ -78,7 +80,7 @@ def fit_models(args: Namespace) -> tuple[dict[str, Results], list[Note]]:
     """Read the data once, and fit each of --models. The notes say why any is left out."""
     model_classes = {name: _model_class(name) for name in args.models}
     prior = parse_prior(args.prior)
-    options = {name: _fit_options(args, name) for name in model_classes}
+    options, notes = _options_of_each(args)
     first = Namespace(**vars(args), model=args.models[0])
     schema, source, _ = _read(first, model_classes[first.model], sets_aside_unlabelled=False)
     fits = {}
@@ -92,7 +94,7 @@ def fit_models(args: Namespace) -> tuple[dict[str, Results], list[Note]]:
             failures[name] = error
     if not fits:
         raise failures[first.model]
-    notes = [
+    notes += [
         warn(DataWarning, (f"{name} is left out. ", *error.note.problem_parts))
         for name, error in failures.items()
     ]
@@ -104,8 +106,31 @@ def _model_class(name: str) -> type[Classifier]:
     return _registry.commands()[name].model_type
 
 
-def _fit_options(args: Namespace, model: str) -> dict[str, object]:
-    """The arguments of the model's `fit`. A flag that it does not take is refused."""
+def _options_of_each(args: Namespace) -> tuple[dict[str, dict[str, object]], list[Note]]:
+    """The arguments of each of --models. A note names those that do not take a flag."""
+    options = {}
+    without: dict[str, list[str]] = {}
+    for model in args.models:
+        options[model], refused = _fit_options(args, model)
+        for name in refused:
+            without.setdefault(name, []).append(model)
+    notes = []
+    for name, models in without.items():
+        if set(models) == set(options):
+            raise _does_not_apply(name, models)
+        notes.append(Note(f"{flag_of(name)} applies to every model but {listing(models)}."))
+    return options, notes
+
+
+def _does_not_apply(option: str, models: Sequence[str]) -> InputError:
+    """The error for a flag that would have no effect."""
+    return InputError(
+        f"{flag_of(option)} does not apply to --model {' '.join(models)}.", "Leave it out."
+    )
+
+
+def _fit_options(args: Namespace, model: str) -> tuple[dict[str, object], list[str]]:
+    """The arguments of the model's `fit`, and the options given that it does not take."""
     model_class = _model_class(model)
     given = vars(args)
     options = {name: given[name] for name in _FIT_OPTIONS if given.get(name) is not None}
@@ -119,11 +144,7 @@ def _fit_options(args: Namespace, model: str) -> dict[str, object]:
     refused = [name for name in options if name not in accepted]
     if args.stepwise and not hasattr(model_class, "stepwise"):
         refused.append("stepwise")
-    if refused:
-        raise InputError(
-            f"{flag_of(refused[0])} does not apply to --model {model}.", "Leave it out."
-        )
-    return options
+    return {name: value for name, value in options.items() if name in accepted}, refused
 
 
 def _read(
@@ -177,9 +198,7 @@ def _read_file(
         )
     assert plan.response is not None
     if not table.is_typed and not args.no_header:
-        notes += slips.header_of_data(plan.response.inputs, training.survey)
-    if _takes_every_column(args):
-        notes += slips.row_counters(training.survey.first_rows[list(plan.inputs)])
+        slips.header_of_data(plan.response.inputs, training.survey)
     unlabelled = None
     if sets_aside_unlabelled:
         unlabelled = Unlabelled(file, {name: training.types[name] for name in plan.response.inputs})
@@ -210,13 +229,6 @@ def _read_file(
 def _missing_policy(args: Namespace) -> MissingPolicy:
     """What becomes of a training row with a gap. Only a row to be classified is marginalized."""
     return missing_policy("drop" if args.missing == "marginalize" else args.missing)
-
-
-def _takes_every_column(args: Namespace) -> bool:
-    """Whether the predictors are all other columns, so may include one that nobody meant."""
-    if args.formula:
-        return "." in args.formula.replace("~", " ").split()
-    return not args.predictors
 
 
 def _part_rows(args: Namespace, model_class: type[Classifier], file: DataFile) -> int | None:

@@ -206,6 +206,7 @@ def add_model_flags(
     if several:
         group.add_argument(
             "--models",
+            "--model",
             nargs="+",
             choices=models,
             default=_COMPARED,
@@ -243,6 +244,20 @@ def add_model_flags(
         help="the class that log-odds are against (default: the first)",
     )
     return group
+
+
+def add_fitting_flags(group: _ActionsContainer) -> None:
+    """The options of a fit that MASS does not have."""
+    group.add_argument(
+        "--shrinkage",
+        metavar="S",
+        help="from 0 to 1; auto for Ledoit and Wolf's; cv or 0.1,0.5 to tune",
+    )
+    group.add_argument("--pooling", type=float, help="from 0 (QDA) to 1 (LDA)")
+    group.add_argument("--maxiter", type=whole_number, metavar="N", help="the logit's most steps")
+    group.add_argument(
+        "--max-updates", type=whole_number, metavar="N", help="the perceptron's most updates"
+    )
 
 
 def add_file_flags(parser: ArgumentParser) -> None:

@@ -148,9 +148,6 @@ def scored_parts(
     if not tally.rows:
         raise InputError(f"{file.source.name} has no rows to score.")
     _warn_of_gaps(tally, results, scoring.missing)
-    if "typicality" in scoring.which or scoring.min_typicality is not None:
-        for note in typicality.caveats(results.fit_record):
-            warn_of(InferenceWarning, note)
 
 
 def _inputs_present(inputs: ModelInputs, design: Design, file: DataFile) -> ModelInputs:
@@ -160,8 +157,8 @@ def _inputs_present(inputs: ModelInputs, design: Design, file: DataFile) -> Mode
     # Without a header, a column that is gone has shifted the others, and nothing says which.
     if len(absent) in (0, len(inputs.kinds)) or file.source.options.no_header:
         return inputs
+    marginal.refuse_slips(absent, [name for name in names if name not in design.layout])
     warn(DataWarning, f"{file.source.name} has no {listing(absent)}, so no row's score uses that.")
-    marginal.warn_of_slips(absent, [name for name in names if name not in design.layout])
     kinds = {name: kind for name, kind in inputs.kinds.items() if name in names}
     return ModelInputs(kinds, inputs.levels)
 

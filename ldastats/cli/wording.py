@@ -1,5 +1,9 @@
 """The library's notes, with their options spelt as flags."""
 
+import re
+import shlex
+from collections.abc import Mapping
+
 from ldastats.exceptions import Note, Option
 
 _FLAGS = {
@@ -7,6 +11,7 @@ _FLAGS = {
     "baseline": "--baseline",
     "bootstrap": "--bootstrap",
     "categorical": "--categorical",
+    "chunk_rows": "--chunk-rows",
     "contrasts": "--contrasts",
     "costs": "--cost",
     "cov_type": "--cov-type",
@@ -33,9 +38,11 @@ _FLAGS = {
     "method": "--method",
     "min_typicality": "--min-typicality",
     "missing": "--missing",
+    "model": "--model",
     "n_jobs": "--jobs",
     "na": "--na",
     "name": "--example",
+    "not_na": "--not-na",
     "notes": "--notes",
     "nu": "--nu",
     "numeric": "--numeric",
@@ -46,6 +53,7 @@ _FLAGS = {
     "positive": "--positive",
     "predictors": "--predictors",
     "prior": "--prior",
+    "probe": "--no-probe",
     "r_model": "--r-model",
     "r_object": "--r-object",
     "r_predict": "--r-predict",
@@ -66,8 +74,14 @@ _FLAGS = {
     "which": "--which",
 }
 
-# In Python these are methods, and their advice is the call, which the flag replaces.
-_METHODS = ("bootstrap", "kfold", "permutations")
+# In Python these are methods, classes or kinds of data. Their advice names that, and the flag
+# takes its place.
+_IN_PLACE_OF_ADVICE = ("bootstrap", "chunk_rows", "kfold", "model", "permutations")
+
+# What to type where Python calls a method that has a default.
+_USUAL_VALUES = {"bootstrap": 200, "kfold": 10, "permutations": 999}
+
+_NEGATIVE_NUMBER = re.compile(r"-\d*\.?\d+")
 
 
 def with_flags(message: str) -> str:
@@ -80,8 +94,20 @@ def as_flag(option: Option) -> str:
     flag = _FLAGS.get(option.name)
     if flag is None:
         return str(option)
-    if option.value is not None and option.value is not True:
-        flag = f"{flag} {option.value}"
-    if option.advice and option.name not in _METHODS:
+    value = option.value
+    if value is None and option.advice:
+        value = _USUAL_VALUES.get(option.name)
+    if isinstance(value, Mapping):
+        flag = _followed_by(flag, [f"{key}={each}" for key, each in value.items()])
+    elif value is not None and not isinstance(value, bool):
+        flag = _followed_by(flag, [str(value)])
+    if option.advice and option.name not in _IN_PLACE_OF_ADVICE:
         return f"{option.advice} with {flag}"
     return flag
+
+
+def _followed_by(flag: str, words: list[str]) -> str:
+    """A flag and its words, quoted for a shell. A word that looks like a flag is joined to it."""
+    if any(word.startswith("-") and not _NEGATIVE_NUMBER.fullmatch(word) for word in words):
+        return " ".join(f"{flag}={shlex.quote(word)}" for word in words)
+    return shlex.join([flag, *words])

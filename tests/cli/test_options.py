@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,7 @@ RENAMED = {
     "folds": "--kfold",
     "freq_weights": "--weights",
     "name": "--example",
+    "probe": "--no-probe",
 }
 
 
@@ -44,16 +46,16 @@ def test_every_named_option_is_a_real_flag_or_keeps_its_python_wording(run):
     for flag, listed in re.findall(r"(--[a-z-]+) \{(.*?)\}", pages):
         choices.setdefault(flag, set()).update(listed.split(","))
     options = set(named_options())
-    assert {option.name for option in options} >= {*RENAMED, "tol", "enter"}
+    assert {option.name for option in options} >= {*RENAMED, "tol", "enter"} - {"probe"}
     assert set(RENAMED.values()) <= flags
     for option in options - {Option("method", "wald")}:  # conf_int's, which no command calls
         flag = RENAMED.get(option.name, "--" + option.name.replace("_", "-"))
         if flag not in flags:
             assert as_flag(option) == str(option)
-        elif option.value in (None, True):
+        elif option.value is None or isinstance(option.value, bool):
             assert as_flag(option) == flag
         else:
-            assert as_flag(option) == f"{flag} {option.value}"
+            assert as_flag(option) == f"{flag} {shlex.quote(str(option.value))}"
             assert flag not in choices or option.value in choices[flag]
 
 

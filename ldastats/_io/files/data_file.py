@@ -23,15 +23,13 @@ from ldastats.exceptions import InputError
 _LARGE_BYTES = 200_000_000
 _PART_CELLS = 2_000_000
 _FEWEST_PART_ROWS = 1000
-_FIRST_ROWS = 1000
 
 
 @dataclass(frozen=True)
 class Survey:
-    """Some columns over the whole file, and their first rows as they are stored."""
+    """Some columns over the whole file."""
 
     columns: dict[str, ColumnSurvey]
-    first_rows: pd.DataFrame
     rows: int
     complete_rows: int
 
@@ -141,13 +139,10 @@ class DataFile:
     def _survey(self, marks: Mapping[str, Marks], labelled: Collection[str]) -> Survey:
         """One pass of the survey."""
         surveys = {name: ColumnSurvey() for name in marks}
-        first_parts = []
         rows = 0
         complete_rows = 0
         parts = self.stored_parts(marks, labelled, read_again=True)
         for frame in each_with_progress(parts, "Reading parts"):
-            if rows < _FIRST_ROWS and len(frame):
-                first_parts.append(self._as_stored(frame.head(_FIRST_ROWS - rows)))
             rows += len(frame)
             stored = dict(frame.items())
             columns = {name: self.unmarked(stored[name], marks[name]) for name in marks}
@@ -165,13 +160,7 @@ class DataFile:
                     surveys[name].categories = stored[name].dtype
         if not rows:
             raise self.source.no_rows()
-        return Survey(surveys, pd.concat(first_parts), rows, complete_rows)
-
-    def _as_stored(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A part without the categories that only served to read it, and differ between parts."""
-        if self.table.is_typed:
-            return frame
-        return frame.astype({name: object for name in frame if not is_native(frame[name])})
+        return Survey(surveys, rows, complete_rows)
 
     def parts(self, types: Mapping[str, ColumnType]) -> Iterator[pd.DataFrame]:
         """The values of these columns."""

@@ -17,7 +17,9 @@ def _measure_name(word: str) -> str:
 def add_flags(parser: ArgumentParser) -> None:
     """The flags of `compare`."""
     flags.add_data_flags(parser)
-    flags.add_model_flags(parser, tuple(_registry.commands()), several=True)
+    flags.add_fitting_flags(
+        flags.add_model_flags(parser, tuple(_registry.commands()), several=True)
+    )
     group = parser.add_argument_group("comparison")
     group.add_argument(
         "--measure",
