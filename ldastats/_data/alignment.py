@@ -3,6 +3,7 @@
 Whatever has row labels of its own must have the same ones. Anything else is paired by position.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -93,6 +94,24 @@ def columns_given_as_partners(given: Given, aligned: Aligned) -> list[str]:
         if isinstance(given.partners[option], str)
         or (column.name in frame.columns and frame[column.name].array.equals(column.array))
     ]
+
+
+def check_not_partners(unnamed: Sequence[str], aligned: Aligned) -> None:
+    """Refuse a column that `.` took, though its values were also given as the weights or groups."""
+    for option, partner in aligned.partners.items():
+        for name in unnamed:
+            column = aligned.frame[name]
+            if _are_equal(column.head(), partner.head()) and _are_equal(column, partner):
+                raise InputError(
+                    (f"Column {name!r} has the values of ", Option(option), ", yet `.` takes it."),
+                    ("Pass ", Option(option, name), ", or name it in the formula if it is meant."),
+                    column=name,
+                )
+
+
+def _are_equal(first: pd.Series, second: pd.Series) -> bool:
+    """Whether two columns have the same values, whatever their types."""
+    return pd.Index(first.to_numpy()).equals(pd.Index(second.to_numpy()))
 
 
 def subset_positions(subset: object, frame: pd.DataFrame) -> np.ndarray:

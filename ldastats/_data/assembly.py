@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array, Rows
-from ldastats._data import layout
+from ldastats._data import layout, totals
 from ldastats._data.alignment import Aligned, Given, align
 from ldastats._data.design import Design, as_matrix
 from ldastats._data.doubts import check_level_limit
@@ -15,6 +15,7 @@ from ldastats._data.formula import Plan, Variable
 from ldastats._data.formula.variable import Value
 from ldastats._data.frames import COPIED_CELLS, all_numbers, is_number, names_index, numeric_rows
 from ldastats._data.groups import Grouping, groups_of
+from ldastats._data.ids import FirstRows
 from ldastats._data.intake import (
     Batch,
     MissingPolicy,
@@ -105,7 +106,7 @@ def _learn(plan: Plan, batch: Batch, aligned: Aligned) -> tuple[Plan, list[Value
 
 def prepare(aligned: Aligned, missing: MissingPolicy, plan: Plan | None) -> tuple[Schema, Sample]:
     """Check and encode training data that are in memory."""
-    batch = usable_rows(aligned, missing, plan)
+    batch = usable = usable_rows(aligned, missing, plan)
     if not len(batch.frame):
         given = aligned.frame[batch.frame.columns]
         raise no_rows(len(batch.dropped), given.columns[given.isna().all()])
@@ -146,6 +147,9 @@ def prepare(aligned: Aligned, missing: MissingPolicy, plan: Plan | None) -> tupl
         plan.notes if plan else (),
     )
     sample = _training_sample(design, batch, values, codes, len(classes.labels), raw)
+    totals.check_in_memory(aligned, usable)
+    if first_rows := FirstRows.of(usable, plan):
+        first_rows.check()
     if batch.groups is None:
         return schema, sample
     groups = groups_of(batch.groups)
@@ -197,4 +201,5 @@ def labelled(schema: Schema, given: Given) -> Sample:
     x = design.matrix(batch.frame[list(design.inputs)])
     if len(index):
         check_finite(x, fingerprint(x), design.names, index)
-    return Sample(x, codes, len(schema.classes), index, batch.weights, None, batch.dropped)
+    sample = Sample(x, codes, len(schema.classes), index, batch.weights, None, batch.dropped)
+    return sample if batch.groups is None else replace(sample, groups=groups_of(batch.groups))

@@ -21,11 +21,13 @@ from ldastats._data.alignment import Given, align
 from ldastats._data.design import Design
 from ldastats._data.doubts import check_class_limit, check_level_limit
 from ldastats._data.formula import Plan, Variable
+from ldastats._data.ids import FirstRows
 from ldastats._data.intake import Attrition, Batch, MissingPolicy, check_finite, usable_rows
 from ldastats._data.layout import Shape, factors_among
 from ldastats._data.levels import Levels, locate
-from ldastats._data.sample import IN_MEMORY, Reread, Sample, fingerprint
+from ldastats._data.sample import IN_MEMORY, WHOLE_TABLE, Reread, Sample, fingerprint
 from ldastats._data.schema import Schema, describe, no_predictors, no_rows
+from ldastats._data.totals import Totals
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, LDAStatsError, Note, Option, UnavailableError
 
@@ -142,22 +144,41 @@ def _coding(source: Design, target: Design) -> sparse.csr_array:
 
 @dataclass(frozen=True)
 class Tally:
-    """Statistics so far, if any row was usable, and a count of the rows that were not."""
+    """Statistics so far, if any row was usable, and a count of the rows that were not.
+
+    `first_rows` and `totals` hold a few of the rows, in which `finish` looks for ids and totals.
+    """
 
     statistics: Statistics | None = None
     attrition: Attrition = field(default_factory=Attrition)
+    first_rows: FirstRows | None = None
+    totals: Totals | None = None
 
     def merge(self, other: "Tally") -> "Tally":
         """The tally of both sets of rows together."""
-        ours, theirs = self.statistics, other.statistics
-        statistics = ours.merge(theirs) if ours and theirs else ours or theirs
-        return Tally(statistics, self.attrition.merge(other.attrition))
+        attrition = self.attrition.merge(other.attrition)
+        if self.statistics is None or other.statistics is None:
+            return replace(self if self.statistics else other, attrition=attrition)
+        return Tally(
+            self.statistics.merge(other.statistics),
+            attrition,
+            self.first_rows and other.first_rows and self.first_rows.merge(other.first_rows),
+            self.totals and other.totals and self.totals.merge(other.totals),
+        )
 
 
 def tally(
-    chunk: Sequence[object], missing: MissingPolicy, by_class: bool, plan: Plan | None = None
+    chunk: Sequence[object],
+    missing: MissingPolicy,
+    by_class: bool,
+    plan: Plan | None = None,
+    *,
+    keeps_rows: bool = False,
 ) -> Tally:
-    """Summarise one (endog, exog) or (endog, exog, freq_weights)."""
+    """Summarise one (endog, exog) or (endog, exog, freq_weights).
+
+    Only with `keeps_rows` does the tally hold the few rows that show ids and totals.
+    """
     aligned = align(Given(*chunk))  # type: ignore[arg-type]
     batch = usable_rows(aligned, missing, plan)
     if not len(batch.frame):
@@ -179,7 +200,9 @@ def tally(
         moments=accumulate(x, codes, len(classes.labels), batch.weights, by_class),
         by_class=by_class,
     )
-    return Tally(statistics, batch.attrition)
+    if not keeps_rows:
+        return Tally(statistics, batch.attrition)
+    return Tally(statistics, batch.attrition, FirstRows.of(batch, plan), Totals.of(aligned, batch))
 
 
 def _saturated_rows(batch: Batch, plan: Plan) -> tuple[Plan, tuple[Shape, ...], Rows]:
@@ -206,7 +229,7 @@ def _check_streamable(variable: Variable, plan: Plan, frame: pd.DataFrame) -> No
     if variable.learns or not variable.is_rowwise(frame, plan.context):
         raise UnavailableError(
             f"The formula's {variable.name} needs every row at once, and these data come in parts.",
-            "Compute that column first, or fit in memory.",
+            ("Compute that column first, or fit the model with ", WHOLE_TABLE, "."),
             column=variable.inputs[0],
         )
 
@@ -229,7 +252,7 @@ def read_once(
                 "Give them to all, or to none.",
             )
         try:
-            total = total.merge(tally(chunk, missing, by_class, plan))
+            total = total.merge(tally(chunk, missing, by_class, plan, keeps_rows=True))
         except LDAStatsError as error:
             raise type(error)(error.note.after(f"In chunk {number}:")) from None
     return total
@@ -262,6 +285,8 @@ def finish(total: Tally, missing: MissingPolicy) -> tuple[Schema, Moments]:
         total.attrition,
         plan.notes,
     )
+    for rows in filter(None, (total.totals, total.first_rows)):
+        rows.check()
     return schema, moments
 
 

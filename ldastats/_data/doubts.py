@@ -1,4 +1,4 @@
-"""Refusing categories that cannot be meant, and warning of those that are doubtful."""
+"""Refusing categories that are probably not meant, unless the user has declared them."""
 
 import re
 import unicodedata
@@ -6,13 +6,21 @@ from collections import Counter
 
 from ldastats._core.limits import MAX_CLASSES, MAX_LEVELS
 from ldastats._data.containers import Label
-from ldastats._data.levels import DECLARE_CATEGORICAL, LEAVE_OUT, NUMBER_LIKE, Levels, as_value
+from ldastats._data.levels import (
+    DECLARE_CATEGORICAL,
+    LEAVE_OUT,
+    NUMBER_LIKE,
+    Levels,
+    as_value,
+    mark_missing,
+)
 from ldastats._messages import listing, warn
 from ldastats.exceptions import DataWarning, InputError, Note, Option, Text
 
 _MANY_CLASSES = 20
 _MANY_LEVELS = 50
 _LONGEST_NUMBER = 15
+_IF_MEANT = (" If the column is meant as it is, ", DECLARE_CATEGORICAL, ".")
 _DATE = re.compile(r"\s*\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T]\d.*)?")
 
 
@@ -23,25 +31,28 @@ def _essence(label: Label) -> str:
     return text if len(text) > _LONGEST_NUMBER else str(as_value(text))
 
 
-def _doubtful_labels(levels: Levels) -> list[Note]:
-    """Warn of blank labels, and of those that are nearly alike."""
+def _check_labels(levels: Levels) -> list[Note]:
+    """Refuse labels that are blank or nearly alike. Declared ones are kept, with a warning."""
     essences = [(label, _essence(label)) for label in levels.labels]
     tally = Counter(essence for _, essence in essences)
     alike = [label for label, essence in essences if tally[essence] > 1]
     blank = [label for label, essence in essences if not essence]
-    notes = []
+    doubts: dict[str, tuple[str | Option, ...]] = {}
+    if blank:
+        problem = f"In {levels.name!r}, the label {listing(blank)} is blank."
+        doubts[problem] = ("If such cells have no value, ", mark_missing(blank[0]), ".")
     if alike:
         problem = (
-            f"In {levels.name!r}, {listing(alike)} differ only in case or spaces, or as slightly. "
-            "They are kept apart."
+            f"In {levels.name!r}, {listing(alike)} differ only in case or spaces, or as slightly."
         )
-        remedy = "If they are the same, spell them the same."
-        notes.append(warn(DataWarning, problem, remedy, column=levels.name))
-    if blank:
-        problem = f"In {levels.name!r}, {listing(blank)} is kept as a label."
-        remedy = "If it marks a missing value, replace it with None."
-        notes.append(warn(DataWarning, problem, remedy, column=levels.name))
-    return notes
+        doubts[problem] = ("If they are the same, spell them the same.",)
+    if doubts and not levels.declared:
+        problem, remedy = next(iter(doubts.items()))
+        raise InputError(problem, (*remedy, *_IF_MEANT), column=levels.name)
+    return [
+        warn(DataWarning, f"{problem} Each declared label is kept as it is.", column=levels.name)
+        for problem in doubts
+    ]
 
 
 def check_class_limit(levels: Levels) -> None:
@@ -77,15 +88,15 @@ def check_classes(levels: Levels, weighted: bool) -> list[Note]:
     mostly_distinct = not weighted and classes > rows / 2 and (many or classes == rows > 4)
     if (many and fractional) or mostly_distinct:
         raise _not_classes(used)
-    notes = _doubtful_labels(used)
+    notes = _check_labels(used)
     counted = not used.declared and all(isinstance(label, int) for label in used.labels)
     if counted and many and used.counts.min() < min(5, used.counts.max() / 3):
-        problem = (
-            f"The response {levels.name!r} has {classes:,} different numbers, some of them rare, "
-            "and each became a class."
+        raise InputError(
+            f"The response {levels.name!r} has {classes:,} different numbers, some of them rare. "
+            "It looks like a measurement.",
+            ("If it is one, cut it into classes.", *_IF_MEANT),
+            column=levels.name,
         )
-        remedy = ("If it is a measurement, cut it into classes. If not, ", DECLARE_CATEGORICAL, ".")
-        notes.append(warn(DataWarning, problem, remedy, column=levels.name))
     if classes < len(levels.labels):
         empty = [label for label in levels.labels if label not in used.labels]
         problem = f"Classes with no rows are left out: {listing(empty)}."
@@ -122,22 +133,35 @@ def check_levels(levels: Levels) -> list[Note]:
     """Refuse text that should not become dummies, and return notes on what is doubtful."""
     check_level_limit(levels)
     if levels.declared:
-        return _doubtful_labels(levels)
+        return _check_labels(levels)
     count = len(levels.labels)
     rows = levels.counts.sum()
     if count == rows > 5 or count > max(20, rows / 4):
         raise _not_levels(levels)
-    notes = _doubtful_labels(levels)
     texts = [label for label in levels.labels if isinstance(label, str)]
     words = [text for text in texts if not NUMBER_LIKE.fullmatch(text)]
     dates = [text for text in texts if _DATE.fullmatch(text)]
-    problem = f"Text column {levels.name!r} became {count - 1:,} dummies."
-    if count > _MANY_LEVELS or len(dates) > max(count / 2, 2):
-        advice: tuple[str | Option, ...] = ("If it is an id or a date, ", LEAVE_OUT, ".")
-    elif len(texts) - len(words) > count / 2:
-        problem += f" It holds numbers but for {listing(words)}."
-        advice = ("If it is a measurement, correct those cells.",)
-    else:
-        return notes
-    remedy = (*advice, " If dummies are meant, ", DECLARE_CATEGORICAL, ".")
-    return [*notes, warn(DataWarning, problem, remedy, column=levels.name)]
+    if len(dates) > max(count / 2, 2):
+        raise InputError(
+            f"Column {levels.name!r} holds dates, such as {dates[0]!r}, and each would be a dummy.",
+            ("Turn them into numbers, such as days since a start, or ", LEAVE_OUT, ".", *_IF_MEANT),
+            column=levels.name,
+        )
+    if words and len(texts) - len(words) > count / 2:
+        raise InputError(
+            f"Column {levels.name!r} holds numbers but for {listing(words)}, and each number would "
+            "be a dummy.",
+            (
+                "If it is a measurement, correct those cells or ",
+                mark_missing(words[0]),
+                ".",
+                *_IF_MEANT,
+            ),
+            column=levels.name,
+        )
+    notes = _check_labels(levels)
+    if count > _MANY_LEVELS:
+        problem = f"Text column {levels.name!r} became {count - 1:,} dummies."
+        remedy = ("If that is not meant, ", LEAVE_OUT, ".", *_IF_MEANT)
+        notes.append(warn(DataWarning, problem, remedy, column=levels.name))
+    return notes

@@ -83,11 +83,15 @@ class AsFloat:
         return self.array[rows].astype(float)
 
 
-def name_row(index: pd.Index, position: int) -> str:
-    """A row as people count it, from 1, and as pandas labels it."""
+def name_row(index: pd.Index, position: int, counted: int | None = None) -> str:
+    """A row as people count it, from 1, and as pandas labels it.
+
+    `counted` is its position in the whole table, if `index` has only some of the rows.
+    """
     if index.name in ("line", "row"):  # a file's own numbering
         return f"{index.name} {index[position]}"
-    return f"row {position + 1} (index {listing([index[position]])})"
+    number = 1 + (position if counted is None else counted)
+    return f"row {number} (index {listing([index[position]])})"
 
 
 def gaps_in(column: pd.Series) -> Array | None:

@@ -65,13 +65,15 @@ class Scanned(NamedTuple):
 class Batch:
     """Complete rows with positive weights.
 
-    `scanned` is there if the matrix is already known.
+    `kept` marks them among the rows that were given. `scanned` is there if the matrix is already
+    known.
     """
 
     response: Factor
     response_variable: Variable
     frame: pd.DataFrame
     weights: Array | None
+    kept: Array
     dropped: pd.Index
     attrition: Attrition
     scanned: Scanned | None = None
@@ -156,7 +158,7 @@ def usable_rows(
         variable = Variable.of_column(name)
     gaps = Counter({role: int(hole.sum()) for role, hole in holes.items() if len(dropped)})
     attrition = Attrition(len(dropped), int(weightless.sum()), _weight_kind(weights), gaps)
-    return Batch(response, variable, frame, weights, dropped, attrition, scanned, groups)
+    return Batch(response, variable, frame, weights, kept, dropped, attrition, scanned, groups)
 
 
 def _groups(aligned: Aligned, kept: Array | slice = slice(None)) -> Factor | None:

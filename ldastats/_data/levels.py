@@ -28,6 +28,11 @@ LEAVE_OUT = Option("exclude", advice="leave it out")
 _MANY_ROWS = 10_000
 
 
+def mark_missing(cell: object) -> Option:
+    """The advice for cells, such as this one, that stand for no value."""
+    return Option("na", str(cell), advice="mark them as missing")
+
+
 def plain(label: object) -> Label:
     """A label as a Python value. 2.0 is 2, since one missing value turns integers into floats."""
     if isinstance(label, np.number | np.bool_ | np.str_):
@@ -233,10 +238,15 @@ def _not_numbers(column: pd.Series, name: str, *, may_be_categorical: bool) -> I
     if not len(dirty):
         return InputError(
             f"Column {name!r} holds numbers stored as text.",
-            ("Convert it with pd.to_numeric, or ", DECLARE_CATEGORICAL, " if they are codes."),
+            (
+                Option("numeric", advice="Convert it to numbers"),
+                ", or ",
+                DECLARE_CATEGORICAL,
+                " if they are codes.",
+            ),
             column=name,
         )
-    remedy: Text = ("Correct those cells, or ", Option("na", advice="mark them as missing"), ".")
+    remedy: Text = ("Correct those cells, or ", mark_missing(column.iloc[dirty[0]]), ".")
     if may_be_categorical:
         remedy = (*remedy, " If the column holds labels, ", DECLARE_CATEGORICAL, ".")
     return InputError(

@@ -176,7 +176,7 @@ def _tally(
             "paired.",
             "Pass the columns of one Dask DataFrame themselves, without .values or to_dask_array.",
         )
-    return chunks.tally(part, missing, by_class, plan)
+    return chunks.tally(part, missing, by_class, plan, keeps_rows=True)
 
 
 def prepare(

@@ -23,17 +23,15 @@ Chunks = Iterable[Sequence[object]]
 
 @dataclass(frozen=True)
 class FormulaRequest:
-    """A formula, the caller's names, any subset of the rows, and the notes so far."""
+    """A formula, the caller's names, and any subset of the rows."""
 
     formula: str
     context: Context
     subset: object = None
-    notes: tuple[Note, ...] = ()
 
     def plan(self, columns: Sequence[str], reserved: Sequence[str]) -> Plan:
         """The plan for data that have these columns. `.` leaves out the `reserved` ones."""
-        plan = parse(self.formula, columns, self.context, reserved)
-        return replace(plan, notes=(*plan.notes, *self.notes))
+        return parse(self.formula, columns, self.context, reserved)
 
 
 def _in_memory(
@@ -82,6 +80,7 @@ def from_formula(
     aligned = align(given, as_frame(given.exog, "data"))
     reserved = alignment.columns_given_as_partners(given, aligned)
     plan = request.plan(list(aligned.frame.columns), reserved)
+    alignment.check_not_partners(plan.unnamed, aligned)
     if request.subset is not None:
         positions = alignment.subset_positions(request.subset, aligned.frame)
         note = Note(f"The subset has {len(positions):,} of {len(aligned.frame):,} rows.")

@@ -18,8 +18,9 @@ from ldastats.exceptions import InputError, Note, Option, UnavailableError
 T = TypeVar("T")
 Labelled = TypeVar("Labelled", pd.DataFrame, pd.Series)
 
-IN_MEMORY = "Fit the model on a DataFrame in memory."
-OR_NEW_ROWS = f"{IN_MEMORY} Or pass rows to predict() or confusion()."
+WHOLE_TABLE = Option("chunk_rows", 0, advice="a DataFrame in memory")
+IN_MEMORY = ("Fit the model with ", WHOLE_TABLE, ".")
+OR_NEW_ROWS = "Fit the model on a DataFrame in memory. Or pass rows to predict() or confusion()."
 
 _MOST_COPIES = 50_000_000
 _PROBE = np.random.default_rng(0).uniform(1, 2, 8192)

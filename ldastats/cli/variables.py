@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ldastats._data.columns import MissingColumn
 from ldastats._data.formula import Plan, parse
@@ -23,7 +24,7 @@ def plan_of(
     partners = [name for name in (args.weights, args.groups) if name]
     left_out = [*(args.exclude or ()), *constants, *partners]
     declared = [*(args.categorical or ()), *(args.numeric or ())]
-    named = [*left_out, *declared, *(args.predictors or ())]
+    named = dict.fromkeys([*left_out, *declared, *(args.predictors or ())])
     check_columns([name for name in named if name not in columns])
     set_aside = [name for name in set_aside if name not in declared]
     if args.formula:
@@ -33,11 +34,12 @@ def plan_of(
                 "Leave out --response and --predictors.",
             )
         try:
-            return parse(args.formula, columns, {}, [*left_out, *set_aside])
+            plan = parse(args.formula, columns, {}, [*left_out, *set_aside])
         except MissingColumn as error:
             if error.column is not None:
                 check_columns([error.column])  # a file may know why the column is not there
             raise
+        return replace(plan, unnamed=tuple(name for name in plan.unnamed if name not in named))
     response = args.response or default_response
     if response is None:
         raise InputError(
@@ -53,7 +55,8 @@ def plan_of(
         )
     candidates = args.predictors or [name for name in columns if name not in set_aside]
     predictors = [name for name in dict.fromkeys(candidates) if name not in (response, *left_out)]
-    return Plan.of_columns(predictors, response)
+    unnamed = tuple(name for name in predictors if name not in named)
+    return replace(Plan.of_columns(predictors, response), unnamed=unnamed)
 
 
 def roles_of(args: Namespace, plan: Plan) -> dict[str, Role]:

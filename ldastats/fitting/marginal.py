@@ -93,9 +93,6 @@ def refuse_slips(absent: Sequence[str], unused: Sequence[str]) -> None:
                 )
 
 
-warn_of_slips = refuse_slips
-
-
 def _may_be_one_name(name: str, other: str) -> bool:
     """Whether they differ only in case, punctuation, a unit at the end, or a letter or two."""
     ours, theirs = _words(name), _words(other)

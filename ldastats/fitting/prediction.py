@@ -166,7 +166,6 @@ def confusion_of_typical(
         rule.prior,
         decision,
         int(totals[-1]) if is_new else 0,
-        typicality.caveats(record),
         baseline=baseline_of(record),
         positive=positive,
     )

@@ -71,7 +71,6 @@ class _Predictor:
     columns: pd.Index
     decision: decisions.Rule | None = None
     screen: Typicality | None = None
-    notes: tuple[Note, ...] = ()
 
     def on_training(self, sample: Sample) -> Predictions:
         values, _ = self._finished(sample.x)
@@ -104,12 +103,12 @@ class _Predictor:
         return np.full((row_count, len(self.columns)), np.nan)
 
     def labelled(self, values: Array, index: pd.Index, notes: tuple[Note, ...] = ()) -> Predictions:
-        """The values as a table or as classes, with these `notes` after the predictor's own."""
+        """The values as a table or as classes, with these `notes`."""
         if self.decision is None:
             predictions = pd.DataFrame(values, index, self.columns, copy=False)
         else:
             predictions = decisions.labels_of(values[:, 0].astype(np.intp), self.columns, index)
-        return with_notes(predictions, (*self.notes, *notes))
+        return with_notes(predictions, notes)
 
     def _screened(self, values: Array, typicalities: Array) -> Array:
         assert self.decision is not None
@@ -144,11 +143,9 @@ def _cannot_score(values: Array, design: Design, index: pd.Index, position: int)
     )
 
 
-def _left_out_typicalities(
-    source: Typicality, classes: pd.Index, notes: tuple[Note, ...], sample: Sample
-) -> pd.DataFrame:
+def _left_out_typicalities(source: Typicality, classes: pd.Index, sample: Sample) -> pd.DataFrame:
     pvalues = typicality.of_training_rows(source, sample)
-    return with_notes(pd.DataFrame(pvalues, sample.index, classes), notes)
+    return pd.DataFrame(pvalues, sample.index, classes)
 
 
 def _all_used(design: Design, sample: Sample) -> pd.DataFrame:
@@ -167,9 +164,6 @@ class Request:
     @property
     def _uses_typicality(self) -> bool:
         return self.which == "typicality" or self.decision.min_typicality is not None
-
-    def _notes(self, record: FitRecord) -> tuple[Note, ...]:
-        return typicality.caveats(record) if self._uses_typicality else ()
 
     def check(self, record: FitRecord) -> None:
         """Refuse options that do not go together, or that the model does not have."""
@@ -201,9 +195,7 @@ class Request:
             source = typicality.typicality_of(record, self.rule)
             typicality.check_leaving_out(record, source)
             if self.which == "typicality":
-                return partial(
-                    _left_out_typicalities, source, record.training.classes, self._notes(record)
-                )
+                return partial(_left_out_typicalities, source, record.training.classes)
         return self._predictor(record).on_training
 
     def of_new(self, record: FitRecord) -> Callable[[TableLike], Predictions]:
@@ -236,16 +228,14 @@ class Request:
         classes = record.training.classes
         if self.which in ("scores", "canonical", "distance", "typicality"):
             score, columns = self._scores_as_they_are(record)
-            return _Predictor(design, score, _unchanged, columns, notes=self._notes(record))
+            return _Predictor(design, score, _unchanged, columns)
         score = record.capabilities.scoring.class_scores(self.rule)
         if self.which == "class":
             screen = None
             if self.decision.min_typicality is not None:
                 screen = typicality.typicality_of(record, self.rule)
             decide = partial(_decided, self.decision)
-            return _Predictor(
-                design, score, decide, classes, self.decision, screen, self._notes(record)
-            )
+            return _Predictor(design, score, decide, classes, self.decision, screen)
         if self.which == "log_odds":
             baseline = baseline_of(record)
             return _Predictor(design, score, partial(_against, baseline), classes.delete(baseline))

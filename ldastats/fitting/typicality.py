@@ -29,20 +29,11 @@ def typicality_of(record: FitRecord, rule: ScoringRule) -> Typicality:
         raise UnavailableError(not_exact("for training rows that come in groups"))
     if rule.dimen is not None:
         raise UnavailableError(not_exact("on the axes that ", Option("dimen"), " keeps"))
-    return typicality
-
-
-def caveats(record: FitRecord) -> tuple[Note, ...]:
-    """What makes the typicalities approximate, as far as the design alone shows."""
     variables = record.schema.design.variables
     factors = [variable.name for variable in variables if variable.levels is not None]
-    if not factors:
-        return ()
-    problem = (
-        "The typicalities are approximate: they assume normal predictors, which rules out "
-        f"categories such as {listing(factors)}."
-    )
-    return (Note(problem, "For exact ones, fit the measurements alone."),)
+    if factors:
+        raise UnavailableError(not_exact(f"with categories such as {listing(factors)}"))
+    return typicality
 
 
 def check_rows(typicality: Typicality) -> None:

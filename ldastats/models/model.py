@@ -15,7 +15,7 @@ from ldastats._core.rows import Array
 from ldastats._data import reading_in
 from ldastats._data.alignment import Given
 from ldastats._data.containers import ColumnLike, Label, TableLike
-from ldastats._data.formula.plan import overruled
+from ldastats._data.formula.plan import check_context
 from ldastats._data.intake import missing_policy
 from ldastats._data.priors import PriorLike, class_position, resolve_prior
 from ldastats._data.sample import Source
@@ -264,11 +264,12 @@ class Classifier(Model):
         >>> LDA.from_formula("Species ~ log(Petal.Width) + Sepal.Width", iris).exog_names
         ['log(Petal.Width)', 'Sepal.Width']
         """
-        notes = overruled(formula, context) if context and isinstance(formula, str) else ()
+        if context and isinstance(formula, str):
+            check_context(formula, context)
         if context is None:
             caller = sys._getframe(1)  # noqa: SLF001 (documented, despite its name)
             context = ChainMap(dict(caller.f_locals), caller.f_globals)
-        request = reading_in.FormulaRequest(formula, context, subset, notes)
+        request = reading_in.FormulaRequest(formula, context, subset)
         schema, source = reading_in.from_formula(
             request,
             Given(None, data, freq_weights, groups),
@@ -430,10 +431,6 @@ class Classifier(Model):
             self._endog = self.training.source.sample("endog").codes.astype(int)
         return self._endog
 
-    @endog.setter
-    def endog(self, value: Array) -> None:
-        self._endog = value
-
     @optional_property
     def exog(self) -> Array:
         """The numeric predictors, with factors coded and no constant.
@@ -443,10 +440,6 @@ class Classifier(Model):
         if self._exog is None:
             self._exog = self.training.source.sample("exog").x[:]
         return self._exog
-
-    @exog.setter
-    def exog(self, value: Array) -> None:
-        self._exog = value
 
     def __getstate__(self) -> dict[str, object]:
         extra = {name: value for name, value in vars(self).items() if name not in _OWN_ATTRIBUTES}

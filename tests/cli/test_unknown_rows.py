@@ -42,19 +42,18 @@ def check(scored, res, rows, whiches, **options):
 @pytest.mark.parametrize("streaming", ["", "--chunk-rows 7"])
 def test_rows_with_no_class_are_classified_in_the_same_run(run, data, name, model, streaming):
     status, out, err = run(
-        f"fit cases.csv --response y --exclude id --model {name} --missing marginalize "
+        f"fit cases.csv --response y --exclude id f --model {name} --missing marginalize "
         f"--classify out.csv --keep id --min-typicality 0.001 {streaming}"
     )
     assert status == 0, err
     assert "Left 4 rows with no class out of the fit" in out
     assert "Scored 1 row from only some of the measurements" in err
-    assert "The typicalities are approximate" in err
     scored = read(Path("out.csv").read_text()).set_axis(UNKNOWN)
     assert scored["id"].tolist() == ["003", "041", "042", "077"]
     assert scored["line"].tolist() == [row + 2 for row in UNKNOWN]
-    assert scored["used"].tolist() == ["p; q; r; f", "p; r; f", "p; q; r; f", "p; q; r; f"]
+    assert scored["used"].tolist() == ["p; q; r", "p; r", "p; q; r", "p; q; r"]
     assert scored["predicted"].isna().tolist() == [False, False, True, False]
-    for rows, predictors in (([3, 42, 77], "p + q + r + f"), ([41], "p + r + f")):
+    for rows, predictors in (([3, 42, 77], "p + q + r"), ([41], "p + r")):
         res = model.from_formula(f"y ~ {predictors}", data.drop(UNKNOWN)).fit()
         check(scored.loc[rows], res, data.loc[rows], ("posterior", "distance", "typicality"))
 
@@ -149,12 +148,17 @@ def test_predict_scores_a_file_that_lacks_a_column(run, data, saved):
     rows = data.drop(UNKNOWN)
     refit = LDA.from_formula("y ~ p + r", rows).fit()
     Path("few.csv").write_text("id,Q,p,r\n001,5,0.5,1\n002,5,,\n")
+    status, _, err = run("predict m.json few.csv --missing marginalize")
+    assert status == 2 and "no column 'q', but have 'Q'" in err
+    Path("empty.csv").write_text("id,Q,p,r,q\n001,5,0.5,1,\n002,5,,,\n")
+    with_empty_column = run("predict m.json empty.csv --missing marginalize")[1]
+    Path("few.csv").write_text("id,p,r\n001,0.5,1\n002,,\n")
     assert run("predict m.json few.csv")[0] == 2
     status, out, err = run("predict m.json few.csv --missing marginalize")
-    assert status == 0
+    assert status == 0 and out == with_empty_column
     check(read(out), refit, pd.DataFrame({"p": [0.5, None], "r": [1, None]}), ["posterior"])
     assert read(out)["used"].fillna("").tolist() == ["p; r", ""]
-    for warning in ("has no 'q'", "If 'Q' is that measurement", "1 row had no usable measurement"):
+    for warning in ("has no 'q'", "1 row had no usable measurement"):
         assert warning in err
 
 

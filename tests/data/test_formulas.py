@@ -106,12 +106,6 @@ def test_what_a_formula_user_may_not_mean():
         LDA.from_formula("y ~ x1", data, subset=data["flag"].astype(int))
     with pytest.raises(InputError, match="from_formula"):
         LDA("y ~ x1", data)
-    with pytest.warns(DataWarning, match=r"I\(x1\^2\)"):
-        LDA.from_formula("y ~ x1^2", data)
-    with pytest.warns(DataWarning, match="kept as a label"):
-        LDA.from_formula("y ~ f", data.replace({"f": {"u": " "}}))
-    with pytest.warns(DataWarning, match="If it is a measurement"):
-        LDA.from_formula("n ~ x1", data.assign(n=(data["size"] * 5).astype(int)))
     with pytest.warns(DataWarning, match="one value in half the rows"):
         LDA.from_formula("y ~ x1 + x2 + I(x3 > 0.5)", data).fit(method="mve")
 
@@ -127,5 +121,5 @@ def test_a_column_of_weights_is_no_predictor_and_weights_new_rows():
 def test_names_shared_with_a_known_transform(iris):
     res = LDA.from_formula("Species ~ I(Sepal.Length * c)", iris, context={"c": 2.0}).fit()
     close(res.params, LDA(iris["Species"], 2 * iris["Sepal.Length"]).fit().params)
-    with pytest.warns(DataWarning, match="scale is the built-in one"):
+    with pytest.raises(InputError, match="scale is built in"):
         LDA.from_formula("Species ~ scale(Sepal.Length)", iris, context={"scale": np.log})

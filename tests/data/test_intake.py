@@ -99,7 +99,7 @@ def test_the_limits_refuse_quickly():
 @pytest.mark.parametrize(
     ("endog", "options", "message"),
     [
-        (Y.replace("c", "A "), {}, "'A ', 'a' differ only in case or spaces"),
+        (Y.replace("c", "A ").astype("category"), {}, "'A ', 'a' differ only in case or spaces"),
         (pd.Categorical(Y, list("abcd")), {}, "no rows are left out: 'd'"),
         (Y, {"freq_weights": np.full(75, 1.5)}, "not whole numbers"),
     ],

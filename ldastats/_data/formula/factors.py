@@ -31,8 +31,6 @@ def factor(
     x: object, levels: object = None, labels: object = None, ordered: object = None
 ) -> Factor:
     """Declare a column categorical. A value that is not among the `levels` is an error."""
-    if isinstance(labels, bool) and ordered is None:  # the third argument in release 0.1
-        labels, ordered = None, labels
     coded = values.as_factor(x)
     is_ordered = coded.levels.ordered if ordered is None else values.flag(ordered, "ordered")
     if levels is None:

@@ -2,8 +2,7 @@
 
 To add a function, write it with R's argument names, list it in `FUNCTIONS`, and add it to the
 random expressions that are checked against R. One that learns from the training rows goes in
-`learned.py`. List a new name in `YIELDING`, so that a caller's own function of that name still
-wins. If R calls it otherwise, or lacks it, say so in `r_code`.
+`learned.py`. If R calls it otherwise, or lacks it, say so in `r_code`.
 """
 
 import inspect
@@ -170,8 +169,6 @@ _IMPLIED_ARGUMENTS: dict[str, dict[str, Node]] = {
     "center": {"scale": Constant(False)},
     "standardize": {"ddof": Constant(0)},
 }
-# A function of the caller's own wins over one of these, as it did before they were known.
-YIELDING = ("acos", "asin", "atan", "cbrt", "cut", "ns", "seq", "square", "trunc")
 
 
 def is_known(name: str) -> bool:

@@ -29,10 +29,14 @@ _SHOWN_AS = {"as.factor": "factor", "as.ordered": "ordered", "ceiling": "ceil"}
 
 @dataclass(frozen=True)
 class Names:
-    """The data's `columns`, and the caller's own functions and constants."""
+    """The data's `columns`, and the caller's own functions and constants.
+
+    A known function keeps its meaning whatever the caller has, unless it is among `unknown`.
+    """
 
     columns: Collection[str]
     context: Mapping[str, object]
+    unknown: Collection[str] = ()
 
     def variable(self, node: Node) -> Node:
         """Resolve a whole variable. A name that stands alone can only be a column."""
@@ -51,9 +55,9 @@ class Names:
         call = node.with_children(self.resolved)
         if call.function in tree.OWN_PYTHON:
             return call
-        is_callers = call.function in known.YIELDING and callable(self.context.get(call.function))
+        is_known = known.is_known(call.function) and call.function not in self.unknown
         method = self._attribute_of_column(call.function)
-        if known.is_known(call.function) and not is_callers and not tree.unpacks(call):
+        if is_known and not tree.unpacks(call):
             return replace(call, function=_SHOWN_AS.get(call.function, call.function))
         callee = method or self._own_object(call.function)
         if callee is None:

@@ -8,13 +8,15 @@ from ldastats._data.formula.names import Names, checked
 from ldastats._data.formula.terms import Expansion, Term
 from ldastats._data.formula.tree import Call, Column, Name, Node
 from ldastats._data.formula.variable import Context, Variable, inputs_of
-from ldastats._messages import warn
-from ldastats.exceptions import DataWarning, InputError, Note, Option
+from ldastats.exceptions import InputError, Note, Option
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What to compute from the columns: variables, and terms as tuples of their positions."""
+    """What to compute from the columns: variables, and terms as tuples of their positions.
+
+    `unnamed` are the columns that are predictors only because every other column was asked for.
+    """
 
     variables: tuple[Variable, ...]
     terms: tuple[Term, ...]
@@ -22,6 +24,7 @@ class Plan:
     formula: str | None = None
     context: dict[str, object] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    unnamed: tuple[str, ...] = ()
 
     @classmethod
     def of_columns(cls, names: Sequence[str], response: str | None = None) -> "Plan":
@@ -81,11 +84,17 @@ def parse(
     response_number = catalogue.number_of(left)
     response = catalogue.variables[response_number]
     taken = {*response.inputs, *reserved}
+    named: set[str] = set()
+
+    def named_variable(node: Node) -> int:
+        number = catalogue.number_of(node)
+        named.update(catalogue.variables[number].inputs)
+        return number
 
     def other_columns() -> list[int]:
         return [catalogue.number_of(Column(name)) for name in columns if name not in taken]
 
-    expansion = Expansion(catalogue.number_of, other_columns)
+    expansion = Expansion(named_variable, other_columns)
     terms = list(expansion.terms(right).values())
     if (response_number,) in terms:
         raise InputError(
@@ -95,27 +104,25 @@ def parse(
     positions = {number: position for position, number in enumerate(numbers)}
     variables = tuple(catalogue.variables[number] for number in numbers)
     renumbered = [tuple(sorted(positions[number] for number in term)) for term in terms]
-    notes = expansion.notes
+    notes: tuple[Note, ...] = ()
     if not expansion.has_intercept:
-        notes.insert(0, Note("The formula's removal of the intercept has no effect."))
+        notes = (Note("The formula's removal of the intercept has no effect."),)
     expressions = [variable.expression for variable in (*variables, response)]
     needed = own_python.needed_context(expressions, context)
-    return Plan(variables, tuple(sorted(renumbered, key=len)), response, formula, needed, (*notes,))
+    unnamed = tuple(name for name in inputs_of(variables) if name not in named)
+    in_order = tuple(sorted(renumbered, key=len))
+    return Plan(variables, in_order, response, formula, needed, notes, unnamed)
 
 
-def overruled(formula: str, context: Context) -> tuple[Note, ...]:
-    """Warn of each function in `context` that the formula calls by a known function's name."""
+def check_context(formula: str, context: Context) -> None:
+    """Refuse a function in `context` that the formula calls by a known function's name."""
     nodes = (node for side in syntax.read_formula(formula) for node in tree.walk(side))
-    called = dict.fromkeys(node.function for node in nodes if isinstance(node, Call))
-    return tuple(
-        warn(
-            DataWarning,
-            f"The formula's {name} is the built-in one.",
-            ("To use your own, give it another name in ", Option("context"), "."),
-        )
-        for name in called
-        if known.is_known(name) and name not in known.YIELDING and _is_another(name, context)
-    )
+    for name in (node.function for node in nodes if isinstance(node, Call)):
+        if known.is_known(name) and _is_another(name, context):
+            raise InputError(
+                (f"The formula's {name} is built in, and ", Option("context"), " has another."),
+                "To use your own, give it another name. To use the built-in one, leave yours out.",
+            )
 
 
 def _is_another(name: str, context: Context) -> bool:

@@ -6,8 +6,7 @@ from typing import TypeAlias
 
 from ldastats._data.formula.syntax import name_of
 from ldastats._data.formula.tree import Call, Constant, Name, Node
-from ldastats._messages import warn
-from ldastats.exceptions import DataWarning, InputError, Note
+from ldastats.exceptions import InputError
 
 # A term is the numbers of its variables. Their order does not tell two terms apart.
 Term: TypeAlias = tuple[int, ...]
@@ -34,7 +33,6 @@ class Expansion:
         self.number_of = number_of
         self.dot = dot
         self.has_intercept = True
-        self.notes: list[Note] = []
         self.work = 0
 
     def terms(self, node: Node) -> Terms:
@@ -129,9 +127,12 @@ class Expansion:
                 f"For a power, write I({written}).",
             )
         terms = self._operand(base)
-        if len(terms) == 1:
-            problem = f"As in R, the formula's {written} is no power."
-            self.notes.append(warn(DataWarning, problem, f"For one, write I({written})."))
+        is_a_list = base == Name(".") or (isinstance(base, Call) and base.function in ("+", "-"))
+        if len(terms) == 1 and not is_a_list:
+            raise InputError(
+                f"The formula's {written} is no power: ^ crosses terms, and there is only one.",
+                f"For a power, write I({written}). Otherwise write {name_of(base)}.",
+            )
         crossed = terms
         for _ in range(min(power, len(terms)) - 1):
             crossed = self._interaction(crossed, terms)

@@ -58,6 +58,8 @@ _SHARED = (
     *known.CONTRASTS,
     *("I", "C", "factor", "ordered", "relevel", "c", "list", tree.LIST, tree.TUPLE),
 )
+# Version 1 did not know these functions, so in its files they are the user's own.
+_UNKNOWN = ("acos", "asin", "atan", "cbrt", "cut", "ns", "seq", "square", "trunc")
 _GIVES_TRUTH = (*RELATIONS, "&", "|", "~")
 _KEEPS_TRUTH = ("I", "+", "-", "*", "abs", "pmin", "pmax", "np.abs", "np.minimum", "np.maximum")
 
@@ -77,7 +79,7 @@ def expression_of(code: str, inputs: Sequence[str], state: Mapping[str, object])
         return syntax.read_expression(text, syntax.PYTHON_PRECEDENCE)
 
     states = {syntax.name_of(read(text)): learned for text, learned in state.items()}
-    names = Names(columns, _AnyName(dict.fromkeys(known.YIELDING, print)))
+    names = Names(columns, _AnyName(), _UNKNOWN)
 
     def convert(node: Node) -> Node:
         if isinstance(node, Column):
