@@ -1,10 +1,12 @@
 """What may be a slip is refused, and each remedy settles it."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from ldastats import LDA, QDA
+from ldastats import LDA, QDA, load
 from ldastats.exceptions import DataWarning, InputError
 from tests.support import close, gaussian, quiet
 
@@ -98,3 +100,14 @@ def test_a_zero_prior_gives_only_our_own_warning(prior):
     # The priors move the intercepts alone.
     effects = res.t_test(np.eye(8)).effect.reshape(2, 4)
     close(effects[:, 1:], LDA(Y, X).fit(baseline="b").params.T.iloc[:, 1:])
+
+
+def test_a_saved_model_keeps_a_formula_that_would_now_be_refused():
+    """Version 2 saved `kind ~ x1 + factor(f, c('w', 'v', 'u'), TRUE) + I(g > 2)` of text g."""
+    faults = Path(__file__).parents[1] / "faults"
+    data = pd.read_csv(faults / "rising_id.csv")
+    data["f"], data["g"] = np.resize(["u", "v", "w", "u"], 60), np.resize(["1", "10", "3"], 60)
+    same = LDA.from_formula("kind ~ x1 + f + I(g == '3')", data).fit()
+    close(load(faults / "old_habits.json").predict(data), same.predict(data))
+    with pytest.raises(InputError, match="one label for each level"):
+        LDA.from_formula("kind ~ factor(f, c('w', 'v', 'u'), TRUE)", data)

@@ -1,7 +1,7 @@
 """Operators and mathematical functions, with R's arguments and R's logical arithmetic."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import date, timedelta
 from functools import partial, reduce
 
@@ -202,7 +202,7 @@ def _is_text(value: object) -> bool:
 
 
 def compare(symbol: str, /, left: object, right: object) -> object:
-    """A comparison. As in R, a number equals the text that spells it."""
+    """A comparison. As in R, a number beside a text is compared as text."""
     relation = RELATIONS[symbol]
     factors = [side for side in (left, right) if isinstance(side, Factor)]
     if factors and symbol not in ("==", "!="):
@@ -212,17 +212,20 @@ def compare(symbol: str, /, left: object, right: object) -> object:
         return _truth(Logical.of(relation(a, b), np.isnan(a) | np.isnan(b)))
     if any(isinstance(side, pd.Series) and not _is_text(side) for side in (left, right)):
         return values.from_python(relation(left, right))  # type: ignore[arg-type]
-    sides = (left, right)
-    has_text_column = any(isinstance(side, pd.Series) for side in sides)
-    if symbol not in ("==", "!=") and has_text_column and any(map(values.is_numeric, sides)):
-        raise InputError(
-            "It compares text with a number, and as text 10 comes before 2.",
-            "Make the column numeric, or put the number in quotes.",
-        )
     a, b = _comparable_texts(left, right), _comparable_texts(right, left)
     undefined = np.asarray(pd.isna(a) | pd.isna(b))
     truth = relation(np.where(undefined, "", a), np.where(undefined, "", b))
     return _truth(Logical.of(truth, undefined))
+
+
+def check_comparison(symbol: str, sides: Collection[object]) -> None:
+    """Refuse to fit a comparison that would put a column of text in order with a number."""
+    has_text = any(isinstance(side, pd.Series) and _is_text(side) for side in sides)
+    if symbol not in ("==", "!=") and has_text and any(map(values.is_numeric, sides)):
+        raise InputError(
+            "It compares text with a number, and as text 10 comes before 2.",
+            "Make the column numeric, or put the number in quotes.",
+        )
 
 
 def _comparable_texts(value: object, other: object) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
-from ldastats._data.formula import known, own_python, tree, values
+from ldastats._data.formula import arithmetic, known, own_python, tree, values
 from ldastats._data.formula.tree import Call, Column, Constant, Name, Node
 from ldastats._data.levels import Factor, as_numbers, as_truth_values, factorize, kind_of
 
@@ -73,6 +73,8 @@ class Evaluator:
         if function in tree.OWN_PYTHON:
             learns = function == tree.APPLY and own_python.is_stateful(arguments[0])
             return {own_python.STATE: {}} if learns else {}  # which the call itself then fills
+        if function in arithmetic.RELATIONS:
+            arithmetic.check_comparison(function, [*arguments, *keywords.values()])
         learn = known.FUNCTIONS[function].learn
         if learn is None:
             return {}

@@ -208,6 +208,18 @@ def matched(call: Call) -> Call:
     return Call(name, operands, tuple(in_order))
 
 
+def from_file(call: Call) -> Call:
+    """`matched`, for a stored call. In older files, `factor`'s third argument may be `ordered`."""
+    call = matched(call)
+    named = dict(call.keywords)
+    labels = named.get("labels")
+    is_flag = isinstance(labels, Constant) and isinstance(labels.value, bool)
+    if call.function != "factor" or not is_flag or "ordered" in named:
+        return call
+    named["ordered"] = named.pop("labels")
+    return replace(call, keywords=tuple(named.items()))
+
+
 def _arguments(function: Function, *, positional: bool = False) -> list[str]:
     """R's names of the arguments that can be named, or of those that need not be."""
     return [
