@@ -7,7 +7,18 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from ldastats.exceptions import LDAStatsWarning, Note, Text
+from ldastats.exceptions import LDAStatsWarning, Note, Option, Text
+
+# What a remedy calls each of these, so that the command line can word it as a flag.
+LDA_MODEL = Option("model", "lda", advice="LDA")
+QDA_MODEL = Option("model", "qda", advice="QDA")
+LOGIT_MODEL = Option("model", "logit", advice="MultinomialLogit")
+USE_LDA = ("Use ", LDA_MODEL, ", or fewer predictors.")
+REFIT_IN_MEMORY = (
+    "Fit the model again with ",
+    Option("chunk_rows", 0, advice="data in memory"),
+    ".",
+)
 
 # `warnings.catch_warnings` changes the whole process, and in threads may leave it changed. A
 # context variable belongs to one thread.

@@ -1,5 +1,6 @@
 """Long work: showing its progress, and sharing it among workers."""
 
+import numbers
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -20,10 +21,18 @@ _is_inner_work: ContextVar[bool] = ContextVar("is_inner_work", default=False)
 _is_in_task: ContextVar[bool] = ContextVar("is_in_task", default=False)
 
 
+def is_terminal(stream: object) -> bool:
+    """Whether a stream is a terminal. What stands in for one need have no more than `write`."""
+    isatty = getattr(stream, "isatty", None)
+    try:
+        return isatty is not None and bool(isatty())
+    except ValueError:  # it is closed
+        return False
+
+
 def is_watched() -> bool:
     """Whether someone is at a terminal or a notebook. A log or a pipe gets no bars."""
-    is_terminal = sys.stderr is not None and sys.stderr.isatty()
-    return is_terminal or "ipykernel" in sys.modules
+    return is_terminal(sys.stderr) or "ipykernel" in sys.modules
 
 
 @contextmanager
@@ -59,7 +68,7 @@ def each_with_progress(items: Iterable[Item], title: str) -> Iterator[Item]:
 
 def check_jobs(n_jobs: object) -> None:
     """Refuse a number of workers that joblib would not take."""
-    is_whole = isinstance(n_jobs, int) and not isinstance(n_jobs, bool)
+    is_whole = isinstance(n_jobs, numbers.Integral) and not isinstance(n_jobs, bool)
     if n_jobs is not None and not (is_whole and n_jobs != 0):
         raise InputError(
             (Option("n_jobs"), f" must be a number of workers, not {n_jobs!r}."),
@@ -75,13 +84,18 @@ def _run(task: Callable[[Item], Result], item: Item) -> tuple[Result, list[Note]
 
 def _run_each(
     task: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
-) -> Iterator[tuple[Result, list[Note]]]:
+) -> Iterable[tuple[Result, list[Note]]]:
     if _is_in_task.get():
         return (_run(task, item) for item in items)
     import joblib  # it is slow to import, and most programs do not resample
 
     calls = (joblib.delayed(_run)(task, item) for item in items)
-    return joblib.Parallel(n_jobs, return_as="generator")(calls)
+    workers = None if n_jobs is None else int(n_jobs)
+    try:
+        parallel = joblib.Parallel(workers, return_as="generator")
+    except ValueError:  # some backends, such as multiprocessing, give their results all at once
+        parallel = joblib.Parallel(workers)
+    return parallel(calls)
 
 
 def in_parallel(

@@ -1,7 +1,6 @@
 """What each plot draws. How they look is for the eye."""
 
 import io
-import warnings
 from dataclasses import dataclass
 
 import matplotlib.pyplot as plt
@@ -10,7 +9,7 @@ import pytest
 from matplotlib.contour import ContourSet
 
 from ldastats import LDA, QDA, LeastSquaresClassifier, extend, plots
-from ldastats.exceptions import InferenceWarning, InputError, Note, UnavailableError
+from ldastats.exceptions import InputError, Note, UnavailableError
 from tests.support import close, gaussian, with_factors
 
 
@@ -130,14 +129,11 @@ def test_the_curve_of_a_named_class_is_alone_and_solid(draw, sizes, positive, ax
 
 
 @pytest.mark.parametrize("draw", [plots.roc, plots.calibration])
-def test_a_curve_of_the_baseline_warns_unless_it_was_asked_for(draw, ax):
+def test_a_curve_is_of_the_class_that_is_not_the_baseline(draw, ax):
     res = LDA(*gaussian((30, 30))).fit(baseline="b")
-    with pytest.warns(InferenceWarning, match="baseline"):
-        draw(res, ax=ax)
-    assert ax.get_legend().get_texts()[0].get_text().startswith("b")
+    draw(res, ax=ax)
+    assert ax.get_legend().get_texts()[0].get_text().startswith("a")
     assert ax.lines[1].get_linestyle() == "-"
-    with warnings.catch_warnings(action="error"):
-        draw(res, positive="b")
 
 
 def test_a_model_that_is_not_fitted_is_refused():

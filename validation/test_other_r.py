@@ -36,6 +36,6 @@ def test_multivariate_tests_equal_summary_manova(data, tmp_path):
 
 def test_the_accuracy_interval_equals_binom_test(res):
     close(
-        res.confusion().accuracy_interval(0.1),
+        res.loo().confusion().accuracy_interval(0.1),
         r_table("c(binom.test(147, 150, conf.level = 0.9)$conf.int)").iloc[:, 0],
     )

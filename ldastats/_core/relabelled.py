@@ -151,7 +151,8 @@ class Pooled:
 
     def __init__(self, rows: WhitenedRows, labels: Labellings) -> None:
         self.counts = labels.counts_without(rows.held_out)
-        root_counts = np.sqrt(self.counts)[:, :, None]
+        # A class whose only row is held out adds nothing to the scatter.
+        root_counts = np.sqrt(np.maximum(self.counts, 1))[:, :, None]
         between = labels.sums(rows.z, rows.held_out) / root_counts
         identity = np.eye(labels.classes)
         self.eigenvalues, factor = _decomposed(identity - between @ between.mT, rows.least_slack)
@@ -311,5 +312,8 @@ def accuracy(
     with np.errstate(invalid="ignore", divide="ignore"):
         if len(folds) == 1:
             return rule.leave_one_out(folds[0], labels, log_priors)
-        hits = [rule.held_out_hits(fold, labels, log_priors).sum(axis=1) for fold in folds]
-        return np.sum(hits, axis=0) / labels.codes.shape[1]
+        hits = np.hstack([rule.held_out_hits(fold, labels, log_priors) for fold in folds])
+        # As in the ordinary validation, the only row of a class is not scored.
+        is_scored = labels.counts.take(labels.own_classes) > 1
+        held_out = np.concatenate([fold.held_out for fold in folds])
+        return hits.mean(axis=1, where=is_scored[:, held_out])

@@ -10,9 +10,8 @@ from scipy.stats import chi2
 from ldastats._core.moments import Moments, accumulate
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.whiten import whiten
-from ldastats._messages import warn
 from ldastats._progress import each_with_progress
-from ldastats.exceptions import ConvergenceWarning, InputError, Option
+from ldastats.exceptions import InputError, Option
 
 _T_STOP = 0.01  # MASS's stop, short of convergence; exact agreement needs the same one
 _T_STEPS = 500
@@ -54,7 +53,7 @@ def student(
             break
     else:
         problem = ("The fit with ", _T, f" had not settled after {_T_STEPS} steps.")
-        warn(ConvergenceWarning, problem, ("Raise ", Option("nu"), "."))
+        raise InputError(problem, ("Raise ", Option("nu"), "."))
     return replace(moments, counts=ordinary.counts), divisor
 
 

@@ -12,6 +12,7 @@ from scipy.optimize import linprog
 from ldastats._core import certificates
 from ldastats._core.margins import SLACK, STRICT, Pairs
 from ldastats._core.rows import Array
+from ldastats._messages import USE_LDA
 from ldastats._progress import progress
 from ldastats.exceptions import UnavailableError
 
@@ -48,7 +49,7 @@ def _widest(pairs: Pairs, wanted: Array, active: Array) -> Array:
         if not solution.success:
             raise UnavailableError(
                 f"The test for separation failed: {solution.message}.",
-                "Use fewer predictors, or LDA.",
+                USE_LDA,
             )
         direction = solution.x.reshape(wanted.shape[1], -1)
         unchecked = np.where(active, 0, pairs.margins(direction)).ravel()
@@ -82,7 +83,7 @@ def separate(
             raise Undecided(
                 "No maximum of the likelihood was found: some classes are separated, or so nearly "
                 f"that a test of {fitted.size:,} coefficients cannot tell.",
-                "Use LDA, or fewer predictors or classes.",
+                USE_LDA,
             )
 
     active = ~is_own

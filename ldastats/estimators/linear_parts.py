@@ -50,7 +50,7 @@ _SHRUNK = Note(
 _NO_REMOVAL = Note(
     "F-to-remove and tolerance have no meaning after PCA, since removing a predictor changes "
     "every component.",
-    "See structure() and univariate_tests.",
+    "In Python, see structure() and univariate_tests.",
 )
 
 
@@ -210,9 +210,7 @@ class LinearParts:
             )
             problem = (f"{_NO_ERRORS}: their theory does not hold after ", cause, ".")
             return Note(problem, reduction.RESAMPLE)
-        if self.is_wide:
-            return _TOO_WIDE
-        return SELECTED if self.training.selected else None
+        return _TOO_WIDE if self.is_wide else None
 
     def capabilities(self) -> Capabilities:
         """The parts that this fit has, and the reasons that it lacks the others."""

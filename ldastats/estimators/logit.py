@@ -19,9 +19,9 @@ from ldastats._core.whiten import Whitener
 from ldastats._data.sample import Sample
 from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields, Record
-from ldastats._messages import warn, warn_of
+from ldastats._messages import USE_LDA, plural, warn, warn_of
 from ldastats.estimators.rank import warn_of_total_rank
-from ldastats.exceptions import ConvergenceWarning, Note, Option, SeparationWarning
+from ldastats.exceptions import ConvergenceWarning, InputError, Note, Option, SeparationWarning
 from ldastats.fitting.capabilities import Capabilities
 from ldastats.fitting.estimator import Estimator
 from ldastats.fitting.training import Totals, Training
@@ -111,7 +111,7 @@ def _warn_of_separation(separation: Separation, classes: pd.Index) -> None:
         SeparationWarning,
         f"No maximum-likelihood estimate exists: the predictors separate class {named}. The "
         "coefficients are only a point on the way to infinity.",
-        "Use LDA, or fewer predictors.",
+        USE_LDA,
     )
 
 
@@ -130,9 +130,16 @@ def _judge(
     if separation is not None and separation.partly.any():
         _warn_of_separation(separation, classes)
         return separation, None
+    steps = plural(len(result.path) - 1, "step")
+    if result.ran_out_of_steps:
+        problem = f"Newton's method had not converged after {steps}."
+        raise InputError(problem, ("Raise ", Option("maxiter"), "."))
     if result.information is None:
-        problem = f"Newton's method had not converged after {len(result.path) - 1} steps."
-        warn(ConvergenceWarning, problem, ("Raise ", Option("maxiter"), "."))
+        problem = (
+            f"The likelihood stopped rising after {steps}, and is too flat there to determine the "
+            "coefficients: the classes are all but separated."
+        )
+        warn(ConvergenceWarning, problem, USE_LDA)
         return separation, None
     inverse = np.linalg.inv(result.information).reshape(result.beta.shape * 2)
     return separation, Dense(np.pad(inverse, [(1, 0), (0, 0)] * 2))

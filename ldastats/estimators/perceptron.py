@@ -127,6 +127,13 @@ class PerceptronEstimator(Estimator[PerceptronEstimate]):
         title = f"Hyperplane: {training.classes[1]} where the score is above 0"
         return [Table(title, estimate.params(training), notes=(_NOT_PROBABILITIES,))]
 
+    def shown_row(self, estimate: PerceptronEstimate) -> str | None:
+        # Each update adds a row of length 1, so only copies of one row add up to these lengths.
+        moved = np.linalg.norm(estimate.affine.coefficients[:, 1] - self.start)
+        if estimate.updates and np.isclose(moved, [1, estimate.updates], rtol=1e-12, atol=0).any():
+            return "the perceptron's coefficients are a multiple of the one row that updated them"
+        return None
+
     def options(self) -> Record:
         return {"start": self.start, "max_updates": self.max_updates}
 

@@ -95,7 +95,7 @@ def reduced(moments: Moments, names: pd.Index, pca: int | float, *, scaled: bool
             f"Principal components {count} and {count + 1} have the same variance, so the data do "
             "not determine which of them is kept."
         )
-        warn(RankWarning, problem, ("Give another number for ", Option("pca"), "."))
+        raise InputError(problem, ("Give another number for ", Option("pca"), "."))
     return Space(components.scores(moments), component_names(count), components)
 
 

@@ -43,7 +43,8 @@ class Axes:
     def proportion_of_trace(self) -> pd.Series:
         """Each axis's share of the between-class variance."""
         squares = np.square(self.fit.svd)
-        return pd.Series(squares / squares.sum(), self.labels, name="proportion of trace")
+        total = squares.sum() or np.nan  # with all the prior on one class, no axis has a share
+        return pd.Series(squares / total, self.labels, name="proportion of trace")
 
     def scorer(self, prior: Array, dimen: int | None = None) -> Scorer:
         """Takes rows to their places on the first axes, about the prior-weighted mean."""

@@ -51,8 +51,13 @@ class CanonicalAnalysis(TestsOfRows):
 
     @cached_property
     def tables(self) -> Canonical:
-        """The tables, for description."""
-        return replace(self.make_tables(), has_independent_rows=self.dependent_rows is None)
+        """The tables, with NaN for each test that does not hold."""
+        return replace(
+            self.make_tables(),
+            has_independent_rows=self.dependent_rows is None,
+            has_joint_tests=self.no_tests is None,
+            has_univariate_tests=self.no_univariate_tests is None,
+        )
 
     @property
     def coefficients(self) -> Array:

@@ -178,6 +178,32 @@ class Estimator(ABC, Generic[Estimate]):
         4
         """
 
+    def shown_row(self, estimate: Estimate) -> str | None:
+        """Say why a training row could be read from the stored estimate. The default is no reason.
+
+        Parameters
+        ----------
+        estimate : object
+            What `fit` returned.
+
+        Returns
+        -------
+        str or None
+            The reason, beyond what class statistics show. `save` then needs ``include_rows=True``.
+
+        Notes
+        -----
+        R has no equivalent.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> record = LDA.from_formula("Species ~ .", datasets.load("iris")).fit().fit_record
+        >>> record.estimator.shown_row(record.estimate) is None
+        True
+        """
+        return None
+
     def capabilities(self, estimate: Estimate, training: Training, totals: Totals) -> Capabilities:
         """Say what a fit can give. The default is class scores alone.
 

@@ -54,7 +54,10 @@ def each_fold(
         rest = (_on_statistics(training, _statistics(sample, each, by_class)) for each in kept)
     else:
         of_folds = _statistics_of_folds(sample, split, by_class)
-        rest = (_on_statistics(training, each) for each in without_each_part(of_folds, split.count))
+        in_no_fold = split.never_held_out
+        always_kept = _statistics(sample, in_no_fold, by_class) if len(in_no_fold) else None
+        without_each = without_each_part(of_folds, split.count, always_kept)
+        rest = (_on_statistics(training, each) for each in without_each)
     unlabelled = replace(sample, groups=None)
     for fold, others in enumerate(rest):
         yield Fold(split.name(fold), unlabelled.rows(split.members[fold]), others)

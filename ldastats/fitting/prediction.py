@@ -21,9 +21,9 @@ from ldastats.fitting.predictor import Request, Which, baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.training import TRAINING_TOTAL
 from ldastats.inference import decisions
-from ldastats.inference.confusion import Confusion, count
-from ldastats.inference.diagnostics import GroupEffects
-from ldastats.inference.effective_rows import NEW_ROWS_AS_INDEPENDENT
+from ldastats.inference.confusion import TRAINING, Confusion, count
+from ldastats.inference.diagnostics import GroupEffects, group_effects
+from ldastats.inference.effective_rows import NEW_ROWS_LACK_GROUPS
 from ldastats.inference.evaluation import Evaluation, Score
 
 # These end the names of the totals that go with grouped counts.
@@ -63,6 +63,7 @@ def rows_with_classes(
     endog: ColumnLike | None,
     exog: TableLike | None,
     freq_weights: ColumnLike | str | None = None,
+    groups: ColumnLike | str | None = None,
 ) -> Source:
     """New rows whose classes are known, or the training rows if none are given."""
     if exog is None and endog is not None:
@@ -70,16 +71,21 @@ def rows_with_classes(
             (Option("endog"), " was given without ", Option("exog"), "."),
             ("Pass both, or ", Option("exog"), " alone if it holds the response."),
         )
-    if exog is None and freq_weights is not None:
+    if exog is None and (freq_weights is not None or groups is not None):
+        option = Option("groups" if freq_weights is None else "freq_weights")
         raise InputError(
-            (Option("freq_weights"), " is for new rows, and none were given."),
+            (option, " is for new rows, and none were given."),
             ("Pass ", Option("endog"), " and ", Option("exog"), " too."),
         )
     if exog is None:
         return record.training.source
-    given = Given(endog, exog, freq_weights)
+    given = Given(endog, exog, freq_weights, groups)
     if not is_lazy(exog):
         return assembly.labelled(record.schema, given)
+    if groups is not None:
+        raise InputError(
+            (Option("groups"), " needs rows in memory."), "Call .compute() on the Dask data first."
+        )
     from ldastats._data import partitions  # Dask is optional
 
     return partitions.Partitions(record.schema, None, partitions.split(given))
@@ -117,11 +123,27 @@ def evaluate(
     scorer = record.capabilities.scoring.class_scores(rule)
     score = partial(score_rows, scorer, len(record.schema.classes))
     if source is not None and source is not record.training.source:
-        notes = () if record.schema.grouping is None else (NEW_ROWS_AS_INDEPENDENT,)
+        notes = _notes_on_new_rows(record, source)
         return evaluation(
             record, "New data", source, score, prior=rule.prior, is_new=True, notes=notes
         )
-    return evaluation(record, "Training", record.training.source, score, prior=rule.prior)
+    return evaluation(record, TRAINING, record.training.source, score, prior=rule.prior)
+
+
+def _notes_on_new_rows(record: FitRecord, source: Source) -> tuple[Note, ...]:
+    """The new rows of a model that has groups need their own, if they are to have intervals."""
+    has_groups = isinstance(source, Sample) and source.groups is not None
+    return () if has_groups or record.schema.grouping is None else (NEW_ROWS_LACK_GROUPS,)
+
+
+def _typical_decisions(
+    scorer: Scorer,
+    typicalities: Callable[[Sample], Array],
+    decision: decisions.Rule,
+    sample: Sample,
+) -> Array:
+    codes = decision.decide(score_rows(scorer, sample.k, sample))
+    return decision.without_atypical(codes, typicalities(sample))
 
 
 def _count_typical(
@@ -131,8 +153,7 @@ def _count_typical(
     sample: Sample,
 ) -> Array:
     """The cells of the confusion table, and then the rows that were dropped."""
-    codes = decision.decide(score_rows(scorer, sample.k, sample))
-    codes = decision.without_atypical(codes, typicalities(sample))
+    codes = _typical_decisions(scorer, typicalities, decision, sample)
     return np.append(count(sample.codes, codes, sample.weights, sample.k), len(sample.dropped))
 
 
@@ -159,13 +180,18 @@ def confusion_of_typical(
         "A confusion table", partial(_count_typical, scorer, typicalities, decision)
     )
     classes = record.training.classes
+    effects = None
+    if isinstance(source, Sample) and source.groups is not None:
+        decided = _typical_decisions(scorer, typicalities, decision, source)
+        effects = group_effects(source, source.groups, [decided])
     return Confusion(
-        "New data" if is_new else "Training",
+        "New data" if is_new else TRAINING,
         totals[:-1].reshape(len(classes), -1),
         classes,
         rule.prior,
         decision,
         int(totals[-1]) if is_new else 0,
+        group_effects=effects,
         baseline=baseline_of(record),
         positive=positive,
     )
@@ -211,5 +237,5 @@ def kept_confusion(
 def training_confusion(record: FitRecord, positive: Label | None = None) -> Confusion:
     """The confusion table of the training rows."""
     return kept_confusion(
-        record, "Training", TRAINING_TOTAL, partial(evaluate, record), positive=positive
+        record, TRAINING, TRAINING_TOTAL, partial(evaluate, record), positive=positive
     )

@@ -1,9 +1,11 @@
 """The procedure that makes a model from rows, and the record of one fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Generic, Protocol, runtime_checkable
+
+import numpy as np
 
 from ldastats._core.linear import Scorer
 from ldastats._core.rows import Array
@@ -12,11 +14,12 @@ from ldastats._data.schema import Schema
 from ldastats._messages import collected_warnings, listing, warn
 from ldastats.exceptions import DataWarning, InputError, Note, Option
 from ldastats.fitting.capabilities import Capabilities, PredictionMethod, ScoringRule
+from ldastats.fitting.checks import CanonicalAnalysis
 from ldastats.fitting.estimator import Estimate, Estimator
 from ldastats.fitting.grouped import allowing_for_groups
 from ldastats.fitting.selection import SELECTED, Selection, from_priors
 from ldastats.fitting.training import Totals, Training
-from ldastats.fitting.tuning import Trial, Tuning
+from ldastats.fitting.tuning import TUNED, Trial, Tuning
 from ldastats.inference.log_odds import LogOdds
 
 
@@ -30,6 +33,16 @@ class Procedure(Generic[Estimate]):
     estimator: Estimator[Estimate]
     selection: Selection | None = None
     tuning: Tuning | None = None
+
+    def __post_init__(self) -> None:
+        # An option that stayed a float32 or a uint8 would make the solver's arithmetic so too.
+        names = [option.name for option in fields(self.estimator) if option.init]
+        options = {name: getattr(self.estimator, name) for name in names}
+        plain = {
+            name: each.item() for name, each in options.items() if isinstance(each, np.generic)
+        }
+        if plain:
+            object.__setattr__(self, "estimator", replace(self.estimator, **plain))
 
     def fit(self, training: Training, candidates: Training | None = None) -> "FitRecord[Estimate]":
         """The record of a fit. It gives no warnings, which are among the record's notes.
@@ -169,10 +182,19 @@ class FitRecord(Generic[Estimate]):
         """The notes on the data, and then those on the fit."""
         return tuple(dict.fromkeys((*self.schema.notes, *self.fit_notes)))
 
+    @property
+    def no_tests(self) -> Note | None:
+        """Why no classical test of the model holds, if it was chosen on its own rows."""
+        if self.training.selected:
+            return SELECTED
+        return None if self.procedure.tuning is None else TUNED
+
     @cached_property
     def capabilities(self) -> Capabilities:
         """What the model can give."""
         parts = self.estimator.capabilities(self.estimate, self.training, self.totals)
+        if self.no_tests is not None:
+            parts = _without_tests(parts, self.no_tests)
         parts = allowing_for_groups(parts, self.training, self.totals)
         if self.use_t is None or not isinstance(parts.log_odds, LogOdds):
             return parts
@@ -214,6 +236,15 @@ class FitRecord(Generic[Estimate]):
         if prior is None:
             return rule
         return replace(rule, prior=resolve_prior(prior, self.schema.classes, self.schema.counts))
+
+
+def _without_tests(parts: Capabilities, reason: Note) -> Capabilities:
+    """The parts with no standard errors or joint tests. Any reason of their own stands."""
+    if parts.log_odds is not None and not isinstance(parts.log_odds.uncertainty, Note):
+        parts = replace(parts, log_odds=replace(parts.log_odds, uncertainty=reason))
+    if isinstance(parts.canonical, CanonicalAnalysis) and parts.canonical.no_tests is None:
+        parts = replace(parts, canonical=replace(parts.canonical, no_tests=reason))
+    return parts
 
 
 @runtime_checkable

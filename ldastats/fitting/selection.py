@@ -13,29 +13,23 @@ from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
 from ldastats._data.design import Design
 from ldastats._data.sample import selected_statistics
-from ldastats._messages import listing
+from ldastats._messages import REFIT_IN_MEMORY, listing
 from ldastats.exceptions import InferenceWarning, InputError, Note, Option
 from ldastats.inference.stepwise import Search
 
 Direction: TypeAlias = Literal["forward", "backward", "both"]
 
 SELECTED = Note(
-    "These predictors were chosen stepwise on the same rows. Standard errors, p-values and the "
-    "training error ignore the selection, so they are too optimistic.",
+    "These predictors were chosen stepwise on the same rows, so there are no standard errors or "
+    "p-values, and the training error is too optimistic.",
     "Judge the model by validation, or on new rows.",
     category=InferenceWarning,
 )
-SELECTION_HELD_FIXED = Note(
-    "This validation keeps the predictors that were chosen stepwise on all the rows, so its error "
-    "is too optimistic.",
-    (
-        "Use ",
-        Option("kfold", advice="kfold()"),
-        " on rows in memory, which selects again in each fold, or test on new rows.",
-    ),
-    category=InferenceWarning,
+CANNOT_SELECT_AGAIN = Note(
+    "Validation and resampling must select the predictors again, which needs the rule of selection "
+    "and every row at once. Keeping them fixed would flatter the model.",
+    REFIT_IN_MEMORY,
 )
-
 
 USUAL_LEVEL = 0.15  # SAS's
 USUAL_F_TO_ENTER = 3.84  # SPSS's

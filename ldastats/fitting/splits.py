@@ -28,7 +28,10 @@ _MOST_HYPERGEOMETRIC = 10**9  # NumPy's limit
 
 @dataclass(frozen=True)
 class Split:
-    """Each row's fold. A fold is one `unit`, and `labels` names them if they are not numbered."""
+    """Each row's fold. A fold is one `unit`, and `labels` names them if they are not numbered.
+
+    A row whose class cannot spare it is never held out, and has `count` in place of a fold.
+    """
 
     fold_of_row: Array
     count: int
@@ -39,8 +42,13 @@ class Split:
     def members(self) -> list[Array]:
         """The positions of each fold's rows, in order."""
         by_fold = np.argsort(self.fold_of_row, kind="stable")
-        edges = np.searchsorted(self.fold_of_row, np.arange(1, self.count), sorter=by_fold)
-        return np.split(by_fold, edges)
+        edges = np.searchsorted(self.fold_of_row, np.arange(self.count) + 1, sorter=by_fold)
+        return np.split(by_fold, edges)[:-1]
+
+    @property
+    def never_held_out(self) -> Array:
+        """The positions of the rows that are in no fold."""
+        return np.flatnonzero(self.fold_of_row == self.count)
 
     def name(self, fold: int) -> str:
         """What a message calls a fold."""
@@ -72,24 +80,30 @@ def repeated_rows(training: Training, purpose: str) -> Sample:
 
 
 def deal_training(
-    training: Training, purpose: str, folds: int, generator: np.random.Generator
+    training: Training,
+    purpose: str,
+    folds: int,
+    generator: np.random.Generator,
+    *,
+    lenient: bool = False,
 ) -> Deal:
-    """Deal the training rows to random folds. Weights too large to repeat are dealt as counts."""
+    """Deal the training rows to random folds, as `deal` does.
+
+    Whole weights count copies, which are dealt separately: as counts, if too many to repeat. A row
+    with any other weight is dealt whole.
+    """
     sample = training.source.sample(purpose)
-    if sample.groups is None and sample.weights is not None:
-        check_whole_weights(training, purpose)
+    if sample.groups is None and sample.weights is not None and training.schema.whole_weights:
         if sample.weights.sum() > MOST_REPEATED_ROWS:
-            return _deal_counts(sample, training.classes, folds, generator)
+            _check_spare_rows(sample.counts, training.classes, lenient=lenient)
+            return _deal_counts(sample, folds, generator)
         sample = sample.expanded()
-    return Deal(sample, deal(sample, training.classes, folds, generator))
+    return Deal(sample, deal(sample, training.classes, folds, generator, lenient=lenient))
 
 
-def _deal_counts(
-    sample: Sample, classes: pd.Index, folds: int, generator: np.random.Generator
-) -> Deal:
+def _deal_counts(sample: Sample, folds: int, generator: np.random.Generator) -> Deal:
     """Each row once for every fold that has copies of it, weighted by their number."""
     count = _checked_count(folds, int(sample.counts.sum()), "rows")
-    _check_two_rows(sample, classes)
     weights = sample.frequencies.astype(np.int64)
     copies = np.zeros((len(weights), count), np.int64)
     dealt_so_far = 0
@@ -99,6 +113,7 @@ def _deal_counts(
         dealt_so_far += int(weights[members].sum())
     positions, fold_of_row = np.nonzero(copies)
     rows = replace(sample.rows(positions), weights=copies[positions, fold_of_row].astype(float))
+    fold_of_row[sample.counts[rows.codes] == 1] = count
     return Deal(rows, Split(fold_of_row, count))
 
 
@@ -134,7 +149,8 @@ def fold_count(sample: Sample, folds: int) -> int:
     """Check a number of folds. The usual ten are lowered to the number of rows or groups."""
     groups = sample.groups
     if groups is None:
-        return _checked_count(folds, len(sample.codes), "rows")
+        sizes = np.bincount(sample.codes)
+        return _checked_count(folds, int(sizes[sizes > 1].sum()), "rows")
     return _checked_count(folds, groups.count, f"groups of {groups.labels.name!r}")
 
 
@@ -149,26 +165,51 @@ def _checked_count(folds: int, units: int, what: str) -> int:
     )
 
 
-def _check_two_rows(sample: Sample, classes: pd.Index) -> None:
-    lone = classes[sample.counts < 2]
-    if len(lone):
+def _check_spare_rows(sizes: Array, classes: pd.Index, *, lenient: bool) -> None:
+    """Refuse classes of these sizes if too few can spare a row for their rates to be compared."""
+    if np.count_nonzero(sizes > 1) < (1 if lenient else 2):
+        lone = classes[sizes < 2]
         raise UnavailableError(f"k-fold validation needs two rows of class {listing(lone)}.")
 
 
-def deal(sample: Sample, classes: pd.Index, folds: int, generator: np.random.Generator) -> Split:
-    """Random folds with like shares of the classes, none of which splits a group."""
-    count = fold_count(sample, folds)
+def deal(
+    sample: Sample,
+    classes: pd.Index,
+    folds: int,
+    generator: np.random.Generator,
+    *,
+    lenient: bool = False,
+) -> Split:
+    """Random folds with like shares of the classes, none of which splits a group.
+
+    The only row of a class is never held out. If `lenient`, nor is the only group of a class, and
+    one class that can be validated is enough.
+    """
     if sample.groups is not None:
-        return _deal_groups(sample, sample.groups, classes, count, generator)
-    _check_two_rows(sample, classes)
-    return Split(stratified_folds(sample.codes, count, generator), count)
+        return _deal_groups(sample, classes, folds, generator, lenient=lenient)
+    sizes = np.bincount(sample.codes, minlength=sample.k)
+    _check_spare_rows(sizes, classes, lenient=lenient)
+    count = fold_count(sample, folds)
+    is_spare = sizes[sample.codes] > 1
+    return Split(_folds_of_spare(sample.codes, is_spare, count, generator), count)
 
 
-def each_group(sample: Sample, classes: pd.Index) -> Split:
-    """A fold for each group."""
+def _folds_of_spare(
+    strata: Array, is_spare: Array, count: int, generator: np.random.Generator
+) -> Array:
+    """The fold of each member that can be spared, and `count` for the others."""
+    if is_spare.all():
+        return stratified_folds(strata, count, generator)
+    fold_of_member = np.full(len(strata), count)
+    fold_of_member[is_spare] = stratified_folds(strata[is_spare], count, generator)
+    return fold_of_member
+
+
+def each_group(sample: Sample, classes: pd.Index, *, lenient: bool = False) -> Split:
+    """A fold for each group. If `lenient`, even the only group of a class has one."""
     groups = sample.groups
     assert groups is not None
-    _classes_in_groups(sample, groups, classes)
+    _classes_in_groups(sample, groups, classes, lenient=lenient)
     return Split(groups.codes, groups.count, "group", groups.labels)
 
 
@@ -178,11 +219,17 @@ def each_row(sample: Sample) -> Split:
     return Split(np.arange(count), count, "row", sample.index)
 
 
-def _classes_in_groups(sample: Sample, groups: Groups, classes: pd.Index) -> Array:
-    """Groups x classes: marks the classes that each group has. Each class needs two groups."""
+def _classes_in_groups(
+    sample: Sample, groups: Groups, classes: pd.Index, *, lenient: bool
+) -> tuple[Array, Array]:
+    """Groups x classes, marking the classes that each group has; and the groups to spare.
+
+    Each class needs two groups, unless `lenient`. Then two groups that can be spared are enough.
+    """
     has_class = groups.class_counts(sample.codes, sample.k) > 0
     lone = np.flatnonzero(has_class.sum(axis=0) < 2)
-    if len(lone):
+    is_spare = ~has_class[:, lone].any(axis=1)
+    if len(lone) and not (lenient and is_spare.sum() > 1):
         only_group = groups.labels[has_class[:, lone[0]]]
         others = f" So are {listing(classes[lone[1:]])}." if len(lone) > 1 else ""
         raise UnavailableError(
@@ -192,21 +239,25 @@ def _classes_in_groups(sample: Sample, groups: Groups, classes: pd.Index) -> Arr
             "Add one, or leave the class out.",
             column=groups.labels.name,
         )
-    return has_class
+    return has_class, is_spare
 
 
 def _deal_groups(
-    sample: Sample, groups: Groups, classes: pd.Index, count: int, generator: np.random.Generator
+    sample: Sample, classes: pd.Index, folds: int, generator: np.random.Generator, *, lenient: bool
 ) -> Split:
-    has_class = _classes_in_groups(sample, groups, classes)
+    groups = sample.groups
+    assert groups is not None
+    count = fold_count(sample, folds)
+    has_class, is_spare = _classes_in_groups(sample, groups, classes, lenient=lenient)
+    count = min(count, int(is_spare.sum()))
     groups_with_class = has_class.sum(axis=0)
     # A group's stratum is its rarest class, which most needs to be spread over the folds.
     strata = np.where(has_class, groups_with_class, np.inf).argmin(axis=1)
     for _ in range(_MOST_DEALS):
-        fold_of_group = stratified_folds(strata, count, generator)
-        in_fold = np.zeros((count, sample.k))
+        fold_of_group = _folds_of_spare(strata, is_spare, count, generator)
+        in_fold = np.zeros((count + 1, sample.k))
         np.add.at(in_fold, fold_of_group, has_class)
-        is_in_one_fold = (in_fold == groups_with_class).any(axis=0)
+        is_in_one_fold = (in_fold[:count] == groups_with_class).any(axis=0)
         if not is_in_one_fold.any():
             return Split(fold_of_group[groups.codes], count)
     raise UnavailableError(

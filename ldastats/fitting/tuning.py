@@ -13,6 +13,7 @@ from ldastats._checks import check_whole
 from ldastats._core.linear import Scorer
 from ldastats._core.paths import PathScorer
 from ldastats._core.rows import Array, blocks
+from ldastats._data.leakage import check_no_leak
 from ldastats._data.sample import Sample
 from ldastats._messages import listing, warn
 from ldastats._progress import in_parallel
@@ -36,6 +37,10 @@ Candidates: TypeAlias = Literal["cv"] | tuple[float, ...]
 
 TUNABLE = ("pca", "shrinkage")
 MEASURES = ("error", "std err", "log loss", "brier")
+TUNED = Note(
+    "There are no standard errors or joint p-values: the model was tuned on the same rows.",
+    ("Use ", Option("permutations", advice="permutation_test()"), " for tests."),
+)
 
 
 class Path(NamedTuple):
@@ -101,6 +106,7 @@ class Tuning:
         self, estimator: Estimator[Estimate], selection: Selection | None, training: Training
     ) -> tuple[Estimator[Estimate], Trial]:
         """The estimator with the least validated error. Any selection is redone in each fold."""
+        check_no_leak(training.schema, training.source, "Tuning")
         generator = np.random.default_rng(self.seed)
         sample, split = splits.deal_training(training, "Tuning", splits.USUAL_FOLDS, generator)
         settings = self._settings(estimator, selection, training, sample, split)
@@ -127,7 +133,7 @@ class Tuning:
     ) -> list[Setting]:
         assert isinstance(estimator, Tunable)
         held_out = [np.bincount(sample.codes[rows], minlength=sample.k) for rows in split.members]
-        counts = np.sum(held_out, axis=0) - np.array(held_out)
+        counts = np.bincount(sample.codes, minlength=sample.k) - np.array(held_out)
         predictors = len(training.names)
         if selection is not None:
             predictors = len(selection.choose(training.source.moments(), training.schema.design))

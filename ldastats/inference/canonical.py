@@ -122,6 +122,8 @@ class Canonical:
     no_eigenvalues: Note | None = None
     no_predictor_model: Note | None = None
     has_independent_rows: bool = True
+    has_joint_tests: bool = True
+    has_univariate_tests: bool = True
 
     @property
     def _df(self) -> float:
@@ -164,8 +166,12 @@ class Canonical:
         return not is_regularised and not exhausts(self.whitener, self._df)
 
     def _if_defined(self, columns: NamedColumns) -> NamedColumns:
-        """Columns that rest on the joint distribution; missing if the fit does not estimate it."""
-        if self.has_joint_distribution:
+        """Columns that rest on the theory of the joint tests; missing if that does not hold."""
+        return self._if_valid(columns, holds=self.has_joint_tests)
+
+    def _if_valid(self, columns: NamedColumns, *, holds: bool) -> NamedColumns:
+        """The columns of a test, as far as it `holds` and the rows are independent."""
+        if holds:
             return self._if_independent(columns)
         return {name: np.full(len(column), np.nan) for name, column in columns.items()}
 
@@ -278,7 +284,7 @@ class Canonical:
             "R2": ratio / (1 + ratio),
             "R2/(1-R2)": ratio,
             "Wilks": 1 / (1 + ratio),
-            **self._if_independent(f_test(ratio * df / q, q, df)),
+            **self._if_valid(f_test(ratio * df / q, q, df), holds=self.has_univariate_tests),
         }
         return pd.DataFrame(columns, self.names)
 

@@ -10,14 +10,37 @@ from ldastats._core.limits import check_total_weight
 from ldastats._core.rows import Array
 from ldastats._data.containers import Label
 from ldastats._data.priors import class_position
-from ldastats._messages import plural
+from ldastats._messages import plural, warn_of
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import Note
+from ldastats.exceptions import InferenceWarning, Note, Option
 from ldastats.inference.decisions import ABSTAINED, UNSCORED, Rule
 from ldastats.inference.diagnostics import GroupEffects, Proportion, diagnostics
-from ldastats.inference.effective_rows import EffectiveRows
+from ldastats.inference.effective_rows import NEW_ROWS_LACK_GROUPS, EffectiveRows
 from ldastats.inference.events import estimates_table, event_position
+
+TRAINING = "Training"  # the title of the rows that a model was fitted to
+OPTIMISTIC = Note(
+    "The cutoff was chosen on these rows, so its measures on them are optimistic, and have no "
+    "intervals.",
+    "Judge it on rows that played no part in the choice.",
+)
+WEIGHTS_ARE_NOT_COUNTS = Note(
+    "The weights are not whole numbers, so each row is held out with all its weight, and there are "
+    "no intervals."
+)
+_OF_TRAINING_ROWS = Note(
+    "Measures of the training rows flatter the model, so they have no intervals.",
+    ("Take those of ", Option("kfold", advice="kfold()"), ", or of new rows."),
+)
+
+
+def why_no_intervals(title: str, notes: tuple[Note, ...]) -> Note | None:
+    """Why intervals would be false for the measures that have this title and these notes."""
+    if title == TRAINING:
+        return _OF_TRAINING_ROWS
+    reasons = (OPTIMISTIC, WEIGHTS_ARE_NOT_COUNTS, NEW_ROWS_LACK_GROUPS)
+    return next((note for note in notes if note in reasons), None)
 
 
 def count(actual: Array, decided: Array, weights: Array | None, classes: int) -> Array:
@@ -146,6 +169,10 @@ class Confusion:
         """
         return float(_ratio(self.nobs - np.trace(self._cells), self._cells.sum()))
 
+    @property
+    def _no_intervals(self) -> Note | None:
+        return why_no_intervals(self._title, self.notes)
+
     def accuracy_interval(self, alpha: float = 0.05) -> tuple[float, float]:
         """Give the exact (Clopper-Pearson) interval for `accuracy`.
 
@@ -160,7 +187,7 @@ class Confusion:
         Returns
         -------
         tuple of float
-            The lower and upper limits.
+            The lower and upper limits. For the training rows they are NaN, with a warning.
 
         Notes
         -----
@@ -170,10 +197,13 @@ class Confusion:
         --------
         >>> from ldastats import LDA, datasets
         >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
-        >>> [round(limit, 4) for limit in res.confusion().accuracy_interval()]
+        >>> [round(limit, 4) for limit in res.loo().confusion().accuracy_interval()]
         [0.9427, 0.9959]
         """
         check_fraction("alpha", alpha)
+        if self._no_intervals is not None:
+            warn_of(InferenceWarning, self._no_intervals)
+            return np.nan, np.nan
         if not self.nobs:
             return 0.0, 1.0
         rows = self.nobs
@@ -187,6 +217,7 @@ class Confusion:
 
         A proportion's interval is exact, and a likelihood ratio's is Simel's. Both allow for any
         groups. Predictive values hold only where the positive class is as common as in these rows.
+        The training rows have no intervals.
 
         Parameters
         ----------
@@ -210,16 +241,15 @@ class Confusion:
         --------
         >>> from ldastats import LDA, datasets
         >>> res = LDA.from_formula("diagnosis ~ .", datasets.load("breast_cancer")).fit()
-        >>> res.confusion().diagnostics().loc["sensitivity"].round(3).tolist()
-        [0.915, 0.869, 0.949]
+        >>> res.loo().confusion().diagnostics().loc["sensitivity"].round(3).tolist()
+        [0.896, 0.847, 0.934]
         """
         check_fraction("alpha", alpha)
         named = self._positive if positive is None else positive
         event = event_position(named, self.table.index, self._baseline)
         estimates = diagnostics(self._cells, event, self.group_effects, alpha)
-        return estimates_table(
-            estimates, self.table.index.tolist()[event], [*self.notes, *self.left_out]
-        )
+        label = self.table.index.tolist()[event]
+        return estimates_table(estimates, label, [*self.notes, *self.left_out], self._no_intervals)
 
     @property
     def chance(self) -> pd.Series:
@@ -317,12 +347,7 @@ class Confusion:
         >>> res.confusion().as_table().title
         'Training confusion'
         """
-        lower, upper = self.accuracy_interval(alpha)
-        level = f"{100 * (1 - alpha):g}%"
-        interval = f"{level} CI {lower:.4f} to {upper:.4f}"
-        if self.effective_rows is not None:
-            interval += ", allowing for groups"
-        rates = [f"Accuracy {self.accuracy:.4f} ({interval})"]
+        rates = [f"Accuracy {self.accuracy:.4f}{self._interval_in_words(alpha)}"]
         if not np.isnan(self.prior_weighted_error):
             rates.append(f"prior-weighted error {self.prior_weighted_error:.4f}")
         rates.append(f"kappa {self.kappa:z.4f}.")
@@ -336,6 +361,14 @@ class Confusion:
             corner="actual \\ pred.",
             notes=self.notes,
         )
+
+    def _interval_in_words(self, alpha: float) -> str:
+        check_fraction("alpha", alpha)
+        if self._no_intervals is not None:
+            return ""
+        lower, upper = self.accuracy_interval(alpha)
+        groups = "" if self.effective_rows is None else ", allowing for groups"
+        return f" ({100 * (1 - alpha):g}% CI {lower:.4f} to {upper:.4f}{groups})"
 
     def summary(self) -> Summary:
         """The table and the rates, for printing.

@@ -9,15 +9,10 @@ from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
 from ldastats._data.containers import Label
 from ldastats._messages import warn
-from ldastats.exceptions import InferenceWarning, InputError, Note, Option, UnavailableError
-from ldastats.inference.confusion import Confusion
+from ldastats.exceptions import InferenceWarning, InputError, Option, UnavailableError
+from ldastats.inference.confusion import OPTIMISTIC, Confusion
 from ldastats.inference.events import Evidence
 from ldastats.inference.ranking import levels_of, shares_above
-
-OPTIMISTIC = Note(
-    "The cutoff was chosen on these rows, so its measures on them are optimistic.",
-    "Judge it on rows that played no part in the choice.",
-)
 
 # `threshold` takes a posterior above 0 and below 1.
 _LEAST_THRESHOLD = 1e-300
@@ -38,7 +33,7 @@ class Cutoff:
     posterior : float
         The cutoff, as a posterior of that class.
     confusion : Confusion
-        The counts at the cutoff. They are optimistic, and its notes say so.
+        The counts at the cutoff. They are optimistic, so they have no intervals.
 
     Notes
     -----

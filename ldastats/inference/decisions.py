@@ -13,7 +13,6 @@ from ldastats._core.rows import Array
 from ldastats._data.priors import class_position
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option
-from ldastats.inference.events import warn_if_second_is_baseline
 
 # The keys are class labels, or pairs of them, which may be of any type.
 CostMapping: TypeAlias = Mapping[Any, float | Mapping[Any, float]]
@@ -128,10 +127,8 @@ def make_rule(
         matrix = _cost_matrix(costs, classes)
         sentences.append("Least expected cost.")
     if threshold is not None:
-        label, cut = _checked_threshold(threshold, classes)
+        label, cut = _checked_threshold(threshold, classes, baseline)
         cut_of_class = (class_position(label, classes, "threshold"), float(cut))
-        if not isinstance(threshold, Mapping):
-            warn_if_second_is_baseline(Option("threshold"), classes, baseline)
         digits = 6 if cut < 0.9999 else 15  # so that it is never shown as 1
         sentences.append(f"Class {label} is chosen where its posterior is above {cut:.{digits}g}.")
     if abstain is not None:
@@ -162,14 +159,16 @@ def named_threshold(threshold: Threshold | None, positive: Hashable | None) -> T
     return threshold
 
 
-def _checked_threshold(threshold: Threshold, classes: Sequence[Hashable]) -> tuple[Hashable, float]:
-    """The class that a threshold is for, the second unless it names one, and its value."""
+def _checked_threshold(
+    threshold: Threshold, classes: Sequence[Hashable], baseline: int
+) -> tuple[Hashable, float]:
+    """The class that a threshold is for, and its value. A bare one is not for the baseline."""
     if len(classes) != 2:
         raise InputError(
             (Option("threshold"), f" is for two classes, and there are {len(classes)}."),
             ("Use ", Option("costs"), " instead."),
         )
-    by_label = threshold if isinstance(threshold, Mapping) else {classes[1]: threshold}
+    by_label = threshold if isinstance(threshold, Mapping) else {classes[1 - baseline]: threshold}
     if len(by_label) != 1:
         raise InputError((Option("threshold"), f" must name one class, not {len(by_label)}."))
     label, cut = next(iter(by_label.items()))

@@ -9,11 +9,12 @@ from scipy import stats
 from ldastats._core.rows import Array
 from ldastats._data.groups import Groups
 from ldastats._data.sample import Sample
-from ldastats.exceptions import Note
+from ldastats.exceptions import Note, Option
 
-NEW_ROWS_AS_INDEPENDENT = Note(
-    "Each interval treats the new rows as independent. If they come in groups, as the training "
-    "rows do, it is too narrow."
+NEW_ROWS_LACK_GROUPS = Note(
+    "There are no intervals, since the training rows come in groups, and those of the new rows are "
+    "not known.",
+    ("Give the subject or sample of each new row as ", Option("groups"), "."),
 )
 
 

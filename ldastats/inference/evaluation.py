@@ -11,23 +11,22 @@ from ldastats._checks import check_fraction, check_whole
 from ldastats._core.rows import Array, map_rows, rowdot
 from ldastats._data.containers import Label
 from ldastats._data.sample import Sample, Source
-from ldastats._messages import announce, collected_warnings, warn_of
+from ldastats._messages import LDA_MODEL, LOGIT_MODEL, announce, collected_warnings, warn_of
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import InferenceWarning, InputError, Note, Option, UnavailableError
 from ldastats.inference import calibration, cutoffs, decisions, measures, ranking
-from ldastats.inference.confusion import Confusion, count, with_notes
+from ldastats.inference.confusion import (
+    OPTIMISTIC,
+    Confusion,
+    count,
+    why_no_intervals,
+    with_notes,
+)
 from ldastats.inference.contrasts import against_the_rest
 from ldastats.inference.decisions import Costs, Rule, Threshold, log_posteriors, posteriors
 from ldastats.inference.diagnostics import group_effects
-from ldastats.inference.effective_rows import NEW_ROWS_AS_INDEPENDENT
-from ldastats.inference.events import (
-    Estimate,
-    Evidence,
-    estimates_table,
-    event_position,
-    warn_if_second_is_baseline,
-)
+from ldastats.inference.events import Estimate, Evidence, estimates_table, event_position
 
 # Takes rows with their classes to a score for each class, or to NaN where there is none.
 Score = Callable[[Sample], Array]
@@ -38,7 +37,7 @@ def no_posteriors() -> UnavailableError:
     choices = (Option("which", "class"), " or ", Option("which", "scores"))
     return UnavailableError(
         "This model has no posteriors: its scores are not probabilities.",
-        ("Predict with ", *choices, ", or fit LDA or MultinomialLogit."),
+        ("Predict with ", *choices, ", or fit ", LDA_MODEL, " or ", LOGIT_MODEL, "."),
     )
 
 
@@ -151,6 +150,10 @@ class Evaluation:
     def baseline(self) -> Label:
         """The model's baseline class. It is the first unless the fit named another."""
         return self.classes.tolist()[self._baseline]
+
+    @property
+    def _no_intervals(self) -> Note | None:
+        return why_no_intervals(self.title, self.notes)
 
     def _need_posteriors(self) -> None:
         if self._scores_only:
@@ -271,13 +274,6 @@ class Evaluation:
     def _event(self, positive: Label | None) -> int:
         return event_position(positive, self.classes, self._baseline)
 
-    def _event_of_curve(self, positive: Label | None) -> int:
-        """The class that `positive` names, or else the second of two, whatever the baseline."""
-        event = event_position(positive, self.classes, baseline=0)
-        if positive is None:
-            warn_if_second_is_baseline("This curve", self.classes.tolist(), self._baseline)
-        return event
-
     def _each_repeat(self, purpose: str) -> list[tuple[Sample, Array]]:
         """The rows, and their scores in each repeat of the validation. Here there is one."""
         sample = self._source.sample(purpose)
@@ -310,8 +306,8 @@ class Evaluation:
         Parameters
         ----------
         positive : label, optional
-            The class to set against the rest. The default is the second of two, with a warning
-            if that is the model's baseline.
+            The class to set against the rest. The default is the one of two that is not the
+            model's baseline.
 
         Returns
         -------
@@ -329,7 +325,7 @@ class Evaluation:
         >>> res.evaluate().roc("virginica").iloc[0].tolist()
         [inf, 0.0, 0.0]
         """
-        levels = ranking.levels_of(self._evidence(self._event_of_curve(positive)))
+        levels = ranking.levels_of(self._evidence(self._event(positive)))
         cuts = levels.strength if self._scores_only else expit(levels.strength)
         columns = {
             "threshold": np.append(np.inf, cuts),
@@ -370,7 +366,8 @@ class Evaluation:
         Returns
         -------
         tuple of float
-            The lower and upper limits. They are NaN, with a warning, if there are too few rows.
+            The lower and upper limits. They are NaN, with a warning, for the training rows, for
+            too few rows, and where the scores separate the classes.
 
         Notes
         -----
@@ -383,9 +380,12 @@ class Evaluation:
         >>> [round(limit, 4) for limit in res.loo().auc_interval()]
         [0.9833, 1.0]
         """
-        auc = ranking.auc_estimate(self._repeats_evidence(self._event(positive)), alpha)
-        if NEW_ROWS_AS_INDEPENDENT in self.notes:  # two numbers cannot carry the note
-            warn_of(InferenceWarning, NEW_ROWS_AS_INDEPENDENT)
+        check_fraction("alpha", alpha)
+        event = self._event(positive)
+        if self._no_intervals is not None:
+            warn_of(InferenceWarning, self._no_intervals)
+            return np.nan, np.nan
+        auc = ranking.auc_estimate(self._repeats_evidence(event), alpha)
         return auc.lower, auc.upper
 
     @property
@@ -413,8 +413,8 @@ class Evaluation:
         Parameters
         ----------
         positive : label, optional
-            The class to set against the rest. The default is the second of two, with a warning
-            if that is the model's baseline.
+            The class to set against the rest. The default is the one of two that is not the
+            model's baseline.
         bins : int
             The number of equal bins from 0 to 1.
 
@@ -436,7 +436,7 @@ class Evaluation:
         """
         self._need_posteriors()
         check_whole("bins", bins, 1)
-        evidence = self._evidence(self._event_of_curve(positive))
+        evidence = self._evidence(self._event(positive))
         return with_notes(calibration.binned(evidence, bins), self.notes)
 
     def calibration_line(self, positive: Label | None = None, alpha: float = 0.05) -> pd.DataFrame:
@@ -475,7 +475,8 @@ class Evaluation:
         with collected_warnings() as doubts:
             line = calibration.line(self._repeats_evidence(event), alpha)
         announce(doubts)
-        return estimates_table(line, self.classes.tolist()[event], [*self.notes, *doubts])
+        label = self.classes.tolist()[event]
+        return estimates_table(line, label, [*self.notes, *doubts], self._no_intervals)
 
     def cutoff(
         self,
@@ -526,11 +527,13 @@ class Evaluation:
         goal = cutoffs.Goal(matrix, sensitivity, specificity)
         posterior = cutoffs.best_threshold(self._evidence(event), goal)
         rule = decisions.make_rule(classes, None, {classes[event]: posterior}, None)
-        confusion = self._confusion(rule, (*self.notes, cutoffs.OPTIMISTIC), classes[event])
+        confusion = self._confusion(rule, (*self.notes, OPTIMISTIC), classes[event])
         return cutoffs.Cutoff(classes[event], posterior, confusion)
 
     def measures(self, positive: Label | None = None, alpha: float = 0.05) -> pd.DataFrame:
         """Gather the measures in one table, with intervals for those that have them.
+
+        Those of the training rows have none.
 
         Parameters
         ----------
@@ -562,21 +565,25 @@ class Evaluation:
         event = self._event(positive) if has_event else None
         label = None if event is None else self.classes.tolist()[event]
         confusion = self.confusion()
+        estimates = measures.of_counts(confusion, label, alpha)
         with collected_warnings() as doubts:
-            estimates = measures.of_counts(confusion, label, alpha)
             if not isinstance(self._source, Sample):
                 warn_of(InferenceWarning, measures.NEEDS_ROWS)
             elif event is None:
-                estimates |= measures.of_mean_ranks(self.auc, self.ks)
+                estimates |= measures.of_bare_ranks(self.auc, self.ks)
             else:
                 evidence = self._repeats_evidence(event)
-                estimates |= measures.of_ranks(evidence, alpha)
+                if self._no_intervals is None:
+                    estimates |= measures.of_ranks(evidence, alpha)
+                else:
+                    estimates |= measures.of_bare_ranks(ranking.auc(evidence), ranking.ks(evidence))
                 if not self._scores_only:
                     estimates |= measures.of_calibration(evidence, alpha)
         announce(doubts)
         if not self._scores_only:
             estimates |= {"log loss": Estimate(self.log_loss), "brier": Estimate(self.brier)}
-        return estimates_table(estimates, label, [*self.notes, *confusion.left_out, *doubts])
+        notes = [*self.notes, *confusion.left_out, *doubts]
+        return estimates_table(estimates, label, notes, self._no_intervals)
 
     def summary(self, *, full: bool = False, positive: Label | None = None) -> Summary:
         """The confusion table, the rates and the losses, for printing.

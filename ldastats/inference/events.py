@@ -9,8 +9,7 @@ import pandas as pd
 from ldastats._core.rows import Array
 from ldastats._data.containers import Label
 from ldastats._data.priors import class_position
-from ldastats._messages import listing, warn
-from ldastats.exceptions import InferenceWarning, InputError, Note, Option
+from ldastats.exceptions import InputError, Note, Option
 
 
 class Evidence(NamedTuple):
@@ -53,25 +52,18 @@ def event_position(positive: Label | None, classes: pd.Index, baseline: int) -> 
     return 1 - baseline
 
 
-def warn_if_second_is_baseline(
-    subject: str | Option, classes: Sequence[Label], baseline: int
-) -> None:
-    """Warn that a `subject` which defaults to the second class has got the model's baseline."""
-    if baseline != 1:
-        return
-    warn(
-        InferenceWarning,
-        (subject, f" is for the second class, {listing(classes[1:])}, which is the baseline."),
-        ("Name the class that you mean with ", Option("positive"), "."),
-    )
-
-
 def estimates_table(
-    estimates: Mapping[str, Estimate], positive: Label | None, notes: Sequence[Note]
+    estimates: Mapping[str, Estimate],
+    positive: Label | None,
+    notes: Sequence[Note],
+    no_intervals: Note | None,
 ) -> pd.DataFrame:
     """A row for each measure. The event is in its heading, and with the notes in its ``attrs``."""
     index = pd.Index(list(estimates), name="measure")
     table = pd.DataFrame(list(estimates.values()), index, list(Estimate._fields), dtype=float)
+    if no_intervals is not None:
+        table[["lower", "upper"]] = np.nan
+        notes = [*notes, no_intervals]
     if positive is not None:
         table.columns.name = f"positive: {positive}"
         table.attrs["positive"] = positive

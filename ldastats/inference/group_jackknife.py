@@ -15,7 +15,7 @@ from ldastats._core.whiten import Whitener
 from ldastats._core.without_groups import Downdate, batches
 from ldastats._data.groups import Groups
 from ldastats._data.sample import Sample
-from ldastats._messages import listing
+from ldastats._messages import USE_LDA, listing
 from ldastats._progress import progress
 from ldastats.exceptions import Option, Text, UnavailableError
 
@@ -128,7 +128,7 @@ class LogitRefits:
                 separation = separate(rows[kept], codes, sample.k, beta, weights[kept])
                 if separation is not None and separation.partly.any():
                     cause = "the predictors separate the classes"
-                    raise _undefined(groups, group, cause, "Use LDA, or fewer predictors.")
+                    raise _undefined(groups, group, cause, USE_LDA)
             if not refit.converged:
                 remedy = ("Raise ", Option("maxiter"), ".")
                 raise _undefined(groups, group, "Newton's method does not converge", remedy)

@@ -219,7 +219,10 @@ class LogOdds:
         covariance = matrix @ np.nan_to_num(of_terms) @ matrix.T
         is_unknown = (matrix != 0) @ np.isnan(np.diag(of_terms))
         covariance[is_unknown] = np.nan
-        return matrix @ params[used].T.ravel(), target, covariance
+        # A zero prior makes an intercept infinite, which concerns only the rows that involve it.
+        with np.errstate(invalid="ignore"):
+            effect = np.where(matrix != 0, matrix * params[used].T.ravel(), 0).sum(axis=1)
+        return effect, target, covariance
 
     def t_test(self, hypothesis: Hypothesis) -> ContrastResults:
         """Test each row of Rθ = q."""
@@ -278,7 +281,8 @@ class LogOdds:
             lambda rows: contrasts.each_against_the_rest(logs[rows]), len(logs), classes, classes
         )
         index = log_posterior.index
-        log_odds = np.delete(logs, self.baseline, axis=1) - logs[:, [self.baseline]]
+        with np.errstate(invalid="ignore"):  # two classes with prior 0 have no odds
+            log_odds = np.delete(logs, self.baseline, axis=1) - logs[:, [self.baseline]]
         log_odds_se = np.delete(both[:, :classes], self.baseline, axis=1)
         return contrasts.Prediction(
             pd.DataFrame(log_odds, index, self.others, copy=False),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ldastats._data.containers import Label
 from ldastats._data.sample import IN_MEMORY
+from ldastats._messages import collected_warnings
 from ldastats._render.table import Table
 from ldastats.exceptions import Note
 from ldastats.inference import calibration, ranking
@@ -53,7 +54,8 @@ NEEDS_ROWS = Note(
 
 def of_counts(confusion: Confusion, positive: Label | None, alpha: float) -> dict[str, Estimate]:
     """The measures of a confusion table, with those of the `positive` class if there is one."""
-    lower, upper = confusion.accuracy_interval(alpha)
+    with collected_warnings():  # the caller's notes say why there is no interval
+        lower, upper = confusion.accuracy_interval(alpha)
     chance = confusion.chance
     estimates = {
         "accuracy": Estimate(confusion.accuracy, lower, upper),
@@ -73,14 +75,12 @@ def of_counts(confusion: Confusion, positive: Label | None, alpha: float) -> dic
 def of_ranks(repeats: Sequence[Evidence], alpha: float) -> dict[str, Estimate]:
     """AUC, Gini and KS of one class against the rest."""
     auc = ranking.auc_estimate(repeats, alpha)
-    if auc.lower == auc.upper:  # in a table, this would read as certainty
-        auc = Estimate(auc.estimate)
     gini = Estimate(*(2 * value - 1 for value in auc))
     return {"auc": auc, "gini": gini, "ks": Estimate(ranking.ks(repeats))}
 
 
-def of_mean_ranks(auc: float, ks: float) -> dict[str, Estimate]:
-    """AUC, Gini and KS as means over the classes, which have no intervals."""
+def of_bare_ranks(auc: float, ks: float) -> dict[str, Estimate]:
+    """AUC, Gini and KS without intervals, as their means over the classes are."""
     return {"auc": Estimate(auc), "gini": Estimate(2 * auc - 1), "ks": Estimate(ks)}
 
 
@@ -92,7 +92,11 @@ def of_calibration(repeats: Sequence[Evidence], alpha: float) -> dict[str, Estim
 
 def as_table(title: str, estimates: pd.DataFrame) -> Table:
     """The `measures` of the evaluation with this title, at 95%, as a table of a summary."""
-    sentences = ["Limits are those of 95% intervals."]
+    sentences = []
+    if estimates["lower"].notna().any():
+        sentences.append("Limits are those of 95% intervals.")
+    else:
+        estimates = estimates[["estimate"]]
     if "positive" in estimates.attrs:
         sentences.append(f"The positive class is {estimates.attrs['positive']}.")
     elif "auc" in estimates.index:

@@ -105,11 +105,11 @@ def auc_estimate(repeats: Sequence[Evidence], alpha: float) -> Estimate:
     if not variance:
         warn(
             InferenceWarning,
-            "The scores separate the classes completely, or are all equal, so DeLong's interval "
-            "for the AUC has no width. It does not show that the AUC is known exactly.",
+            "The scores separate the classes completely, or are all equal, so the AUC has no "
+            "interval: DeLong's would have no width.",
             "Report the exact intervals of sensitivity and specificity instead.",
         )
-        return Estimate(area, area, area)
+        return Estimate(area)
     if groups == np.inf:
         return Estimate(area, max(area - margin, 0.0), min(area + margin, 1.0))
     # Groups are usually few, and a symmetric interval then misses a high AUC too often.

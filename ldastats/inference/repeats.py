@@ -73,7 +73,7 @@ class FoldEvaluation(Evaluation):
 
     @property
     def folds(self) -> pd.Series:
-        """The fold of each row, from 1."""
+        """The fold of each row, from 1. It is 0 for the only row of a class, which is in none."""
         index = self._source.sample("A table of rows").index
         return pd.Series(self._fold_of_row.astype(int) + 1, index, name="fold")
 

@@ -78,7 +78,7 @@ def compare(
     positive = _shared_positive(list(fits.values()), measure, positive)
     notes = _notes_on_different_rows(list(fits.values()))
     if folds is not None:
-        notes += _notes_on_different_groups(list(fits.values()))
+        _check_same_groups(list(fits.values()))
     columns = ["training"]
     if folds is not None:
         columns.append("validation")
@@ -196,12 +196,16 @@ def _notes_on_different_rows(fits: Sequence[Results]) -> list[Note]:
     return [warn(DataWarning, problem, "Fit them to the same rows.")]
 
 
-def _notes_on_different_groups(fits: Sequence[Results]) -> list[Note]:
-    if len({fit.fit_record.schema.grouping for fit in fits}) == 1:
-        return []
+def _check_same_groups(fits: Sequence[Results]) -> None:
+    """Refuse to set validations side by side if some hold out smaller units than others."""
+    groupings = [fit.fit_record.schema.grouping for fit in fits]
+    counts = {None if grouping is None else grouping.count for grouping in groupings}
+    have_other_rows = len({fit.nobs for fit in fits}) > 1  # which may have lost whole groups
+    if len(counts) == 1 or (have_other_rows and None not in counts):
+        return
     problem = (
         "These models do not have the same ",
         Option("groups"),
-        ". One that is validated by rows, or by smaller groups, will look better than it is.",
+        ". One that is validated by rows, or by smaller groups, would look better than it is.",
     )
-    return [warn(InferenceWarning, problem, "Give them all the same groups.")]
+    raise InputError(problem, "Give them all the same groups, or pass folds=None.")

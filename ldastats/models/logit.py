@@ -13,8 +13,7 @@ from ldastats.models.log_odds import LogOddsResults
 from ldastats.models.model import Classifier
 
 _CRITERIA_OF_ROWS = Note(
-    "AIC and BIC count the rows as independent, and these come in groups, so they tend to favour "
-    "too large a model.",
+    "There is no AIC or BIC: they count the rows as independent, and these come in groups.",
     "Compare models by validation, which holds out whole groups.",
 )
 
@@ -104,9 +103,10 @@ class MultinomialLogitResults(LogOddsResults):
 
     @property
     def llr_pvalue(self) -> float:
-        """The p-value of `llr`, or NaN if there is no maximum or the rows are in groups."""
-        if self._has_groups:
-            warn_of(InferenceWarning, DEPENDENT_ROWS)
+        """The p-value of `llr`, or NaN with no maximum, after selection, or with groups."""
+        reason = DEPENDENT_ROWS if self._has_groups else self.fit_record.no_tests
+        if reason is not None:
+            warn_of(InferenceWarning, reason)
             return np.nan
         return self.fit_record.estimate.llr_pvalue
 
@@ -117,17 +117,18 @@ class MultinomialLogitResults(LogOddsResults):
 
     @property
     def aic(self) -> float:
-        """Akaike's criterion. In R: ``AIC(fit)``."""
+        """Akaike's criterion, or NaN with groups. In R: ``AIC(fit)``."""
         return self._criterion(2)
 
     @property
     def bic(self) -> float:
-        """Schwarz's criterion. In R: ``BIC(fit)``."""
+        """Schwarz's criterion, or NaN with groups. In R: ``BIC(fit)``."""
         return self._criterion(np.log(self.nobs))
 
     def _criterion(self, penalty: float) -> float:
         if self._has_groups:
             warn_of(InferenceWarning, _CRITERIA_OF_ROWS)
+            return np.nan
         return float(penalty * self.fit_record.estimate.coefficient_count - 2 * self.llf)
 
 
@@ -178,7 +179,7 @@ class MultinomialLogit(Classifier):
         baseline : label, optional
             The class that `params` sets the others against. The default is the first.
         maxiter : int
-            The most Newton steps.
+            The most Newton steps. A fit that needs more is refused.
 
         Returns
         -------

@@ -196,11 +196,12 @@ class Results:
             For LDA and QDA: MASS's three rules, then the textbook's two.
         costs, threshold, abstain : optional
             For ``which="class"``: costs by (actual, predicted) label; the posterior above which
-            the second of two classes is chosen; the posterior below which none is.
+            the one of two classes that is not the baseline is chosen; the posterior below which
+            none is.
         min_typicality : float, optional
             For ``which="class"``: a row whose every typicality is below this gets no class.
         positive : label, optional
-            The class that `threshold` is for, in place of the second.
+            The class that `threshold` is for, in place of that one.
         missing : {"propagate", "marginalize"}
             A row with a missing value gets a missing result, or for LDA and QDA is scored from the
             measurements that it has. A column that `exog` lacks then counts as missing.
@@ -251,6 +252,7 @@ class Results:
         exog: TableLike | None = None,
         *,
         freq_weights: ColumnLike | str | None = None,
+        groups: ColumnLike | str | None = None,
         prior: PriorLike | None = None,
         dimen: int | None = None,
         method: PredictionMethod = "plug-in",
@@ -264,6 +266,9 @@ class Results:
             the training rows.
         freq_weights : array_like or str, optional
             How often each new row occurs, or the name of that column.
+        groups : array_like or str, optional
+            The subject or sample of each new row, or the name of that column. If the model has
+            groups, there are no intervals without these.
         prior, dimen, method : optional
             As in `predict`.
 
@@ -285,7 +290,7 @@ class Results:
         """
         record = self.fit_record
         rule = record.rule(prior, dimen, method)
-        rows = prediction.rows_with_classes(record, endog, exog, freq_weights)
+        rows = prediction.rows_with_classes(record, endog, exog, freq_weights, groups)
         return prediction.evaluate(record, rows, rule)
 
     def confusion(
@@ -294,6 +299,7 @@ class Results:
         exog: TableLike | None = None,
         *,
         freq_weights: ColumnLike | str | None = None,
+        groups: ColumnLike | str | None = None,
         prior: PriorLike | None = None,
         dimen: int | None = None,
         method: PredictionMethod = "plug-in",
@@ -312,6 +318,9 @@ class Results:
             the training rows.
         freq_weights : array_like or str, optional
             How often each new row occurs, or the name of that column.
+        groups : array_like or str, optional
+            The subject or sample of each new row, or the name of that column. If the model has
+            groups, there are no intervals without these.
         prior, dimen, method : optional
             As in `predict`.
         costs, threshold, abstain, min_typicality : optional
@@ -340,13 +349,19 @@ class Results:
             event = None if threshold is None else positive
             decision = self._decision(costs, threshold, abstain, min_typicality, event)
             rule = record.rule(prior, dimen, method)
-            rows = prediction.rows_with_classes(record, endog, exog, freq_weights)
+            rows = prediction.rows_with_classes(record, endog, exog, freq_weights, groups)
             return prediction.confusion_of_typical(record, rows, rule, decision, positive)
-        options = (endog, exog, freq_weights, prior, dimen, costs, threshold, abstain)
+        options = (endog, exog, freq_weights, groups, prior, dimen, costs, threshold, abstain)
         if method == "plug-in" and all(option is None for option in options):
             return prediction.training_confusion(record, positive)
         evaluation = self.evaluate(
-            endog, exog, freq_weights=freq_weights, prior=prior, dimen=dimen, method=method
+            endog,
+            exog,
+            freq_weights=freq_weights,
+            groups=groups,
+            prior=prior,
+            dimen=dimen,
+            method=method,
         )
         return evaluation.confusion(
             costs=costs, threshold=threshold, abstain=abstain, positive=positive
@@ -409,9 +424,8 @@ class Results:
 
         Every model has this by groups. By rows, LDA and QDA have it, unless robust.
 
-        Any selection, PCA and tuning are redone each time. Selection needs the rows in memory;
-        otherwise it is held fixed, with a warning. Priors are held fixed, and so by rows is the
-        amount that ``shrinkage="auto"`` chose.
+        Any selection, PCA and tuning are redone each time. Selection needs the rows in memory.
+        Priors are held fixed, and so by rows is the amount that ``shrinkage="auto"`` chose.
 
         Parameters
         ----------
@@ -447,7 +461,8 @@ class Results:
         """Stratified k-fold validation: each row is scored by a refit without its fold.
 
         Any selection, PCA and tuning are redone in each fold. Priors are held fixed. A group is
-        never split. Without groups, a weighted row is repeated and its copies are dealt separately.
+        never split. Without groups, a weighted row is repeated and its copies are dealt separately,
+        unless the weights are fractional. The only row of a class is flagged, and not held out.
 
         Parameters
         ----------
@@ -561,8 +576,7 @@ class Results:
     ) -> None:
         """Write the analysis up in APA's style: methods, results, caveats, tables and figures.
 
-        It gives only the tests that hold for this fit, and validates as `summary` does, or by ten
-        folds if the summary has no validation.
+        It gives only the tests that hold for this fit, and validates as `summary` does.
 
         Parameters
         ----------

@@ -11,7 +11,7 @@ from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.estimators.rank import check_within
 from ldastats.exceptions import InferenceWarning, Note, Option, Text, UnavailableError
-from ldastats.fitting.selection import SELECTED, Selection
+from ldastats.fitting.selection import Selection
 from ldastats.inference.stepwise import account
 from ldastats.models.attributes import optional_property
 from ldastats.models.model import Classifier
@@ -19,6 +19,10 @@ from ldastats.summaries.gaussian_tables import TEST_FORMATS
 
 Model = TypeVar("Model", bound=Classifier)
 
+_ONLY_CRITERIA = Note(
+    "These figures are only what each step was decided by. They are not tests of the predictors, "
+    "since each is the most extreme of many."
+)
 _IGNORES_GROUPS = Note(
     "The selection treats the rows as independent, though they come in groups, so it may keep too "
     "many predictors. Its p-values do not hold, and are left out.",
@@ -103,10 +107,10 @@ class Stepwise(Generic[Model]):
         4
         """
         history = self.history
-        caveats: tuple[Note, ...] = (SELECTED,)
+        caveats: tuple[Note, ...] = (_ONLY_CRITERIA,)
         if self._full.training.schema.grouping is not None:
             history = history.drop(columns="p")
-            caveats = (SELECTED, _IGNORES_GROUPS)
+            caveats = (_ONLY_CRITERIA, _IGNORES_GROUPS)
         table = Table("Steps", history, TEST_FORMATS, most_rows=100, notes=caveats)
         notes = [Note(f"Selected: {', '.join(self.selected) or 'none'}.")]
         return Summary("Stepwise Discriminant Analysis", self._facts, [table], notes)

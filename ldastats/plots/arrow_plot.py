@@ -1,7 +1,7 @@
 """The biplot: the rows on two axes, with an arrow for each predictor."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, get_args
+from typing import get_args
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,19 +13,12 @@ from ldastats.exceptions import UnavailableError
 from ldastats.fitting.procedure import Fitted
 from ldastats.plots import caveats, layers
 from ldastats.plots.canvas import finish, inches_for, open_axes
-from ldastats.plots.fitted import (
-    axis_count,
-    record_of,
-    training_rows,
-    within_correlations,
-    within_deviations,
-)
+from ldastats.plots.fitted import Weights, axis_count, record_of, training_rows, weights_and_sizes
 from ldastats.plots.legend import class_key
 from ldastats.plots.names import add_names
 from ldastats.plots.projection import Basis, project
 from ldastats.plots.style import Colors, class_styles
-
-Arrows: TypeAlias = Literal["coefficients", "loadings"]
+from ldastats.summaries import strength
 
 _LONGEST_ARROW = 0.75  # as a share of how far the points reach from the origin
 
@@ -35,7 +28,7 @@ def biplot(
     *,
     axes: Sequence[int] = (1, 2),
     most: int = 10,
-    arrows: Arrows = "coefficients",
+    arrows: Weights = "coefficients",
     basis: Basis = "discriminant",
     colors: Colors | None = None,
     ax: Axes | None = None,
@@ -80,7 +73,7 @@ def biplot(
     >>> ax.get_title("left")
     'Scores and the 3 largest standardised coefficients'
     """
-    check_choice("arrows", arrows, get_args(Arrows))
+    check_choice("arrows", arrows, get_args(Weights))
     check_whole("most", most, 0)
     record = record_of(res)
     if len(axes) != 2 or axis_count(record) < 2:
@@ -92,11 +85,9 @@ def biplot(
     projection = project(record, basis).choose(axes)
     points = projection.points(rows)
     styles = class_styles(record.training.classes, colors)
-    if arrows == "loadings":
-        tips = np.nan_to_num(within_correlations(record, projection.coefficients))
-    else:
-        tips = within_deviations(record)[:, None] * projection.coefficients
-    longest = np.argsort(-np.linalg.norm(tips, axis=1))[:most]
+    weights, sizes = weights_and_sizes(record, projection.coefficients, arrows)
+    tips = np.nan_to_num(weights)
+    longest = np.argsort(-np.linalg.norm(sizes, axis=1))[:most]
     reach = float(np.quantile(np.abs(points), 0.99, axis=0).max())
     tips *= _LONGEST_ARROW * reach / np.abs(tips).max()
 
@@ -106,6 +97,8 @@ def biplot(
     ax.set_aspect("equal", "datalim")
     which = f"the {most} largest" if len(tips) > most else "the"
     what = "loadings" if arrows == "loadings" else "standardised coefficients"
+    if len(tips) > most and arrows == "loadings" and not strength.has_telling_loadings(record):
+        which, what = "the loadings", f"of the {most} strongest predictors"
     x_title, y_title = projection.titles
     key = class_key(record.schema, layers.point_marks(styles))
     notes = [caveats.TRAINING_SCORES, *caveats.of_fit(record)]

@@ -19,6 +19,7 @@ from ldastats.plots.fitted import record_of, within_deviations
 from ldastats.plots.legend import key_of
 from ldastats.plots.style import label_text, style_at
 from ldastats.plots.ticks import draw_named_rows
+from ldastats.summaries import strength
 
 _SHARE_OF_A_ROW = 0.8
 _WIDEST_RATIO_OF_UNITS = 10
@@ -48,7 +49,8 @@ def coefficients(
     alpha : float
         The intervals have level 1 - `alpha`.
     most : int
-        The most predictors to show. Those that are largest beside their intervals are kept.
+        The most predictors to show. Those that are largest beside their intervals are kept, or
+        without intervals those with the largest standardised slopes.
     ax : matplotlib Axes, optional
         Where to draw. The default is a new figure.
 
@@ -90,9 +92,11 @@ def coefficients(
         margins = margins * deviations
     labels = list(table.columns if classes is None else classes)
     columns = [class_position(label, list(table.columns), "classes") for label in labels]
-    clarity = np.abs(slopes)
     if has_intervals:
-        clarity = clarity / np.where(margins > 0, margins, np.inf)
+        clarity = np.abs(slopes) / np.where(margins > 0, margins, np.inf)
+    else:
+        units = strength.units_of(record)
+        clarity = np.abs(table.to_numpy()) * (1 if units is None else units[:, None])
     clearest_first = np.argsort(-clarity[:, columns].max(axis=1))
     terms = np.sort(clearest_first[:most])
 

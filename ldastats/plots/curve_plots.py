@@ -39,8 +39,8 @@ def roc(
         Results give the training rows. Pass ``res.loo()`` or the like for others. An evaluation's
         notes go underneath.
     positive : label, optional
-        The only class to draw, against the rest. Of two classes the default is the second, with
-        a warning if that is the baseline.
+        The only class to draw, against the rest. Of two classes the default is the one that is
+        not the baseline.
     label : str, optional
         A name for the model. To compare models, draw each on the same `ax` with its own label.
     ax : matplotlib Axes, optional
@@ -95,8 +95,8 @@ def calibration(
         Results give the training rows. Pass ``res.loo()`` or the like for others. An evaluation's
         notes go underneath.
     positive : label, optional
-        The only class to draw, against the rest. Of two classes the default is the second, with
-        a warning if that is the baseline.
+        The only class to draw, against the rest. Of two classes the default is the one that is
+        not the baseline.
     bins : int
         The number of equal bins of the posterior.
     label : str, optional
@@ -155,12 +155,12 @@ def _evaluation_of(source: Fitted | Evaluation) -> Evaluation:
 def _for_each_event(
     curve: Callable[[Label | None], pd.DataFrame], evaluation: Evaluation, positive: Label | None
 ) -> dict[Label, pd.DataFrame]:
-    """The curve of each class that gets one. Of two, the first would only mirror the second."""
+    """The curve of each class that gets one. Of two, the baseline's would mirror the other."""
     classes = list(evaluation.classes)
     if positive is not None:
         return {classes[class_position(positive, classes, "positive")]: curve(positive)}
     if len(classes) == 2:
-        return {classes[1]: curve(None)}  # which warns if that is the baseline
+        classes.remove(evaluation.baseline)
     return {event: curve(event) for event in classes}
 
 

@@ -1,5 +1,7 @@
 """What the plots read from a fitted model."""
 
+from typing import Literal, TypeAlias
+
 import numpy as np
 
 from ldastats._core.moments import Moments
@@ -9,6 +11,9 @@ from ldastats._data.sample import Sample
 from ldastats.exceptions import InputError
 from ldastats.fitting.checks import CanonicalAnalysis
 from ldastats.fitting.procedure import FitRecord, Fitted
+from ldastats.summaries import strength
+
+Weights: TypeAlias = Literal["coefficients", "loadings"]
 
 
 def record_of(res: object, *, takes_evaluation: bool = False) -> FitRecord:
@@ -47,6 +52,18 @@ def within_moments(record: FitRecord) -> Moments:
     if isinstance(canonical, CanonicalAnalysis):
         return canonical.tables.moments
     return record.training.source.moments()
+
+
+def weights_and_sizes(
+    record: FitRecord, coefficients: Array, which: Weights
+) -> tuple[Array, Array]:
+    """Predictors x axes: the weights asked for, and the sizes that rank the predictors."""
+    standardised = within_deviations(record)[:, None] * coefficients
+    if which == "coefficients":
+        return standardised, np.abs(standardised)
+    loadings = within_correlations(record, coefficients)
+    ranked = loadings if strength.has_telling_loadings(record) else standardised
+    return loadings, np.nan_to_num(np.abs(ranked))
 
 
 def within_correlations(record: FitRecord, coefficients: Array) -> Array:

@@ -17,11 +17,12 @@ from ldastats.exceptions import InputError, Option
 from ldastats.fitting.procedure import FitRecord, Fitted
 from ldastats.plots import caveats
 from ldastats.plots.canvas import finish, open_axes
-from ldastats.plots.fitted import record_of, within_correlations, within_moments
+from ldastats.plots.fitted import Weights, record_of, weights_and_sizes, within_moments
 from ldastats.plots.legend import key_of
 from ldastats.plots.projection import Basis, Projection, project
 from ldastats.plots.style import GUIDE_COLOUR, GUIDE_WIDTH, style_at
 from ldastats.plots.ticks import draw_named_rows
+from ldastats.summaries import strength
 
 Kind: TypeAlias = Literal["auto", "spectrum", "bars"]
 
@@ -30,24 +31,37 @@ _FEWEST_BANDS = 10
 _SMOOTH = 0.8  # the usual correlation of neighbouring bands is far above this
 _BREAK = 5  # a gap of so many usual steps is a band that was cut out
 _SHARE_OF_A_ROW = 0.8
-_MEASURE = "Loading (within-class correlation)"
+_TITLES = {"loadings": "Loadings", "coefficients": "Standardised coefficients"}
+_MEASURES = {
+    "loadings": "Loading (within-class correlation)",
+    "coefficients": "Coefficient for one within-class sd",
+}
+_NOT_TELLING = (
+    "In this fit the loadings do not show which predictors the rule uses: its standardised "
+    "coefficients do."
+)
+_CHOSEN_BY_COEFFICIENTS = "The strongest predictors have the largest standardised coefficients."
 
 
 def loadings(
     res: Fitted,
     *,
+    which: Weights = "loadings",
     axes: int | Sequence[int] | None = None,
     basis: Basis = "discriminant",
     kind: Kind = "auto",
     most: int = 15,
     ax: Axes | None = None,
 ) -> Figure:
-    """Plot each predictor's pooled within-class correlation with the axes.
+    """Plot each predictor's pooled within-class correlation with the axes, or its weight in them.
 
     Parameters
     ----------
     res : results
         A fitted LDA. After PCA or shrinkage, the loadings are still those of the predictors.
+    which : {"loadings", "coefficients"}
+        The correlations, or the standardised coefficients. After PCA or shrinkage, and in wide
+        data, only the coefficients show what the rule uses, so they choose and sort the bars.
     axes : int or sequence of int, optional
         Axis numbers, from 1. The default is the first two, or the only one.
     basis : {"discriminant", "canonical"}
@@ -81,11 +95,11 @@ def loadings(
     >>> [label.get_text() for label in ax.get_yticklabels()]
     ['Petal.Length', 'Petal.Width']
     """
+    check_choice("which", which, get_args(Weights))
     check_choice("kind", kind, get_args(Kind))
     check_whole("most", most, 1)
     record = record_of(res)
     projection = project(record, basis).choose(axes)
-    values = within_correlations(record, projection.coefficients)
     bands = None if kind == "bars" else _bands(record.training.names)
     if bands is None and kind == "spectrum":
         raise InputError(
@@ -93,8 +107,8 @@ def loadings(
             "Name the predictors like 1100, 'X1100' or 'nm_1100'.",
         )
     if bands is not None and (kind == "spectrum" or _is_spectrum(record, bands)):
-        return _plot_curves(record, projection, values, bands, ax)
-    return _plot_bars(record, projection, values, most, ax)
+        return _plot_curves(record, projection, which, bands, ax)
+    return _plot_bars(record, projection, which, most, ax)
 
 
 @dataclass(frozen=True)
@@ -145,9 +159,10 @@ def _is_spectrum(record: FitRecord, bands: _Bands) -> bool:
 
 
 def _plot_curves(
-    record: FitRecord, projection: Projection, values: Array, bands: _Bands, ax: Axes | None
+    record: FitRecord, projection: Projection, which: Weights, bands: _Bands, ax: Axes | None
 ) -> Figure:
     """A curve for each axis, broken where bands are absent."""
+    values, _ = weights_and_sizes(record, projection.coefficients, which)
     steps = np.diff(bands.numbers)
     breaks = np.flatnonzero(steps > _BREAK * np.median(steps)) + 1
     x = np.insert(bands.numbers, breaks, np.nan)
@@ -162,14 +177,17 @@ def _plot_curves(
         lines += ax.plot(x, y, color=style.colour, ls=style.line, marker=marker, markevery=alone)
     ax.axhline(0, color=GUIDE_COLOUR, lw=GUIDE_WIDTH, zorder=0)
     key = key_of(lines, projection.titles)
-    return finish(ax, "Loadings", bands.title, _MEASURE, key, caveats.of_fit(record))
+    notes = caveats.of_fit(record)
+    if which == "loadings" and not strength.has_telling_loadings(record):
+        notes.append(_NOT_TELLING)
+    return finish(ax, _TITLES[which], bands.title, _MEASURES[which], key, notes)
 
 
 def _plot_bars(
-    record: FitRecord, projection: Projection, values: Array, most: int, ax: Axes | None
+    record: FitRecord, projection: Projection, which: Weights, most: int, ax: Axes | None
 ) -> Figure:
     """Bars for the strongest predictors, by the axis that each loads on most, as SPSS sorts."""
-    sizes = np.nan_to_num(np.abs(values))
+    values, sizes = weights_and_sizes(record, projection.coefficients, which)
     shown = np.argsort(-sizes.max(axis=1), kind="stable")[:most]
     shown = shown[np.argsort(sizes[shown].argmax(axis=1), kind="stable")]
     height = 1.6 + len(shown) * (0.14 + 0.08 * projection.count)
@@ -180,7 +198,10 @@ def _plot_bars(
         places = np.arange(len(shown)) + (position + 0.5) * thickness - _SHARE_OF_A_ROW / 2
         bars.append(ax.barh(places, column, thickness, color=style_at(position).colour))
     draw_named_rows(ax, list(record.training.names[shown]))
-    title = "Loadings"
+    title = _TITLES[which]
     if len(values) > most:
         title += f" of the {most} strongest of {len(values):,} predictors"
-    return finish(ax, title, _MEASURE, "", key_of(bars, projection.titles), caveats.of_fit(record))
+    notes = caveats.of_fit(record)
+    if which == "loadings" and not strength.has_telling_loadings(record):
+        notes.append(_CHOSEN_BY_COEFFICIENTS)
+    return finish(ax, title, _MEASURES[which], "", key_of(bars, projection.titles), notes)

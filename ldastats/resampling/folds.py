@@ -13,9 +13,10 @@ from ldastats.fitting import prediction
 from ldastats.fitting.predictor import baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.splits import Split, deal_training
+from ldastats.inference.confusion import WEIGHTS_ARE_NOT_COUNTS
 from ldastats.inference.evaluation import Evaluation, known_scores
 from ldastats.inference.repeats import FoldEvaluation
-from ldastats.resampling.held_out import caveats, scores_of_deals
+from ldastats.resampling.held_out import caveats, check_replayable, scores_of_deals, warn_of_flagged
 
 
 def title_of(record: FitRecord, folds: int) -> str:
@@ -23,26 +24,49 @@ def title_of(record: FitRecord, folds: int) -> str:
     return f"{folds}-fold" if record.schema.grouping is None else f"Grouped {folds}-fold"
 
 
+def notes_on_weights(record: FitRecord) -> tuple[Note, ...]:
+    """What weights that do not count rows mean for a validation. With groups, those are counted."""
+    are_counted = record.schema.whole_weights or record.schema.grouping is not None
+    return () if are_counted else (WEIGHTS_ARE_NOT_COUNTS,)
+
+
 def kfold(
-    record: FitRecord, folds: int, seed: int, repeats: int = 1, n_jobs: int | None = None
+    record: FitRecord,
+    folds: int,
+    seed: int,
+    repeats: int = 1,
+    n_jobs: int | None = None,
+    *,
+    lenient: bool = False,
 ) -> FoldEvaluation:
-    """Score each row by the procedure replayed without its fold, with the priors held fixed."""
+    """Score each row by the procedure replayed without its fold, with the priors held fixed.
+
+    If `lenient`, the rows without which there is no model are left unscored, and are no error.
+    """
     check_whole("seed", seed, 0)
     check_whole("repeats", repeats, 1)
+    check_replayable(record)
     candidates = record.candidates
     generator = np.random.default_rng(seed)
     purpose = "k-fold validation"
-    deals = [deal_training(candidates, purpose, folds, generator) for _ in range(repeats)]
-    scores, fold_notes = scores_of_deals(record.procedure, candidates, deals, n_jobs)
+    deals = [
+        deal_training(candidates, purpose, folds, generator, lenient=lenient)
+        for _ in range(repeats)
+    ]
+    scores, fold_notes = scores_of_deals(
+        record.procedure, candidates, deals, n_jobs, lenient=lenient
+    )
     # The rows are scored, and need no more checks for edits.
     samples = [deal.sample.without_predictors() for deal in deals]
     splits = [deal.split for deal in deals]
-    notes = caveats(record, fold_notes)
+    notes = (*caveats(record, fold_notes), *notes_on_weights(record))
     title = title_of(record, splits[0].count)
     runs = [
         prediction.evaluation(record, title, sample, known_scores(each), notes=notes)
         for sample, each in zip(samples, scores, strict=True)
     ]
+    if len(splits[0].never_held_out):
+        warn_of_flagged(runs[0])
     return _together(record, samples, splits, scores, runs, notes)
 
 
@@ -58,12 +82,10 @@ def _together(
     title = runs[0].title
     sample = samples[0]
     all_scores = scores[0]
-    fold_of_row = splits[0].fold_of_row
     if len(runs) > 1:
         title = f"{title} x {len(runs)}"
         sample = _end_to_end(samples)
         all_scores = np.vstack(scores)
-        fold_of_row = np.concatenate([split.fold_of_row for split in splits])
     return FoldEvaluation(
         title,
         sample,
@@ -73,9 +95,16 @@ def _together(
         has_posteriors=record.capabilities.scoring.has_posteriors,
         notes=notes,
         runs=runs,
-        fold_of_row=fold_of_row,
+        fold_of_row=np.concatenate([_folds_for_users(split) for split in splits]),
         baseline=baseline_of(record),
     )
+
+
+def _folds_for_users(split: Split) -> Array:
+    """Each row's fold from 0, or -1 if it is in none."""
+    fold_of_row = split.fold_of_row.astype(np.min_scalar_type(-split.count - 1))
+    fold_of_row[split.never_held_out] = -1
+    return fold_of_row
 
 
 def _end_to_end(samples: Sequence[Sample]) -> Sample:

@@ -11,17 +11,17 @@ from ldastats._core.linear import Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, map_rows
 from ldastats._data.sample import Sample, selected_statistics
-from ldastats._messages import announce, listing, warn
+from ldastats._messages import REFIT_IN_MEMORY
 from ldastats._progress import check_jobs, progress
-from ldastats.exceptions import DataWarning, Option, UnavailableError
+from ldastats.exceptions import Option, UnavailableError
 from ldastats.fitting import prediction
 from ldastats.fitting.capabilities import LeavingOut, need
 from ldastats.fitting.procedure import FitRecord, on_columns
-from ldastats.fitting.selection import SELECTION_HELD_FIXED, Selection, from_priors
+from ldastats.fitting.selection import CANNOT_SELECT_AGAIN, Selection, from_priors
 from ldastats.fitting.splits import each_group, each_row, repeated_rows
 from ldastats.fitting.training import Training, check_whole_weights
 from ldastats.inference.evaluation import Evaluation, known_scores
-from ldastats.resampling.held_out import caveats, held_out_scores
+from ldastats.resampling.held_out import caveats, check_replayable, held_out_scores, warn_of_flagged
 
 TITLE = "Leave-one-out"
 
@@ -65,12 +65,12 @@ class _Scores:
         if len(targets) and sample.frequencies.sum() < self.counts.sum():
             raise UnavailableError(
                 "Leave-one-out must refit this model for some rows, which needs every row at once.",
-                "Fit the model on data in memory instead of chunks.",
+                REFIT_IN_MEMORY,
             )
         if len(targets) > self.most_refits:
             raise UnavailableError(
-                f"Leave-one-out is not shown, because it needs {len(targets):,} refits.",
-                ("Use ", Option("kfold", advice="kfold()"), " instead, or call loo()."),
+                f"Leave-one-out needs {len(targets):,} refits.",
+                ("Use ", Option("kfold", advice="kfold()"), " instead."),
             )
 
 
@@ -89,13 +89,16 @@ def title_of(record: FitRecord) -> str:
     return TITLE if record.schema.grouping is None else "Leave-one-group-out"
 
 
-def from_statistics(record: FitRecord, most_refits: float, *, select_again: bool) -> Evaluation:
+def from_statistics(record: FitRecord, most_refits: float) -> Evaluation:
     """Leave out each row by the model's own rule, which needs no more than class statistics."""
+    check_replayable(record)
     rule = need(record.capabilities.leaving_out, "leave-one-out: use kfold()")
     check_whole_weights(record.training, TITLE)
     selection = record.procedure.selection
-    if select_again and selection is not None:
+    if selection is not None:
         training = record.candidates
+        if training.source.has_rows and not isinstance(training.source, Sample):
+            raise UnavailableError(CANNOT_SELECT_AGAIN)
         closed_form = None
         refit: Callable[[Moments], Scorer | None]
         refit = partial(_select_and_refit, selection, rule, training)
@@ -105,20 +108,26 @@ def from_statistics(record: FitRecord, most_refits: float, *, select_again: bool
         refit = rule.refit
     by_class = record.estimator.statistics == "by class"
     scores = _Scores(closed_form, refit, by_class, training.counts, most_refits)
-    notes = (SELECTION_HELD_FIXED,) if training.selected else ()
-    return prediction.evaluation(record, TITLE, training.source, scores, notes=notes)
+    return prediction.evaluation(record, TITLE, training.source, scores)
 
 
-def _by_replaying(record: FitRecord, n_jobs: int | None) -> Evaluation:
+def by_replaying(
+    record: FitRecord, n_jobs: int | None = None, *, lenient: bool = False
+) -> Evaluation:
+    """Leave out each row or group by replaying the whole procedure. `lenient` is as in `kfold`."""
+    check_replayable(record)
     title = title_of(record)
     candidates = record.candidates
     if candidates.schema.grouping is None:
         sample = repeated_rows(candidates, title)
         split = each_row(sample)
+        lenient = True  # as in closed form, a row that cannot be spared is flagged
     else:
         sample = candidates.source.sample(title)
-        split = each_group(sample, candidates.classes)
-    scores, notes = held_out_scores(record.procedure, candidates, sample, split, n_jobs)
+        split = each_group(sample, candidates.classes, lenient=lenient)
+    scores, notes = held_out_scores(
+        record.procedure, candidates, sample, split, n_jobs, lenient=lenient
+    )
     score = known_scores(scores)
     return prediction.evaluation(record, title, sample, score, notes=caveats(record, notes))
 
@@ -127,16 +136,9 @@ def leave_one_out(record: FitRecord, n_jobs: int | None = None) -> Evaluation:
     """Each row's prediction by the procedure replayed without it, or without its group."""
     check_jobs(n_jobs)
     if record.schema.grouping is not None or record.procedure.tuning is not None:
-        return _by_replaying(record, n_jobs)
-    has_candidates = isinstance(record.candidates.source, Sample)
-    select_again = record.procedure.selection is not None and has_candidates
-    evaluation = from_statistics(record, np.inf, select_again=select_again)
-    announce(evaluation.notes)
-    flagged = evaluation.flagged if isinstance(record.training.source, Sample) else []
-    if len(flagged):
-        problem = (
-            f"Leave-one-out has no prediction for index {listing(flagged)}: without the row, its "
-            "class is empty or singular."
-        )
-        warn(DataWarning, problem, "See .flagged.", row=flagged[0])
+        evaluation = by_replaying(record, n_jobs)
+    else:
+        evaluation = from_statistics(record, np.inf)
+    if isinstance(record.training.source, Sample):
+        warn_of_flagged(evaluation)
     return evaluation

@@ -1,6 +1,8 @@
 """The validation that a summary shows: leaving out each row or group, or else ten folds."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 from ldastats._data.sample import Sample
 from ldastats._messages import collected_warnings, listing
@@ -8,12 +10,14 @@ from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting import prediction
 from ldastats.fitting.capabilities import LeavingOut
 from ldastats.fitting.procedure import FitRecord
-from ldastats.fitting.selection import SELECTION_HELD_FIXED
 from ldastats.fitting.splits import USUAL_FOLDS
 from ldastats.fitting.training import LEAVE_ONE_OUT_TOTAL
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation
 from ldastats.resampling import folds, leave_one_out
+from ldastats.resampling.held_out import check_replayable
+
+Validated = TypeVar("Validated", Confusion, Evaluation)
 
 _QUICK_WORK = 5e10  # floating-point operations, a few seconds
 _REFIT_OVERHEAD = 2e7
@@ -43,8 +47,8 @@ def _work_of_a_refit(record: FitRecord) -> float:
     return work
 
 
-def _kind(record: FitRecord) -> str | None:
-    """Which validation suits the model, if it is to have one unasked."""
+def _kind(record: FitRecord) -> str:
+    """Which validation suits the model."""
     for kind in (_BY_FOLDS, _BY_GROUPS, _BY_ROWS_WITH_SELECTION):
         if kind in record.totals.known:
             return kind
@@ -55,75 +59,83 @@ def _kind(record: FitRecord) -> str | None:
     if grouping is not None:
         most_groups = USUAL_FOLDS if procedure.tuning else max(most_refits, USUAL_FOLDS)
         return _BY_GROUPS if grouping.count <= most_groups else _BY_FOLDS
-    if procedure.tuning is not None:
+    if procedure.tuning is not None or not isinstance(leaving_out, LeavingOut):
         return _BY_FOLDS
-    rows = record.schema.nobs
-    is_in_memory = isinstance(record.candidates.source, Sample)
-    if not isinstance(leaving_out, LeavingOut):
-        is_wide = 2 * len(record.candidates.names) >= rows
-        if is_in_memory and (is_wide or procedure.selection is not None):
-            return _BY_FOLDS
-        return None if leaving_out is None else _BY_ROWS  # whose error says why there is none
-    if not is_in_memory or (procedure.selection is None and leaving_out.closed_form is not None):
-        return _BY_ROWS
-    if rows > most_refits:
+    needs_refits = procedure.selection is not None or leaving_out.closed_form is None
+    if _is_in_memory(record) and needs_refits and record.schema.nobs > most_refits:
         return _BY_FOLDS
     return _BY_ROWS if procedure.selection is None else _BY_ROWS_WITH_SELECTION
+
+
+def _is_in_memory(record: FitRecord) -> bool:
+    return isinstance(record.candidates.source, Sample)
 
 
 def _title(record: FitRecord, kind: str) -> str:
     if kind != _BY_FOLDS:
         return leave_one_out.title_of(record)
-    grouping = record.schema.grouping
-    units = record.schema.nobs if grouping is None else grouping.count
-    return folds.title_of(record, int(min(USUAL_FOLDS, units)))
+    schema = record.schema
+    count = int(USUAL_FOLDS)
+    if schema.grouping is not None:
+        count = min(count, schema.grouping.count)
+    elif schema.whole_weights:
+        count = min(count, int(schema.counts[schema.counts > 1].sum()))
+    return folds.title_of(record, count)
 
 
 def _evaluate(record: FitRecord, kind: str) -> Evaluation:
-    if kind == _BY_FOLDS:
-        return folds.kfold(record, USUAL_FOLDS, seed=0)
-    if kind == _BY_GROUPS:
-        return leave_one_out.leave_one_out(record)
-    most_refits = _QUICK_WORK / _work_of_a_refit(record)
-    select_again = kind == _BY_ROWS_WITH_SELECTION
-    return leave_one_out.from_statistics(record, most_refits, select_again=select_again)
-
-
-def _quietly(record: FitRecord, kind: str) -> Evaluation:
     with collected_warnings():  # they repeat the fit's own, with the numbers of a fold
-        return _evaluate(record, kind)
+        if kind == _BY_FOLDS:
+            return folds.kfold(record, USUAL_FOLDS, seed=0, lenient=True)
+        if kind == _BY_GROUPS:
+            return leave_one_out.by_replaying(record, lenient=True)
+        return leave_one_out.from_statistics(record, _QUICK_WORK / _work_of_a_refit(record))
+
+
+def _by_usual_kind(record: FitRecord, validate: Callable[[FitRecord, str], Validated]) -> Validated:
+    """Validate in the way that suits the model, or by folds if single rows cannot be left out."""
+    kind = _kind(record)
+    try:
+        check_replayable(record)
+    except UnavailableError as error:
+        record.totals.known[kind] = error.note  # a saved model could not always tell by itself
+        raise
+    try:
+        return validate(record, kind)
+    except UnavailableError:
+        if kind in (_BY_FOLDS, _BY_GROUPS) or not _is_in_memory(record):
+            raise
+    return validate(record, _BY_FOLDS)
 
 
 def usual_validation(record: FitRecord) -> Evaluation:
-    """The summary's validation, with every row's scores. It is k-fold if the summary has none."""
-    kind = _kind(record)
-    has_rule = isinstance(record.capabilities.leaving_out, LeavingOut)
-    if kind is None or (kind == _BY_ROWS and not has_rule):
-        kind = _BY_FOLDS
-    return _quietly(record, kind)
+    """The summary's validation, with every row's scores."""
+    return _by_usual_kind(record, _evaluate)
 
 
-def usual_confusion(record: FitRecord) -> Confusion | None:
+def usual_confusion(record: FitRecord) -> Confusion:
     """The summary's validated table, which a saved model keeps."""
-    kind = _kind(record)
-    if kind is None:
-        return None
-    notes: tuple[Note, ...] = () if record.procedure.tuning is None else (NESTED,)
-    if (record.training if kind == _BY_ROWS else record.candidates).selected:
-        notes = (*notes, SELECTION_HELD_FIXED)
-    evaluate = partial(_quietly, record, kind)
+    return _by_usual_kind(record, _kept_confusion)
+
+
+def _kept_confusion(record: FitRecord, kind: str) -> Confusion:
+    notes = folds.notes_on_weights(record)
+    if record.procedure.tuning is not None:
+        notes = (*notes, NESTED)
+    evaluate = partial(_evaluate, record, kind)
     title = _title(record, kind)
     confusion = prediction.kept_confusion(record, title, kind, evaluate, notes)
-    unscored = confusion.unclassified.to_numpy() == record.training.counts
+    unscored = ~confusion.table.to_numpy().any(axis=1)
     if unscored.all():
         raise UnavailableError(
-            f"{title} is not shown, because no model can be fitted with any row left out.",
+            "No model can be fitted with any row left out.",
             "Use fewer predictors or components.",
         )
     if not unscored.any():
         return confusion
+    unit = "row" if record.schema.grouping is None else "group"
     lost_classes = Note(
         f"{title} has no prediction for class {listing(record.training.classes[unscored])}, which "
-        "cannot spare a row, so its rates are those of the other classes alone."
+        f"cannot spare a {unit}, so its rates are those of the other classes alone."
     )
     return prediction.kept_confusion(record, title, kind, evaluate, (*notes, lost_classes))

@@ -11,7 +11,7 @@ import pandas as pd
 from ldastats._core.limits import TooLarge
 from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
-from ldastats._messages import listing
+from ldastats._messages import LOGIT_MODEL, QDA_MODEL, listing
 from ldastats._render.table import Table
 from ldastats.exceptions import Note, Option, UnavailableError
 from ldastats.fitting import prediction
@@ -68,12 +68,13 @@ def doubts(record: FitRecord) -> list[Note]:
         return _leaks(record)
     safer_errors: tuple[str | Option, ...] = ()
     if record.estimator.options().get("cov_type") == "nonrobust":
-        safer_errors = (", and ", Option("cov_type", "jackknife"), " for standard errors")
+        jackknife = Option("cov_type", "jackknife")
+        safer_errors = (" If you keep this model, use ", jackknife, " for its standard errors.")
     notes = []
     with suppress(UnavailableError, TooLarge):  # the full summary says why a test is undefined
         if need(parts.covariance_tests).box_m()["p"].min() < _DOUBTFUL:
             problem = "The classes' covariances differ (Box's M, p < 0.001)."
-            notes.append(Note(problem, ("Consider QDA", *safer_errors, ".")))
+            notes.append(Note(problem, ("Consider ", QDA_MODEL, ".", *safer_errors)))
     with suppress(UnavailableError):
         z, p_value = parts.residuals.kurtosis()
         if p_value < _DOUBTFUL:
@@ -82,9 +83,7 @@ def doubts(record: FitRecord) -> list[Note]:
             problem = (
                 f"The residuals' tails are {tails} than normal (Mardia's kurtosis, p < 0.001)."
             )
-            notes.append(
-                Note(problem, ("Consider ", *robust, "MultinomialLogit", *safer_errors, "."))
-            )
+            notes.append(Note(problem, ("Consider ", *robust, LOGIT_MODEL, ".", *safer_errors)))
     return notes
 
 
@@ -169,12 +168,15 @@ def _tables_of_axes(record: FitRecord, analysis: CanonicalAnalysis) -> list[Tabl
     canonical = analysis.tables
     structure = canonical.structure("within")
     centroids = canonical.centroids()
-    between_squares = record.training.counts @ centroids.to_numpy() ** 2
-    loading_sizes = np.nan_to_num(np.abs(structure.to_numpy())) @ between_squares
+    weights = strength.of_axes(record)
+    loading_rank = weights
+    if strength.has_telling_loadings(record):
+        between_squares = record.training.counts @ centroids.to_numpy() ** 2
+        loading_rank = np.nan_to_num(np.abs(structure.to_numpy())) @ between_squares
     standardised = canonical.standardized("within")
     tables = [
-        _table("Standardised canonical coefficients", standardised, strength.of_axes(record)),
-        replace(_table("Structure matrix", structure, loading_sizes), beside=True),
+        _table("Standardised canonical coefficients", standardised, weights),
+        replace(_table("Structure matrix", structure, loading_rank), beside=True),
         _table("Class centroids", centroids),
     ]
     return [table for table in tables if table.frame.size]
@@ -183,6 +185,8 @@ def _tables_of_axes(record: FitRecord, analysis: CanonicalAnalysis) -> list[Tabl
 def _univariate_table(record: FitRecord, analysis: CanonicalAnalysis) -> Table:
     canonical = analysis.tables
     tests = canonical.univariate_tests().drop(columns=["between sd", "R2/(1-R2)"])
+    if analysis.no_univariate_tests is not None:
+        tests = tests.drop(columns=["F", "df1", "df2"])
     table = _table("Univariate tests", tests, strength.of_means(record))
     # Beside "there are no p-values" these would mislead, but in wide data they are the screen.
     is_wide = 2 * len(tests) >= record.schema.nobs
@@ -198,6 +202,8 @@ def _joint_tables(
     makers: Mapping[str, Callable[[], pd.DataFrame]], analysis: CanonicalAnalysis, notes: list[Note]
 ) -> list[Table]:
     """The tables that rest on all the predictors together, as far as this fit has them."""
+    canonical = analysis.tables
+    is_wide = not canonical.has_joint_distribution and canonical.no_predictor_model is None
     tables = []
     for title, make in makers.items():
         try:
@@ -205,7 +211,7 @@ def _joint_tables(
         except UnavailableError as error:
             notes.append(error.note)
             continue
-        if analysis.tables.no_predictor_model is not None:
+        if analysis.no_tests is not None and not is_wide:
             statistics = table.frame.dropna(axis="columns", how="all")
             table = replace(table, frame=statistics, caption="")  # the captions speak of tests
         tables.append(table)
@@ -272,7 +278,7 @@ def _normality_tables(residuals: ResidualChecks, notes: list[Note]) -> list[Tabl
         )
     elif tests.loc["skewness", "p"] < _DOUBTFUL:
         problem = "The residuals are skewed (Mardia's skewness, p < 0.001)."
-        notes.append(Note(problem, "Consider transforming predictors, or MultinomialLogit."))
+        notes.append(Note(problem, ("Consider transforming predictors, or ", LOGIT_MODEL, ".")))
     return [Table("Mardia's tests of normal residuals", tests, TEST_FORMATS)]
 
 

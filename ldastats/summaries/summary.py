@@ -27,6 +27,7 @@ from ldastats.summaries import descriptives, gaussian_tables, strength
 from ldastats.summaries.tuning_table import tuning_table
 
 _MOST_LOG_ODDS_TABLES = 6
+_FACTS_OF_TESTS = ("Covariance Type", "LLR p-value")
 _PURPOSE_OF_LOG_ODDS = (
     "For effects, as in a logistic regression: what one unit of a predictor adds to the log-odds "
     "of a class, with the others fixed."
@@ -48,7 +49,10 @@ def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> 
     elif record.estimator.uses_prior:
         classes = [_counts_and_priors(record, {})]
     axes = _axis_tables(record, parts.axes) if parts.axes is not None and parts.axes.count else []
-    own = list(record.estimator.tables(record.estimate, record.training))
+    own = [
+        _ranked(record, table)
+        for table in record.estimator.tables(record.estimate, record.training)
+    ]
     if record.trial is not None:
         own.append(tuning_table(record))
     log_odds = [] if parts.log_odds is None else _log_odds_tables(record, parts.log_odds, alpha)
@@ -84,6 +88,13 @@ def _take_totals_together(record: FitRecord) -> None:
         known.update({**shortcut(), **known})
 
 
+def _ranked(record: FitRecord, table: Table) -> Table:
+    """A model's own table. If it is cut and has a row for each term, the strongest lead."""
+    if table.rank is not None or not table.frame.index.equals(record.schema.terms):
+        return table
+    return replace(table, rank=strength.after_constant(strength.of_means(record)))
+
+
 def _with_purpose(tables: list[Table], purpose: str) -> list[Table]:
     """The tables, with the first saying what their kind of coefficient is for."""
     first = [replace(table, caption=f"{purpose} {table.caption}".strip()) for table in tables[:1]]
@@ -111,6 +122,8 @@ def _facts(record: FitRecord) -> dict[str, object]:
         "No. Predictors": predictors,
         **record.estimator.facts(record.estimate, record.training),
     }
+    if record.no_tests is not None:
+        facts = {name: fact for name, fact in facts.items() if name not in _FACTS_OF_TESTS}
     canonical = record.capabilities.canonical
     if isinstance(canonical, CanonicalAnalysis) and canonical.no_tests is None:
         wilks = canonical.tables.multivariate_tests().iloc[0]
@@ -176,7 +189,7 @@ def _log_odds_tables(record: FitRecord, log_odds: LogOdds, alpha: float) -> list
         notes = (log_odds.no_inference,)
         return [Table(title, params, most_rows=rows, rank=rank, notes=notes)]
     if params.shape[1] > _MOST_LOG_ODDS_TABLES:
-        caption = "log_odds(a, b) gives standard errors, tests and intervals for any pair."
+        caption = "In Python, log_odds(a, b) gives the errors, tests and intervals of any pair."
         return [Table(title, params, caption=caption, most_rows=rows, rank=rank)]
     errors = log_odds.bse().to_numpy()
     tables = []
@@ -202,11 +215,9 @@ def _confusions(record: FitRecord, notes: list[Note]) -> list[Confusion]:
     confusions = []
     try:
         confusions.append(prediction.training_confusion(record))
-        validated = usual_confusion(record)
-        if validated is not None:
-            confusions.append(validated)
+        confusions.append(usual_confusion(record))
     except UnavailableError as error:
-        notes.append(error.note)
+        notes.append(error.note.after("No validation is shown.") if confusions else error.note)
     return confusions
 
 

@@ -131,6 +131,8 @@ def _of_missing_tests(study: Study) -> list[str]:
         cause = "their theory does not hold after shrinkage"
     elif estimator.is_robust:
         cause = "their theory does not hold for a robust fit"
+    elif record.trial is not None:
+        cause = "the model was tuned on the same data"
     elif study.canonical is not None and study.canonical.no_tests is not None:
         cause = "the observations are too few for the predictors"
     else:
@@ -217,8 +219,6 @@ def _of_permutations(study: Study) -> list[str]:
     test = study.permutation
     if test is None:
         return []
-    if not study.permutation_pvalues:
-        return ["The permutation test is not reported, since it could not repeat the selection."]
     if 1 / (1 + len(test.null)) < apa.LEVEL:
         return list(test.notes)
     too_few = (

@@ -114,7 +114,7 @@ def _odds_ratio_table(study: Study, base: int, others: list[int], document: Docu
     log_odds = need(study.record.capabilities.log_odds)
     positions, cut = study.listed()
     is_whole = study.is_every(positions)
-    has_tests = log_odds.no_inference is None and not study.record.training.selected and is_whole
+    has_tests = log_odds.no_inference is None and is_whole
     terms = _after_constant(positions)
     rows = []
     for other in others:

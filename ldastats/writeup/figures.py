@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from ldastats import plots
 from ldastats.fitting.procedure import FitRecord
 from ldastats.plots import layers
+from ldastats.plots.fitted import Weights
 from ldastats.plots.projection import Basis
 from ldastats.writeup.classification import MOST_CLASS_COLUMNS
 from ldastats.writeup.document import Document
@@ -23,6 +24,17 @@ _HEIGHT_OF_A_CURVE = 3.4
 _HEIGHT_OF_A_CLASS = 0.3
 
 _DOTS_PER_INCH = 200
+
+_WEIGHTS = {
+    "loadings": (
+        "Structure Loadings",
+        "A loading is a predictor's pooled within-class correlation with a function.",
+    ),
+    "coefficients": (
+        "Standardised Coefficients",
+        "Each is a predictor's weight in a function, per pooled within-class standard deviation.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -100,15 +112,17 @@ def _scores(study: Study, functions: Functions, document: Document) -> str:
 
 def _loadings(study: Study, functions: Functions, document: Document) -> str:
     ax = _new_axes()
-    plots.loadings(_Fit(study.record), basis=_basis(study), ax=ax)
+    which: Weights = "loadings" if functions.has_telling_loadings else "coefficients"
+    plots.loadings(_Fit(study.record), which=which, basis=_basis(study), ax=ax)
     legend = ax.get_legend()
     assert legend is not None
     for number, entry in enumerate(legend.get_texts(), 1):
         entry.set_text("Function" if functions.count == 1 else f"Function {number}")
-    notes = ["A loading is a predictor's pooled within-class correlation with a function."]
+    title, meaning = _WEIGHTS[which]
+    notes = [meaning]
     if ax.containers:
-        notes.append("Only the predictors with the largest loadings have bars.")
-    return f"{document.add_figure('Structure Loadings', _png(ax), notes)} shows the loadings."
+        notes.append(f"Only the predictors with the largest {which} have bars.")
+    return f"{document.add_figure(title, _png(ax), notes)} shows the {which}."
 
 
 def _tuning(study: Study, document: Document) -> str:

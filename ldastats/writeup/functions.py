@@ -10,6 +10,7 @@ import pandas as pd
 from ldastats._core.rows import Array
 from ldastats._render.rich import joined, phrase
 from ldastats.fitting.equation import equation
+from ldastats.summaries import strength
 from ldastats.writeup import apa
 from ldastats.writeup.document import Document
 from ldastats.writeup.study import Study
@@ -26,7 +27,8 @@ _PLACES_ABOVE_NOISE = 13
 class Functions:
     """A model's axes: the canonical ones if it has them, and otherwise MASS's.
 
-    `statistics` has the eigenvalues and tests, as far as the fit has any.
+    `statistics` has the eigenvalues and tests, as far as the fit has any. Predictors are ranked by
+    their loadings if it `has_telling_loadings`, and otherwise by their coefficients.
     """
 
     shares: Array
@@ -36,6 +38,7 @@ class Functions:
     loadings: Array | None = None
     statistics: pd.DataFrame | None = None
     has_tests: bool = False
+    has_telling_loadings: bool = True
 
     @property
     def count(self) -> int:
@@ -84,6 +87,7 @@ def functions_of(study: Study) -> Functions | None:
         centroids=centroids,
         loadings=tables.structure("within").to_numpy(),
         statistics=statistics,
+        has_telling_loadings=strength.has_telling_loadings(record),
         has_tests=has_tests and statistics is not None and statistics["chi2 p"].notna().all(),
     )
 
@@ -170,6 +174,8 @@ def _meaning(study: Study, functions: Functions, position: int) -> str:
     sentence = f"On {name}, the centroids ran from {lowest} to {highest}"
     if functions.loadings is None:
         return f"{sentence}."
+    if not functions.has_telling_loadings:
+        return f"{sentence}, and {_largest_coefficients(study, functions, position)}."
     loadings = functions.loadings[:, position]
     strongest = study.leading(np.abs(loadings), _MOST_NAMED)
     notable = np.abs(loadings[strongest]) >= _NOTABLE_LOADING
@@ -181,6 +187,20 @@ def _meaning(study: Study, functions: Functions, position: int) -> str:
     ]
     largest = "loading was that" if len(named) == 1 else "loadings were those"
     return f"{sentence}, and the largest {largest} of {apa.series(named)}."
+
+
+def _largest_coefficients(study: Study, functions: Functions, position: int) -> str:
+    """The predictors that a function weighs most, among those in the table of coefficients."""
+    shown, _ = _sorted_predictors(study, functions)
+    weights = functions.coefficients[:, position]
+    strongest = shown[study.leading(np.abs(weights[shown]), _MOST_NAMED)]
+    scale = np.abs(weights[strongest]).max()
+    named = [
+        f"{predictor} ({study.numbers.measured(weight, scale)})"
+        for predictor, weight in zip(study.names(strongest), weights[strongest], strict=True)
+    ]
+    largest = "coefficient was that" if len(named) == 1 else "coefficients were those"
+    return f"the largest standardised {largest} of {apa.series(named)}"
 
 
 def _functions_table(study: Study, functions: Functions, document: Document) -> str:
@@ -223,22 +243,26 @@ def _functions_left_out(functions: Functions) -> str:
     return f"Only the first {_MOST_INTERPRETED} of {functions.count} functions are shown."
 
 
-def _sorted_by_loading(study: Study, functions: Functions) -> tuple[Array, str]:
+def _sorted_predictors(study: Study, functions: Functions) -> tuple[Array, str]:
     """The predictors to show, each under the function on which it loads most, as SPSS sorts."""
     assert functions.loadings is not None
-    sizes = np.nan_to_num(np.abs(functions.loadings[:, functions.interpreted]))
+    measure, values = "loading", functions.loadings
+    if not functions.has_telling_loadings:
+        measure, values = "standardised coefficient", functions.coefficients
+    sizes = np.nan_to_num(np.abs(values[:, functions.interpreted]))
     predictors = len(sizes)
     positions = study.leading(sizes @ functions.shares[functions.interpreted])
     if len(positions) < predictors:
         weighting = ", weighted by the functions' shares," if functions.count > 1 else ""
         return positions, (
-            f"Only the {len(positions)} of {predictors:,} predictors with the largest loadings"
+            f"Only the {len(positions)} of {predictors:,} predictors with the largest {measure}s"
             f"{weighting} are shown, the strongest first."
         )
     if functions.count == 1:
-        return positions, "Predictors are sorted by the size of their loading."
+        return positions, f"Predictors are sorted by the size of their {measure}."
     order = np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1)))
-    return order, "Predictors are sorted by the function on which they load most, and then by size."
+    where = "on which they load" if functions.has_telling_loadings else "that weighs them"
+    return order, f"Predictors are sorted by the function {where} most, and then by size."
 
 
 def _coefficients_table(study: Study, functions: Functions, document: Document) -> str:
@@ -255,7 +279,7 @@ def _coefficients_table(study: Study, functions: Functions, document: Document) 
     if functions.loadings is None:
         positions, order = study.listed()
     else:
-        positions, order = _sorted_by_loading(study, functions)
+        positions, order = _sorted_predictors(study, functions)
     # With many predictors each weight is small, and two places would show nothing but zeros.
     scale = np.abs(functions.coefficients[positions][:, shown]).max()
     rows = []

@@ -74,6 +74,8 @@ def _event_rows(study: Study, validation: Validation) -> list[list[str]]:
 
 
 def _interval_notes(study: Study, validation: Validation) -> list[str]:
+    if np.isnan(validation.measures["accuracy"].lower):
+        return ["There are no confidence intervals (CI); see the caveats."]
     sentences = ["Confidence intervals (CI) are approximate, since the refits share their data."]
     if study.record.schema.grouping is not None:
         sentences.append("They allow for the groups.")

@@ -255,9 +255,7 @@ def _steps_repeated(study: Study, validation: Validation) -> list[str]:
     options = record.estimator.options() if isinstance(record.estimator, GaussianEstimator) else {}
     repeated = []
     fixed = []
-    if validation.ignores_selection:
-        fixed.append("the selection of predictors")
-    elif record.procedure.selection is not None:
+    if record.procedure.selection is not None:
         repeated.append("the selection of predictors")
     if options.get("pca") is not None:
         repeated.append("the principal component analysis")

@@ -16,7 +16,6 @@ from ldastats.exceptions import InputError, LDAStatsError, Note, Option, Unavail
 from ldastats.fitting.checks import CanonicalAnalysis
 from ldastats.fitting.prediction import baseline_of, training_confusion
 from ldastats.fitting.procedure import FitRecord
-from ldastats.fitting.selection import SELECTION_HELD_FIXED
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation
 from ldastats.inference.events import Estimate, event_position
@@ -29,7 +28,6 @@ from ldastats.writeup.apa import LEVEL, Numbers
 
 _MOST_OF_A_WHOLE_TABLE = 30
 _ROWS_OF_A_CUT_TABLE = 15
-_NEEDS_ROWS = Note("Validation needs the observations in memory.")
 
 
 @dataclass(frozen=True)
@@ -55,11 +53,6 @@ class Validation:
     def name(self) -> str:
         """Such as "leave-one-out cross-validation"."""
         return f"{self.confusion.title.lower()} cross-validation"
-
-    @property
-    def ignores_selection(self) -> bool:
-        """Whether it keeps predictors that were chosen on all the rows."""
-        return SELECTION_HELD_FIXED in self.confusion.notes
 
 
 @dataclass(frozen=True)
@@ -110,13 +103,13 @@ class Study:
 
     @property
     def has_classical_tests(self) -> bool:
-        """Whether the rows are independent, and the predictors were not chosen on them."""
-        return self.record.schema.grouping is None and not self.record.training.selected
+        """Whether the rows are independent, and the model was not chosen on them."""
+        return self.record.schema.grouping is None and self.record.no_tests is None
 
     @property
     def permutation_pvalues(self) -> dict[str, float]:
-        """By statistic. There are none if the test could not repeat a selection."""
-        if self.permutation is None or self.record.candidates.selected:
+        """By statistic, if there is a test."""
+        if self.permutation is None:
             return {}
         return self.permutation.pvalues.dropna().to_dict()
 
@@ -153,12 +146,7 @@ class Study:
     @cached_property
     def strengths(self) -> Array | None:
         """How far each predictor alone separates the classes, whatever the model."""
-        if self.spread is None:
-            return strength.of_means(self.record)
-        means, deviations = self.spread
-        counts = self.record.training.counts
-        within_sd = np.sqrt((counts - 1) @ np.nan_to_num(deviations) ** 2)
-        return strength.separation(means, within_sd, counts)
+        return strength.of_means(self.record)
 
     def leading(self, sizes: Array | None, most: int | None = None) -> Array:
         """The positions of the predictors that a table has room for, the largest first."""
@@ -223,8 +211,6 @@ def _validation(record: FitRecord, event: int | None) -> Validation | Note:
         confusion = usual_confusion(record) if evaluation is None else evaluation.confusion()
     except LDAStatsError as error:
         return error.note
-    if confusion is None:
-        return _NEEDS_ROWS
     if not confusion.nobs:
         return Note("No row could be classified by a model that was fitted without it.")
     positive = None if event is None else record.schema.classes[event]

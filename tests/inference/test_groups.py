@@ -246,8 +246,8 @@ def test_the_logits_likelihood_is_not_tested():
     res = MultinomialLogit(y, x, groups=groups).fit()
     with pytest.warns(InferenceWarning, match="permutation_test"):
         assert np.isnan(res.llr_pvalue)
-    with pytest.warns(InferenceWarning, match="AIC and BIC"):
-        close([res.aic, res.bic], np.array([2, np.log(len(y))]) * 8 - 2 * res.llf)
+    with pytest.warns(InferenceWarning, match="no AIC or BIC"):
+        assert np.isnan([res.aic, res.bic]).all()
 
 
 def test_stepwise_says_that_it_ignores_the_groups():
@@ -275,26 +275,26 @@ def test_the_interval_of_accuracy_is_korn_and_graubards():
     expected = stats.beta.ppf([0.05, 0.95], [right, right + 1], [wrong + 1, wrong])
     close(evaluation.confusion().accuracy_interval(0.1), expected)
     assert "allowing for groups" in evaluation.confusion().as_table().caption
-    assert "treats the new rows as independent" in res.confusion(y, x).notes[0]
 
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("abstain", [None, 0.5, 0.999999])
 def test_the_interval_of_accuracy_is_never_narrower(seed, abstain):
     y, x, groups = grouped(seed=seed)
-    lower, upper = LDA(y, x, groups=groups).fit().confusion(abstain=abstain).accuracy_interval()
-    plain_lower, plain_upper = LDA(y, x).fit().confusion(abstain=abstain).accuracy_interval()
+    res = LDA(y, x).fit()
+    lower, upper = res.confusion(y, x, groups=groups, abstain=abstain).accuracy_interval()
+    plain_lower, plain_upper = res.confusion(y, x, abstain=abstain).accuracy_interval()
     assert lower <= plain_lower <= plain_upper <= upper
 
 
 def test_without_errors_each_group_counts_once():
     y, x = gaussian((30, 30), apart=20)
-    confusion = LDA(y, x, groups=np.arange(60) // 6).fit().confusion()
+    confusion = LDA(y, x, groups=np.arange(60) // 6).fit().loo().confusion()
     close(confusion.accuracy_interval(), [0.025 ** (1 / 10), 1])
 
 
 def test_a_confusion_pickled_without_effective_rows_opens():
-    confusion = LDA(*gaussian()).fit().confusion()
+    confusion = LDA(*gaussian()).fit().loo().confusion()
     expected = confusion.accuracy_interval()
     del vars(confusion)["group_effects"]
     assert pickle.loads(pickle.dumps(confusion)).accuracy_interval() == expected

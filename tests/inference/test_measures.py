@@ -44,7 +44,7 @@ def evaluations():
     res = LDA(y, x).fit()
     three_y, three_x = overlapping((40, 50, 30), seed=0)
     return [
-        (res.evaluate(), y, "b"),
+        (res.evaluate(y, x), y, "b"),
         (res.loo(), y, "a"),
         (QDA(y, x).fit().kfold(5), y, "b"),
         (MultinomialLogit(y, x).fit().evaluate(new_y, new_x), new_y, "b"),
@@ -208,12 +208,23 @@ def test_a_saved_model_keeps_its_grouped_intervals_and_its_baseline(tmp_path):
     close(pickle.loads(pickle.dumps(res.kfold(3))).measures(), res.kfold(3).measures(0))
 
 
-def test_new_rows_of_a_grouped_model_are_said_to_be_taken_as_independent():
+def test_new_rows_of_a_grouped_model_have_intervals_only_with_their_groups():
     y, x, groups = grouped_rows()
-    evaluation = LDA(y, x, groups=groups).fit().evaluate(y, x)
-    assert "as independent" in evaluation.measures().attrs["notes"][0]
-    with pytest.warns(InferenceWarning, match="as independent"):
-        evaluation.auc_interval()
+    res = LDA(y, x, groups=groups).fit()
+    evaluation = res.evaluate(y, x)
+    assert evaluation.measures()[["lower", "upper"]].isna().all(axis=None)
+    with pytest.warns(InferenceWarning, match="each new row as groups"):
+        assert np.isnan(evaluation.auc_interval()).all()
+    # Copies of a row within its group are no more evidence than the row.
+    thrice = np.repeat(np.arange(len(y)), 3)
+    once = res.evaluate(y, x, groups=groups)
+    close(
+        res.evaluate(y[thrice], x[thrice], groups=groups[thrice]).auc_interval(),
+        once.auc_interval(),
+    )
+    rows = pd.DataFrame(x, columns=res.model.exog_names).assign(site=groups)
+    close(res.evaluate(y, rows, groups="site").measures(), once.measures())
+    assert not once.notes
 
 
 @pytest.mark.parametrize("labels", [(False, True), (0, 1), ("1 | 2", "<b>")])
@@ -232,23 +243,20 @@ def test_new_measures_are_of_the_class_that_is_not_the_baseline(labels, baseline
 
 
 @pytest.mark.parametrize("curve", ["roc", "calibration"])
-def test_curves_keep_the_second_class_and_warn_if_it_is_the_baseline(curve):
+def test_curves_are_of_the_class_that_is_not_the_baseline(curve):
     model = LDA(*overlapping())
-    expected = getattr(model.fit().evaluate(), curve)()
+    plain = getattr(model.fit().evaluate(), curve)
     trace = getattr(model.fit(baseline="b").evaluate(), curve)
-    with pytest.warns(InferenceWarning, match="which is the baseline.*positive"):
-        close(trace(), expected)
-    close(trace(positive="b"), expected)
+    close(trace(), plain(positive="a"))
+    close(trace(positive="b"), plain())
 
 
 def test_positive_names_the_class_of_a_confusion_tables_threshold():
     y, x = overlapping()
     res = LDA(y, x).fit(baseline="b")
     posterior = res.predict()
-    with pytest.warns(InferenceWarning, match="baseline"):
-        bare = res.confusion(threshold=0.3)
-    close(bare.table, pd.crosstab(y, posterior["b"] > 0.3))
-    close(res.confusion(threshold=0.3, positive="a").table, pd.crosstab(y, posterior["a"] <= 0.3))
+    close(res.confusion(threshold=0.3, positive="b").table, pd.crosstab(y, posterior["b"] > 0.3))
+    close(res.confusion(threshold=0.3).table, pd.crosstab(y, posterior["a"] <= 0.3))
     assert res.confusion(threshold=0.3, positive="b").diagnostics().attrs["positive"] == "b"
     with pytest.raises(InputError, match="positive"):
         res.confusion(positive="z")
@@ -305,11 +313,13 @@ def test_a_cutoff_can_be_used_and_says_that_it_is_optimistic():
 
 
 def test_separated_classes_do_not_pass_for_certainty():
-    evaluation = LDA(*gaussian((10, 10), apart=20)).fit().evaluate()
+    evaluation = LDA(*gaussian((10, 10), apart=20)).fit().loo()
     with pytest.warns(InferenceWarning) as caught:
         table = evaluation.measures()
     assert len(caught) == len(table.attrs["notes"]) == 2
     close(table.loc["auc"], [1, np.nan, np.nan])
+    with pytest.warns(InferenceWarning, match="no interval"):
+        assert np.isnan(evaluation.auc_interval()).all()
     assert table.loc["calibration slope"].isna().all()
     least = 0.025 ** (1 / 10)
     close(table.loc["sensitivity"], [1, least, 1])
@@ -332,7 +342,7 @@ def test_rows_that_are_not_counted_are_noted():
     y, x = overlapping()
     res = LDA(y, x).fit()
     unsure = int((res.predict().max(axis=1) < 0.7).sum())
-    notes = res.confusion(abstain=0.7).diagnostics().attrs["notes"]
+    notes = res.confusion(y, x, abstain=0.7).diagnostics().attrs["notes"]
     assert notes == [f"Not counted: {unsure} rows that abstained."]
     x.iloc[:2, 0] = np.nan
     with quiet():
@@ -374,7 +384,7 @@ def test_rows_that_are_not_in_memory_have_the_measures_that_are_sums():
     with pytest.warns(InferenceWarning, match="every row at once"):
         table = res.evaluate(exog=dask.from_pandas(data, 3)).measures()
     assert "auc" not in table.index
-    close(table, res.evaluate().measures().loc[table.index])
+    close(table, res.evaluate(exog=data).measures().loc[table.index])
 
 
 def test_a_full_summary_has_the_measures():

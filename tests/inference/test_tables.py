@@ -119,7 +119,7 @@ def test_stepwise_removes_what_became_redundant():
 def test_the_selected_model_warns_and_prints_no_p_values():
     data = with_factors()
     found = LDA.from_formula("y ~ x1 + f + x2 + size", data).stepwise(enter=0.001, stay=0.001)
-    with pytest.warns(InferenceWarning, match="ignore the selection"):
+    with pytest.warns(InferenceWarning, match="chosen stepwise"):
         res = found.model.fit()
     close(res.predict(data[found.selected]), LDA(data["y"], data[found.selected]).fit().predict())
     assert "<0.0001" not in res.summary(full=True).as_text()

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 import ldastats
 from ldastats import LDA, QDA, MultinomialLogit
-from ldastats.exceptions import DataWarning, InferenceWarning, InputError, UnavailableError
+from ldastats.exceptions import InferenceWarning, InputError, UnavailableError
 from tests.support import close
 
 BOTH = pytest.mark.parametrize("model", [LDA, QDA])
@@ -204,17 +204,15 @@ def test_a_confusion_table_counts_the_atypical_rows_apart(model):
         assert "every typicality is below 0.3" in " ".join(confusion.summary().as_text().split())
 
 
-def test_typicalities_with_a_factor_say_that_they_are_approximate():
+def test_a_model_with_a_factor_has_distances_and_no_typicalities():
     y, x = draw()
-    assert not LDA(y, x).fit().predict(x, "typicality").attrs
     x["f"] = np.resize(["u", "v"], len(y))
     res = LDA(y, x).fit()
-    for answer in (
-        res.predict(x, "typicality"),
-        res.predict(which="typicality"),
-        res.predict(x.drop(columns="p"), "class", min_typicality=0.1, missing="marginalize"),
-    ):
-        assert "approximate" in answer.attrs["notes"][0]
+    for options in ({"which": "typicality"}, {"which": "class", "min_typicality": 0.1}):
+        with pytest.raises(UnavailableError, match="categories such as 'f'"):
+            res.predict(x, **options)
+    as_numbers = x.assign(f=x["f"] == "v")
+    close(res.predict(x, "distance"), LDA(y, as_numbers).fit().predict(as_numbers, "distance"))
 
 
 @BOTH
@@ -316,7 +314,7 @@ def test_marginalizing_names_what_is_wrong():
         res.predict(x, missing="drop")
     with pytest.raises(InputError, match="no column 'p'"):
         res.predict(x.add_prefix("z"), missing="marginalize")
-    with pytest.warns(DataWarning, match="If 'P' is that measurement"):
+    with pytest.raises(InputError, match="no column 'p', but have 'P'"):
         res.predict(x.rename(columns={"p": "P"}), missing="marginalize")
     x.loc[9, ["p", "q"]] = np.nan, np.inf
     with pytest.raises(InputError, match=r"'q'.*row 10"):
@@ -336,19 +334,16 @@ def test_dask_rows_get_the_same_answers(model):
     close(in_parts.predict(which="typicality").compute(), res.predict(which="typicality"))
 
 
-def test_a_bare_threshold_warns_when_its_class_is_the_baseline():
+def test_a_bare_threshold_is_for_the_class_that_is_not_the_baseline():
     y, x = draw((20, 20))
     x = x[["p"]]
     res = LDA(y, x).fit(baseline="b")
     posterior = res.predict(x)
-    with pytest.warns(InferenceWarning, match="second class, 'b', which is the baseline"):
-        bare = res.predict(x, "class", threshold=0.3)
+    bare = res.predict(x, "class", threshold=0.3)
     for source in (res, res.evaluate(), res.loo(), res.kfold(4)):
-        with pytest.warns(InferenceWarning, match="which is the baseline"):
-            table = source.confusion(threshold=0.3).table
-        assert table.equals(source.confusion(threshold=0.3, positive="b").table)
-    LDA(y, x).fit().confusion(threshold=0.3)  # any warning is an error here
-    assert bare.eq("b").equals(posterior["b"] > 0.3)
+        table = source.confusion(threshold=0.3).table
+        assert table.equals(source.confusion(threshold=0.3, positive="a").table)
+    assert bare.eq("a").equals(posterior["a"] > 0.3)
     for label in "ab":
         named = res.predict(x, "class", threshold=0.3, positive=label)
         assert named.eq(label).equals(posterior[label] > 0.3)

@@ -79,7 +79,7 @@ def test_one_overlapping_row_is_not_separation():
     y = x >= 100
     y[[99, 100]] = True, False
     assert MultinomialLogit(y, x).fit().converged
-    with pytest.warns(ConvergenceWarning, match="maxiter"):
+    with pytest.raises(InputError, match="Raise maxiter"):
         MultinomialLogit(y, x).fit(maxiter=2)
 
 

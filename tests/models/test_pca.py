@@ -151,9 +151,9 @@ def test_rounding_of_large_values_is_no_component():
         LDA(y, x).fit(pca=4)
 
 
-def test_a_tie_at_the_cut_is_named():
+def test_a_tie_at_the_cut_is_refused():
     x = np.tile(np.vstack([np.eye(3), -np.eye(3)]), (3, 1))
-    with pytest.warns(RankWarning, match="same variance"):
+    with pytest.raises(InputError, match="same variance"):
         LDA(np.arange(18) < 8, x).fit(pca=2)
 
 

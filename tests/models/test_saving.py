@@ -141,7 +141,8 @@ def test_version_1_files_open(name, iris):
         new = type(old.model).from_formula(old.model.formula, data).fit(**options)
     which = "posterior" if new.model.estimator_type.has_posteriors else "scores"
     close(old.predict(data, which), new.predict(data, which), 1e-10)
-    assert old.summary().frames.keys() == new.summary().frames.keys()
+    validated_since = {"10-fold confusion"}
+    assert old.summary().frames.keys() == new.summary().frames.keys() - validated_since
     if name == "lda":
         x = np.column_stack([data["Petal.Width"], data["odd"] == "q", np.log(data["Sepal.Width"])])
         counts, means, cov = textbook(data["Species"].astype(str), x)

@@ -193,5 +193,5 @@ def test_a_refusal_carries_its_column_and_options():
 def test_a_summary_keeps_the_options_of_its_notes():
     notes = LDA(*gaussian()).fit(method="t").summary(full=True).notes
     worded = [note.worded(lambda option: f"<{option.name}>") for note in notes]
-    assert "Leave-one-out has no closed form for <method>. Use <kfold> instead." in worded
+    assert "Canonical tables and tests describe the ordinary fit. Refit with <method>." in worded
     assert not any("method=" in note for note in worded)

@@ -1,6 +1,5 @@
-"""Validation replays a stepwise selection, or else says in every export that it does not."""
+"""Validation replays a stepwise selection, or else is refused."""
 
-import json
 import pickle
 
 import numpy as np
@@ -8,9 +7,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from ldastats import LDA, compare
-from ldastats.exceptions import InferenceWarning
-from ldastats.fitting.selection import SELECTION_HELD_FIXED
+from ldastats import LDA, compare, load
+from ldastats.exceptions import InferenceWarning, UnavailableError
 from ldastats.fitting.splits import stratified_folds
 from tests.support import close, gaussian, gaussian_posteriors, quiet, textbook
 
@@ -82,41 +80,28 @@ def test_loo_selects_again_for_each_row():
     close(res.summary().frames["Leave-one-out confusion"], counts)
 
 
-def test_a_selection_that_is_held_fixed_is_noted_in_every_export():
+def test_a_selection_on_rows_in_parts_has_no_flattering_figure(tmp_path):
     dask = pytest.importorskip("dask.dataframe")
     y, x = gaussian((30, 30))
     lazy = dask.from_pandas(x.assign(y=y), npartitions=2)
     res = selected_fit(lazy["y"], lazy[list(x)], 0.15)
-    with pytest.warns(InferenceWarning, match="too optimistic"):
-        evaluation = res.loo()
-    confusion = evaluation.confusion()
-    for frame in (confusion.table, confusion.rates):
-        assert frame.attrs["notes"] == [SELECTION_HELD_FIXED]
-    title = "Leave-one-out confusion"
-    for summary in (evaluation.summary(), confusion.summary(), res.summary().only(title)):
-        assert list(summary.frames[title].attrs["notes"]) == [SELECTION_HELD_FIXED]
-        assert json.loads(summary.as_json())["table_notes"][title] == [SELECTION_HELD_FIXED]
-        (table,) = (table for table in summary.tables if table.title == title)
-        exports = (summary.as_text, summary.as_html, summary.as_latex, summary.as_csv)
-        for export in (
-            *exports,
-            table.as_text,
-            table.as_html,
-            table.as_latex_tabular,
-            table.as_csv,
-        ):
-            assert "optimistic" in export()
+    with pytest.raises(UnavailableError, match="select the predictors again"):
+        res.loo()
+    res.save(tmp_path / "model.json")
+    for summary in (res.summary(), load(tmp_path / "model.json").summary()):
+        assert [title for title in summary.frames if "confusion" in title] == ["Training confusion"]
+        assert any("select the predictors again" in note for note in summary.notes)
 
 
-def test_kfold_of_predictors_chosen_by_no_known_rule_is_noted():
-    y, x = gaussian((30, 30))
+@pytest.mark.parametrize("method", ["loo", "kfold", "permutation_test", "bootstrap"])
+def test_predictors_chosen_by_no_known_rule_are_not_resampled(method):
     with quiet():
-        res = LDA.from_training(LDA(y, x).training.with_predictors([0, 1])).fit()
-        evaluation = res.kfold(5)
-        errors = compare([res])
-    for frame in (evaluation.roc(), evaluation.calibration(), evaluation.confusion().table):
-        assert frame.attrs["notes"] == [SELECTION_HELD_FIXED]
-    assert any(note.endswith(SELECTION_HELD_FIXED) for note in errors.attrs["notes"])
+        res = LDA.from_training(LDA(*gaussian()).training.with_predictors([0, 1])).fit()
+    with pytest.raises(UnavailableError, match="select the predictors again"):
+        getattr(res, method)()
+    assert "Leave-one-out confusion" not in res.summary().frames
+    with pytest.warns(InferenceWarning, match="has no validation"):
+        assert compare([res])["validation"].isna().all()
 
 
 def test_a_second_selection_is_replayed_after_the_first(tmp_path):
@@ -134,7 +119,6 @@ def test_a_second_selection_is_replayed_after_the_first(tmp_path):
             held_out = (evaluation.folds == fold).to_numpy()
             expected[held_out] = twice(y[~held_out], x[~held_out]).predict(x[held_out])
     close(evaluation.posterior, expected, 1e-9)
-    assert SELECTION_HELD_FIXED not in evaluation.notes
 
 
 def test_the_bootstrap_says_when_resamples_select_far_more():

@@ -92,7 +92,7 @@ def test_a_validation_with_no_model_is_explained_and_not_tested():
         res = LDA(*gaussian((6, 6), p=20)).fit(pca=10)
         summary = res.summary()
     assert "Leave-one-out confusion" not in summary.frames
-    assert "no model can be fitted" in " ".join(summary.as_text().split())
+    assert "No validation is shown. Without fold 1" in " ".join(summary.as_text().split())
     with quiet(), pytest.raises(UnavailableError, match="no accuracy to test"):
         res.permutation_test(9)
 

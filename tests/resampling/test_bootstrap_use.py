@@ -185,8 +185,9 @@ def test_very_wide_data_keep_only_the_tails(monkeypatch):
 
 def test_too_few_resamples_for_the_level():
     boot = LDA(*gaussian()).fit().bootstrap(38)
-    with pytest.warns(InferenceWarning, match="too few for 95% intervals"):
-        boot.conf_int()
+    with pytest.warns(InferenceWarning, match="Draw at least 39"):
+        assert boot.conf_int().isna().all(axis=None)
+    assert LDA(*gaussian()).fit().bootstrap(39).conf_int().notna().all(axis=None)
 
 
 def test_refusals():

@@ -10,7 +10,7 @@ import pytest
 
 import ldastats
 from ldastats import LDA, QDA, LeastSquaresClassifier, MultinomialLogit, compare
-from ldastats.exceptions import InferenceWarning, InputError, UnavailableError
+from ldastats.exceptions import InputError, UnavailableError
 from tests.support import close, gaussian, quiet
 
 
@@ -178,9 +178,10 @@ def test_no_fold_takes_every_group_of_a_class(seed):
     assert (folds.groupby(y).nunique() > 1).all()
 
 
-def test_compare_warns_when_only_some_models_have_groups():
+def test_compare_is_refused_when_only_some_models_have_groups():
     y, x = gaussian()
     with quiet():
         fits = [LDA(y, x).fit(), LDA(y, x, groups=np.arange(len(y)) // 3).fit()]
-    with pytest.warns(InferenceWarning, match="do not have the same groups"):
+    with pytest.raises(InputError, match="do not have the same groups"):
         compare(fits)
+    assert compare(fits, folds=None).notna().all(axis=None)

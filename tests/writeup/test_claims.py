@@ -91,7 +91,7 @@ def test_a_grouped_logit_is_tested_by_the_jackknife_alone(report):
 
 def test_training_accuracy_is_never_passed_off_as_validated(report):
     with quiet():
-        res = LDA(Y, X, freq_weights=np.full(75, 1.5)).fit()
+        res = LDA(*gaussian((6, 6), p=20)).fit(pca=10)  # no row can be spared
     written = report(res)
     check_whole(written)
     assert "Classification of the Training Data (Not Validated)" in written.tables

@@ -174,4 +174,4 @@ def test_a_wide_table_has_the_strongest_predictors(report):
         names = [name for name in written.rows(title) if name in x]
         assert (names[:2], len(names)) == (["x70", "x41"], 15)
     assert "15 of 80 predictors" in written.text
-    assert "Structure Loadings" in written.pictures
+    assert "Standardised Coefficients" in written.pictures

@@ -11,6 +11,7 @@ from ldastats._core.affine import AffineFit
 from ldastats._core.linear import AxesFit, log_prior
 from ldastats._core.rows import Array
 from ldastats._core.whiten import deviations, reciprocal
+from ldastats._messages import LDA_MODEL, LOGIT_MODEL, USE_LDA
 from ldastats.estimators.logit import LogitEstimate
 from ldastats.exceptions import Note
 from ldastats.fitting.procedure import FitRecord, Refit
@@ -20,12 +21,12 @@ Quantity: TypeAlias = Literal["params", "scaling", "structure"]
 
 _NO_LOG_ODDS = Note(
     "This model has no linear log-odds, so the bootstrap gives no intervals for them.",
-    "Read the corrected measures, or fit LDA or MultinomialLogit.",
+    ("Read the corrected measures, or fit ", LDA_MODEL, " or ", LOGIT_MODEL, "."),
 )
 _NO_AXES = Note("This model has no discriminant axes, and so no coefficients or loadings on them.")
 _NO_MAXIMUM = Note(
     "There are no intervals, since no maximum of the likelihood was found for all the rows.",
-    "Use LDA, or fewer predictors.",
+    USE_LDA,
 )
 _ROUNDING = 1e-6  # as a share of the largest part of a direction
 

@@ -1,5 +1,6 @@
 """What a bootstrap found, and its summary."""
 
+import math
 from dataclasses import dataclass
 from typing import get_args
 
@@ -134,7 +135,8 @@ class Bootstrap:
         -------
         DataFrame
             `lower` and `upper`, with a row for each (class, term) or (axis, term). A limit is
-            infinite if enough resamples of a logit separate the classes.
+            infinite if enough resamples of a logit separate the classes. They are NaN, with a
+            warning, if too few resamples were drawn or could be fitted.
 
         Notes
         -----
@@ -157,25 +159,31 @@ class Bootstrap:
         findings = self._findings
         if which in findings.lacking:
             raise UnavailableError(findings.lacking[which])
-        rank = max(rank_of_limit(alpha, self._fitted), 1)
+        rank = self._rank(alpha)
         if rank > findings.extremes[which].depth:
             raise UnavailableError(
                 "With so many coefficients, only their most extreme resampled values were kept.",
                 ("Use ", Option("alpha", ALWAYS_KEPT_ALPHA), " or less."),
             )
-        lower, upper = findings.extremes[which].limits(rank)
+        lower, upper = findings.extremes[which].limits(rank) if rank > 0 else (np.nan, np.nan)
         estimate = findings.estimates[which]
         limits = pd.DataFrame({"lower": lower, "upper": upper}, estimate.index)
         return limits.where(estimate.notna(), axis=0)
 
+    def _rank(self, alpha: float) -> int:
+        """Which draw from each end is a limit. One that failed may have been beyond either."""
+        return rank_of_limit(alpha, self.resamples) - self.failed
+
     def _too_few_resamples(self, alpha: float) -> list[Note]:
-        if rank_of_limit(alpha, self._fitted):
+        if self._rank(alpha) > 0:
             return []
-        problem = (
-            f"{self._fitted:,} resamples are too few for {100 * (1 - alpha):g}% intervals. The "
-            "limits are the most extreme values drawn, and are too narrow."
-        )
-        return [Note(problem, ("Raise ", Option("resamples"), "."), category=InferenceWarning)]
+        none = f"There are no {100 * (1 - alpha):g}% intervals"
+        if rank_of_limit(alpha, self.resamples):
+            problem = f"{none}: too many resamples could not be fitted to place their limits."
+            return [Note(problem, "Fit a simpler model.", category=InferenceWarning)]
+        problem = f"{none}: {self.resamples:,} resamples are too few."
+        remedy = f"Draw at least {math.ceil(2 / alpha) - 1:,}."
+        return [Note(problem, remedy, category=InferenceWarning)]
 
     def _interval_notes(self, alpha: float, which: Quantity) -> tuple[Note, ...]:
         findings = self._findings

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ldastats._checks import check_whole
 from ldastats._core.rows import Array
-from ldastats._messages import collected_warnings, listing, warn
+from ldastats._messages import USE_LDA, collected_warnings, listing, warn
 from ldastats._progress import check_jobs, in_parallel, progress
 from ldastats.exceptions import (
     InferenceWarning,
@@ -32,7 +32,7 @@ from ldastats.resampling.bootstrap.drawing import Resampler, resampler_for
 from ldastats.resampling.bootstrap.measures import Tally
 from ldastats.resampling.bootstrap.percentiles import Extremes
 from ldastats.resampling.bootstrap.results import Bootstrap, Findings
-from ldastats.resampling.held_out import caveats
+from ldastats.resampling.held_out import caveats, check_replayable
 
 _MOST_FAILED_SHARE = 0.1
 _MOST_GROWTH = 2
@@ -52,8 +52,16 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Failure:
+    """Why a resample has no model, and how the priors alone do on the rows that it left out."""
+
+    cause: Note
+    out_of_bag: Tally
+
+
+@dataclass(frozen=True)
 class Replay:
-    """Takes the number of a resample to its outcome, or to the reason that it has none."""
+    """Takes the number of a resample to what it gave."""
 
     procedure: Procedure
     candidates: Training
@@ -62,13 +70,18 @@ class Replay:
     has_posteriors: bool
     seed: int
 
-    def __call__(self, number: int) -> Outcome | Note:
+    def __call__(self, number: int) -> Outcome | Failure:
+        times_drawn = self.resampler.draw(self.seed, number)
         try:
-            return self._outcome(self.resampler.draw(self.seed, number))
+            return self._outcome(times_drawn)
         except LDAStatsError as error:
-            return error.note
+            cause = error.note
         except np.linalg.LinAlgError as error:  # from a model outside the package
-            return Note(f"The model's linear algebra failed ({error}).")
+            cause = Note(f"The model's linear algebra failed ({error}).")
+        # The hardest resamples are those that fail, so leaving them out would flatter the model.
+        left_out = self.resampler.out_of_bag(times_drawn)
+        scores = score_rows(from_priors(self.candidates.prior), left_out.k, left_out)
+        return Failure(cause, measures.tally(scores, left_out, has_posteriors=self.has_posteriors))
 
     def _outcome(self, times_drawn: Array) -> Outcome:
         rows = self.resampler.in_bag(times_drawn)
@@ -117,15 +130,15 @@ class Gathered:
         self.without_maximum = 0
         self.notes: dict[Note, None] = {}
 
-    def add(self, outcome: Outcome | Note) -> None:
+    def add(self, outcome: Outcome | Failure) -> None:
         """Count one resample, and refuse to go on once too many have failed."""
-        if isinstance(outcome, Note):
-            self.failures.append(outcome)
+        tally = outcome.out_of_bag
+        self.out_of_bag = tally if self.out_of_bag is None else self.out_of_bag + tally
+        if isinstance(outcome, Failure):
+            self.failures.append(outcome.cause)
             self._check_failures()
             return
         self.fitted += 1
-        tally = outcome.out_of_bag
-        self.out_of_bag = tally if self.out_of_bag is None else self.out_of_bag + tally
         for name, values in outcome.coefficients.values.items():
             self.extremes[name].add(values)
         self.times_selected[outcome.kept] += 1
@@ -148,8 +161,9 @@ class Gathered:
         notes = []
         if self.failures:
             cause = self.failures[0].after(
-                f"{len(self.failures):,} of {self.resamples:,} resamples could not be fitted and "
-                "are left out, which may flatter the results. In the first:"
+                f"{len(self.failures):,} of {self.resamples:,} resamples could not be fitted. "
+                "Each predicts from the priors alone, and counts as beyond both limits of every "
+                "interval. In the first:"
             )
             notes.append(
                 warn(InferenceWarning, cause.problem_parts, cause.remedy_parts, column=cause.column)
@@ -160,7 +174,7 @@ class Gathered:
                 "likelihood was found. Where the predictors separate the classes, a coefficient "
                 "that grows for ever counts as infinite, and the log loss is arbitrarily large."
             )
-            notes.append(warn(SeparationWarning, problem, "Use LDA, or fewer predictors."))
+            notes.append(warn(SeparationWarning, problem, USE_LDA))
         return notes
 
 
@@ -231,6 +245,7 @@ def bootstrap(record: FitRecord, resamples: int, seed: int, n_jobs: int | None) 
     check_whole("resamples", resamples, 2)
     check_whole("seed", seed, 0)
     check_jobs(n_jobs)
+    check_replayable(record, "The bootstrap")
     resampler = resampler_for(record.candidates)
     candidates = replace(record.candidates, source=resampler.sample)
     layout = layout_of(record)

@@ -9,12 +9,12 @@ import pandas as pd
 from ldastats._checks import check_whole
 from ldastats._core.relabelled import Labellings, WhitenedRows, whitened_rows
 from ldastats._core.rows import Array
-from ldastats._messages import announce, collected_warnings, plural
+from ldastats._messages import LDA_MODEL, announce, collected_warnings, plural
 from ldastats._progress import check_jobs, in_parallel, progress
 from ldastats.exceptions import InferenceWarning, Note, Option, UnavailableError
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.training import Training
-from ldastats.resampling.held_out import caveats
+from ldastats.resampling.held_out import caveats, check_replayable
 from ldastats.resampling.permutation.accuracy import (
     Validation,
     accuracy_shortcut,
@@ -28,6 +28,7 @@ from ldastats.resampling.permutation.separation import Separation, separation, w
 from ldastats.resampling.permutation.shuffles import (
     FEW_ARRANGEMENTS,
     LABELS_STREAM,
+    PURPOSE,
     Shuffler,
     folds_stream,
     relabelled,
@@ -45,15 +46,9 @@ _SINGULAR = (
 _NO_WILKS = Note(f"Wilks' lambda is not defined: {_SINGULAR}")
 _NO_DISTANCES = Note(
     f"The distances between classes are not defined: {_SINGULAR}",
-    ("Use LDA with ", Option("shrinkage"), " or ", Option("pca"), "."),
+    ("Use ", LDA_MODEL, " with ", Option("shrinkage"), " or ", Option("pca"), "."),
 )
 _NOTHING_SELECTED = Note("There are no distances between classes, since no predictor is selected.")
-_SELECTION_NOT_REDONE = Note(
-    "The predictors were chosen on the observed classes and not again for each permutation, so "
-    "these p-values are too small.",
-    "Test the results of stepwise() on rows in memory, which selects again.",
-    category=InferenceWarning,
-)
 
 
 @dataclass(frozen=True)
@@ -83,6 +78,7 @@ def permutation_test(
     check_whole("permutations", permutations, 1)
     check_whole("seed", seed, 0)
     check_jobs(n_jobs)
+    check_replayable(record, PURPOSE)
     procedure = record.procedure
     sample = rows_to_permute(record.candidates)
     training = record.candidates.on_rows(sample)
@@ -113,14 +109,11 @@ def permutation_test(
         notes.append(failure_note(reasons))
     if "wilks" not in observed:
         notes.append(_NO_WILKS)
-    if record.candidates.selected:
-        notes.append(_SELECTION_NOT_REDONE)
     announce(notes)
     notes += caveats(record, fold_notes, "validation")
-    if not record.candidates.selected:
-        known = {note.category for note in fold_notes}
-        new_notes = [note for note in refit_notes if note.category not in known]
-        notes += caveats(record, new_notes, "a permutation")
+    known = {note.category for note in fold_notes}
+    new_notes = [note for note in refit_notes if note.category not in known]
+    notes += caveats(record, new_notes, "a permutation")
 
     pairs: PairTests | Note = _NOTHING_SELECTED
     if apart is not None:
