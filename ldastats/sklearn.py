@@ -1,5 +1,6 @@
 """LDA and QDA as scikit-learn estimators, for pipelines and searches."""
 
+from contextlib import suppress
 from dataclasses import fields
 from typing import ClassVar, Generic, Self, TypeVar
 
@@ -18,15 +19,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ldastats._core.linear import log_prior
 from ldastats._core.rows import Array, rowdot
 from ldastats._data import chunks
-from ldastats._data.alignment import Given
+from ldastats._data.assembly import CONSTANT_NAMES
 from ldastats._data.containers import ColumnLike, TableLike
+from ldastats._data.intake import Attrition
+from ldastats._data.levels import Levels
 from ldastats._data.priors import PriorLike
-from ldastats._data.sample import OR_NEW_ROWS, Source
+from ldastats._data.sample import OR_NEW_ROWS, RowsLost, Source
 from ldastats._io.records import tallies, version1
 from ldastats._io.records.fields import Fields
 from ldastats._messages import listing
 from ldastats.estimators.gaussian import Degenerate, FitMethod, GaussianEstimator, Shrinkage
-from ldastats.exceptions import InputError, Note, Option
+from ldastats.exceptions import InputError, Note, Option, UnavailableError
+from ldastats.fitting import files
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.prediction import Which
 from ldastats.models import LDA, QDA, LDAResults, QDAResults
@@ -60,19 +64,30 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
     def _fitted(self, model: Classifier) -> R:
         return self._results_type(model, model.run(self._estimator()))
 
+    def _predictor_names(self) -> list[str]:
+        """A name for each feature. One that the models would take for an intercept gains a `_`."""
+        unnamed = [f"x{number}" for number in range(1, self.n_features_in_ + 1)]
+        names = list(getattr(self, "feature_names_in_", unnamed))
+        for position, name in enumerate(names):
+            if name in CONSTANT_NAMES:
+                while name in names:
+                    name += "_"
+                names[position] = name
+        return names
+
     def _checked(
         self, X: TableLike, y: ColumnLike, sample_weight: ArrayLike | None, *, reset: bool
     ) -> tuple[pd.Series, pd.DataFrame, Array | None]:
         x, labels = validate_data(self, X, y, reset=reset, dtype=np.float64)
         check_classification_targets(labels)
-        unnamed = [f"x{number}" for number in range(1, x.shape[1] + 1)]
-        frame = pd.DataFrame(x, columns=getattr(self, "feature_names_in_", unnamed), copy=False)
+        frame = pd.DataFrame(x, columns=self._predictor_names(), copy=False)
         weights = None if sample_weight is None else np.asarray(sample_weight)
         if weights is not None and not weights.any():
             raise InputError(
                 ("Every ", Option("sample_weight"), " is zero."), "Give some row a positive weight."
             )
-        return pd.Series(labels, name=getattr(y, "name", None)), frame, weights
+        # As categories, labels are taken as they are, however many or alike.
+        return pd.Series(labels, name=getattr(y, "name", None), dtype="category"), frame, weights
 
     def fit(self, X: TableLike, y: ColumnLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to all the rows.
@@ -164,21 +179,24 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         if not is_first:
             so_far = self._tally or self._tally_of_fit()
             known.append(self.classes_)
-        self._tally = so_far.merge(self._tally_of(Given(labels, frame, weights)))
+        self._tally = so_far.merge(chunks.tally((labels, frame, weights), "raise", self._by_class))
         self._results = None
         self.classes_ = np.unique(np.concatenate(known))
         return self
 
-    def _tally_of(self, rows: Given) -> chunks.Tally:
-        by_class = self._model_type.estimator_type.statistics == "by class"
-        return chunks.tally(rows[:3], "raise", by_class)
+    @property
+    def _by_class(self) -> bool:
+        return self._model_type.estimator_type.statistics == "by class"
 
     def _tally_of_fit(self) -> chunks.Tally:
         training = self.results_.fit_record.training
-        sample = training.source.sample("partial_fit")
-        frame = pd.DataFrame(sample.x[:], columns=training.names)
-        return self._tally_of(
-            Given(training.classes[sample.codes].to_numpy(), frame, sample.weights)
+        schema = training.schema
+        return tallies.tally_of(
+            Levels(schema.response.name, schema.classes, schema.counts),
+            schema.design.names,
+            training.source.moments(self._by_class),
+            Attrition(weights="none" if schema.whole_weights else "fractional"),
+            by_class=self._by_class,
         )
 
     @property
@@ -316,7 +334,19 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         state = dict(super().__getstate__())
         if state.get("_tally") is not None:
             state["_tally"] = tallies.tally_record(state["_tally"])
+        if state.get("_results") is not None:
+            state["_results"] = self._results_without_rows()
         return state
+
+    def _results_without_rows(self) -> R:
+        """The results with the class statistics alone, which `partial_fit` can go on from."""
+        record = self.results_.fit_record
+        statistics = None
+        with suppress(RowsLost, UnavailableError):
+            statistics = record.training.source.moments(self._by_class)
+        source = Source(Note("a pickled estimator keeps none.", OR_NEW_ROWS), statistics)
+        record = files.statistics_only(record, source)
+        return self._results_type(self._model_type.from_training(record.training), record)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         stored = state.get("_tally")
@@ -338,7 +368,7 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
     n_components : int, optional
         How many axes `transform` gives. The default is all. Predictions always use all.
     degenerate : {"warn", "raise"}
-        A column that alone separates the classes is left out with a warning, or is an error.
+        A column that alone separates the classes decides, with a warning, or is an error.
 
     Attributes
     ----------
@@ -495,8 +525,9 @@ class QDAClassifier(_Classifier[QDAResults]):
     method, tol, shrinkage, pooling, nu, seed, pca, pca_scale : optional
         As in `QDA.fit`.
     degenerate : {"warn", "raise"}
-        With "warn", a singular class brings pooling=0.5 and shrinkage=0.1, and a column that alone
-        separates the classes is left out, each with a warning. With "raise" these are errors.
+        With "warn", a column that alone separates the classes decides, and where no class has more
+        rows than there are predictors the fit is the limit of vanishing shrinkage. Each gives a
+        warning. With "raise" these are errors, as any other singular class always is.
 
     Attributes
     ----------

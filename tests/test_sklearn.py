@@ -11,11 +11,12 @@ from sklearn.utils.fixes import parse_version
 from ldastats import LDA, QDA
 from ldastats.exceptions import InputError, RankWarning, SeparationWarning
 from ldastats.sklearn import LDAClassifier, QDAClassifier
-from tests.support import close, gaussian, quiet
+from tests.support import close, gaussian, quiet, textbook
 
 PAIRS = [(LDAClassifier, LDA), (QDAClassifier, QDA)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", [LDAClassifier(), QDAClassifier()], ids=str)
 def test_check_estimator(estimator):
     with quiet():
@@ -59,22 +60,82 @@ def test_a_pipeline_in_a_search():
     close(search.best_estimator_[:2].transform(x), scores)
 
 
-def test_degenerate_data_warn_or_raise():
-    y, x = gaussian((3, 20))
-    with pytest.warns(RankWarning, match="This fit used pooling=0.5"):
-        close(
-            QDAClassifier().fit(x, y).predict_proba(x),
-            QDA(y, x).fit(pooling=0.5, shrinkage=0.1).predict(),
-        )
+@pytest.mark.parametrize("estimator", [LDAClassifier, QDAClassifier])
+@pytest.mark.parametrize("options", [{}, {"shrinkage": 0.3}, {"shrinkage": "auto"}])
+def test_a_column_that_alone_separates_the_classes_is_used(estimator, options):
+    y, x = gaussian(apart=0)
+    leaky = x.assign(leak=1e6 + y.map({"a": 0, "b": 1, "c": 500}))
+    with quiet():
+        fitted = estimator(**options).fit(leaky, y)
+    assert fitted.score(leaky, y) == 1
+
+
+@pytest.mark.parametrize(("estimator", "kind"), PAIRS)
+def test_the_other_columns_decide_between_classes_that_share_its_value(estimator, kind):
+    y, x = gaussian()
     leaky = x.assign(leak=y == "a")
-    with (
-        pytest.warns(RankWarning),
-        pytest.warns(SeparationWarning, match="'leak' separates.*left out"),
-    ):
-        close(LDAClassifier().fit(leaky, y).predict_proba(leaky), LDA(y, x).fit().predict())
-    for estimator, data in ((QDAClassifier, x), (LDAClassifier, leaky)):
-        with pytest.raises(InputError):
-            estimator(degenerate="raise").fit(data, y)
+    with pytest.warns(SeparationWarning, match="'leak' separates.*It decides"):
+        posteriors = estimator(method="mle").fit(leaky, y).predict_proba(leaky)
+        assert estimator().fit(leaky[["leak"]], y == "a").score(leaky[["leak"]], y == "a") == 1
+    expected = kind(y, x).fit(method="mle").predict().to_numpy(copy=True)
+    expected *= (y == "a").to_numpy()[:, None] == [True, False, False]
+    np.testing.assert_allclose(posteriors, expected / expected.sum(axis=1)[:, None], atol=1e-8)
+    with pytest.raises(InputError, match="'leak' separates"):
+        estimator(degenerate="raise").fit(leaky, y)
+
+
+def test_a_search_is_refused_the_options_that_leave_a_class_singular():
+    y, x = gaussian((6, 40))
+    with pytest.raises(InputError, match=r"class 'a' is singular.*pooling=0\.5"):
+        GridSearchCV(QDAClassifier(), {"pooling": [0, 0.5]}, cv=2, error_score="raise").fit(x, y)
+
+
+def test_wide_qda_is_the_nearest_flat_and_is_not_pooled():
+    y, x = gaussian((20, 20, 20), p=30, apart=0.2)
+    rows, labels, new = x[:15].to_numpy(), y[:15].to_numpy(), x[15:].to_numpy()
+    with pytest.warns(RankWarning, match="nearest flat"):
+        fitted = QDAClassifier().fit(rows, labels)
+    sd = np.sqrt(np.diag(textbook(labels, rows)[2]))
+    distances = []
+    for label in fitted.classes_:
+        own = rows[labels == label] / sd
+        centred, gaps = own - own.mean(axis=0), new / sd - own.mean(axis=0)
+        off_the_flat = gaps - gaps @ np.linalg.pinv(centred, 1e-9) @ centred
+        distances.append((off_the_flat**2).sum(axis=1) / centred.var(axis=0, ddof=1).mean())
+    assert list(fitted.predict(new)) == list(fitted.classes_[np.argmin(distances, axis=0)])
+
+
+@pytest.mark.parametrize("name", ["const", "Intercept"])
+@pytest.mark.parametrize("is_constant", [True, False])
+def test_a_column_named_as_an_intercept_has_its_coefficient(name, is_constant):
+    y, x = gaussian()
+    x = x.assign(x2=1.0) if is_constant else x
+    named = x.rename(columns={"x2": name, "x3": f"{name}_"})
+    with quiet():
+        expected = LDAClassifier().fit(x, y).coef_
+        close(LDAClassifier().fit(named, y).coef_, expected)
+        close(LDAClassifier().partial_fit(named, y).coef_, expected)
+    assert expected.shape == (3, 4)
+
+
+def test_a_column_of_ones_in_an_array_has_its_coefficient():
+    y, x = gaussian()
+    with quiet():
+        assert LDAClassifier().fit(np.column_stack([np.ones(75), x]), y).coef_.shape == (3, 5)
+
+
+@pytest.mark.parametrize("labels", [["a", "A", " a"], ["", "b", "c"], list(range(25))])
+def test_any_labels_fit_in_sorted_order(labels):
+    codes = np.arange(100) % len(labels)
+    codes[codes == 24] = [24, 0, 0, 0][: np.sum(codes == 24)]
+    y, x = np.array(labels)[codes], gaussian((50, 50))[1]
+    streamed = LDAClassifier()
+    with quiet():
+        fitted = LDAClassifier().fit(x, y)
+        for at in np.array_split(np.argsort(y)[::-1], 3):
+            streamed.partial_fit(x.iloc[at], y[at])
+        close(streamed.coef_, fitted.coef_)
+    assert list(fitted.results_.classes) == sorted(labels)
 
 
 @pytest.mark.parametrize("sizes", [(30, 50), (20, 35, 50)])

@@ -125,7 +125,17 @@ class Moments:
         gap_rows = np.sqrt(self.counts * other_share)[:, None] * gaps
         added = [rows[rows.any(axis=1)] for rows in np.split(gap_rows, len(self.roots))]
         roots = tuple(map(triangle, self.roots, other.roots, added))
-        return Moments(counts, shift, offset + other_share[:, None] * gaps, roots)
+        return Moments(counts, shift, offset + other_share[:, None] * gaps, roots).settled()
+
+    def settled(self) -> "Moments":
+        """The same means exactly, with each shift the nearest float to its mean.
+
+        A provisional shift is the mean of a few rows, or even one row, and so must not be stored.
+        """
+        shift = self.shift + self.offset
+        moved = shift - self.shift
+        offset = (self.shift - (shift - moved)) + (self.offset - moved)  # Knuth's exact sum
+        return Moments(self.counts, shift, offset, self.roots)
 
 
 def accumulate(
@@ -140,7 +150,7 @@ def accumulate(
     shift = _provisional_means(x, codes, weights, counts)
     data = _Classified(x, codes, weights, counts)
     is_tall = row_count * column_count > _QR_CELLS and row_count > 2 * column_count
-    return _by_cross_product(data, shift) if is_tall else _by_qr(data, shift)
+    return (_by_cross_product(data, shift) if is_tall else _by_qr(data, shift)).settled()
 
 
 def unfactored(

@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -10,9 +12,11 @@ from openpyxl import Workbook
 from openpyxl.cell import Cell
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
+from openpyxl.worksheet._writer import WorksheetWriter
 from openpyxl.worksheet.worksheet import Worksheet
+from openpyxl.writer.excel import ExcelWriter
 
-from ldastats._io.writing import PathLike, replacing
+from ldastats._io.writing import PathLike, write_bytes
 from ldastats._render.page import Page
 from ldastats._render.table import Table, printable, width
 from ldastats.exceptions import InputError
@@ -47,8 +51,19 @@ def write_page(page: Page, path: PathLike) -> None:
     _put_lines(first, len(page.facts) + 4, page.numbered_notes())
     for table in page.tables:
         _fill(workbook.create_sheet(_sheet_name(table.title, workbook.sheetnames)), table)
-    with replacing(path) as scratch:
-        workbook.save(scratch)
+    content = BytesIO()
+    _InMemory(workbook, ZipFile(content, "w", ZIP_DEFLATED)).save()
+    write_bytes(path, content.getvalue())
+
+
+class _InMemory(ExcelWriter):  # type: ignore[misc]
+    """openpyxl's own writer puts each sheet in a temporary file, which a failure leaves open."""
+
+    def write_worksheet(self, sheet: Worksheet) -> None:
+        writer = WorksheetWriter(sheet, BytesIO())
+        writer.write()
+        self._archive.writestr(sheet.path[1:], writer.read())
+        self.manifest.append(sheet)
 
 
 def _check_size(table: Table) -> None:

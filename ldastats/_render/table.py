@@ -1,5 +1,6 @@
 """The one record of a table, and its layout as a grid of formatted cells."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Hashable, Iterator, Mapping
@@ -194,19 +195,24 @@ def _breaks(widths: list[int], room: int) -> list[int]:
     return [*breaks, len(column_widths)]
 
 
+# Controls and line breaks, what XML forbids, and the marks that would reverse the cells after them.
+# Other spaces and joiners are part of ordinary writing.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
 def width(text: str) -> int:
     """Columns that `text` takes on a terminal."""
     if text.isascii():
         return len(text)
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    combining = sum(bool(unicodedata.combining(character)) for character in text)
-    return len(text) + wide - combining
+    unspaced = sum(unicodedata.category(character) in ("Mn", "Me", "Cf") for character in text)
+    return len(text) + wide - unspaced
 
 
 def printable(value: object) -> str:
     """A label on one line, with control characters shown as escapes."""
     text = " / ".join(map(str, value)) if isinstance(value, tuple) else str(value)
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    return _CONTROLS.sub(lambda control: repr(control[0])[1:-1], text)
 
 
 def _row_sizes(frame: pd.DataFrame) -> np.ndarray:

@@ -16,7 +16,7 @@ from docx.shared import Emu, Inches, Pt, RGBColor
 from docx.table import _Cell, _Row
 from docx.text.paragraph import Paragraph
 
-from ldastats._io.writing import PathLike, replacing
+from ldastats._io.writing import PathLike, write_bytes
 from ldastats._render.page import Page
 from ldastats._render.rich import Run, runs_of
 from ldastats._render.table import Grid, lay_out, printable, width
@@ -99,8 +99,9 @@ def add_picture(document: Document, png: bytes, description: str) -> None:
 
 def save_document(document: Document, path: PathLike) -> None:
     """Write the whole file, or leave an old one as it was."""
-    with replacing(path) as scratch:
-        document.save(str(scratch))
+    content = BytesIO()
+    document.save(content)
+    write_bytes(path, content.getvalue())
 
 
 def add_grid(document: Document, grid: Grid, label: str = "") -> None:

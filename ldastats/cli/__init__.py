@@ -52,9 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if console.is_closed_pipe(error):  # the reader, such as `head`, has what it wants
             console.abandon_output()
             return 0
-        console.print_error(
-            f"{error.filename}: {error.strerror}." if error.filename else str(error)
-        )
+        console.abandon_output()
+        console.print_error(console.failure(error))
     except MemoryError:
         console.print_error(
             "There is not enough memory. Try --chunk-rows 100000, or fewer predictors."

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from ldastats.cli.wording import with_flags
 from ldastats.exceptions import Note
 
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+
 
 def prepare_output() -> None:
     """Write UTF-8 to a file or a pipe. A terminal keeps its encoding, and escapes what it lacks."""
@@ -23,6 +25,18 @@ def is_closed_pipe(error: OSError) -> bool:
     if isinstance(error, BrokenPipeError):
         return True
     return sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+
+
+def failure(error: OSError) -> str:
+    """What the system refused, and what to do if it was for want of room."""
+    if error.errno not in _NO_ROOM:
+        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    if error.filename:
+        return f"{error.filename}: {error.strerror}. Make room, or write it to another disk."
+    return (
+        f"The output, or a temporary file, could not be written: {error.strerror}. Make room, or "
+        "set TMPDIR to a folder that has some."
+    )
 
 
 def abandon_output() -> None:
@@ -59,7 +73,7 @@ def _print_message(kind: str, message: str) -> None:
 
 def show_progress(text: str) -> None:
     """One line of progress on a terminal, and nothing in a pipe or a log."""
-    if sys.stderr.isatty():
+    if hasattr(sys.stderr, "isatty") and sys.stderr.isatty():
         # Spaces erase the last text: older Windows consoles print escape codes as they are.
         room = shutil.get_terminal_size().columns - 1
         print(text[:room].ljust(room), end="\r", file=sys.stderr, flush=True)

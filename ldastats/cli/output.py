@@ -1,12 +1,13 @@
 """Where a command's output goes, and in which format."""
 
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from ldastats._io.writing import is_stream, same_file, text_output
+from ldastats._io.writing import refuse_overwriting as refuse_overwriting
+from ldastats._io.writing import text_output
 from ldastats._render.formats import BINARY_FORMATS, FORMAT_OF_EXTENSION, FORMATS
 from ldastats.cli.wording import as_flag
 from ldastats.exceptions import InputError
@@ -73,20 +74,6 @@ def write_summary(summary: "Summary", path: str | None, kind: str, digits: int |
         text = files.file_text(page, kind)
         with opened(path) as file:
             file.write(text)
-
-
-def refuse_overwriting(inputs: Collection[str | None], outputs: Collection[str | None]) -> None:
-    """Refuse an output that is an input, or another output, under any name."""
-    taken = [path for path in inputs if path and path != "-"]
-    for path in outputs:
-        if not path or path == "-" or is_stream(path):
-            continue
-        if any(same_file(path, other) for other in taken):
-            raise InputError(
-                f"{Path(path).name} is named twice, and would be overwritten.",
-                "Choose another name for the output.",
-            )
-        taken.append(path)
 
 
 @contextmanager

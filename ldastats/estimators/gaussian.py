@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Literal, TypeAlias, get_args
 
@@ -18,6 +18,7 @@ from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields
 from ldastats._messages import listing, warn
 from ldastats.estimators import candidates, reduction
+from ldastats.estimators.rank import check_within
 from ldastats.estimators.reduction import Space
 from ldastats.exceptions import DataWarning, InputError, Note, Option
 from ldastats.fitting.capabilities import PredictionMethod, ScoringRule
@@ -39,7 +40,7 @@ _DEFAULT_NU = 5
 class GaussianEstimator(Estimator[Estimate]):
     """The options of both Gaussian models.
 
-    With ``degenerate="warn"``, as scikit-learn needs, data that no such model suits still fit.
+    With ``degenerate="warn"``, as scikit-learn needs, a separating column and wide data still fit.
     """
 
     method: FitMethod = "moment"
@@ -106,6 +107,13 @@ class GaussianEstimator(Estimator[Estimate]):
         if self.pca is None:
             return Space(moments, training.names)
         return reduction.reduced(moments, training.names, self.pca, scaled=self.pca_scale)
+
+    def checked_space(self, moments: Moments, training: Training) -> Space:
+        """The same columns, which must vary within classes."""
+        space = self.space(moments, training)
+        # A robust fit takes its statistics from the rows again.
+        lenient = self.degenerate == "warn" and not self.is_robust
+        return replace(space, moments=check_within(space.moments, space.names, lenient=lenient))
 
     def read_components(self, fields: Fields, training: Training) -> Components | None:
         """The principal components in a stored estimate."""

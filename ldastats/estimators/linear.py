@@ -19,7 +19,7 @@ from ldastats._render.table import Table
 from ldastats.estimators import candidates, reduction
 from ldastats.estimators.gaussian import GaussianEstimator, standard_fourth_powers
 from ldastats.estimators.linear_parts import LinearEstimate, LinearParts
-from ldastats.estimators.rank import check_within, warn_of_rank
+from ldastats.estimators.rank import warn_of_rank
 from ldastats.estimators.reduction import Space
 from ldastats.exceptions import InputError, Option, SeparationWarning
 from ldastats.fitting.capabilities import Capabilities
@@ -52,8 +52,7 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
 
     def fit(self, training: Training) -> LinearEstimate:
         moments = training.source.moments()
-        space = self.space(moments, training)
-        check_within(space.moments, space.names, lenient=self.degenerate == "warn")
+        space = self.checked_space(moments, training)
         solved, divisor = self._statistics(space.moments, training)
         shrinkage = self._amount_of_shrinkage(moments, space, training)
         classes = len(moments.counts)

@@ -24,7 +24,7 @@ from ldastats._io.records.fields import Fields, Record
 from ldastats._messages import listing, warn
 from ldastats._render.table import Table
 from ldastats.estimators import candidates, gaussian, reduction, singular
-from ldastats.estimators.rank import check_within, warn_of_rank
+from ldastats.estimators.rank import warn_of_rank
 from ldastats.estimators.reduction import Space
 from ldastats.estimators.singular import SingularClass
 from ldastats.exceptions import InputError, Note, Option, RankWarning, UnavailableError
@@ -40,8 +40,7 @@ from ldastats.fitting.training import Totals, Training
 from ldastats.fitting.tuning import Path, Setting
 
 _SINGULAR = 1e-7
-_LENIENT_POOLING = 0.5
-_LENIENT_SHRINKAGE = 0.1
+_VANISHING_SHRINKAGE = 1e-6
 NOT_ORDINARY = Note(
     "Box's M describes the ordinary fit.", ("Refit with ", Option("method", "moment"), ".")
 )
@@ -123,7 +122,9 @@ class QuadraticScoring(Scoring):
 
     def check(self, rule: ScoringRule) -> None:
         if rule.dimen is not None:
-            raise InputError("QDA has no axes.", ("Leave out ", Option("dimen"), ", or use LDA."))
+            raise InputError(
+                "QDA has no axes.", ("Leave out ", Option("dimen"), ", or use ", singular.LDA, ".")
+            )
         regularised = self.estimate.is_regularised
         gaussian.check_prediction_method(rule, regularised=regularised, unbiased=self.is_unbiased)
         too_few = {"unbiased": self.estimate.rank + 2, "debiased": len(self.classes)}
@@ -141,7 +142,7 @@ class QuadraticScoring(Scoring):
     def own_scores(self, rule: ScoringRule) -> tuple[Scorer, pd.Index]:
         raise UnavailableError(
             "QDA has no axes, so it has no scores.",
-            ("Use ", Option("which", "log_posterior"), ", or LDA."),
+            ("Use ", Option("which", "log_posterior"), ", or ", singular.LDA, "."),
         )
 
 
@@ -200,14 +201,15 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
         if not (self.shrinkage or self.pooling or self.pca) and self.degenerate == "raise":
             singular.check_counts(training)
         moments = training.source.moments(by_class=True)
-        space = self.space(moments, training)
-        check_within(space.moments, space.names, lenient=self.degenerate == "warn")
+        space = self.checked_space(moments, training)
         try:
             estimate = self.fit_space(moments, space, training)
         except SingularClass as error:
-            if self.degenerate == "raise" or self.is_robust:
+            # Beside a regular class, a singular one would never be predicted.
+            is_wide = training.counts.max() <= len(space.names)
+            if self.degenerate == "raise" or self.is_robust or self.shrinkage or not is_wide:
                 raise
-            estimate = self._regularised_instead(error.note, moments, space, training)
+            estimate = self._limit_for_wide_data(error.note, space, training)
         if self.is_robust:
             moments, divisors = self._robust_statistics(training)
             estimate = self._solve(
@@ -232,20 +234,19 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
         singular.check_regular(fit, space, training, is_shrunk=bool(shrinkage.any()))
         return estimate
 
-    def _regularised_instead(
-        self, cause: Note, moments: Moments, space: Space, training: Training
+    def _limit_for_wide_data(
+        self, cause: Note, space: Space, training: Training
     ) -> QuadraticEstimate:
-        amounts = (
-            Option("pooling", _LENIENT_POOLING),
-            " and ",
-            Option("shrinkage", _LENIENT_SHRINKAGE),
+        """The rule as shrinkage vanishes, so that a search scores the options that it asked for."""
+        estimate = self._solve(space, np.full(len(training.counts), _VANISHING_SHRINKAGE), training)
+        problem = (
+            "No class has more rows than there are predictors, so each row goes to the class whose "
+            "rows span the nearest flat, and its posteriors are 0 or 1. That is the limit as ",
+            Option("shrinkage"),
+            f" vanishes, taken at {_VANISHING_SHRINKAGE:g}.",
         )
-        problem = (*cause.problem_parts, " This fit used ", *amounts, ".")
-        warn(RankWarning, problem, cause.remedy_parts, column=cause.column)
-        regularised = replace(
-            self, pooling=_LENIENT_POOLING, shrinkage=_LENIENT_SHRINKAGE, degenerate="raise"
-        )
-        return regularised.fit_space(moments, space, training)
+        warn(RankWarning, problem, cause.remedy_parts)
+        return estimate
 
     def fit_space(self, moments: Moments, space: Space, training: Training) -> QuadraticEstimate:
         """The ordinary estimate in a space that has been checked. `moments` are the predictors'."""

@@ -1,13 +1,18 @@
 """Saying which columns are constant, collinear or separating, in the same words for every model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from ldastats._core.factoring import triangle
 from ldastats._core.moments import Moments
 from ldastats._core.rows import EPS
 from ldastats._core.whiten import AnyWhitener, deviations, exhausts
 from ldastats._messages import listing, warn
 from ldastats.exceptions import InputError, Option, RankWarning, SeparationWarning, Text
+
+_SLIGHT_SPREAD = 1e-3
 
 
 def check_rows(moments: Moments) -> None:
@@ -21,26 +26,37 @@ def check_rows(moments: Moments) -> None:
         )
 
 
-def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) -> None:
+def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) -> Moments:
     """Refuse data with no within-class variation, and a column that has none yet separates.
 
-    `lenient` makes the second a warning.
+    `lenient` gives such a column a slight spread instead, so that it decides wherever it can.
+    Returns the statistics to fit.
     """
     check_rows(moments)
     is_flat = deviations(moments.within, moments.n, moments.magnitude) == 0
-    separates = is_flat & (np.ptp(moments.centred, axis=0) > 8 * EPS * moments.magnitude)
-    if separates.any():
-        columns = names[separates]
-        problem = (
-            f"Column {listing(columns)} separates the classes: it is constant within each and "
-            "differs between them, so its coefficient would be infinite. It probably encodes the "
-            "class."
-        )
-        if is_flat.all() or not lenient:
-            raise InputError(problem, "Remove it, or classify by it directly.", column=columns[0])
-        warn(SeparationWarning, f"{problem} It is left out.", column=columns[0])
-    if is_flat.all():
-        raise all_constant(names)
+    rounding = 8 * EPS * moments.magnitude
+    separates = is_flat & (np.ptp(moments.centred, axis=0) > rounding)
+    if not separates.any():
+        if is_flat.all():
+            raise all_constant(names)
+        return moments
+    columns = names[separates]
+    problem = (
+        f"Column {listing(columns)} separates the classes: it is constant within each and "
+        "differs between them, so its coefficient would be infinite. It probably encodes the "
+        "class."
+    )
+    if not lenient:
+        raise InputError(problem, "Remove it, or classify by it directly.", column=columns[0])
+    outcome = f"It decides, with an sd of {_SLIGHT_SPREAD:g} times its least step between classes."
+    warn(SeparationWarning, f"{problem} {outcome}", column=columns[0])
+    steps = np.diff(np.sort(moments.centred, axis=0), axis=0)
+    least_steps = steps.min(axis=0, where=steps > rounding, initial=np.inf)
+    spread = np.zeros((len(columns), len(names)))
+    spread[:, separates] = np.diag(_SLIGHT_SPREAD * least_steps[separates])
+    rows = moments.counts if len(moments.roots) > 1 else [moments.n]
+    pairs = zip(moments.roots, rows, strict=True)
+    return replace(moments, roots=tuple(triangle(root, n**0.5 * spread) for root, n in pairs))
 
 
 def warn_of_rank(

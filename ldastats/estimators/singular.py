@@ -12,6 +12,8 @@ from ldastats.estimators.reduction import Space
 from ldastats.exceptions import InputError, Option
 from ldastats.fitting.training import Training
 
+LDA = Option("model", "lda", advice="LDA")
+
 _INSPECTED_ROWS = 1000
 
 
@@ -75,9 +77,9 @@ def _error(
 ) -> SingularClass:
     cure = (Option("shrinkage", 0.1), " or ", Option("pooling", 0.5))
     if is_shrunk or training.counts[code] <= 1:
-        cure = (Option("pooling", 0.5), " with ", Option("shrinkage"))
+        cure = (Option("pooling", 0.5), " with ", Option("shrinkage", 0.1))
     return SingularClass(
         f"The covariance of class {listing(training.classes[[code]])} is singular: {cause}.",
-        ("Use ", *cure, f", fewer {kind}, or LDA."),
+        ("Use ", *cure, f", fewer {kind}, or ", LDA, "."),
         column=column,
     )

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from ldastats.plots.captions import add_notes, add_titles
 from ldastats.plots.legend import MOST_ENTRIES, Key, add_legend
 from ldastats.plots.panel import make_room
+from ldastats.plots.style import fallback_fonts
 from ldastats.plots.ticks import keep_numbers_apart
 
 _USUAL_INCHES = (7, 4.8)
@@ -41,10 +44,26 @@ def finish(
     """Add the titles, the legend and the caveats, and give the whole figure."""
     add_titles(ax, title, x_title, y_title)
     add_notes(ax, notes)
+    legend_words = [] if key is None else [key.title, *(str(each.label) for each in key.entries)]
+    families = _give_fonts(ax, legend_words)
     if key is not None:
-        add_legend(ax, key)
+        with rc_context({"font.family": families}):
+            add_legend(ax, key)
         if len(key.entries) > MOST_ENTRIES:
             add_notes(ax, [f"The legend is left out, as it has over {MOST_ENTRIES} entries."])
     keep_numbers_apart(ax)
     make_room(ax)
     return ax.figure.figure
+
+
+def _give_fonts(ax: Axes, more_words: Sequence[str]) -> list[str]:
+    """Let every text fall back on fonts for the characters that it lacks, and list them all."""
+    texts = ax.findobj(Text)
+    families = list(ax.xaxis.label.get_fontfamily())
+    words = [*more_words, *(text.get_text() for text in texts)]
+    fallbacks = fallback_fonts("".join(words), families)
+    if fallbacks:
+        for text in texts:
+            text.set_fontfamily([*text.get_fontfamily(), *fallbacks])
+        ax.tick_params(labelfontfamily=families + fallbacks)
+    return families + fallbacks

@@ -1,5 +1,6 @@
 """How each class looks, and how a user's label is shown."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -7,6 +8,7 @@ from typing import TypeAlias
 
 import pandas as pd
 from matplotlib.colors import is_color_like, to_hex
+from matplotlib.font_manager import FontProperties, fontManager, get_font
 from matplotlib.patheffects import AbstractPathEffect, withStroke
 from matplotlib.typing import ColorType
 
@@ -33,6 +35,8 @@ GUIDE_WIDTH = 0.8
 HALO: list[AbstractPathEffect] = [withStroke(linewidth=2.5, foreground="white")]
 
 _KEPT_ENDING = 8
+_ONLY_BOXES = re.compile("Last ?Resort")  # it has every character, as a box
+_REGULAR = 400  # a font's weight
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,27 @@ def class_styles(classes: pd.Index, colors: Colors | None = None) -> list[Style]
             )
         styles[position] = replace(styles[position], colour=to_hex(colour, keep_alpha=True))
     return styles
+
+
+def fallback_fonts(text: str, families: Sequence[str]) -> list[str]:
+    """Installed fonts for the characters that some families lack, such as Chinese ones."""
+    lacking = {character for character in text if not character.isascii()}
+    upright = [
+        font
+        for font in fontManager.ttflist
+        if (font.style, font.weight) == ("normal", _REGULAR) and not _ONLY_BOXES.search(font.name)
+    ]
+    upright.sort(key=lambda font: ("Sans" not in font.name, font.name))
+    fallbacks = []
+    for family in dict.fromkeys([*families, *(font.name for font in upright)]):
+        if not lacking:
+            break
+        font = get_font(fontManager.findfont(FontProperties(family=[family])))
+        found = {character for character in lacking if font.get_char_index(ord(character))}
+        if found and family not in families:
+            fallbacks.append(family)
+        lacking -= found
+    return fallbacks
 
 
 def label_text(label: object, longest: int = 28) -> str:

@@ -15,7 +15,7 @@ _CATEGORIES = {
 
 def _parts_record(parts: tuple[str | Option, ...]) -> list[object]:
     return [
-        {"option": part.name, "value": part.value, "advice": part.advice}
+        {"option": part.name, "value": stored_constant(part.value), "advice": part.advice}
         if isinstance(part, Option)
         else str(part)
         for part in parts
@@ -29,8 +29,8 @@ def _read_parts(items: Fields) -> tuple[str | Option, ...]:
             parts.append(item)
             continue
         option = items.part(position)
-        value = option.record.get("value")
-        if not isinstance(value, str | int | float | None):
+        value = constant(option.record.get("value"))
+        if not isinstance(value, str | int | float | dict | None):
             raise option.malformed("value", "a plain value")
         parts.append(Option(option.text("option"), value, option.text("advice")))
     return tuple(parts)

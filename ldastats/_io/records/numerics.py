@@ -1,11 +1,32 @@
 """Stored records of the solvers' own parts."""
 
+import numpy as np
+
 from ldastats._core.affine import AffineFit
 from ldastats._core.components import Components
+from ldastats._core.factoring import principal_axes, triangle
 from ldastats._core.limits import MAX_TOTAL_WEIGHT
 from ldastats._core.moments import Moments
-from ldastats._core.whiten import AnyWhitener, ShrunkWhitener, Whitener
+from ldastats._core.rows import Array
+from ldastats._core.whiten import AnyWhitener, ShrunkWhitener, Whitener, reciprocal
 from ldastats._io.records.fields import Fields, Record
+
+_NEGLIGIBLE = 1e-8  # as a share of a column's length
+
+
+def _of_the_scatter_alone(root: Array) -> Array:
+    """A triangular factor that says no more than its scatter does.
+
+    The scatter decides each row of the factor that starts on the diagonal. But at a constant or
+    collinear column QR has nothing to rotate, and leaves a training row's residuals in its place.
+    """
+    lengths = np.linalg.norm(root, axis=0)
+    standard = root * reciprocal(lengths)
+    off_diagonal = standard[np.abs(np.diag(standard)) < _NEGLIGIBLE]
+    if not (np.abs(off_diagonal) > _NEGLIGIBLE).any():
+        return root
+    spreads, directions = principal_axes(standard)
+    return triangle(spreads[:, None] * directions) * lengths
 
 
 def moments_record(moments: Moments) -> Record:
@@ -14,7 +35,7 @@ def moments_record(moments: Moments) -> Record:
         "counts": moments.counts,
         "shift": moments.shift,
         "offset": moments.offset,
-        "roots": list(moments.roots),
+        "roots": [_of_the_scatter_alone(root) for root in moments.roots],
     }
 
 

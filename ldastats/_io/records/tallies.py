@@ -1,7 +1,9 @@
 """The stored record of the rows that `partial_fit` has seen, whose predictors are all numbers."""
 
+from collections.abc import Sequence
 from typing import get_args
 
+from ldastats._core.moments import Moments
 from ldastats._data.chunks import Statistics, Tally
 from ldastats._data.formula import Plan, Variable
 from ldastats._data.intake import Attrition, WeightKind
@@ -26,19 +28,31 @@ def tally_record(tally: Tally) -> Record:
     }
 
 
-def read_tally(fields: Fields) -> Tally:
-    """The inverse of `tally_record`."""
-    response = fields.text("response")
-    classes = fields.labels("classes")
-    names = fields.texts("names")
+def tally_of(
+    classes: Levels, names: Sequence[str], moments: Moments, attrition: Attrition, *, by_class: bool
+) -> Tally:
+    """The tally of rows that have these statistics."""
     statistics = Statistics(
         plan=Plan.of_columns(names),
         named=True,
-        response=Variable.of_column(response),
-        classes=Levels(response, classes, fields.array("rows", len(classes))),
+        response=Variable.of_column(classes.name),
+        classes=classes,
         shapes=(1,) * len(names),
-        moments=read_moments(fields.part("moments"), len(classes), len(names)),
+        moments=moments,
+        by_class=by_class,
+    )
+    return Tally(statistics, attrition)
+
+
+def read_tally(fields: Fields) -> Tally:
+    """The inverse of `tally_record`."""
+    labels = fields.labels("classes")
+    names = fields.texts("names")
+    weights = fields.choice("weights", get_args(WeightKind))
+    return tally_of(
+        Levels(fields.text("response"), labels, fields.array("rows", len(labels))),
+        names,
+        read_moments(fields.part("moments"), len(labels), len(names)),
+        Attrition(weightless=fields.whole("weightless"), weights=weights),
         by_class=fields.flag("by_class"),
     )
-    weights = fields.choice("weights", get_args(WeightKind))
-    return Tally(statistics, Attrition(weightless=fields.whole("weightless"), weights=weights))

@@ -6,24 +6,14 @@ from ldastats import _registry
 from ldastats.cli import classify, flags, output, resampling, selection, writeup
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line, show_progress
+from ldastats.exceptions import InputError
 
 
 def add_flags(parser: ArgumentParser) -> None:
     """The flags of `fit`."""
     flags.add_data_flags(parser, can_classify=True)
     group = flags.add_model_flags(parser, tuple(_registry.commands()))
-    group.add_argument(
-        "--shrinkage",
-        metavar="S",
-        help="from 0 to 1; auto for Ledoit and Wolf's; cv or 0.1,0.5 to tune",
-    )
-    group.add_argument("--pooling", type=float, help="from 0 (QDA) to 1 (LDA)")
-    group.add_argument(
-        "--maxiter", type=flags.whole_number, metavar="N", help="the logit's most steps"
-    )
-    group.add_argument(
-        "--max-updates", type=flags.whole_number, metavar="N", help="the perceptron's most updates"
-    )
+    flags.add_fitting_flags(group)
     group.add_argument(
         "--chunk-rows",
         type=flags.whole_number,
@@ -38,16 +28,24 @@ def add_flags(parser: ArgumentParser) -> None:
     group.add_argument("--full", action="store_true", help="add the tables of SAS and SPSS")
     flags.add_summary_flags(group)
     group.add_argument("--save", metavar="MODEL", help="save the model, for ldastats predict")
+    group.add_argument(
+        "--include-rows",
+        action="store_true",
+        help="save even a model from which a row could be read back",
+    )
     writeup.add_flags(parser)
 
 
 def run(args: Namespace) -> int:
     """Fit the model, save it if asked, and write its summary."""
     from ldastats.cli.fitting import fit_model
+    from ldastats.fitting.files import refuse_shown_row
 
     summary_format = output.summary_format(args.format, args.out)
     outputs = [args.out, args.save, args.report, args.tuning_plot, args.classify]
     output.refuse_overwriting([args.file], outputs)
+    if args.include_rows and not args.save:
+        raise InputError("--include-rows applies only with --save.", "Leave it out.")
     classify.check_flags(args)
     resampling.check_flags(args)
     writeup.check_flags(args)
@@ -58,6 +56,8 @@ def run(args: Namespace) -> int:
             output.refuse_overwriting([args.classify], [args.out, args.save])
         show_progress("Summarising")
         summary = fit.results.summary(full=args.full)
+        if args.save and not args.include_rows:  # before any slow resampling
+            refuse_shown_row(fit.results.fit_record)
         if fit.selection is not None:
             summary = summary.combined_with(fit.selection.summary())
         test = resampling.permutation_test(fit.results, args)
