@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from ldastats._progress import is_terminal
 from ldastats.cli.wording import with_flags
 from ldastats.exceptions import Note
 
@@ -73,7 +74,7 @@ def _print_message(kind: str, message: str) -> None:
 
 def show_progress(text: str) -> None:
     """One line of progress on a terminal, and nothing in a pipe or a log."""
-    if hasattr(sys.stderr, "isatty") and sys.stderr.isatty():
+    if is_terminal(sys.stderr):
         # Spaces erase the last text: older Windows consoles print escape codes as they are.
         room = shutil.get_terminal_size().columns - 1
         print(text[:room].ljust(room), end="\r", file=sys.stderr, flush=True)

@@ -21,7 +21,7 @@ from ldastats._core.whiten import deviations, ledoit_wolf, whiten
 from ldastats._data.sample import selected_statistics
 from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields, Record
-from ldastats._messages import listing, warn
+from ldastats._messages import LDA_MODEL, listing, warn
 from ldastats._render.table import Table
 from ldastats.estimators import candidates, gaussian, reduction, singular
 from ldastats.estimators.rank import warn_of_rank
@@ -123,7 +123,7 @@ class QuadraticScoring(Scoring):
     def check(self, rule: ScoringRule) -> None:
         if rule.dimen is not None:
             raise InputError(
-                "QDA has no axes.", ("Leave out ", Option("dimen"), ", or use ", singular.LDA, ".")
+                "QDA has no axes.", ("Leave out ", Option("dimen"), ", or use ", LDA_MODEL, ".")
             )
         regularised = self.estimate.is_regularised
         gaussian.check_prediction_method(rule, regularised=regularised, unbiased=self.is_unbiased)
@@ -142,7 +142,7 @@ class QuadraticScoring(Scoring):
     def own_scores(self, rule: ScoringRule) -> tuple[Scorer, pd.Index]:
         raise UnavailableError(
             "QDA has no axes, so it has no scores.",
-            ("Use ", Option("which", "log_posterior"), ", or ", singular.LDA, "."),
+            ("Use ", Option("which", "log_posterior"), ", or ", LDA_MODEL, "."),
         )
 
 

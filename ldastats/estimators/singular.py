@@ -7,12 +7,10 @@ from ldastats._core.quadratic import QuadraticFit
 from ldastats._core.rows import Array
 from ldastats._core.whiten import deviations
 from ldastats._data.sample import Sample
-from ldastats._messages import listing, plural
+from ldastats._messages import LDA_MODEL, listing, plural
 from ldastats.estimators.reduction import Space
 from ldastats.exceptions import InputError, Option
 from ldastats.fitting.training import Training
-
-LDA = Option("model", "lda", advice="LDA")
 
 _INSPECTED_ROWS = 1000
 
@@ -80,6 +78,6 @@ def _error(
         cure = (Option("pooling", 0.5), " with ", Option("shrinkage", 0.1))
     return SingularClass(
         f"The covariance of class {listing(training.classes[[code]])} is singular: {cause}.",
-        ("Use ", *cure, f", fewer {kind}, or ", LDA, "."),
+        ("Use ", *cure, f", fewer {kind}, or ", LDA_MODEL, "."),
         column=column,
     )

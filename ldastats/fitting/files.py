@@ -29,7 +29,7 @@ _NO_ROWS = Source(Note("a saved model holds none.", OR_NEW_ROWS))
 
 def shown_row(record: FitRecord) -> Note | None:
     """Why a training row could be read back from a fit's statistics, if one could."""
-    cause = _cause_in_statistics(record)
+    cause = _cause_in_statistics(record) or record.estimator.shown_row(record.estimate)
     if cause is None:
         return None
     return Note(

@@ -657,13 +657,16 @@ class Results:
         except RowsLost as error:
             warn_of(DataWarning, error.note.after(consequence))
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, include_rows: bool = False) -> None:
         """Write the model as versioned JSON, with no training rows. `ldastats.load` reads it.
 
         Parameters
         ----------
         path : str or path
             The file. A failed write leaves an old one whole.
+        include_rows : bool
+            Save even if a training row could be read back from the statistics, as when a class
+            or a factor's level has one row. Otherwise that is refused.
 
         Returns
         -------
@@ -682,7 +685,7 @@ class Results:
         ...     res.save(f"{folder}/iris.json")
         """
         self._keep_totals("The model is saved without the summary's tables that need rows.")
-        files.save(self.fit_record, path)
+        files.save(self.fit_record, path, include_rows=include_rows)
 
     def remove_data(self) -> None:
         """Let go of the training rows, as statsmodels does, so that a pickle is small and private.

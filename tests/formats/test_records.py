@@ -52,7 +52,7 @@ def test_the_manual_names_every_stored_field(tmp_path):
     with quiet():
         for name in [*PICKLED[:10], "lda_shrunk", "as_r_0", "as_r_3", "as_r_33"]:
             results = MAKERS[name]()
-            results.save(tmp_path / "model.json")
+            results.save(tmp_path / "model.json", include_rows=True)
             records.append(json.loads((tmp_path / "model.json").read_text()))
             records += [results.__getstate__(), results.model.__getstate__() | {"attributes": {}}]
             records[-1]["training"]["context"] = {}

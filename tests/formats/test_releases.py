@@ -61,7 +61,7 @@ def test_a_saved_model_keeps_its_numbers_also_when_saved_again(version, name, tm
     with quiet():
         results = opened(path)
         assert not changes(results, expected)
-        results.save(tmp_path / "again.json")
+        results.save(tmp_path / "again.json", include_rows=True)
         assert not changes(opened(tmp_path / "again.json"), first_few(expected))
         if f"{path.stem}.needs_no_trust" in KEPT[version]:
             ldastats.load(path)
@@ -75,7 +75,7 @@ def test_a_saved_model_keeps_its_numbers_also_when_saved_again(version, name, tm
 def test_a_meaning_that_is_not_rs_is_warned_of_also_when_saved_again(name, tmp_path):
     path = write_file(KEPT[1], name, tmp_path)
     with quiet():
-        opened(path).save(path)
+        opened(path).save(path, include_rows=True)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         rows = cases.DATA[cases.X] if path.stem == "lda_array" else cases.DATA

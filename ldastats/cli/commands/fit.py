@@ -68,7 +68,7 @@ def run(args: Namespace) -> int:
         if args.tuning_plot:
             resampling.save_tuning_plot(fit.results, args.tuning_plot)
         if args.save:
-            fit.results.save(args.save)
+            fit.results.save(args.save, include_rows=args.include_rows)
             # Only now can a disk that ignores case show that two new names are one file.
             output.refuse_overwriting([args.save], [args.out])
     output.write_summary(summary, args.out, summary_format, args.digits)
