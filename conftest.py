@@ -31,6 +31,14 @@ def _absent_r_packages(*names):
     return r(f"cat(setdiff({wanted}, .packages(all.available = TRUE)))")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        runs_an_audit = item.name.startswith("ldastats.parity.")  # a docstring's example
+        if item.get_closest_marker("r") or item.get_closest_marker("r_packages") or runs_an_audit:
+            item.add_marker("slow")
+
+
 def pytest_runtest_setup(item):
     needs_packages = item.get_closest_marker("r_packages")
     if (needs_packages or item.get_closest_marker("r")) and _why_no_r():

@@ -6,6 +6,7 @@ pytest loads this wherever ldastats is installed, so it imports nothing slow unt
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from hashlib import sha256
 from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 __all__ = ["ParityRegression"]
 
 _FLAG = "--parity-record"
+_LONGEST_NAME = 100  # which leaves room for its folders within the 260 characters of Windows
+_HASH_LENGTH = 12
 
 
 class ParityRegression:
@@ -88,7 +91,7 @@ class ParityRegression:
         fullpath : path, optional
             The recording, such as one from ``ldastats record``, if it is elsewhere.
         **record_options
-            The other arguments of `parity.record`, such as `rename` and `labels`.
+            The other arguments of `parity.record`, such as `trusted`, `rename` and `labels`.
 
         Returns
         -------
@@ -157,6 +160,20 @@ class ParityRegression:
         return self._stem.with_name(f"{self._stem.name}{number}.json")
 
 
+def _stem_for(test: str, folder: Path) -> Path:
+    """Where a test's recording is or will be, under a name that is its own on any system."""
+    # Escaped rather than replaced, so that two parameters cannot come to share a file.
+    plain = quote(test, safe="[]")
+    hashed = f"{plain[:_LONGEST_NAME]}-{sha256(plain.encode()).hexdigest()[:_HASH_LENGTH]}"
+    taken = {path.stem for path in folder.glob("*.json")}
+    if plain in taken:
+        return folder / plain
+    # The usual disks of macOS and Windows ignore case.
+    has_twin = plain.lower() in map(str.lower, taken)
+    needs_hash = hashed in taken or has_twin or len(plain) > _LONGEST_NAME
+    return folder / (hashed if needs_hash else plain)
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     """Add the flag that records again."""
     parser.getgroup("ldastats").addoption(
@@ -170,6 +187,5 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def parity_regression(request: pytest.FixtureRequest) -> ParityRegression:
     """Check a scorer against a recording of R's answers, which is kept beside the test."""
     name = request.node.nodeid.partition("::")[2].replace("::", ".")
-    # Escaped rather than replaced, so that two parameters cannot come to share a file.
-    stem = request.path.with_suffix("") / quote(name, safe="[]")
+    stem = _stem_for(name, request.path.with_suffix(""))
     return ParityRegression(stem, request.config.getoption(_FLAG))

@@ -41,6 +41,7 @@ def failing_audit() -> parity.Report:
             endog=rows["diagnosis"],
             exog=rows[PREDICTORS],
             r_model=Path(folder, "approved.rds"),
+            trusted=True,
             threshold={"malignant": 0.3},
             title="Breast cancer triage",
             notes="A sample, with a mistake planted in the Pipeline. reports/make.py writes it.",

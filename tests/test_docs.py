@@ -21,10 +21,12 @@ OTHER_PEOPLES_FILES = (
     "swiss_banknotes.csv",
     "ucla_job.csv",
 )
+MARKS = {
+    **dict.fromkeys(("parity", "regression"), pytest.mark.r),
+    **dict.fromkeys(("bootstrap", "cli", "permutation", "spectra", "writeup"), pytest.mark.slow),
+}
 WITH_EXAMPLES = [
-    pytest.param(
-        page, id=page.name, marks=[pytest.mark.r] * (page.stem in ("parity", "regression"))
-    )
+    pytest.param(page, id=page.name, marks=MARKS.get(page.stem, ()))
     for page in PAGES
     if re.search("```(pycon|console)", page.read_text("utf-8"))
 ]

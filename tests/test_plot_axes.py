@@ -77,6 +77,7 @@ def test_canonical_regions_part_where_the_posteriors_tie():
     assert gaps.max() < 0.02  # within a cell of the point where three classes meet
 
 
+@pytest.mark.slow
 def test_regions_never_hold_the_scores_of_the_whole_grid():
     codes = np.repeat(np.arange(300), 3)
     x = np.random.default_rng(0).normal(size=(900, 2)) + codes[:, None] % [17, 19]
@@ -141,6 +142,7 @@ def test_an_unknown_case_is_drawn_and_named(sizes):
         drawn(plots.scores, res, unlabelled=case.assign(x2=np.nan))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"pca": 5}, {"shrinkage": 0.3}])
 @pytest.mark.parametrize("pattern", ["{}", "X{}", "nm_{}", "{}.5 nm"])
 def test_loadings_of_spectra_are_against_wavelength(options, pattern, tmp_path):

@@ -53,6 +53,7 @@ def test_the_measure_finds_each_kind_of_fault():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [7, 28])
 @pytest.mark.parametrize("pair", PAIRS)
 def test_a_plot_alone(pair, classes):
@@ -60,6 +61,7 @@ def test_a_plot_alone(pair, classes):
         assert faults(draw(fitted(classes))) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("classes", "layout", "width"),
     [(7, "afterwards", 10), (7, "constrained", 6.5), (28, None, 10), (28, "constrained", 10)],
@@ -75,12 +77,14 @@ def test_two_panels(pair, classes, layout, width):
     assert min(ax.bbox.width for ax in figure.axes) > figure.bbox.width / 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("draw", "times"), [(plots.scores, 2), (plots.confusion, 2)])
 def test_all_of_28_classes_are_named_in_full(draw, times):
     shown = words(draw(fitted(28)))
     assert [shown.count(label) for label in fitted(28).classes] == [times] * 28
 
 
+@pytest.mark.slow
 def test_shortened_names_still_differ():
     ax = Figure((3.2, 6), layout="constrained").subplots()
     drawn_text(plots.confusion(fitted(28), ax=ax))
@@ -89,6 +93,7 @@ def test_shortened_names_still_differ():
     assert all("…" in name for name in names)
 
 
+@pytest.mark.slow
 def test_names_that_find_no_room_are_counted():
     ax = Figure((3, 3), layout="constrained").subplots()
     labels = {row: f"Specimen {row}" for row in range(250)}
@@ -106,6 +111,7 @@ def test_a_users_own_titles_are_kept():
     assert {"Panel A", "Function 1"} <= set(words(figure))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", [None, "constrained"])
 def test_a_figure_can_be_resized_pickled_and_saved(layout):
     figure = plots.scores(fitted(7), ax=Figure(layout=layout).subplots())

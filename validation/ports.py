@@ -104,7 +104,8 @@ def weights(model):
 
 
 def audit(subject, model, exog=ROWS, **options):
-    return parity.audit(subject, r_model=Path(_folder().name, f"{model}.rds"), exog=exog, **options)
+    path = Path(_folder().name, f"{model}.rds")
+    return parity.audit(subject, r_model=path, exog=exog, trusted=model == "logit", **options)
 
 
 def case(report):

@@ -120,7 +120,7 @@ def test_scores_from_elsewhere(run):
     assert run(SCORES)[0] == 1
     assert run(f"{SCORES} --tolerances posterior=1e-6")[0] == 0
     original.iloc[::-1].to_csv("scores.csv", index=False)
-    assert run(SCORES)[0] == 1
+    assert "pair them with --id" in run(SCORES)[1]
     assert run(f"{SCORES} --id id")[0] == 0
     original.iloc[:-1].to_csv("scores.csv", index=False)
     assert run(SCORES)[0] == run(f"{SCORES} --id id")[0] == 2
@@ -138,9 +138,9 @@ def test_the_production_rule(run, rule, which):
 
 def test_decisions_beside_other_classes_are_not_overlooked(run):
     scores().assign(label="No", predicted="Yes").to_csv("scores.csv", index=False)
-    status, text = run(SCORES)
-    assert status == 1
-    assert "'id' of scores.csv is in new.csv too" in text
+    assert run(SCORES)[0] == 1
+    scores().assign(remark="Yes").to_csv("other.csv", index=False)
+    assert "is no copy" in run(SCORES.replace("scores.csv", "other.csv"))[1]
     scores().assign(pred_class="No").to_csv("scores.csv", index=False)
     assert "Keep one of them" in run(SCORES)[1]
 
@@ -173,9 +173,9 @@ def test_an_imported_model_predicts_as_r_does(run):
 def test_from_import_to_audit_of_a_wrapped_model(run, reference, name):
     for file in (f"{name}.rds", "new.csv"):
         shutil.copy(reference / "r_models" / file, ".")
-    assert run(f"import {name}.rds --save model.json")[0] == 0
-    assert run(f"{SAVED} --r-model {name}.rds")[0] == 0
-    assert run(f"record new.csv --r-model {name}.rds --out reference.json")[0] == 0
+    assert run(f"import {name}.rds --trusted --save model.json")[0] == 0
+    assert run(f"{SAVED} --r-model {name}.rds --trusted")[0] == 0
+    assert run(f"record new.csv --r-model {name}.rds --trusted --out reference.json")[0] == 0
     parity.assert_matches(ldastats.load("model.json"), "reference.json")
 
 

@@ -214,7 +214,7 @@ def test_what_cannot_be_read_from_r(saved, tmp_path):
         ("d$g <- factor(d$flag); contrasts(d$g) <- contr.sum(2); lda(y ~ g + x1, d)", "contrasts="),
     ]:
         with pytest.raises(InputError, match=message):
-            parity.read_r_model(saved(code))
+            parity.read_r_model(saved(code), trusted=True)
     (tmp_path / "fit.rds").write_text("y,x\n")
     with pytest.raises(InputError, match="not a whole"):
         parity.read_r_model(tmp_path / "fit.rds")

@@ -16,6 +16,7 @@ PROCEDURES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("procedure", PROCEDURES)
 def test_wide_noise_is_not_flattered(procedure):
     tables = []
@@ -57,6 +58,7 @@ def test_a_subject_effect_is_not_taken_for_a_class_effect():
     assert 0.42 < by_subjects < 0.58
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows_in_a_group", [1, 4])
 def test_coverage_of_the_slopes(rows_in_a_group):
     """80% intervals, for 60 data sets of 4 slopes: the binomial sd is under 0.03."""

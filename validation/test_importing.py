@@ -157,14 +157,15 @@ def check(res, path, rows, expected, tmp_path):
     loaded = ldastats.load(tmp_path / "model.json")
     assert loaded.predict(rows).equals(res.predict(rows))
     assert "Read from R" in loaded.summary(full=True).as_text()
-    report = parity.audit(loaded, r_model=path, exog=rows)
+    report = parity.audit(loaded, r_model=path, exog=rows, trusted=True)
     assert report.verdict == "PASS", str(report)
 
 
 def check_made(folder, name, tmp_path):
     path = folder / f"{name}.rds"
     expected = pd.read_csv(folder / f"{name}.csv")
-    check(parity.read_r_model(path), path, pd.read_csv(folder / "new.csv"), expected, tmp_path)
+    res = parity.read_r_model(path, trusted=name not in BARE)
+    check(res, path, pd.read_csv(folder / "new.csv"), expected, tmp_path)
 
 
 @pytest.mark.parametrize("name", PUBLIC_MODELS)
@@ -176,12 +177,12 @@ def test_models_as_people_save_them(reference, name, tmp_path):
     posteriors = pd.read_csv(folder / "posteriors.csv").set_index("model")
     if name == "caret_scaled_inner":
         with pytest.warns(DataWarning, match="preProcess"):
-            res = parity.read_r_model(path)
+            res = parity.read_r_model(path, trusted=True)
         both = pd.concat([pd.read_csv(folder / "train.csv"), rows], keys=["train", "new"])
         coded = pd.get_dummies(both.drop(columns="grade"), prefix_sep="", drop_first=True) * 1.0
         rows = (coded.loc["new"] - coded.loc["train"].mean()) / coded.loc["train"].std()
     else:
-        res = parity.read_r_model(path)
+        res = parity.read_r_model(path, trusted=True)
     expected = posteriors.loc[name.removesuffix("_inner"), list(res.classes)]
     check(res, path, rows, expected.to_numpy(), tmp_path)
 
@@ -206,7 +207,7 @@ def test_preprocessing_carries_over(wrapped, name, tmp_path):
 def test_each_power_near_those_that_caret_rounds(wrapped):
     rows = pd.read_csv(wrapped / "new.csv")
     for number in range(18, 35):
-        res = parity.read_r_model(wrapped / f"power{number}.rds")
+        res = parity.read_r_model(wrapped / f"power{number}.rds", trusted=True)
         close(res.predict(rows), pd.read_csv(wrapped / f"power{number}.csv"), 1e-9)
 
 
@@ -214,19 +215,19 @@ def test_each_power_near_those_that_caret_rounds(wrapped):
 @pytest.mark.r_packages
 def test_any_other_step_is_refused_by_name(wrapped, name):
     with pytest.raises(InputError, match=name):
-        parity.read_r_model(wrapped / f"{name}.rds")
+        parity.read_r_model(wrapped / f"{name}.rds", trusted=True)
 
 
 @pytest.mark.r_packages
 def test_class_means_are_in_the_users_units(wrapped):
-    res = parity.read_r_model(wrapped / "centre.rds")
+    res = parity.read_r_model(wrapped / "centre.rds", trusted=True)
     means = pd.read_csv(wrapped / "train.csv").groupby("y")[["u", "v", "w"]].mean()
     close(res.means[["u", "v", "w"]], means, 1e-9)
 
 
 @pytest.mark.r_packages
 def test_a_new_level_is_refused_inside_components(wrapped):
-    res = parity.read_r_model(wrapped / "few_components.rds")
+    res = parity.read_r_model(wrapped / "few_components.rds", trusted=True)
     assert list(res.means.columns) == ["PC1", "PC2", "PC3"]
     rows = pd.read_csv(wrapped / "new.csv")
     with pytest.raises(InputError, match="'z'"):
@@ -236,4 +237,4 @@ def test_a_new_level_is_refused_inside_components(wrapped):
 def test_other_models_are_refused(tmp_path):
     r("saveRDS(glm(am ~ wt, binomial, mtcars), 'fit.rds')", tmp_path)
     with pytest.raises(InputError, match="lda or qda"):
-        parity.read_r_model(tmp_path / "fit.rds")
+        parity.read_r_model(tmp_path / "fit.rds", trusted=True)

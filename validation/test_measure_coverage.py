@@ -39,6 +39,7 @@ def true_measures(res):
     }
 
 
+@pytest.mark.slow
 def test_intervals_cover_on_new_rows():
     rng = np.random.default_rng(0)
     y = np.arange(120) % 2
@@ -52,6 +53,7 @@ def test_intervals_cover_on_new_rows():
     assert coverage(tables, truths).between(0.92, 0.985).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes_share_groups", [False, True])
 def test_intervals_cover_when_rows_come_in_groups(classes_share_groups):
     rng = np.random.default_rng(0)
@@ -67,6 +69,7 @@ def test_intervals_cover_when_rows_come_in_groups(classes_share_groups):
     assert (coverage(tables, truths) >= 0.92).all()
 
 
+@pytest.mark.slow
 def test_repeats_do_not_cost_grouped_intervals_their_coverage():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(20), 10)

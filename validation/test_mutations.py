@@ -36,6 +36,7 @@ def test_the_unmutated_code_passes():
     assert suite.run(SOME, recorded=True).verdict == "PASS"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MUTATIONS)
 def test_a_mutation_fails(name, monkeypatch):
     monkeypatch.setattr(*MUTATIONS[name])

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from ldastats import LDA
 
 
+@pytest.mark.slow
 def test_the_level_with_a_strong_subject_effect():
     rng = np.random.default_rng(0)
     pvalues = []
@@ -19,6 +21,7 @@ def test_the_level_with_a_strong_subject_effect():
     assert ((rates >= 0.035) & (rates <= 0.065)).all(), rates
 
 
+@pytest.mark.slow
 def test_the_level_of_an_identical_pair_beside_a_distant_class():
     rng = np.random.default_rng(1)
     y = np.repeat([0, 1, 2], [8, 14, 30])

@@ -193,7 +193,7 @@ def test_the_users_rows_stay_out_unless_asked_for(study, model, tmp_path):
     assert not [size for size in study.data["size"] if str(size)[:9] in text]
     parity.record(by_hand(study), path, include_rows=True, **options)
     given = json.loads(path.read_text())["content"]["references"]["model"]["given_rows"]
-    assert [row[:5] for row in given] == study.data.to_numpy().tolist()
+    assert [row[:3] for row in given] == study.data[INPUTS].to_numpy().tolist()
 
 
 def test_it_reads_in_a_diff(study, approved, tmp_path):
@@ -251,7 +251,9 @@ def test_a_model_is_recorded_before_it_is_ported(study, tmp_path):
 
 def test_a_logit_keeps_the_limit_of_an_iterative_fit(study, tmp_path):
     logit = ldastats.MultinomialLogit.from_formula(FORMULA, study.data).fit()
-    assert parity.record(logit, tmp_path / "reference.json", r_model=study.folder / "glm.rds")
+    assert parity.record(
+        logit, tmp_path / "reference.json", r_model=study.folder / "glm.rds", trusted=True
+    )
     parity.assert_matches(logit, tmp_path / "reference.json")
     with pytest.raises(AssertionError, match=r"^FAIL"):
         parity.assert_matches(study.results, tmp_path / "reference.json")

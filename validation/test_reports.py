@@ -123,14 +123,16 @@ def test_a_qda_shows_its_means_and_a_refit_has_both_hashes():
 @pytest.mark.r
 def test_every_differing_row_is_in_the_csv_and_a_stale_one_goes(r_model, tmp_path):
     rows = X.rename(lambda place: f"=row\r{place}")
-    parity.audit(capped, exog=rows, r_model=r_model).save(tmp_path)
+    parity.audit(capped, exog=rows, r_model=r_model, include_rows=True).save(tmp_path)
     written = pd.read_csv(tmp_path / "differences.csv")
     given = written[written["source"] == "given"]
     assert list(given["index"]) == [f"'{name}" for name in rows.index[rows["Petal.Length"] > 5]]
     assert (written["Petal.Length"] > 5).all() and len(written) > len(given)
     assert f"{len(written):,} rows" in (tmp_path / "report.md").read_text("utf-8")
     parity.audit(capped, exog=rows, r_model=r_model, include_rows=False).save(tmp_path)
-    assert set(pd.read_csv(tmp_path / "differences.csv")["source"]) == {"generated"}
+    by_position = pd.read_csv(tmp_path / "differences.csv").query("source == 'given'")
+    assert list(by_position.dropna(axis=1)) == ["source", "row", "Python class", "R class"]
+    assert list(by_position["row"]) == list(given["row"])
     parity.audit(FIT, r_model=r_model).save(tmp_path)
     assert not (tmp_path / "differences.csv").exists()
 
@@ -146,7 +148,7 @@ def test_the_rule_missing_values_and_a_search_turned_off_are_shown(r_model):
         abstain=0.85,
         probe=False,
     )
-    assert any("probe=False" in item for item in report.record["attention"])
+    assert any("turned off" in item for item in report.record["attention"])
     for text in both_forms(report):
         assert re.search(r"Production rule: .*0\.85", text) and "No search was made" in text
     counts = Parsed(report.as_html()).table_with("Scored by R")
@@ -177,6 +179,7 @@ def test_only_wider_limits_qualify_a_pass(r_model):
     assert "<b>PASS</b>" in narrower.as_html()
 
 
+@pytest.mark.slow
 def test_each_printed_page_has_its_number_and_the_hash_of_the_json(small_suite, tmp_path):
     small_suite.save(tmp_path)
     identifier = hashlib.sha256((tmp_path / "report.json").read_bytes()).hexdigest()[:12]

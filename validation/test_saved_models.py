@@ -58,10 +58,13 @@ def test_the_reference_is_what_r_itself_predicted(name, reference):
     new = pd.read_csv(folder / "new.csv")
     posteriors = pd.read_csv(folder / "posteriors.csv").query("model == @name")
     scores = posteriors[["low", "mid", "top"]].reset_index(drop=True)
-    report = parity.audit(scores, exog=new, r_model=folder / f"{name}.rds")
+    report = parity.audit(scores, exog=new, r_model=folder / f"{name}.rds", trusted=True)
     assert report.verdict == "PASS", report
     scores.iloc[-1] += [1e-7, -1e-7, 0]
-    assert parity.audit(scores, exog=new, r_model=folder / f"{name}.rds").verdict == "FAIL"
+    assert (
+        parity.audit(scores, exog=new, r_model=folder / f"{name}.rds", trusted=True).verdict
+        == "FAIL"
+    )
 
 
 @pytest.mark.parametrize(
@@ -85,10 +88,10 @@ def test_the_reference_is_what_r_itself_predicted(name, reference):
     ],
 )
 def test_each_form_passes_the_same_model_and_fails_another(code, name, in_r, rows):
-    path = in_r(code, rows, name)
-    report = parity.audit(fitted(rows), r_model=path)
+    options = {"r_model": in_r(code, rows, name), "trusted": "function" in code}
+    report = parity.audit(fitted(rows), **options)
     assert report.verdict == "PASS", report
-    assert parity.audit(fitted(rows[1:]), r_model=path).verdict == "FAIL"
+    assert parity.audit(fitted(rows[1:]), **options).verdict == "FAIL"
 
 
 def test_splines_and_cut_in_the_formula(in_r, rows):
@@ -123,7 +126,9 @@ def test_r_predict_scores_any_object(in_r, rows):
         return score
 
     for slope, verdict in ((2, "PASS"), (2.001, "FAIL")):
-        report = parity.audit(port(slope), exog=rows[["u"]], r_model=path, r_predict=code)
+        report = parity.audit(
+            port(slope), exog=rows[["u"]], r_model=path, r_predict=code, trusted=True
+        )
         assert report.verdict == verdict, report
 
 
@@ -134,9 +139,9 @@ def test_r_predict_scores_any_object(in_r, rows):
 def test_a_logit_against_a_saved_iterative_fit(code, classes, in_r, rows):
     rows = rows[rows["y"].isin(list(classes))]
     path = in_r(f"saveRDS({code}, path)", rows)
-    report = parity.audit(fitted(rows, kind=MultinomialLogit), r_model=path)
+    report = parity.audit(fitted(rows, kind=MultinomialLogit), r_model=path, trusted=True)
     assert report.verdict == "PASS", report
-    assert not parity.audit(fitted(rows[1:], kind=MultinomialLogit), r_model=path)
+    assert not parity.audit(fitted(rows[1:], kind=MultinomialLogit), r_model=path, trusted=True)
 
 
 @pytest.mark.parametrize("classes", ["ab", "abc"])

@@ -27,6 +27,7 @@ def coverage(sizes, distance, replicates, *, fixed=False, method="wald", noise="
     return rates
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sizes", "distance", "fixed"),
     [((50, 100), 1, False), ((100, 100), 3, True), ((40, 50, 60), 2, False)],
@@ -35,17 +36,20 @@ def test_normal_theory_intervals_cover(sizes, distance, fixed):
     assert (np.abs(coverage(sizes, distance, 2000, fixed=fixed) - 0.95) <= 0.015).all()
 
 
+@pytest.mark.slow
 def test_exact_intervals_cover_in_a_tiny_sample():
     assert (
         np.abs(coverage((5, 7), 2, 1500, fixed=True, method="exact")[:, 1:] - 0.95) <= 0.015
     ).all()
 
 
+@pytest.mark.slow
 def test_jackknife_intervals_cover_with_heavy_tails():
     rates = coverage((200, 300), 3, 1500, noise="t", cov_type="jackknife")
     assert (np.abs(rates - 0.95) <= 0.015).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [LDA, QDA])
 def test_the_textbook_rules_beat_those_of_mass_in_small_samples(kind):
     """Classes of 10 and 32 in four dimensions, with equal priors."""

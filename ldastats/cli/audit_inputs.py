@@ -4,10 +4,12 @@ from argparse import Namespace
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from ldastats._data.columns import ColumnKind
 from ldastats._data.containers import as_frame
+from ldastats._data.frames import is_number, numbers
 from ldastats._data.reading import Reading
 from ldastats._io.files.cells import spelling
 from ldastats._io.files.column_types import ColumnType
@@ -15,7 +17,6 @@ from ldastats._io.files.data_file import DataFile, spelt_columns
 from ldastats._io.files.typing_rules import types_for_copying, types_for_scoring
 from ldastats._messages import listing, plural, warn
 from ldastats.cli.model_inputs import ModelInputs, inputs_in_file
-from ldastats.cli.scoring import check_thousands
 from ldastats.exceptions import DataWarning, InputError
 from ldastats.models.results import Results
 from ldastats.parity.options import AuditOptions
@@ -46,7 +47,6 @@ def with_rows(
     reading = Reading()
     if results is not None:
         reading = results.fit_record.schema.reading
-        check_thousands(args, file, reading)
         own = _inputs_of_results(results, file, options, response)
         # Only a function of the user's own can read a column that nothing has named.
         if in_r is None and options.r_predict is None:
@@ -119,17 +119,18 @@ def read_scores(args: Namespace, file: DataFile, options: AuditOptions) -> pd.Da
     """The scores of each of the rows, which were read from `file`."""
     rows = as_frame(options.exog)
     scored = file if args.scores == args.file else DataFile(args.scores)
-    names = _score_columns(
-        scored, file, {*rows.columns, args.response, args.id, *(args.exclude or ())}
+    names, copies = _score_columns(
+        scored, file, {args.id, *(args.exclude or ())}, {*rows, args.response}
     )
-    types = _types(scored, ModelInputs(dict.fromkeys(names), {}), Reading(), args.na or ())
+    everything = ModelInputs(dict.fromkeys([*names, *copies]), {})
+    types = _types(scored, everything, Reading(), args.na or ())
     if args.id:
         types |= types_for_copying(scored, [args.id], as_values=False)
     (scores,) = scored.parts(types)
     if args.id:
-        return _by_id(scores, file, types_for_copying(file, [args.id], as_values=False))
-    if len(scores) != len(rows):  # a line with nothing on it may be a row with no prediction
-        (stored,) = scored.table.parts(names, spelt_columns(types), None)
+        scores = _by_id(scores, file, types_for_copying(file, [args.id], as_values=False))
+    elif len(scores) != len(rows):  # a line with nothing on it may be a row with no prediction
+        (stored,) = scored.table.parts(list(types), spelt_columns(types), None)
         if len(stored) != len(rows):
             raise InputError(
                 f"{scored.source.name} has {plural(len(scores), 'row')}, and {file.source.name} "
@@ -137,30 +138,44 @@ def read_scores(args: Namespace, file: DataFile, options: AuditOptions) -> pd.Da
                 "Give a row of scores for each row, in order, or pair them with --id.",
             )
         scores = scored.typed(stored, types)
-    return scores.reset_index(drop=True)
+    scores = scores.reset_index(drop=True)
+    _check_copies(scores[copies], file, args)
+    return scores[names]
 
 
-def _score_columns(scored: DataFile, file: DataFile, inputs: Collection[str | None]) -> list[str]:
-    """The columns that may be scores. One that the rows have too was only copied from them."""
-    names = [name for name in scored.table.names if name not in scored.table.set_aside]
-    names = [name for name in names if name not in inputs]
+def _score_columns(
+    scored: DataFile, file: DataFile, unused: Collection[str | None], inputs: Collection[str | None]
+) -> tuple[list[str], list[str]]:
+    """The columns that may be scores, and those that seem to be copied from the rows."""
+    names = [name for name in scored.table.names if name not in (*scored.table.set_aside, *unused)]
     own = [name for name in names if name not in file.table.names]
-    if not names:
+    own = own or [name for name in names if name not in inputs]
+    if not own:
         raise InputError(
             f"{scored.source.name} has no column of scores.",
             "Give a column of posteriors for each class, or one column of classes.",
         )
-    copies = [name for name in names if name not in own]
-    if own and copies:
-        warn(
-            DataWarning,
-            f"Column {listing(copies)} of {scored.source.name} is in {file.source.name} too, so "
-            "was not taken for scores.",
-            "If it holds the predictions, give it another name, such as predicted.",
-            column=copies[0],
-        )
-    scored.check_columns(own or names)
-    return own or names
+    scored.check_columns(own)
+    return own, [] if scored is file else [name for name in names if name not in own]
+
+
+def _check_copies(copies: pd.DataFrame, file: DataFile, args: Namespace) -> None:
+    """Refuse a column that has the name of one of the rows' own and other values."""
+    for name, copy in copies.items():
+        inputs = ModelInputs({name: None}, {})
+        (original,) = file.parts(_types(file, inputs, Reading(), args.na or ()))
+        if is_number(copy.dtype) and is_number(original[name].dtype):
+            is_same = np.isclose(numbers(copy), numbers(original[name]), 1e-6, 0, equal_nan=True)
+        else:
+            is_same = copy.astype(str).to_numpy() == original[name].astype(str).to_numpy()
+        if not is_same.all():
+            raise InputError(
+                f"Column {name!r} of the scores is in {file.source.name} too, and is no copy of "
+                f"it: they first differ in row {is_same.argmin() + 1}.",
+                "If it holds the predictions, give it another name, such as predicted. If the "
+                "rows are in another order, pair them with --id. Otherwise take it out.",
+                column=name,
+            )
 
 
 def _by_id(scores: pd.DataFrame, file: DataFile, id_type: Mapping[str, ColumnType]) -> pd.DataFrame:

@@ -10,12 +10,13 @@ from ldastats.cli.output import refuse_overwriting
 if TYPE_CHECKING:
     from ldastats.parity import Report
 
-_FILES = ("report.html", "report.md", "report.json", "differences.csv")
-
 
 def prepare_folder(folder: str, inputs: Collection[str | None] = ()) -> None:
     """Make the folder first, so that a bad name fails before the slow part."""
-    refuse_overwriting(inputs, [str(Path(folder, name)) for name in _FILES])
+    from ldastats.parity.report.document import FILES, check_folder
+
+    refuse_overwriting(inputs, [str(Path(folder, name)) for name in FILES])
+    check_folder(folder)
     Path(folder).mkdir(parents=True, exist_ok=True)
 
 

@@ -12,6 +12,7 @@ from ldastats.fitting.capabilities import PredictionMethod
 from ldastats.inference.decisions import Costs, Threshold
 from ldastats.parity.engine.examination import Conditions, Examination, examine
 from ldastats.parity.engine.fingerprints import of_training_columns
+from ldastats.parity.engine.privacy import with_needed_columns
 from ldastats.parity.engine.sides import Reference, Source, Subject
 from ldastats.parity.options import TIMEOUT, AuditOptions
 from ldastats.parity.r.session import r_versions
@@ -32,6 +33,7 @@ def audit(
     recording: PathLike | None = None,
     r_object: str | None = None,
     r_predict: str | None = None,
+    trusted: bool = False,
     rename: Mapping[str, str] | None = None,
     labels: Mapping[Label, Label] | None = None,
     threshold: Threshold | None = None,
@@ -43,7 +45,7 @@ def audit(
     contrasts: Mapping[str, str] | None = None,
     probe: bool = True,
     tolerances: Mapping[str, float] | None = None,
-    include_rows: bool = True,
+    include_rows: bool = False,
     title: str | None = None,
     notes: str | Sequence[str] = (),
     timeout: float = TIMEOUT,
@@ -61,13 +63,16 @@ def audit(
         The rows to score, and their classes. The default is the model's training rows. For a
         refit of a model that holds none, give its training data.
     r_model : path, optional
-        A model saved in an ``.rds`` or ``.RData`` file, by someone you trust.
+        A model saved in an ``.rds`` or ``.RData`` file.
     recording : path, optional
         A file from `record`, to compare with in place of live R.
     r_object : str, optional
         The model's name, if the file holds several.
     r_predict : str, optional
         For any other R model, R's ``"function(model, newdata) ..."`` that scores it.
+    trusted : bool
+        Whether R may open an `r_model` that holds code, as a model of caret, tidymodels or ``glm``
+        does. Such a file can do anything that you can. A bare fit of MASS needs no trust.
     rename : mapping, optional
         R's name for each column that has another in Python.
     labels : mapping, optional
@@ -85,7 +90,8 @@ def audit(
     tolerances : mapping, optional
         Other limits, by quantity. The headline says so if they are wider.
     include_rows : bool
-        False leaves the values and labels of your rows, and the plots, out of the report.
+        Whether the report may hold the values, labels and posteriors of your rows, and plots of
+        them. Otherwise it names them only by position.
     title : str, optional
         The model's name, for the top of the report.
     notes : str or list of str, optional
@@ -116,6 +122,7 @@ def audit(
         recording=recording,
         r_object=r_object,
         r_predict=r_predict,
+        trusted=trusted,
         rename=rename,
         labels=labels,
         threshold=threshold,
@@ -178,12 +185,13 @@ def report_of(
         has_own_rows=options.exog is not None,
         probe=options.probe,
         rerun=options.rerun(),
+        word=options.word,
     )
     return audit_report(examination, source, versions, options.tolerances or {}, presentation)
 
 
 def _conditions(options: AuditOptions, subject: Subject, reference: Reference) -> Conditions:
-    policy = options.policy(subject.classes or reference.classes)
+    policy = options.policy(subject.classes or reference.classes, subject.baseline)
     return Conditions(policy, options.tolerances or {}, options.probe)
 
 
@@ -213,14 +221,6 @@ def against_saved(model: Scorer, options: AuditOptions) -> Examination:
     )
 
 
-def with_needed_columns(subject: Subject, reference: Reference) -> Subject:
-    """The subject without those columns of its rows that neither side reads."""
-    if subject.rows is None or subject.inputs is None:
-        return subject
-    needed = {*subject.inputs, *reference.inputs}
-    return replace(subject, rows=subject.rows[[name for name in subject.rows if name in needed]])
-
-
 def _against_recording(model: Scorer, options: AuditOptions, illustrate: bool) -> Report:
     assert options.recording is not None
     recording = recorded.read(options.recording)
@@ -229,7 +229,7 @@ def _against_recording(model: Scorer, options: AuditOptions, illustrate: bool) -
         raise InputError(
             "A recording holds R's plain predictions.", "Leave out prior, dimen and method."
         )
-    against = _against_recorded_refit if reference.generated is None else against_recorded_model
+    against = _against_recorded_refit if reference.fingerprint is None else against_recorded_model
     examination = against(model, options, recording, reference)
     return report_of(examination, "recording", options, recording.versions, illustrate=illustrate)
 
@@ -245,7 +245,7 @@ def _against_recorded_refit(
         raise InputError(f"The recording is of {function}, and this is a {subject.model}.")
     if training is not None and training.job.rows is not None and not training.dropped:
         raise InputError(
-            "This recording holds the predictions of the training rows.",
+            "This recording is of a fit to the training rows, and has no answers for others.",
             ("Leave out ", Option("exog"), "."),
         )
     recorded_columns = recording.columns["model"]
@@ -255,9 +255,10 @@ def _against_recorded_refit(
         for name in recorded_columns | columns
         if recorded_columns.get(name) != columns.get(name)
     ]
-    if training is None:
+    if training is None and reference.generated is None:
         reference = Reference(problem=refit.why_no_training(subject), settings=recording.settings)
-    elif subject.rows is not None and training.job.rows is not None:  # R had dropped these rows
+    elif subject.rows is not None and training and training.job.rows is not None:
+        # R had dropped the incomplete rows.
         subject = replace(subject, rows=subject.rows.dropna(), actual=None)
     conditions = replace(
         _conditions(options.with_rule(recording.rule), subject, reference),

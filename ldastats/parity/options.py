@@ -1,8 +1,9 @@
 """The options of an audit, checked once, and the command that they make."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,10 @@ _OF_AN_R_MODEL = ("contrasts", "rename", "labels", "r_object", "r_predict")
 
 @dataclass(frozen=True)
 class AuditOptions:
-    """The arguments of `audit`, which describes them, and any `command` line that gave them."""
+    """The arguments of `audit`, which describes them.
+
+    If a `command` line gave them, `word` writes an option as its flag.
+    """
 
     endog: ColumnLike | None = None
     exog: TableLike | None = None
@@ -37,6 +41,7 @@ class AuditOptions:
     recording: PathLike | None = None
     r_object: str | None = None
     r_predict: str | None = None
+    trusted: bool = False
     rename: Mapping[str, str] | None = None
     labels: Mapping[Label, Label] | None = None
     threshold: Threshold | None = None
@@ -48,11 +53,12 @@ class AuditOptions:
     contrasts: Mapping[str, str] | None = None
     probe: bool = True
     tolerances: Mapping[str, float] | None = None
-    include_rows: bool = True
+    include_rows: bool = False
     title: str | None = None
     notes: str | Sequence[str] = ()
     timeout: float = field(default=TIMEOUT, repr=False)
     command: str = field(default="", repr=False)
+    word: Callable[[Option], str] = field(default=str, repr=False)
 
     def __post_init__(self) -> None:
         if self.r_model is not None and self.recording is not None:
@@ -88,7 +94,7 @@ class AuditOptions:
         """The R model, with how the two sides correspond."""
         assert self.r_model is not None
         return SavedModel(
-            file=RFile.at(self.r_model, self.r_object),
+            file=RFile.at(self.r_model, self.r_object, trusted=self.trusted),
             timeout=self.timeout,
             r_predict=self.r_predict,
             contrasts=self.contrasts or {},
@@ -96,12 +102,19 @@ class AuditOptions:
             labels=self.labels or {},
         )
 
-    def policy(self, classes: tuple[str, ...]) -> Policy:
+    def policy(self, classes: tuple[str, ...], baseline: int) -> Policy:
         """The production rule, which may name a class by Python's label or by R's."""
         if not classes:
             return Policy()
+        rule_for = partial(
+            make_rule,
+            costs=self.costs,
+            threshold=self.threshold,
+            abstain=self.abstain,
+            baseline=baseline,
+        )
         try:
-            return Policy(classes, make_rule(classes, self.costs, self.threshold, self.abstain))
+            return Policy(classes, rule_for(classes))
         except InputError:
             if not self.labels:
                 raise
@@ -109,7 +122,7 @@ class AuditOptions:
             zip(spelt_as(list(self.labels), classes), texts(self.labels.values()), strict=True)
         )
         their_labels = [in_r.get(label, label) for label in classes]
-        return Policy(classes, make_rule(their_labels, self.costs, self.threshold, self.abstain))
+        return Policy(classes, rule_for(their_labels))
 
     def with_rule(self, rule: Mapping[str, object]) -> "AuditOptions":
         """The options with a recording's production rule, unless they have one of their own."""

@@ -43,7 +43,7 @@ def against_recorded_model(
     classes = subject.classes if set(spelt) == set(subject.classes or ()) else reference.classes
     rule = {name: _with_keys_respelt(part, spelling) for name, part in recording.rule.items()}
     conditions = Conditions(
-        policy=options.with_rule(rule).policy(classes or ()),
+        policy=options.with_rule(rule).policy(classes or (), subject.baseline),
         overrides=options.tolerances or {},
         probe=options.probe or recording.rows is None,
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from ldastats._data.containers import ColumnLike, Label, TableLike
-from ldastats._io.writing import PathLike, write_text
+from ldastats._io.writing import PathLike, refuse_overwriting, write_text
 from ldastats._messages import collected_warnings
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.inference.decisions import Costs, Threshold
@@ -16,11 +16,12 @@ from ldastats.parity.engine.comparison import LIMITATION
 from ldastats.parity.engine.examination import generate
 from ldastats.parity.engine.fingerprints import of_training_columns
 from ldastats.parity.engine.policy import Policy
+from ldastats.parity.engine.privacy import shown_by_statistics, with_needed_columns
 from ldastats.parity.engine.sides import Generated, Reference, Subject
 from ldastats.parity.options import TIMEOUT, AuditOptions
 from ldastats.parity.r.session import r_versions
 from ldastats.parity.references import recorded
-from ldastats.parity.references.r_file import RFile
+from ldastats.parity.references.r_file import hash_of
 from ldastats.parity.references.saved import saved_reference
 from ldastats.parity.report import Report
 from ldastats.parity.subjects import Scorer
@@ -36,6 +37,7 @@ def record(
     r_model: PathLike | None = None,
     r_object: str | None = None,
     r_predict: str | None = None,
+    trusted: bool = False,
     rename: Mapping[str, str] | None = None,
     labels: Mapping[Label, Label] | None = None,
     threshold: Threshold | None = None,
@@ -48,9 +50,9 @@ def record(
 ) -> Report:
     """Write R's answers to a file, for `assert_matches`.
 
-    With `r_model` the file carries generated rows and R's answers for them, so that the test needs
-    neither R nor your data. Without it, R fits the model again, and the file holds R's parameters,
-    each training row's posteriors, and a hash of each column.
+    The file carries generated rows and R's answers for them, so that the test needs no R. Without
+    `r_model`, R fits the model again, and the file also holds R's parameters and a hash of each
+    training column.
 
     Parameters
     ----------
@@ -58,12 +60,14 @@ def record(
         Whatever `audit` takes.
     path : str or path
         The file to write.
-    endog, exog, r_model, r_object, r_predict, rename, labels, contrasts, tolerances, timeout
+    endog, exog, r_model, r_object, r_predict, trusted, rename, labels, contrasts : optional
         As for `audit`. The generated rows take each column's range from `exog`.
+    tolerances, timeout : optional
+        As for `audit`.
     threshold, costs, abstain : optional
         The production rule, which the recording keeps.
     include_rows : bool
-        With `r_model`, whether the file carries the rows of `exog` too.
+        Whether the file carries the rows of `exog` too, or for a refit each training row's answers.
 
     Returns
     -------
@@ -88,6 +92,7 @@ def record(
         r_model=r_model,
         r_object=r_object,
         r_predict=r_predict,
+        trusted=trusted,
         rename=rename,
         labels=labels,
         threshold=threshold,
@@ -95,8 +100,10 @@ def record(
         abstain=abstain,
         contrasts=contrasts,
         tolerances=tolerances,
+        include_rows=include_rows,
         timeout=timeout,
     )
+    refuse_overwriting([r_model], [path])
     with collected_warnings():
         if r_model is None:
             return _record_refit(model, path, options)
@@ -111,18 +118,16 @@ def record(
                 ),
             )
         generated = examination.search.generated if examination.search else None
-        _write_model(
-            examination.subject, examination.reference, path, options, include_rows, generated
-        )
+        _write_model(examination.subject, examination.reference, path, options, generated)
         return auditing.report_of(examination, "r_model", options, r_versions())
 
 
-def record_r_model(path: PathLike, options: AuditOptions, *, include_rows: bool = False) -> int:
+def record_r_model(path: PathLike, options: AuditOptions) -> int:
     """Record a saved R model with no subject at hand. It returns the number of generated rows."""
     with collected_warnings():
         subject = of_rows_alone(options.request(is_refit=False))
         reference = saved_reference(options.saved_model(), subject)
-        return _write_model(subject, reference, path, options, include_rows, None)
+        return _write_model(with_needed_columns(subject, reference), reference, path, options, None)
 
 
 def has_changed(r_model: PathLike, path: PathLike) -> bool:
@@ -130,7 +135,7 @@ def has_changed(r_model: PathLike, path: PathLike) -> bool:
     fingerprint = recorded.read(path).references["model"].fingerprint
     if fingerprint is None:  # the recording is of a refit
         return True
-    return os.path.isfile(r_model) and RFile.at(r_model).sha256 != fingerprint.sha256
+    return os.path.isfile(r_model) and hash_of(r_model) != fingerprint.sha256
 
 
 def _check_answered(reference: Reference) -> None:
@@ -155,21 +160,30 @@ def _write_model(
     reference: Reference,
     path: PathLike,
     options: AuditOptions,
-    include_rows: bool,
     generated: Generated | None,
 ) -> int:
     _check_answered(reference)
-    policy = options.policy(subject.classes or reference.classes)
+    policy = options.policy(subject.classes or reference.classes, subject.baseline)
     generated = generated or generate(subject, reference, policy)
     recording = recorded.Recording(
         versions=r_versions(),
         references={"model": replace(reference, generated=generated)},
         settings=dict(reference.settings),
-        rows=subject.rows if include_rows else None,
+        rows=subject.rows if options.include_rows else None,
         rule=_rule_of(policy),
     )
     write_text(path, recorded.dumps(recording))
     return len(generated.rows)
+
+
+def _without_rows(reference: Reference) -> Reference:
+    """R's fit without its answers for the training rows, from which those could be rebuilt."""
+    parameters = {
+        name: frame
+        for name, frame in reference.answers.items()
+        if not isinstance(frame.index, pd.RangeIndex)
+    }
+    return replace(reference, answers=parameters, refits={})
 
 
 def _record_refit(model: Scorer, path: PathLike, options: AuditOptions) -> Report:
@@ -178,7 +192,7 @@ def _record_refit(model: Scorer, path: PathLike, options: AuditOptions) -> Repor
     _check_answered(reference)
     if subject.training is not None and subject.training.job.rows is not None:
         raise InputError(
-            "A recording of a refit holds the predictions of the complete training rows.",
+            "A recording of a refit is of the complete training rows.",
             (
                 "Leave out ",
                 Option("exog"),
@@ -186,6 +200,16 @@ def _record_refit(model: Scorer, path: PathLike, options: AuditOptions) -> Repor
             ),
         )
     checks = examination.judgement.checks
+    if reference.score is not None:
+        policy = examination.yardstick.policy
+        search = examination.search
+        generated = search.generated if search else generate(subject, reference, policy)
+        reference = replace(reference, generated=generated)
+    if not options.include_rows:
+        reason = shown_by_statistics(subject, reference)
+        if reason is not None:
+            raise InputError(reason)
+        reference = _without_rows(reference)
     recording = recorded.Recording(
         versions=r_versions(),
         references={"model": reference},

@@ -117,6 +117,7 @@ def client():
         yield found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [LDA, QDA])
 def test_a_dask_frame_on_a_cluster(client, kind):
     data = with_factors().sort_values("y").reset_index(drop=True)
@@ -163,6 +164,7 @@ def test_killing_a_worker_changes_nothing(client, tmp_path):
     close(calm.params, LDA(y, x).fit().params)
 
 
+@pytest.mark.slow
 def test_a_gap_in_a_predictor_that_is_not_selected_still_drops_its_row():
     y, x = gaussian(p=2)
     data = x.assign(y=y, noise=np.random.default_rng(0).standard_normal(len(y)))

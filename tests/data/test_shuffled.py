@@ -43,6 +43,7 @@ def moved(request, method, tmp_path):
     return dd.from_pandas(DATA, 4).shuffle("id", ignore_index=True)
 
 
+@pytest.mark.slow
 def test_columns_of_one_frame_stay_paired(moved):
     res = LDA(moved["y"], moved[COLUMNS], freq_weights=moved["w"]).fit()
     close(res.params, PARAMS)
@@ -53,6 +54,7 @@ def test_columns_of_one_frame_stay_paired(moved):
         close(LDA.from_formula("y ~ . - id", moved, freq_weights=weights).fit().params, PARAMS)
 
 
+@pytest.mark.slow
 def test_arrays_of_one_frame_stay_paired_or_are_refused(moved):
     columns = moved["y"], moved[COLUMNS], moved["w"]
     ways = [

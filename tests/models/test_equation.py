@@ -41,6 +41,7 @@ def by_hand(text, x):
     return np.where(scores > float(rest.split()[0]), above, below).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift", [0, 1e8])
 @pytest.mark.parametrize(
     ("kind", "prior", "options"),

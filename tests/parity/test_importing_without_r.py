@@ -1,5 +1,7 @@
 """Bare MASS fits are read without R. r_files/make.R wrote the files and R's posteriors."""
 
+import re
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 
 import ldastats
 from ldastats import parity
+from ldastats.cli import main
 from ldastats.exceptions import DataWarning, InputError, UnavailableError
 from ldastats.parity.r.session import SESSION, RUnavailable
 from tests.support import close
@@ -84,4 +87,22 @@ def test_what_cannot_be_read_is_named(file, options, message):
 
 def test_a_wrapped_model_needs_r():
     with pytest.raises(UnavailableError, match="no bare MASS fit"):
-        parity.read_r_model(FILES / "wrapped.rds")
+        parity.read_r_model(FILES / "wrapped.rds", trusted=True)
+
+
+def test_a_blank_class_needs_a_label(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    command = ["import", str(FILES / "blank_class.rds"), "--save", "model.json"]
+    assert main(command) == 2
+    remedy = re.search(r"(--labels .*)\.$", capsys.readouterr().err, re.MULTILINE)[1]
+    assert main([*command, *shlex.split(remedy)]) == 0
+    assert "blank" in ldastats.load("model.json").classes
+
+
+def test_the_advice_on_numbers_as_classes_can_be_typed(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    command = ["import", str(FILES / "zero_one.rds"), "--save", "model.json"]
+    assert main(command) == 0
+    remedy = re.search(r"(--labels .*)\.$", capsys.readouterr().err, re.MULTILINE)[1]
+    assert main([*command, *shlex.split(remedy)]) == 0
+    assert list(ldastats.load("model.json").classes) == [0, 1]

@@ -93,3 +93,26 @@ def test_a_recording_by_name(tmp_path, iris):
         checker.check(results, basename="kept", lables={})
     with pytest.raises(InputError, match="one of them"):
         checker.check(results, basename="kept", fullpath=KEPT)
+
+
+AWKWARD_IDS = """
+import pytest
+
+@pytest.mark.parametrize("name", ["x" * 300 + "1", "x" * 300 + "2", "判別分析" * 20, "lda", "LDA"])
+def test_scoring(parity_regression, name):
+    path = parity_regression._path(None, None)
+    path.parent.mkdir(exist_ok=True)
+    if not path.exists():
+        path.write_text(name, "utf-8")
+    assert path.read_text("utf-8") == name
+"""
+
+
+@pytest.mark.slow
+def test_every_test_has_a_file_of_its_own_on_any_disk(tmp_path):
+    (tmp_path / "test_it.py").write_text(AWKWARD_IDS, "utf-8")
+    for _ in ("recording", "replaying"):
+        assert "5 passed" in run_pytest(tmp_path)
+        names = [path.name for path in (tmp_path / "test_it").iterdir()]
+        assert len({name.lower() for name in names}) == len(names) == 5
+        assert max(map(len, names)) < 130

@@ -30,6 +30,7 @@ def compare(ours, theirs, sd):
     return Yardstick(sd, limits(1)).compare(ours, theirs)
 
 
+@pytest.mark.slow
 def test_the_recorded_suite_passes_and_says_that_it_is_recorded(tmp_path):
     assert main(["parity", "--recorded", "--out", str(tmp_path)]) == 0
     record = json.loads((tmp_path / "report.json").read_text())
@@ -43,6 +44,7 @@ def test_the_recorded_suite_passes_and_says_that_it_is_recorded(tmp_path):
     assert "PASS (from recordings)" in html and "http" not in html and "<script" not in html
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["doctor", "audit --example iris --out ."])
 def test_a_missing_r_is_incomplete(command, tmp_path):
     environment = os.environ | {"R_HOME": str(tmp_path)}
@@ -93,6 +95,7 @@ def test_bad_references_and_models_are_refused(res, tmp_path):
         parity.audit(lambda rows: rows, exog=gaussian()[1])
 
 
+@pytest.mark.slow
 def test_a_report_can_leave_rows_out(iris):
     res = LDA.from_formula(
         "Species ~ .", iris.rename(lambda at: f"patient-{at}"), prior=[0.1, 0.1, 0.8]

@@ -66,6 +66,7 @@ def test_csv_and_json_are_whole_and_safe(awkward):
     close(table["data"], awkward.frames["Discriminant coefficients"], 0)
 
 
+@pytest.mark.slow
 def test_latex_compiles_with_awkward_names(awkward, tmp_path):
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex")

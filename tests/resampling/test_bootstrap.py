@@ -26,6 +26,7 @@ def second_from_each_end(draws):
     return np.sort(draws, axis=0)[[1, -2]].T
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
@@ -112,6 +113,7 @@ def test_a_predictor_that_is_not_selected_has_coefficient_zero():
         assert boot.conf_int().index.equals(res.conf_int().index)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"shrinkage": 0.3}, {"pca": 3}])
 @pytest.mark.parametrize("prior", [None, [0.6, 0.3, 0.1]])
 def test_axes_are_matched_in_order_and_sign(options, prior):
@@ -186,6 +188,7 @@ def test_rows_are_drawn_by_class_and_groups_whole():
         assert set(subject[others]) == set(subject) - set(times.index)
 
 
+@pytest.mark.slow
 def test_frequency_weights_act_as_repeated_rows():
     y, x = gaussian((12, 15), 2, apart=0.5)
     weights = np.arange(27) % 4 * 2 + 1

@@ -96,6 +96,7 @@ def test_a_pair_agrees_with_every_permutation_listed():
     assert abs(pair["p"] - exact) < 4 * np.sqrt(exact * (1 - exact) / 20_000)
 
 
+@pytest.mark.slow
 @quiet
 @pytest.mark.parametrize("kind", [Centroids, LeastSquaresClassifier, MultinomialLogit, Perceptron])
 def test_every_model_has_it(kind):

@@ -73,6 +73,7 @@ def forbid_refits(monkeypatch):
     monkeypatch.setattr(pairs, "in_parallel", refuse)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("grouping", ["none", "whole", "within"])
 @pytest.mark.parametrize("pca", [None, 2])
 @pytest.mark.parametrize("kind", [LDA, QDA])
@@ -100,6 +101,7 @@ def assert_same_without_shortcuts(res, monkeypatch, drawn=DRAWN, folds=None):
     pd.testing.assert_frame_equal(quick_pairs, slow.pairwise)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("grouping", ["none", "whole", "within"])
 @pytest.mark.parametrize(("seed", "shape"), list(enumerate(SHAPES)))
 def test_linear_shortcuts_on_hard_data(seed, shape, grouping, monkeypatch):
@@ -117,6 +119,7 @@ def test_quadratic_shortcuts_on_hard_data(shape, grouping, monkeypatch):
     assert_same_without_shortcuts(res, monkeypatch)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"pca": 3}, {"pca": 0.3, "pca_scale": True}])
 @pytest.mark.parametrize("grouping", ["whole", "within"])
 @pytest.mark.parametrize("kind", [LDA, QDA])

@@ -42,6 +42,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "p", "tuned", "fixed"), CASES)
 def test_the_table_equals_plain_refitting(kind, p, tuned, fixed):
     seed = len(str((tuned, fixed)))
@@ -90,6 +91,7 @@ def test_candidates_beyond_the_rank_are_not_tried_or_are_named():
         LDA(y, x).fit(pca=[4, 5])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"pca": "cv"}, {"shrinkage": [0.01, 0.3, 1]}])
 def test_validation_tunes_again_in_each_fold(options):
     y, x = gaussian((12, 13), 40, apart=0.3)
@@ -109,6 +111,7 @@ def test_tuning_selects_again_in_each_of_its_folds():
     close(table["brier"], [each.brier for each in plain], 1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"pca": "cv"}, {"shrinkage": "cv"}])
 def test_on_pure_noise_the_nested_accuracy_is_chance(options):
     accuracies = []

@@ -14,6 +14,7 @@ NAMES = ["<script>x</script>", "{{ 1 + 1 }}", "=A1 *b*", "$_{"]
 TITLE = '</title> "Größe" & {title}'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [LDA, MultinomialLogit])
 def test_word_and_html_say_the_same_and_keep_users_text(model, tmp_path):
     y, x = gaussian((20, 25), apart=0.4)

@@ -9,6 +9,7 @@ from ldastats.cli import flags, r_flags
 from ldastats.cli.commands import Command
 from ldastats.cli.console import progress_line, show_progress
 from ldastats.cli.reports import prepare_folder, save_report
+from ldastats.cli.wording import as_flag
 from ldastats.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from ldastats.parity.subjects import Scorer
 
 _OF_A_FIT = (
-    *("example", "predictors", "formula", "categorical", "numeric", "not_na", "weights", "missing"),
+    *("example", "predictors", "formula", "categorical", "not_na", "weights", "missing"),
     *("model", "prior", "method", "tol", "nu", "seed", "cov_type", "baseline", "maxiter"),
     *("groups", "pca", "pca_scale"),
 )
@@ -35,9 +36,6 @@ def add_flags(parser: ArgumentParser) -> None:
     group.add_argument(
         "--id", metavar="COL", help="pairs FILE's rows with the scores (default: their order)"
     )
-    group.add_argument(
-        "--trusted", action="store_true", help="let a saved model's formula run code of its own"
-    )
     r_flags.add_r_model_flags(parser, required=False)
     group = parser.add_argument_group("audit")
     flags.add_report_folder(group)
@@ -52,8 +50,12 @@ def add_flags(parser: ArgumentParser) -> None:
     group.add_argument(
         "--notes", action="append", metavar="TEXT", help="a remark for the report; may be repeated"
     )
-    group.add_argument(
-        "--no-rows", action="store_true", help="leave all row data out of the report"
+    rows = group.add_mutually_exclusive_group()
+    rows.add_argument(
+        "--include-rows", action="store_true", help="put the values of FILE's rows in the report"
+    )
+    rows.add_argument(
+        "--no-rows", action="store_true", help="name those rows only by position (the default)"
     )
     of_fit = flags.add_model_flags(parser, ("lda", "qda", "logit", "least-squares"))
     of_fit.add_argument(
@@ -82,8 +84,8 @@ def _check_flags(args: Namespace) -> None:
     """Refuse a flag that would have no effect, and ask for one that is needed."""
     if args.id and not args.scores:
         raise InputError("--id pairs the rows with --scores.", "Give that too, or leave it out.")
-    if args.trusted and not args.saved:
-        raise InputError("--trusted is for --saved.", "Give that too, or leave it out.")
+    if args.trusted and not (args.saved or args.r_model):
+        raise InputError("--trusted is for --saved or --r-model.", "Give one, or leave it out.")
     if args.scores and not (args.r_model or args.recording):
         raise InputError("R cannot fit a file of scores again.", "Name its model with --r-model.")
     if not (args.file or args.example or (args.saved and args.recording)):
@@ -109,10 +111,11 @@ def _options(args: Namespace) -> "AuditOptions":
         tolerances={
             name: flags.parse_number(text, "--tolerances") for name, text in limits.items()
         },
-        include_rows=not args.no_rows,
+        include_rows=args.include_rows,
         title=args.title,
         notes=tuple(args.notes or ()),
         command=_command_to_rerun(args),
+        word=as_flag,
     )
 
 

@@ -8,11 +8,14 @@ from ldastats.cli.commands import Command
 
 def add_flags(parser: ArgumentParser) -> None:
     """The flags of `import`."""
-    parser.add_argument(
-        "r_model", metavar="FIT.rds", help="an .rds or .RData file, from someone you trust"
-    )
+    parser.add_argument("r_model", metavar="FIT.rds", help="an .rds or .RData file")
     parser.add_argument(
         "--save", metavar="MODEL", required=True, help="the file to write, for ldastats predict"
+    )
+    parser.add_argument(
+        "--include-rows",
+        action="store_true",
+        help="save it even if a training row could be read back from its class means",
     )
     r_flags.add_object_flags(parser)
 
@@ -24,7 +27,7 @@ def run(args: Namespace) -> int:
     from ldastats.parity import read_r_model
 
     output.refuse_overwriting([args.r_model], [args.save])
-    labels = flags.parse_pairs(args.labels, "--labels")
+    labels = r_flags.labels(args)
     # As in a file's column of classes, 0 and 1 are numbers, and 01 is text.
     values = exact_values(labels, NumberStyle()) or {}
     results = read_r_model(
@@ -33,8 +36,9 @@ def run(args: Namespace) -> int:
         labels={values.get(ours, ours): theirs for ours, theirs in labels.items()} or None,
         rename=flags.parse_pairs(args.rename, "--rename"),
         contrasts=flags.parse_pairs(args.contrasts, "--contrasts"),
+        trusted=args.trusted,
     )
-    results.save(args.save)
+    results.save(args.save, include_rows=args.include_rows)
     inputs = results.fit_record.schema.design.inputs
     print(f"Saved {args.save}. It takes {listing(inputs)}, and gives {listing(results.classes)}.")
     return 0

@@ -31,12 +31,15 @@ def run(args: Namespace) -> int:
     if args.out == "-":
         raise InputError("A recording is a file to commit.", "Give --out its name.")
     output.refuse_overwriting([args.file, args.r_model], [args.out])
-    options = AuditOptions(**r_flags.r_model_options(args))  # type: ignore[arg-type]
+    options = AuditOptions(
+        **r_flags.r_model_options(args),  # type: ignore[arg-type]
+        include_rows=args.include_rows,
+    )
     with progress_line():
         show_progress("Reading")
         options = with_rows(options, open_file(args), args)
         show_progress("Scoring in R")
-        count = record_r_model(args.out, options, include_rows=args.include_rows)
+        count = record_r_model(args.out, options)
     yours = "all" if args.include_rows else "none"
     print(f"{args.out} has R's answers for {plural(count, 'generated row')}, and {yours} of yours.")
     return 0

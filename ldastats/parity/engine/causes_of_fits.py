@@ -32,14 +32,13 @@ class _Suspect:
     change: Callable[[Job], Job] | None = None
     seen: bool = True
     r_can: bool = True
-    about_rows: str = ""
 
 
 @dataclass(frozen=True)
 class Departure:
     """How the answers `other` of the side called `who` depart from `base`, the answers of `job`.
 
-    `index` labels the job's rows. `predictors` is the other side's design matrix, if it is known.
+    `predictors` is the other side's design matrix, if it is known.
     """
 
     base: Answers
@@ -47,7 +46,6 @@ class Departure:
     who: str
     job: Job | None
     sd: pd.Series
-    index: pd.Index
     predictors: pd.DataFrame | None = None
 
 
@@ -171,14 +169,10 @@ def _other_rows(departure: Departure, means: Array, sd: Array) -> _Suspect:
     if job is None or lost is None:
         return _Suspect("rows", text)
     kept = np.delete(np.arange(len(job.codes)), lost)
-    is_labelled = len(departure.index) == len(job.codes)
     return _Suspect(
         "rows",
-        text,
+        f"{text} It lacks training row {listing(np.sort(lost) + 1)}, counting from 1.",
         lambda job: replace(job, x=job.x[kept], codes=job.codes[kept], rows=job.scored),
-        about_rows=f"It lacks index {listing(departure.index[np.sort(lost)])}."
-        if is_labelled
-        else "",
     )
 
 
@@ -308,14 +302,12 @@ def diagnose(
         for trial in trials:
             outcome = _rerun(departure.job, trial, check, run_in_r)
             if outcome is not None:
-                return [
-                    Cause(each.name, each.text, True, outcome, each.about_rows) for each in trial
-                ]
+                return [Cause(each.name, each.text, True, outcome) for each in trial]
     outcome = (
         "No rerun confirmed this." if departure.job else "There are no training rows for a rerun."
     )
     likely = [suspect for suspect in (*in_means, *in_spread) if suspect.seen]
-    return [Cause(each.name, each.text, False, outcome, each.about_rows) for each in likely]
+    return [Cause(each.name, each.text, False, outcome) for each in likely]
 
 
 def _rerun(

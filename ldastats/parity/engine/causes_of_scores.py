@@ -89,11 +89,7 @@ def label_cause(evidence: Evidence, their_classes: tuple[str, ...]) -> Cause | N
         )
         text = Note(
             problem,
-            (
-                "If they stand for the same classes, map them with ",
-                Option("labels"),
-                f"={{{pairs}}}.",
-            ),
+            ("If they stand for the same classes, map them with ", Option("labels", mapping), "."),
         )
         if not is_confirmed:
             return Cause("labels", text, False, "The sides still differ with the labels mapped.")
@@ -131,7 +127,11 @@ def _threshold(evidence: Evidence) -> Iterator[Cause]:
         text = Note(
             f"Python chooses {classes[1]!r} where its posterior is above {cut:g}, which is not "
             "R's rule.",
-            ("If that is the approved rule, audit with ", Option("threshold", cut), "."),
+            (
+                "If that is the approved rule, audit with ",
+                Option("threshold", {classes[1]: cut}),
+                ".",
+            ),
         )
         yield evidence.confirmed("threshold", text, f"R's posteriors were cut at {cut:g}.")
 

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-import pandas as pd
-
 from ldastats.exceptions import LDAStatsError
 from ldastats.parity.engine.answers import Answers
 from ldastats.parity.engine.causes import Cause
@@ -38,7 +36,6 @@ def causes_of_parameters(
         return [Cause("shrinkage", text, False, "MASS cannot be rerun with it.")]
     theirs = reference.answers
     job = subject.training.job if subject.training else None
-    index = pd.Index([]) if subject.rows is None else subject.rows.index
     policy = yardstick.policy
 
     def against(target: Answers) -> Callable[[Answers], dict[str, Check]]:
@@ -52,15 +49,15 @@ def causes_of_parameters(
         with suppress(LDAStatsError):
             plain = in_python(replace(job, loo=False))
     if plain is None:
-        departure = Departure(ours, theirs, _R, None, subject.sd, index)
+        departure = Departure(ours, theirs, _R, None, subject.sd)
         return _with_robust(diagnose(departure, against(theirs)), subject, reference)
     causes = []
     if failures(against(ours)(plain)):
-        departure = Departure(plain, ours, _PYTHON, job, subject.sd, index)
+        departure = Departure(plain, ours, _PYTHON, job, subject.sd)
         causes += diagnose(departure, against(ours), run_in_r)
     is_python_explained = all(cause.confirmed for cause in causes)
     if run_in_r is None and failures(against(theirs)(plain)) and is_python_explained:
-        departure = Departure(plain, theirs, _R, job, subject.sd, index, reference.predictors)
+        departure = Departure(plain, theirs, _R, job, subject.sd, reference.predictors)
         causes += diagnose(departure, against(theirs))
     # A departure from the plain fit that both sides share is no reason why they differ.
     described = [

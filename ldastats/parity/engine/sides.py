@@ -65,6 +65,7 @@ class Subject:
     can_run: bool = True
     has_names: bool = True
     classes: tuple[str, ...] | None = None
+    baseline: int = 0  # the position of the class that a bare threshold is not for
     inputs: tuple[str, ...] | None = None
     model: ModelName | None = None
     is_a_fit: bool = False  # rather than a copy of R's coefficients
@@ -101,8 +102,9 @@ class Reference:
     `score` gives its answers for other rows, if it can be run. A recording has `generated` rows
     instead. `unscaled` scores as it would without its own centring and scaling. `refits` is
     brute-force leave-one-out. `refused` means that MASS itself would not fit the data. `inputs`
-    has the columns that it reads, by Python's names. `iterative` names the routine that fitted
-    it, if that stops short of the exact answer. `exact_tails` says that its tiny posteriors are
+    has the columns that it reads, by Python's names. One that `takes_every_column` does not say
+    which those are. `iterative` names the routine that fitted it, if that stops short of the exact
+    answer. `exact_tails` says that its tiny posteriors are
     accurate, and not just 1 minus another.
     """
 
@@ -117,6 +119,7 @@ class Reference:
     fingerprint: Fingerprint | None = None
     classes: tuple[str, ...] = ()
     inputs: Mapping[str, ColumnHint] = field(default_factory=dict)
+    takes_every_column: bool = False
     score: ScoresRows | None = None
     unscaled: ScoresRows | None = None
     generated: Generated | None = None

@@ -35,6 +35,7 @@ def read_r_model(
     labels: Mapping[Label, Label] | None = None,
     rename: Mapping[str, str] | None = None,
     contrasts: Mapping[str, str] | None = None,
+    trusted: bool = False,
 ) -> Results:
     """Read a linear or quadratic discriminant that R saved, as results that predict in Python.
 
@@ -43,8 +44,7 @@ def read_r_model(
     square roots, Box-Cox and Yeo-Johnson carry over, so the results take the raw columns. `save`
     them for use where there is no R.
 
-    A bare fit is read without R, and no code in its file is run. Any other file is opened in R,
-    where it can run code as a pickle can: it must come from someone you trust.
+    A bare fit is read without R. Any other file is opened in R.
 
     Parameters
     ----------
@@ -59,6 +59,9 @@ def read_r_model(
         R's name for each column that has another in Python: ``{"sepal_length": "Sepal.Length"}``.
     contrasts : mapping, optional
         "contr.sum", "contr.helmert" or "contr.SAS" by factor, where an error asks for it.
+    trusted : bool
+        Whether to open a file that holds code, as a model of caret or tidymodels does. Such a
+        file can do anything that you can. A bare fit of known functions needs no trust.
 
     Returns
     -------
@@ -69,7 +72,8 @@ def read_r_model(
     Raises
     ------
     InputError
-        If the file holds no such model or several, or a step that cannot be carried over.
+        If the file holds no such model or several, a step that cannot be carried over, or code
+        that is not trusted.
     UnavailableError
         If the file needs R, and R cannot be started.
 
@@ -92,7 +96,7 @@ def read_r_model(
         setosa  versicolor  virginica
     70     0.0       0.253      0.747
     """
-    file = RFile.at(path, r_object)
+    file = RFile.at(path, r_object, trusted=trusted)
     description = without_r.describe(file) or _described_by_r(file)
     saved = MassModel.of(description["mass"], contrasts or {})
     parts = saved.parts
@@ -146,6 +150,12 @@ def _classes(theirs: Sequence[str], labels: Mapping[Label, Label]) -> tuple[Labe
         )
     mapped = {place: ours for (ours, _), place in zip(pairs, places, strict=True)}
     classes = tuple(mapped.get(place, label) for place, label in enumerate(theirs))
+    blank = [label for label in classes if isinstance(label, str) and not label.strip()]
+    if blank:
+        raise InputError(
+            "One of R's classes is blank, so a prediction of it would look like no prediction.",
+            ("Give it a label, as with ", Option("labels", {"blank": blank[0]}), "."),
+        )
     if len(set(classes)) < len(classes) or len(mapped) < len(pairs):
         raise InputError(
             (Option("labels"), " does not give each class a label of its own."),
@@ -193,5 +203,5 @@ def _classes_are_text(classes: Sequence[str]) -> list[Note]:
         f"R saves classes as text, so these are {listing(classes)}, and no prediction equals "
         f"{list(labels)[-1]!r}."
     )
-    remedy = ("To change that, pass ", Option("labels"), f"={labels}.")
+    remedy = ("To change that, pass ", Option("labels", labels), ".")
     return [warn(DataWarning, problem, remedy)]

@@ -4,8 +4,8 @@ import numpy as np
 
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option
-from ldastats.parity.importing.r_objects import RValue, read_objects
 from ldastats.parity.references.r_file import NoKnownModel, RFile
+from ldastats.parity.references.r_objects import RValue, read_objects
 from ldastats.parity.references.replies import Reply
 
 _MASS = ("lda", "qda")

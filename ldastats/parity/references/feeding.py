@@ -8,6 +8,7 @@ import pandas as pd
 from ldastats._data.columns import check_columns
 from ldastats._data.design import Design
 from ldastats._messages import listing
+from ldastats.exceptions import Note, Option
 from ldastats.parity.engine.domain import ColumnHint
 from ldastats.parity.engine.sides import Subject
 from ldastats.parity.references.columns import column_payload, match_names
@@ -39,6 +40,10 @@ class Feed:
             each.name: column_payload(available[each.source], each.kind, each.levels)
             for each in self.inputs
         }
+
+    def of_only(self, rows: pd.DataFrame) -> "Feed":
+        """The feed of whichever of its columns these rows have."""
+        return replace(self, inputs=tuple(each for each in self.inputs if each.source in rows))
 
     def hints(self) -> dict[str, ColumnHint]:
         """What R knows of each of Python's columns that it reads."""
@@ -92,9 +97,10 @@ def feed_for(
         note = f"R's columns were paired with {listing(in_order)} by position."
     absent = [name for name in wanted if name not in matched]
     if absent:
-        return None, (
+        return None, Note(
             f"R scored no rows: its model needs column {listing(absent)}, and the rows have "
-            f"{listing(columns, 12)}. If a column has another name in R, say so with rename=."
+            f"{listing(columns, 12)}.",
+            ("If a column has another name in R, say so with ", Option("rename"), "."),
         )
     uses_predictors = not set(matched.values()) <= set(columns)
     fed = tuple(replace(each, source=matched[each.name]) for each in inputs)

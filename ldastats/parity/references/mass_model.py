@@ -142,10 +142,10 @@ class MassModel:
             problem = f"{name} has contrasts of its own, which MASS does not save."
             raise InputError(problem, _REFIT_ON_A_MATRIX, column=name)
         if possible is None or len(possible) > 1:
-            example = f'={{"{name}": "contr.sum"}}, or "contr.helmert" or "contr.SAS".'
+            example = Option("contrasts", {name: "contr.sum"})
             raise InputError(
                 f"MASS does not save contrasts, and those of {name} cannot be told from the model.",
-                ("Pass ", Option("contrasts"), example),
+                ("Pass ", example, ", or the same with contr.helmert or contr.SAS."),
                 column=name,
             )
         suffixes = [str(number) for number in range(1, count)]

@@ -9,12 +9,18 @@ from ldastats._io.writing import PathLike
 from ldastats.exceptions import InputError, Option
 from ldastats.parity.r.session import SESSION, RRefused
 from ldastats.parity.references.replies import Reply
+from ldastats.parity.references.trust import check_is_plain_data
 
 # The R code marks a fault of the file itself with these, which are no part of its message.
 _OF_THE_FILE = "[file] "
 _SEVERAL = "[several] "
 _NONE = "[none] "
 _FUNCTION = "[function] "
+
+
+def hash_of(path: PathLike) -> str:
+    """The SHA-256 of a file."""
+    return sha256(Path(path).read_bytes()).hexdigest()
 
 
 class NoKnownModel(InputError):
@@ -30,13 +36,15 @@ class RFile:
     r_object: str | None = None
 
     @classmethod
-    def at(cls, path: PathLike, r_object: str | None = None) -> "RFile":
-        """The file at a path."""
+    def at(cls, path: PathLike, r_object: str | None, *, trusted: bool) -> "RFile":
+        """The file at a path. This is the only way to one, so R opens none that was not checked."""
         if not os.path.isfile(path):
             raise InputError(
                 f"There is no file {os.fspath(path)}.", "Write it in R with saveRDS(fit, file)."
             )
-        return cls(os.path.abspath(path), sha256(Path(path).read_bytes()).hexdigest(), r_object)
+        if trusted is not True:  # a text such as "false" gives no trust
+            check_is_plain_data(os.fspath(path))
+        return cls(os.path.abspath(path), hash_of(path), r_object)
 
     @property
     def name(self) -> str:

@@ -7,6 +7,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from ldastats.parity.engine.domain import Choices, ColumnHint, Domain, Span
 from ldastats.parity.engine.sides import Fingerprint, Generated, Reference
 from ldastats.parity.engine.tolerances import ITERATIVE
 
-FORMAT = Format("ldastats recording", 2, "Record it again, on a machine with R.")
+FORMAT = Format("ldastats recording", 3, "Record it again, on a machine with R.")
 
 _RULE = ("threshold", "costs", "abstain")
 _TYPES = {"i": "int64", "u": "int64", "f": "float64", "b": "bool"}
@@ -178,76 +179,84 @@ def _read_scored_rows(
     return pd.DataFrame(rows), with_log_odds(answers)
 
 
+def _generated_record(reference: Reference) -> Record:
+    generated = reference.generated
+    if generated is None:
+        return {}
+    posterior = generated.answers.get("posterior")
+    return {
+        "inputs": [name for name in generated.domain.columns if name in reference.inputs],
+        "columns": _domain_record(generated.domain),
+        "posteriors": [] if posterior is None else list(posterior.columns),
+        "generated_rows": _scored_rows(generated.rows, generated.answers),
+    }
+
+
 def _reference_record(reference: Reference, rows: pd.DataFrame | None) -> Record:
     record: Record = {
         "title": reference.title,
         "code": reference.code,
         "warnings": reference.warnings,
+        "iterative": reference.iterative,
     }
-    generated = reference.generated
-    if generated is None:
+    if reference.fingerprint is None:  # a refit
         return record | {
             "problem": reference.problem,
             "refused": reference.refused,
-            "iterative": reference.iterative,
             "answers": _answers_record(reference.answers),
             "refits": _answers_record(reference.refits),
+            **_generated_record(reference),
         }
-    assert reference.fingerprint is not None
-    posterior = generated.answers.get("posterior")
     return record | {
         "sha256": reference.fingerprint.sha256,
         "sha256_of": reference.fingerprint.of,
-        "iterative": reference.iterative,
         "exact_tails": reference.exact_tails,
         "notes": reference.notes,
         "cautions": reference.cautions,
         "classes": reference.classes,
-        "inputs": [name for name in generated.domain.columns if name in reference.inputs],
-        "columns": _domain_record(generated.domain),
-        "posteriors": [] if posterior is None else list(posterior.columns),
-        "generated_rows": _scored_rows(generated.rows, generated.answers),
+        **_generated_record(reference),
         "given_rows": None if rows is None else _scored_rows(rows, reference.answers),
     }
 
 
 def _read_reference(fields: Fields) -> tuple[Reference, pd.DataFrame | None]:
-    shared = {
-        "title": fields.text("title") if fields.has("title") else "",
-        "iterative": fields.choice("iterative", ("", *ITERATIVE))
-        if fields.has("iterative")
-        else "",
-        "code": fields.texts("code"),
-        "warnings": fields.texts("warnings"),
-    }
-    if not fields.has("generated_rows"):
+    reference = Reference(
+        title=fields.text("title") if fields.has("title") else "",
+        iterative=fields.choice("iterative", ("", *ITERATIVE)) if fields.has("iterative") else "",
+        code=fields.texts("code"),
+        warnings=fields.texts("warnings"),
+    )
+    rows = None
+    if fields.has("generated_rows"):
+        domain = _read_domain(fields.part("columns"))
+        read = partial(_read_scored_rows, fields, domain=domain, classes=fields.texts("posteriors"))
+        rows, answers = read("given_rows") if fields.has("given_rows") else (None, {})
+        reference = replace(
+            reference,
+            answers=answers,
+            inputs=dict.fromkeys(fields.texts("inputs"), ColumnHint()),
+            generated=Generated(domain, *read("generated_rows")),
+        )
+    if fields.has("answers"):  # a refit
         answers = _read_answers(fields.part("answers"))
-        reference = Reference(
+        return replace(
+            reference,
             answers=answers,
             refits=_read_answers(fields.part("refits")),
             problem=fields.text("problem"),
             refused=fields.flag("refused"),
             classes=tuple(answers["counts"].index) if "counts" in answers else (),
-        )
-        return replace(reference, **shared), None  # type: ignore[arg-type]
-    domain = _read_domain(fields.part("columns"))
-    posteriors = fields.texts("posteriors")
-    rows, answers = None, {}
-    if fields.has("given_rows"):
-        rows, answers = _read_scored_rows(fields, "given_rows", domain, posteriors)
-    reference = Reference(
-        answers=answers,
+        ), None
+    if reference.generated is None:
+        raise fields.malformed("generated_rows", "a list of rows")
+    return replace(
+        reference,
         fingerprint=Fingerprint(fields.text("sha256"), fields.text("sha256_of")),
         classes=fields.texts("classes"),
-        inputs=dict.fromkeys(fields.texts("inputs"), ColumnHint()),
-        generated=Generated(
-            domain, *_read_scored_rows(fields, "generated_rows", domain, posteriors)
-        ),
         exact_tails=fields.flag("exact_tails"),
         notes=fields.texts("notes"),
         cautions=fields.texts("cautions"),
-    )
-    return replace(reference, **shared), rows  # type: ignore[arg-type]
+    ), rows
 
 
 def _read_texts(fields: Fields) -> dict[str, str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._data.design import Design
-from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.parity.engine.answers import Answers, axis_names, coefficients, decided, table
 from ldastats.parity.engine.comparison import FAIL, Yardstick
 from ldastats.parity.engine.domain import ColumnHint
@@ -195,8 +195,19 @@ def check_refittable(subject: Subject) -> None:
 def why_no_training(subject: Subject) -> str:
     """The problem of a subject that has no training rows."""
     if subject.settings.get("Method") == "imported":
-        return "This model was read from R: audit it with r_model=."
-    return "This model holds no training rows for R to refit: pass endog= and exog=, or r_model=."
+        return Note(("This model was read from R: audit it with ", Option("r_model"), "."))
+    return Note(
+        "This model holds no training rows for R to refit.",
+        (
+            "Pass them as ",
+            Option("endog"),
+            " and ",
+            Option("exog"),
+            ", or pass ",
+            Option("r_model"),
+            ".",
+        ),
+    )
 
 
 def refit(subject: Subject, timeout: float) -> Reference:

@@ -13,7 +13,7 @@ from ldastats._data.containers import Label
 from ldastats._data.levels import kind_of, locate
 from ldastats._data.priors import resolve_prior
 from ldastats._messages import listing
-from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.parity.engine.answers import Answers, coefficients, table, texts
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.sides import Fingerprint, Reference, Subject
@@ -33,6 +33,7 @@ from ldastats.parity.references.replies import Reply, mass_parameters_in, predic
 from ldastats.parity.subjects.outputs import spelt_as
 
 _MOST_LEVELS_OF_AN_UNKNOWN_INPUT = 50
+_NO_ROWS = Note(("There are no rows to score: pass some as ", Option("exog"), "."))
 
 
 @dataclass(frozen=True)
@@ -191,7 +192,7 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
         settings=settings_of(model.file.name, description, mass),
         cautions=cautions_about(description, mass if is_bare_mass else None),
     )
-    feed, note = None, "There are no rows to score: pass some as exog=."
+    feed, note = None, _NO_ROWS
     if subject.rows is not None and len(subject.rows):
         feed, note = feed_for(model.rename, described_inputs(description), subject)
     if feed is None or subject.rows is None:
@@ -246,7 +247,7 @@ def _by_function(model: SavedModel, subject: Subject) -> Reference:
     )
     rows = subject.rows
     if rows is None or not len(rows):
-        return replace(reference, problem="There are no rows to score: pass some as exog=.")
+        return replace(reference, problem=_NO_ROWS)
     check_columns(model.rename, rows.columns)
     known: dict[str, Input] = {}
     their_classes: Sequence[str] = ()
@@ -300,7 +301,8 @@ def _by_function(model: SavedModel, subject: Subject) -> Reference:
         warnings=tuple(warnings),
         classes=_ordered_classes(model, spelling),
         inputs=hints,
-        score=lambda other: answers_in(call(columns=feed(other))[0], len(other)),
+        takes_every_column=True,
+        score=lambda other: answers_in(call(columns=feed.of_only(other)(other))[0], len(other)),
     )
 
 

@@ -5,12 +5,14 @@ import io
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from typing import cast
 
-from ldastats.exceptions import UnavailableError
+from ldastats.exceptions import Note, Option, UnavailableError
+from ldastats.fitting.files import statistics_only
 from ldastats.fitting.procedure import Fitted
 from ldastats.parity.engine import fingerprints
-from ldastats.parity.engine.causes import Cause
 from ldastats.parity.engine.examination import Examination
+from ldastats.parity.engine.privacy import shown_by_statistics
 from ldastats.parity.engine.sides import Reference, Source
 from ldastats.parity.engine.tolerances import ITERATIVE, limits
 from ldastats.parity.report.assembly import Heading, assemble
@@ -23,7 +25,7 @@ _CLAIMS = {
     "saved": "What is deployed in Python scores as the saved R model does.",
 }
 _SEARCH_IS_OFF = (
-    "The search on generated rows was turned off (probe=False), so a difference that the given "
+    "The search on generated rows was turned off, so a difference that the given "
     "rows do not reach would be missed."
 )
 
@@ -33,7 +35,7 @@ class Presentation:
     """What the user chose of a report's form.
 
     `illustrate` adds the model's summary and plots. `has_own_rows` says that the user gave rows to
-    score, and `probe` that a search was asked for.
+    score, and `probe` that a search was asked for. `word` writes an option as it is typed.
     """
 
     title: str | None
@@ -43,6 +45,14 @@ class Presentation:
     rerun: str
     has_own_rows: bool = False
     probe: bool = True
+    word: Callable[[Option], str] = str
+
+
+def _summary(results: Fitted, presentation: Presentation) -> str:
+    record = results.fit_record
+    if not presentation.include_rows:
+        record = statistics_only(record, record.training.source)
+    return summarize(record).worded(presentation.word).as_text()
 
 
 def _pictures(results: Fitted) -> list[dict[str, str]]:
@@ -68,9 +78,13 @@ def _pictures(results: Fitted) -> list[dict[str, str]]:
     return pictures
 
 
-def _cause_record(cause: Cause, include_rows: bool) -> Json:
-    text = " ".join(filter(None, [cause.text, cause.about_rows if include_rows else ""]))
-    return {"cause": cause.cause, "text": text, "confirmed": cause.confirmed, "rerun": cause.rerun}
+def _worded(part: object, word: Callable[[Option], str]) -> object:
+    """A part of a record, with the options in its notes as the user would type them."""
+    if isinstance(part, dict):
+        return {key: _worded(item, word) for key, item in part.items()}
+    if isinstance(part, list):
+        return [_worded(item, word) for item in part]
+    return part.worded(word) if isinstance(part, Note) else part
 
 
 def _coefficients(examination: Examination) -> Json | None:
@@ -138,28 +152,29 @@ def audit_report(
     rule = {name: str(value) for name, value in subject.options.items()}
     policy = examination.yardstick.policy
     coefficients = _coefficients(examination)
+    may_show_means = include_rows or shown_by_statistics(subject, reference) is None
     case = case_record(examination, include_rows=include_rows, has_own_rows=has_own_rows) | {
         "name": subject.title,
-        "causes": [_cause_record(cause, include_rows) for cause in examination.causes],
+        "causes": [vars(cause) for cause in examination.causes],
         "rule": rule if policy.is_plain else rule | {"decision": policy.rule.description},
         "settings": [
             [name, subject.settings.get(name, ""), reference.settings.get(name, "")]
             for name in names
         ],
         "coefficients": coefficients,
-        "means": None if coefficients else _class_means(examination),
+        "means": _class_means(examination) if may_show_means and not coefficients else None,
         "hashes": {
             "python": asdict(subject.fingerprint),
             "r": asdict(reference.fingerprint) if reference.fingerprint else _of_answers(reference),
         },
     }
-    is_saved = source == "r_model" or reference.generated is not None
-    results = subject.results if presentation.illustrate else None
+    is_saved = source == "r_model" or reference.fingerprint is not None
+    results = subject.results if presentation.illustrate and may_show_means else None
     extra = {
         "title": presentation.title,
         "user_notes": list(presentation.notes),
         "iterative": examination.iterative and asdict(ITERATIVE[examination.iterative]),
-        "summary": results and summarize(results.fit_record).as_text(),
+        "summary": results and _summary(results, presentation),
         "pictures": _pictures(results) if results and include_rows else [],
         "rows_included": include_rows,
         "rerun": presentation.rerun,
@@ -174,6 +189,7 @@ def audit_report(
         not_compared=tuple(_not_compared(examination)),
         cautions=(_SEARCH_IS_OFF,) if is_search_off else (),
     )
+    cases = cast(list[Json], _worded([case], presentation.word))
     standard_limits = limits(subject.condition, iterative=examination.iterative)
-    record = assemble(heading, [case], examination.controls, versions, overrides, standard_limits)
+    record = assemble(heading, cases, examination.controls, versions, overrides, standard_limits)
     return Report(record | extra, differing_rows(examination, include_rows=include_rows))

@@ -1,6 +1,6 @@
 """The record of one comparison, as a report holds it."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ from ldastats._messages import listing
 from ldastats.parity.engine import fingerprints
 from ldastats.parity.engine.answers import Answers, decisions_of, has_answer, texts
 from ldastats.parity.engine.comparison import Check, align_axes
+from ldastats.parity.engine.domain import rounded
 from ldastats.parity.engine.examination import Examination
 from ldastats.parity.engine.search import Example, Search
 from ldastats.parity.engine.sides import Subject
@@ -31,20 +32,26 @@ def _element(check: Check, index: pd.Index | None) -> str:
     return ", ".join(filter(None, [row, check.column]))
 
 
+def _without_values(check: Check) -> Check:
+    """The check of a given row, without the digits from which that row could be worked out."""
+    if check.quantity.endswith("class"):
+        return check
+    error, absolute, relative = rounded(np.array([check.error, check.absolute, check.relative]), 2)
+    return replace(check, error=error, absolute=absolute, relative=relative, ours="", theirs="")
+
+
 def _checks(examination: Examination, include_rows: bool) -> list[Json]:
     judgement = examination.judgement
     rows = examination.subject.rows
+    index = rows.index if rows is not None and include_rows else None
     records = []
     for name in (name for name in QUANTITIES if name in judgement.checks):
         check = judgement.checks[name]
-        if not include_rows and isinstance(check.row, int):
-            check = replace(check, row="a row", ours="", theirs="")
-        record = {
-            key: value for key, value in asdict(check).items() if key not in ("row", "column")
-        }
-        record["worst"] = (
-            _element(check, None if rows is None else rows.index) if check.error else ""
-        )
+        # The mean of a small class tells as much as a row.
+        if not include_rows and (isinstance(check.row, int) or name == "means"):
+            check = _without_values(check)
+        record = {key: value for key, value in vars(check).items() if key not in ("row", "column")}
+        record["worst"] = _element(check, index) if check.error else ""
         record["digits"] = check.digits
         for side, against_referee in (("ours", judgement.ours), ("theirs", judgement.theirs)):
             record[f"{side}_correct"] = (
@@ -54,8 +61,9 @@ def _checks(examination: Examination, include_rows: bool) -> list[Json]:
     return records
 
 
-def _answer_for_row(answers: Answers, row: int) -> Json:
-    posterior = answers["posterior"].iloc[row].to_dict() if "posterior" in answers else {}
+def _answer_for_row(answers: Answers, row: int, *, in_full: bool = True) -> Json:
+    is_shown = in_full and "posterior" in answers
+    posterior = answers["posterior"].iloc[row].to_dict() if is_shown else {}
     return {"class": answers["class"].iat[row, 0], "posterior": posterior}
 
 
@@ -80,16 +88,14 @@ def _decisions(examination: Examination, include_rows: bool) -> Json:
     verdicts, rows = examination.verdicts, examination.subject.rows
     if verdicts is None or rows is None:
         return {"changed": None, "ties": 0, "rows": [], "confusion": None}
-    shown = np.flatnonzero(verdicts.decisions | verdicts.ties)[
-        : _MOST_DECISIONS if include_rows else 0
-    ]
+    shown = np.flatnonzero(verdicts.decisions | verdicts.ties)[:_MOST_DECISIONS]
     listed = [
         {
             "row": int(row) + 1,
-            "index": str(rows.index[row]),
+            "index": str(rows.index[row]) if include_rows else "",
             "tie": bool(verdicts.ties[row]),
-            "python": _answer_for_row(examination.ours, row),
-            "r": _answer_for_row(examination.theirs, row),
+            "python": _answer_for_row(examination.ours, row, in_full=include_rows),
+            "r": _answer_for_row(examination.theirs, row, in_full=include_rows),
         }
         for row in shown
     ]
@@ -152,17 +158,24 @@ def _alignments(examination: Examination) -> list[str]:
     return sentences
 
 
-def _example(example: Example, include_rows: bool) -> Json:
+def _cell(value: object) -> object:
+    """A cell as JSON can hold it. A date, for one, becomes text."""
+    if pd.isna(value):
+        return None
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def _example(example: Example) -> Json:
     return {
-        "row": example.row,
+        "row": {name: _cell(value) for name, value in example.row.items()},
         "columns": list(example.columns),
-        "ranges": example.ranges if include_rows else {},  # their ends are values of given rows
+        "ranges": example.ranges,
         "python": _answer_for_row(example.ours, 0),
         "r": _answer_for_row(example.theirs, 0),
     }
 
 
-def _search(outcome: Search | None, why_not: str, include_rows: bool) -> Json:
+def _search(outcome: Search | None, why_not: str) -> Json:
     if outcome is None:
         return {"done": False, "why_not": why_not}
     return {
@@ -176,7 +189,7 @@ def _search(outcome: Search | None, why_not: str, include_rows: bool) -> Json:
         "filled_in": list(outcome.filled_in),
         "needed": list(outcome.needed),
         "missing": _scored_with_gaps(outcome.generated.rows, outcome.ours, outcome.theirs),
-        "example": None if outcome.example is None else _example(outcome.example, include_rows),
+        "example": None if outcome.example is None else _example(outcome.example),
     }
 
 
@@ -184,9 +197,8 @@ def _missing_values(examination: Examination) -> Json:
     """How each side treated those of the user's rows that have a missing value."""
     rows = examination.subject.rows
     if rows is None or examination.verdicts is None:
-        return {"rows": 0, "python": 0, "r": 0, "refusal": ""}
-    counts = _scored_with_gaps(rows, examination.ours, examination.theirs)
-    return counts | {"refusal": examination.refusal}
+        return {"rows": 0, "python": 0, "r": 0}
+    return _scored_with_gaps(rows, examination.ours, examination.theirs)
 
 
 def _scored_with_gaps(rows: pd.DataFrame, ours: Answers, theirs: Answers) -> Json:
@@ -204,7 +216,8 @@ def case_record(
 ) -> Json:
     """One case of a report.
 
-    Without `include_rows` it names no row of the user's, nor its values.
+    Without `include_rows` it names the user's rows only by position. It holds no posterior of one
+    either, since posteriors and coefficients together can give the row.
     """
     subject, reference = examination.subject, examination.reference
     return {
@@ -220,7 +233,7 @@ def case_record(
         "cautions": list(reference.cautions),
         "decisions": _decisions(examination, include_rows),
         "missing": _missing_values(examination),
-        "search": _search(examination.search, examination.no_search, include_rows),
+        "search": _search(examination.search, examination.no_search),
         "problem": reference.problem,
         "r_warnings": list(reference.warnings),
         "r_code": list(reference.code),
@@ -231,10 +244,11 @@ def differing_rows(examination: Examination, *, include_rows: bool) -> pd.DataFr
     """Every row on which the sides differ: the user's, and then the generated ones."""
     parts = []
     rows, verdicts, outcome = examination.subject.rows, examination.verdicts, examination.search
-    if include_rows and rows is not None and verdicts is not None:
-        parts.append(
-            _side_by_side("given", rows, examination.ours, examination.theirs, verdicts.differs)
-        )
+    if rows is not None and verdicts is not None:
+        given = _side_by_side("given", rows, examination.ours, examination.theirs, verdicts.differs)
+        if include_rows:
+            given.insert(2, "index", rows.index[verdicts.differs].to_flat_index())
+        parts.append(given if include_rows else given[["source", "row", "Python class", "R class"]])
     if outcome is not None:
         generated = outcome.generated.rows
         parts.append(
@@ -249,14 +263,13 @@ def _side_by_side(
 ) -> pd.DataFrame:
     positions = np.flatnonzero(differs)
     columns: dict[str, object] = {"source": source, "row": positions + 1}
-    columns["index"] = rows.index[positions].to_flat_index() if source == "given" else ""
     for side, answers in (("Python", ours), ("R", theirs)):
         columns[f"{side} class"] = decisions_of(answers)[positions]
     for side, answers in (("Python", ours), ("R", theirs)):
         for label, column in answers.get("posterior", pd.DataFrame()).items():
             columns[f"{side} P({label})"] = column.to_numpy()[positions]
     for name, column in rows.items():
-        columns[f"input {name}" if name in columns else str(name)] = column.astype(
+        columns[f"input {name}" if name in (*columns, "index") else str(name)] = column.astype(
             object
         ).to_numpy()[positions]
     return pd.DataFrame(columns)

@@ -12,12 +12,20 @@ import pandas as pd
 
 from ldastats._io.writing import PathLike, replacing
 from ldastats._render.escape import csv_cell, json_ready, markdown
+from ldastats.exceptions import InputError
 from ldastats.parity.engine.comparison import LIMITATION
 from ldastats.parity.report.attention import number
 from ldastats.parity.report.cases import Json
 from ldastats.parity.report.layout.page import page_of, tally
 
 _DIFFERENCES = "differences.csv"
+# A report's files, and how each begins.
+FILES = {
+    "report.html": rb"<!DOCTYPE html>.*?<title>(PASS|FAIL|INCOMPLETE).*?ldastats \w+ report",
+    "report.md": rb"# (PASS|FAIL|INCOMPLETE)[^\n]*\s+ldastats \w+ report",
+    "report.json": rb'{\s*"format": "ldastats report"',
+    _DIFFERENCES: rb"source,row,(index,)?Python class,R class",
+}
 _IDENTIFIER_LENGTH = 12
 _MOST_ITEMS = 20
 
@@ -31,6 +39,17 @@ def _fenced(text: str) -> str:
 def _css(text: str) -> str:
     """Text for a string in a style sheet, where HTML's escapes mean nothing."""
     return re.sub(r"[^\w ,.:()-]", lambda match: f"\\{ord(match[0]):x} ", text)
+
+
+def check_folder(folder: PathLike) -> None:
+    """Refuse a folder in which a report would replace or remove a file that is no report's."""
+    for name, opening in FILES.items():
+        path = Path(folder, name)
+        if path.is_file() and not re.match(opening, path.read_bytes(), re.DOTALL):
+            raise InputError(
+                f"{path} is not from an earlier report, and this one would replace it.",
+                "Move it, or choose another folder.",
+            )
 
 
 class Report:
@@ -48,7 +67,8 @@ class Report:
     record : dict
         Everything in the report, as ``report.json`` holds it.
     differences : DataFrame
-        Every row on which the sides differ, given or generated, with both sides' answers.
+        Every row on which the sides differ, given or generated, with both sides' answers. Without
+        `include_rows`, a given row has only its position and its two classes.
 
     Notes
     -----
@@ -163,8 +183,8 @@ class Report:
     def save(self, folder: PathLike) -> None:
         """Write report.html, report.md, report.json and, if any row differs, differences.csv.
 
-        If one cannot be written, no old file is replaced. If no row differs, a differences.csv
-        from an earlier report is removed.
+        They replace those of an earlier report. A file of one of these names that is no report's
+        is an error. If one cannot be written, no old file is replaced.
 
         Parameters
         ----------
@@ -189,6 +209,7 @@ class Report:
         ...     sorted(os.listdir(folder))
         ['report.html', 'report.json', 'report.md']
         """
+        check_folder(folder)
         texts = {
             "report.html": self.as_html(),
             "report.md": self.as_markdown(),

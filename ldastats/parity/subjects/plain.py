@@ -85,8 +85,10 @@ def of_scores(scores: pd.DataFrame | pd.Series, request: Request) -> Subject:
     def scorer(classes: tuple[str, ...]) -> ScoresRows:
         def score(wanted: pd.DataFrame) -> Answers:
             in_order = scores.reset_index(drop=True)
+            # Its copies of the rows' own columns are no scores, whether or not R reads them.
+            inputs = wanted if rows is None else rows
             return answers_from(
-                in_order, wanted.reset_index(drop=True), classes, "The table of scores"
+                in_order, inputs.reset_index(drop=True), classes, "The table of scores"
             )
 
         return score

@@ -23,6 +23,7 @@ from ldastats.estimators.gaussian import GaussianEstimator, describe_priors
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting import stored
 from ldastats.fitting.checks import CanonicalAnalysis
+from ldastats.fitting.predictor import baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.models import (
     LDAResults,
@@ -238,6 +239,8 @@ def _why_no_tables(results: Results, condition: float) -> str:
     canonical = results.fit_record.capabilities.canonical
     assert isinstance(canonical, CanonicalAnalysis)
     classes, predictors = results.fit_record.training.shape
+    if results.fit_record.no_tests is not None:
+        return "its tests are void, since the model was chosen on the same rows"
     if getattr(results, "pca", None):
         return "R has none for the original variables after PCA"
     eigenvalues = canonical.tables.correlations()["eigenvalue"].to_numpy()
@@ -328,6 +331,7 @@ def of_results(results: Results, request: Request) -> Subject:
         actual=actual,
         has_names=design.named or not takes_names,
         classes=texts(schema.classes),
+        baseline=baseline_of(record),
         inputs=design.inputs if takes_names else None,
         model=model,
         is_a_fit=record.estimator.options() != {} or model == "least squares",

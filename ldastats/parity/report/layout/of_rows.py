@@ -63,8 +63,8 @@ def decisions(case: Json, *, rows_included: bool) -> Section:
     if outcome["ties"]:
         ties = plural(outcome["ties"], "row")
         sentences.append(f"Not counted: {ties} where the classes tie and either may be chosen.")
-    if not rows_included:
-        sentences.append("The given rows are left out of this report.")
+    if outcome["rows"] and not rows_included:
+        sentences.append("The given rows are named only by their position, counting from 1.")
     if len(outcome["rows"]) > _MOST_DECISIONS:
         sentences.append(f"The first {_MOST_DECISIONS} follow.")
     blocks.append(Paragraph(" ".join(sentences)))

@@ -110,8 +110,7 @@ def _attention(record: Json, differing_rows: int) -> Section:
     blocks: list[Block] = [Bullets(items) if items else Paragraph("Nothing.")]
     if differing_rows:
         rows = plural(differing_rows, "row")
-        scope = "row" if record["rows_included"] else "generated row"
-        blocks.append(Paragraph(f"differences.csv has every {scope} that differs: {rows}."))
+        blocks.append(Paragraph(f"differences.csv lists every row that differs: {rows}."))
     if record["verdict"] == "FAIL" and record["kind"] == "audit":
         blocks.append(Paragraph("A difference that is explained is still a failure.", True))
     return Section("What needs attention", blocks)

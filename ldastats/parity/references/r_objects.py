@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,6 +68,28 @@ class RValue:
             rest = self._other(others)
         return entries
 
+    def parts(self) -> list["RValue"]:
+        """Every object directly within it: its attributes, and its entries or its variables."""
+        stored = self.stored
+        if stored is None:
+            return []
+        inner: Sequence[parser.RObject | None] = ()
+        if self.type == "ENV":
+            inner = (stored.value.enclosure, stored.value.frame, stored.value.hash_table)
+        elif self.type == "PROM":  # an argument whose value is known, so its code is never run
+            inner = stored.value[:1]
+        elif self.type in ("VEC", "EXPR", "LIST", "LANG", "DOT", "EXTPTR"):
+            inner = stored.value
+        return [self._other(each) for each in (stored.attributes, *inner) if each is not None]
+
+    def function_name(self) -> str:
+        """The function of a call, without its package if that is one of R's own."""
+        function = self.items()[0][1]
+        name = function.symbol() or function.code()
+        for package in _PACKAGES_OF_KNOWN_FUNCTIONS:
+            name = name.removeprefix(package)
+        return name
+
     def __getitem__(self, name: str) -> "RValue":
         return next((value for key, value in self.items() if key == name), self._other(None))
 
@@ -102,12 +125,12 @@ class RValue:
         if self.type in ("SYM", "MISSINGARG"):
             return {"column": (self.symbol(),)}
         if self.type == "LANG":
-            (_, function), *arguments = self.items()
-            name = function.symbol() or function.code()
-            for package in _PACKAGES_OF_KNOWN_FUNCTIONS:
-                name = name.removeprefix(package)
-            trees = [argument.tree() for _, argument in arguments]
-            return {"call": (name,), "keys": tuple(key for key, _ in arguments), "args": trees}
+            arguments = self.items()[1:]
+            return {
+                "call": (self.function_name(),),
+                "keys": tuple(key for key, _ in arguments),
+                "args": [argument.tree() for _, argument in arguments],
+            }
         if self.type == "VEC":
             entries = [(key, item.tree()) for key, item in self.items()]
             is_named = any(key for key, _ in entries)

@@ -1,0 +1,141 @@
+"""Keeping the user's data out of reports and recordings: spare columns, and telling statistics.
+
+Generated rows are made from the columns that are left. A function does not say which it reads, so
+it is tried without them.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ldastats.exceptions import Note, Option
+from ldastats.fitting.files import shown_row
+from ldastats.parity.engine.answers import Answers
+from ldastats.parity.engine.running import score_given_rows
+from ldastats.parity.engine.sides import Reference, ScoresRows, Subject
+from ldastats.parity.r.session import RStopped, RUnavailable
+
+Change = Callable[[pd.DataFrame, Sequence[str]], pd.DataFrame]
+
+
+def shown_by_statistics(subject: Subject, reference: Reference) -> Note | None:
+    """Why a training row could be read back from the two sides' parameters, if one could."""
+    if subject.results is not None:
+        return shown_row(subject.results.fit_record)
+    counts = reference.answers.get("counts")
+    if counts is None or counts.min(axis=None) > 1:
+        return None
+    return Note(
+        "A class has one training row, which its mean would give away.",
+        ("If whoever gets the file may see your rows, add ", Option("include_rows", True), "."),
+    )
+
+
+def with_needed_columns(subject: Subject, reference: Reference) -> Subject:
+    """The subject, with only those columns of its rows whose values matter to either side.
+
+    A column that has to be there, though its values do not matter, holds made-up values.
+    """
+    rows = subject.rows
+    if rows is None:
+        return subject
+    if subject.inputs is not None and not reference.takes_every_column:
+        rows = rows[[name for name in rows if name in (*subject.inputs, *reference.inputs)]]
+    read = set() if reference.takes_every_column else set(reference.inputs)
+    if subject.results is not None:
+        read |= set(subject.inputs or rows.columns)
+    doubtful = [name for name in rows if name not in read]
+    if not doubtful or not len(rows) or reference.problem:
+        return replace(subject, rows=rows)
+    sides = [subject.scorer(reference.classes)] if subject.can_run else []
+    if reference.takes_every_column and reference.score is not None:
+        sides.append(reference.score)
+    trial = _Trial(rows, sides)
+    idle = trial.adopt(_with_made_up_values, doubtful)
+    # A scorer that drops incomplete rows depends on every column that it is given.
+    trial.adopt(_without, trial.copy().adopt(_with_gaps, idle))
+    return replace(subject, rows=trial.rows)
+
+
+class _Trial:
+    """Rows that are changed step by step, as long as no side's answers change."""
+
+    def __init__(
+        self, rows: pd.DataFrame, sides: list[ScoresRows], answers: list[Answers] | None = None
+    ) -> None:
+        self.rows = rows
+        self.sides = sides
+        self.answers = answers or self._answers(rows)
+
+    def copy(self) -> "_Trial":
+        return _Trial(self.rows, self.sides, self.answers)
+
+    def _answers(self, rows: pd.DataFrame) -> list[Answers]:
+        return [score_given_rows(score, rows)[0] for score in self.sides]
+
+    def _is_harmless(self, rows: pd.DataFrame) -> bool:
+        try:
+            answers = self._answers(rows)
+        except (RStopped, RUnavailable):
+            raise
+        except Exception:  # the user's own code can raise anything
+            return False
+        return all(map(_are_same, answers, self.answers))
+
+    def adopt(self, change: Change, names: Sequence[str]) -> list[str]:
+        """Make a change to as many of these columns as it does no harm to, and name those."""
+        if not names:
+            return []
+        changed = change(self.rows, names)
+        if self._is_harmless(changed):
+            self.rows = changed
+            return list(names)
+        half = len(names) // 2
+        return (
+            [*self.adopt(change, names[:half]), *self.adopt(change, names[half:])] if half else []
+        )
+
+
+def _are_same(first: Answers, second: Answers) -> bool:
+    """Whether they differ by no more than the rounding that another layout in memory can bring."""
+    if first.keys() != second.keys():
+        return False
+    if "class" in first and not first["class"].equals(second["class"]):
+        return False
+    if "posterior" not in first:
+        return True
+    one, other = first["posterior"], second["posterior"]
+    return one.shape == other.shape and np.allclose(one, other, 1e-12, 0, equal_nan=True)
+
+
+def _without(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    return rows.drop(columns=names)
+
+
+def _with_gaps(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Every other row lacks these columns."""
+    is_kept = np.arange(len(rows)) % 2 == 1
+    return rows.assign(**{name: rows[name].where(is_kept) for name in names})
+
+
+def _with_made_up_values(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    return rows.assign(**{name: _made_up(rows[name]) for name in names})
+
+
+def _made_up(column: pd.Series) -> pd.Series:
+    """A column of the same kind, with the same gaps, that tells nothing but each row's position."""
+    positions = pd.Series(np.arange(1, len(column) + 1), column.index)
+    kind = column.dtype.kind
+    if kind == "b":
+        values = positions % 2 == 0
+    elif kind in "iuf":
+        values = positions.astype(float if kind == "f" else int)
+    elif kind in "mM":
+        values = pd.to_timedelta(positions, "min")
+        if kind == "M":
+            values += pd.Timestamp("2000-01-01", tz=column.dt.tz)
+    else:
+        values = "withheld " + positions.astype(str)
+    return values.where(column.notna()) if column.hasnans else values
