@@ -162,6 +162,7 @@ class ImportedQuadratic(_Imported[QuadraticEstimate]):
     """An object of class `qda`."""
 
     title: ClassVar[str] = QuadraticEstimator.title
+    statistics: ClassVar[str] = "by class"
 
     def scorer(self, estimate: QuadraticEstimate, prior: Array) -> Scorer:
         return quadratic.plug_in(estimate, prior)

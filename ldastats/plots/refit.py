@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import TypeVar
 
+from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
@@ -42,7 +43,8 @@ class _Refit(Artist):
         """Run the steps. Layouts call this, and so leave room for the text as it will be."""
         ax = self.axes
         assert isinstance(ax, Axes)
-        boxes = [step.fit(ax, renderer or measurer(ax)) for step in self.steps]
+        with rc_context({"font.family": ax.xaxis.label.get_fontfamily()}):
+            boxes = [step.fit(ax, renderer or measurer(ax)) for step in self.steps]
         return Bbox.union([ax.bbox, *(box for box in boxes if box is not None)])
 
 

@@ -42,6 +42,10 @@ _CAPTIONS = {
     "Structure matrix": "For naming the axes: their within-class correlations with the predictors.",
     "Raw canonical coefficients": "For computing a row's canonical scores from its own values.",
 }
+_NOT_TELLING = (
+    "Within-class correlations with the axes. In this fit they do not show what the rule uses: "
+    "the standardised coefficients do."
+)
 _TWO_SETS_OF_AXES = Note(
     "The canonical axes (Can) weight classes by size and divide by n - K, as SAS does. The "
     "discriminant axes (LD) follow MASS, with this fit's priors and divisor."
@@ -169,14 +173,15 @@ def _tables_of_axes(record: FitRecord, analysis: CanonicalAnalysis) -> list[Tabl
     structure = canonical.structure("within")
     centroids = canonical.centroids()
     weights = strength.of_axes(record)
-    loading_rank = weights
+    loadings = replace(_table("Structure matrix", structure, weights), caption=_NOT_TELLING)
     if strength.has_telling_loadings(record):
         between_squares = record.training.counts @ centroids.to_numpy() ** 2
-        loading_rank = np.nan_to_num(np.abs(structure.to_numpy())) @ between_squares
+        sizes = np.nan_to_num(np.abs(structure.to_numpy())) @ between_squares
+        loadings = _table("Structure matrix", structure, sizes)
     standardised = canonical.standardized("within")
     tables = [
         _table("Standardised canonical coefficients", standardised, weights),
-        replace(_table("Structure matrix", structure, loading_rank), beside=True),
+        replace(loadings, beside=True),
         _table("Class centroids", centroids),
     ]
     return [table for table in tables if table.frame.size]

@@ -254,7 +254,7 @@ def _steps_repeated(study: Study, validation: Validation) -> list[str]:
     record = study.record
     options = record.estimator.options() if isinstance(record.estimator, GaussianEstimator) else {}
     repeated = []
-    fixed = []
+    fixed: list[str] = []
     if record.procedure.selection is not None:
         repeated.append("the selection of predictors")
     if options.get("pca") is not None:

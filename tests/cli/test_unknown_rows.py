@@ -184,8 +184,8 @@ def test_positive_names_the_class_of_a_threshold(run, data):
     res.save("m.json")
     posterior = res.predict(data)
     _, out, err = run("predict m.json cases.csv --threshold 0.2")
-    assert "baseline" in err and "--positive" in err
-    assert read(out)["predicted"].eq(1).equals(posterior[1] > 0.2)
-    _, out, err = run("predict m.json cases.csv --threshold 0.2 --positive 0")
     assert not err
     assert read(out)["predicted"].eq(0).equals(posterior[0] > 0.2)
+    _, out, err = run("predict m.json cases.csv --threshold 0.2 --positive 1")
+    assert not err
+    assert read(out)["predicted"].eq(1).equals(posterior[1] > 0.2)

@@ -141,6 +141,23 @@ def test_resamples_that_cannot_be_fitted_are_counted():
     assert boot.notes[0] in boot.summary().notes
 
 
+def test_resamples_that_cannot_be_fitted_count_against_the_model():
+    y, x = gaussian((7, 30), 3, apart=30)
+    model = QDA(y, x)
+    right, scored = 0, 0
+    for drawn, _ in resampled_rows(model, 0, 100):
+        left_out = (y.drop(np.unique(drawn)) == "a").sum()
+        is_fitted = (y[np.unique(drawn)] == "a").sum() > 3  # the priors alone never choose a
+        if is_fitted and left_out:
+            refit = QDA(y[drawn].to_numpy(), x.loc[drawn].to_numpy()).fit()
+            rows = x[y == "a"].drop(np.unique(drawn), errors="ignore").to_numpy()
+            right += (refit.predict(rows, "class") == "a").sum()
+        scored += left_out
+    with pytest.warns(InferenceWarning, match="priors alone"):
+        measures = model.fit().bootstrap(100).measures
+    close(measures.loc["balanced_accuracy", "corrected"], (right / scored + 1) / 2)
+
+
 def test_too_many_failures_are_refused():
     with pytest.raises(UnavailableError, match=r"resamples could not be fitted.*'a'"):
         QDA(*gaussian((5, 30), 3)).fit().bootstrap(50)
