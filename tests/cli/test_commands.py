@@ -123,8 +123,8 @@ def test_real_files_fit(run, reference, name, flags, rows):
 def test_real_files_traps_are_named(run, reference):
     for name, response, message in [
         ("alcools.xlsx", "TYPE", "'Feuil1', 'Feuil2': choose one with --sheet"),
-        ("discrim.sav", "JOB", "'JID' counts the rows"),
-        ("Jussac.txt", "Type", "'Iden"),
+        ("discrim.sav", "JOB", "'JID' looks like an id"),
+        ("Jussac.txt", "Type", "'no' looks like an id"),
     ]:
         assert message in run(f"fit --response {response}", reference / "files" / name)[2]
     fits = [
@@ -144,7 +144,7 @@ def write(classes, header="x,z,y", edit=lambda lines: lines):
 
 @pytest.mark.parametrize("stream", ["", "--chunk-rows 5"])
 @pytest.mark.parametrize(
-    ("spelt", "classes", "warned"),
+    ("spelt", "classes", "is_ambiguous"),
     [
         (["10", "2", "2.0"], [2, 10], False),
         (["0.5", "1.50"], [0.5, 1.5], False),
@@ -157,10 +157,12 @@ def write(classes, header="x,z,y", edit=lambda lines: lines):
         (["1.1", "1.2", "1.10"], ["1.1", "1.10", "1.2"], True),
     ],
 )
-def test_labels_become_numbers_only_if_nothing_is_lost(run, stream, spelt, classes, warned):
+def test_labels_become_numbers_only_if_nothing_is_lost(run, stream, spelt, classes, is_ambiguous):
     write(spelt)
     status, _, err = run(f"fit e.csv --response y --save m.json {stream}")
-    assert status == 0 and ("kept apart" in err) == warned
+    assert status == 2 * is_ambiguous and ("--categorical" in err) == is_ambiguous
+    if is_ambiguous:
+        assert run(f"fit e.csv --response y --categorical y --save m.json {stream}")[0] == 0
     assert list(map(repr, ldastats.load("m.json").classes.tolist())) == list(map(repr, classes))
 
 
@@ -179,7 +181,7 @@ def test_predict_reads_as_the_fit_did_and_copies_cells_as_they_are(run):
     data.to_csv("e.csv", index=False)
     data.to_parquet("e.parquet")
     run("fit e.csv --response y --exclude id --categorical f --not-na NA --na -999 --save m.json")
-    with pytest.warns(DataWarning, match="kept apart"):
+    with pytest.warns(DataWarning, match="kept as it is"):
         expected = LDA.from_formula("y ~ x1 + factor(f)", data[1:]).fit().predict()
     for name in ("e.csv", "e.parquet"):
         out = run(f"predict m.json {name} --keep id")[1]
@@ -205,17 +207,17 @@ def test_predict_reads_as_the_fit_did_and_copies_cells_as_they_are(run):
         (
             "x,z,y,lead",
             lambda rows: [f"{r},{'<LOD' if at % 6 else at / 10}" for at, r in enumerate(rows)],
-            "'lead' became 4 dummies. It holds numbers but for '<LOD'",
+            "'lead' holds numbers but for '<LOD'",
         ),
         (
             "x,z,y,day",
             lambda rows: [f"{row},2024-05-0{at % 4 + 1}" for at, row in enumerate(rows)],
-            "'day' became 3 dummies",
+            "'day' holds dates",
         ),
     ],
 )
 @pytest.mark.parametrize("stream", ["", "--chunk-rows 24"])
-def test_what_is_probably_a_mistake_gets_a_warning(run, header, edit, message, stream):
+def test_what_is_probably_a_mistake_is_named(run, header, edit, message, stream):
     write("ab", header, edit)
     assert message in run(f"fit e.csv --response y {stream}")[2]
 
