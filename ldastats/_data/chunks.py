@@ -285,8 +285,10 @@ def finish(total: Tally, missing: MissingPolicy) -> tuple[Schema, Moments]:
         total.attrition,
         plan.notes,
     )
-    for rows in filter(None, (total.totals, total.first_rows)):
-        rows.check()
+    if total.totals is not None:
+        total.totals.check()
+    if total.first_rows is not None:
+        total.first_rows.check()
     return schema, moments
 
 
