@@ -14,13 +14,16 @@ class Reading:
 
     `marks` stood for a missing value. `kept_marks` pairs a column with a usual mark, such as "NA",
     that was a label there. `value_labels` holds the column, code and label of each SPSS or Stata
-    code that was read as its label. `thousands` is the mark that grouped digits, if any.
+    code that was read as its label. `thousands` and `decimal` are the marks of numbers that were
+    stated, if any. `measured_codes` pairs a column with a labelled code that was a number there.
     """
 
     marks: tuple[str, ...] = ()
     kept_marks: tuple[tuple[str, str], ...] = ()
     value_labels: tuple[tuple[str, Code, str], ...] = ()
     thousands: str = ""
+    decimal: str = ""
+    measured_codes: tuple[tuple[str, Code], ...] = ()
 
     def to_record(self) -> dict[str, object]:
         """The fields as a saved model holds them."""
@@ -29,6 +32,8 @@ class Reading:
             "kept_marks": [list(entry) for entry in self.kept_marks],
             "value_labels": [list(entry) for entry in self.value_labels],
             "thousands": self.thousands,
+            "decimal": self.decimal,
+            "measured_codes": [list(entry) for entry in self.measured_codes],
         }
 
     @classmethod
@@ -42,6 +47,7 @@ class Reading:
         marks = _items(record.get("marks", ()))
         kept_marks = map(_items, _items(record.get("kept_marks", ())))
         value_labels = map(_items, _items(record.get("value_labels", ())))
+        measured_codes = map(_items, _items(record.get("measured_codes", ())))
         return cls(
             marks=tuple(map(_text, marks)),
             kept_marks=tuple((_text(column), _text(mark)) for column, mark in kept_marks),
@@ -49,6 +55,8 @@ class Reading:
                 (_text(column), _code(code), _text(label)) for column, code, label in value_labels
             ),
             thousands=_text(record.get("thousands", "")),
+            decimal=_text(record.get("decimal", "")),
+            measured_codes=tuple((_text(column), _code(code)) for column, code in measured_codes),
         )
 
 

@@ -20,6 +20,7 @@ from ldastats._data.sample import Source
 from ldastats._data.schema import Schema
 from ldastats._io.ahead import one_ahead
 from ldastats._io.files.data_file import DataFile
+from ldastats._io.files.table import Table
 from ldastats._io.files.typing_rules import types_for_fitting
 from ldastats._messages import listing, warn
 from ldastats.cli import resampling, selection, slips
@@ -159,7 +160,7 @@ def _read(
 
 def _read_example(args: Namespace, model_class: type[Classifier]) -> tuple[Schema, Source]:
     """The rows of a built-in data set."""
-    for name in (*FILE_OPTIONS, "na", "not_na", "numeric"):
+    for name in (*FILE_OPTIONS, "na", "not_na", "no_weights"):
         if getattr(args, name) is not None:
             raise InputError(f"{flag_of(name)} is for a file, not for --example.", "Leave it out.")
     frame = datasets.load(args.example)
@@ -186,8 +187,15 @@ def _read_file(
     file = open_file(args)
     table = file.table
     file.part_rows = _part_rows(args, model_class, file)
+    args = _with_stored_weights(args, table)
     plan = plan_of(args, table.names, file.check_columns, table.set_aside)
-    training = types_for_fitting(file, roles_of(args, plan), args.na or (), args.not_na or ())
+    training = types_for_fitting(
+        file,
+        roles_of(args, plan),
+        args.na or (),
+        args.not_na or (),
+        expects_unlabelled=sets_aside_unlabelled,
+    )
     notes = []
     surveys = training.survey.columns
     constants = [name for name in CONSTANT_NAMES if name in surveys and surveys[name].is_all_ones]
@@ -224,6 +232,21 @@ def _read_file(
     notes += slips.lone_rows(pd.Series(schema.counts, schema.class_index))
     all_notes = (*schema.notes, *notes, *table.notes)
     return replace(schema, reading=training.reading, notes=all_notes), source, unlabelled
+
+
+def _with_stored_weights(args: Namespace, table: Table) -> Namespace:
+    """The flags, with the file's own weights unless they say otherwise."""
+    if args.weights and args.no_weights:
+        raise InputError("--weights and --no-weights contradict each other.", "Leave one out.")
+    if table.weights is None:
+        return args
+    table.set_aside.append(table.weights)
+    stored = f"the file's WEIGHT BY {table.weights}"
+    if args.no_weights or args.weights not in (None, table.weights):
+        table.note(Note(f"Did not use {stored}."))
+        return args
+    table.note(Note(f"The rows are weighted, as {stored} says.", "--no-weights ignores that."))
+    return Namespace(**vars(args) | {"weights": table.weights})
 
 
 def _missing_policy(args: Namespace) -> MissingPolicy:

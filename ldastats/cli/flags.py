@@ -182,11 +182,15 @@ def add_data_flags(
     add_list(group, "--exclude", "columns to leave out, such as ids")
     group.add_argument("--formula", metavar="F", help="in place of --response: 'y ~ x1 + log(x2)'")
     add_list(group, "--categorical", "columns whose values are levels")
-    add_list(group, "--numeric", "columns whose codes are numbers, though they have labels")
     add_list(
         group, "--not-na", "a label, such as NA, in the response or a --categorical column", "TEXT"
     )
-    group.add_argument("--weights", metavar="COL", help="frequency weights")
+    group.add_argument(
+        "--weights", metavar="COL", help="frequency weights (default: an SPSS file's WEIGHT BY)"
+    )
+    group.add_argument(
+        "--no-weights", action="store_true", default=None, help="ignore an SPSS file's WEIGHT BY"
+    )
     group.add_argument(
         "--groups", metavar="COL", help="each row's subject or sample, which is held out whole"
     )
@@ -269,10 +273,15 @@ def add_file_flags(parser: ArgumentParser) -> None:
         help="default: by extension, else text",
     )
     group.add_argument(
-        "--sheet", help="the Excel sheet, by name or by number from 1; or R's data frame, by name"
+        "--sheet", help="the Excel sheet, by name or by number from 1; or R's table, by name"
     )
     group.add_argument("--encoding", help="such as cp1252 or utf-16 (default: UTF-8)")
     group.add_argument("--sep", help="the delimiter: a character, tab or space (default: detected)")
+    group.add_argument(
+        "--quote",
+        choices=("double", "none"),
+        help="whether double quote marks enclose cells, or are ordinary text (default: double)",
+    )
     group.add_argument(
         "--decimal",
         choices=(".", ","),
@@ -301,6 +310,7 @@ def add_file_flags(parser: ArgumentParser) -> None:
         "more marks or codes of a missing value, such as ? or -999; a saved model remembers them",
         "TEXT",
     )
+    add_list(group, "--numeric", "columns that are measurements, though they look like codes")
 
 
 def add_summary_flags(group: _ActionsContainer) -> None:

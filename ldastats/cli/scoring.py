@@ -91,7 +91,7 @@ def predicted_parts(args: Namespace, keep_values: bool) -> Iterator[pd.DataFrame
     )
     file = open_file(args)
     file.part_rows = file.usual_part_rows
-    check_thousands(args, file, results.fit_record.schema.reading)
+    file.keeps_empty_rows = True
     yield from scored_parts(results, file, scoring)
     for note in file.table.notes:  # there is no summary to hold them
         warn(DataWarning, note)

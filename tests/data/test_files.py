@@ -119,7 +119,9 @@ def test_other_formats(tmp_path):
 
 
 def test_a_reading_survives_its_record():
-    reading = Reading(("?",), (("g", "NA"),), (("g", 1.0, "low"), ("s", "m", "male")), ".")
+    reading = Reading(
+        ("?",), (("g", "NA"),), (("g", 1.0, "low"), ("s", "m", "male")), ".", ",", (("x", 9.0),)
+    )
     assert Reading.from_record(json.loads(json.dumps(reading.to_record()))) == reading
     assert Reading.from_record({"marks": ["?"]}) == Reading(marks=("?",))
 

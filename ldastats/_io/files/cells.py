@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -18,6 +19,7 @@ USUAL_MARKS = ("", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"
 
 _TRUTH = {"true": True, "false": False}
 _PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
+_MAYBE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 _ORNAMENTS = r"[$€£¥%()\u2212.,'\u2019\s]"
 
 
@@ -30,10 +32,8 @@ class NumberStyle:
 
     def standard(self, text: str) -> str:
         """The text with a decimal point and no grouping. A point that is neither spoils it."""
-        if self.thousands and self.thousands.isspace():  # of which Unicode has several
-            text = "".join(text.split())
-        elif self.thousands:
-            text = text.replace(self.thousands, "")
+        if self.thousands:
+            text = _ungrouped(text.strip(), self.thousands)
         if self.decimal != ".":
             text = text.replace(".", "?").replace(self.decimal, ".")
         return text.strip()
@@ -41,7 +41,12 @@ class NumberStyle:
     def numbers(self, cells: Iterable[Cell]) -> np.ndarray:
         """The number that each cell holds or spells, or NaN."""
         standard = pd.Series([self._candidate(cell) for cell in cells], dtype=object)
-        return pd.to_numeric(standard, errors="coerce").to_numpy(float)
+        numbers = pd.to_numeric(standard, errors="coerce").to_numpy(float, copy=True)
+        # Some versions of pandas lose the last digits of a long decimal, and Python never does.
+        is_number = np.isfinite(numbers)
+        with suppress(ValueError):
+            numbers[is_number] = standard.to_numpy()[is_number].astype(float)
+        return numbers
 
     def _candidate(self, cell: Cell) -> object:
         """What pandas should try to read as a number."""
@@ -49,6 +54,22 @@ class NumberStyle:
             return self.standard(cell)
         is_number = isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
         return cell if is_number else None
+
+
+def _ungrouped(text: str, mark: str) -> str:
+    """A number without the marks that group its digits. Any other mark stays, and spoils it."""
+    found = _grouped_digits(mark).match(text)
+    if found is None:
+        return text
+    digits = "".join(found[0].split()) if mark.isspace() else found[0].replace(mark, "")
+    return digits + text[found.end() :]
+
+
+@lru_cache
+def _grouped_digits(mark: str) -> re.Pattern[str]:
+    """The whole part of 1,234,567, or of India's 12,34,567. Unicode has several spaces."""
+    between = r"\s" if mark.isspace() else re.escape(mark)
+    return re.compile(rf"[-+]?[1-9]\d{{0,2}}({between}\d\d)*({between}\d{{3}})+(?!\d)")
 
 
 def truth_value(cell: Cell) -> bool | None:
@@ -71,6 +92,11 @@ def looks_numeric(cell: Cell) -> bool:
     """Whether a person would take a cell for a number, even one such as $1,200 or 12%."""
     bare = re.sub(_ORNAMENTS, "", spelling(cell))
     return re.fullmatch(r"[-+]?\d+([eE][-+]?\d+)?", bare) is not None
+
+
+def may_be_grouped(cell: str) -> bool:
+    """Whether a cell, such as 1,500, is two different numbers in two countries."""
+    return _MAYBE_GROUPED.fullmatch(cell.strip()) is not None
 
 
 def exact_values(cells: Collection[Cell], style: NumberStyle) -> dict[Cell, Cell] | None:

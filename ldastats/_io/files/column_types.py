@@ -13,6 +13,7 @@ from ldastats._io.files.cells import (
     NumberStyle,
     distinct_cells,
     is_native,
+    may_be_grouped,
     spelling,
     spread,
     truth_value,
@@ -110,10 +111,16 @@ class ColumnType:
         row = int(column.index[place])
         where = f"{column.index.name} {row}"
         if style.decimal == "," and np.isfinite(NumberStyle().numbers([cell])[0]):
+            cause = "the file's decimal mark is a comma"
+            remedy = "Correct it, or set --decimal ."
+            if style.thousands == ".":
+                cause = "a point groups thousands"
+                remedy = "Correct it, or read points as decimal marks with --decimal . alone."
+            elif may_be_grouped(cell):
+                remedy = "Correct it, or set --thousands ."
             raise InputError(
-                f"Column {name!r} holds {cell!r} at {where}, though the file's decimal mark is a "
-                "comma.",
-                "Correct it, or set --thousands .",
+                f"Column {name!r} holds {cell!r} at {where}, though {cause}.",
+                remedy,
                 column=name,
                 row=row,
             )

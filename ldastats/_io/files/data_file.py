@@ -16,6 +16,7 @@ from ldastats._io.files.kept_parts import KeptParts, PartsOnDisk
 from ldastats._io.files.source import FileOptions, Source
 from ldastats._io.files.survey import ColumnSurvey
 from ldastats._io.files.table import Table
+from ldastats._io.files.thousands import GroupingCheck
 from ldastats._messages import listing
 from ldastats._progress import each_with_progress
 from ldastats.exceptions import InputError
@@ -35,13 +36,17 @@ class Survey:
 
 
 class DataFile:
-    """A file that is read whole, or `part_rows` rows at a time, to the same values."""
+    """A file that is read whole, or `part_rows` rows at a time, to the same values.
+
+    A row of empty cells is left out, unless it `keeps_empty_rows`.
+    """
 
     def __init__(self, path: str, options: FileOptions | None = None) -> None:
         self.source = Source(path, options or FileOptions())
         with self.source.explained():
             self.table = _read_table(self.source)
         self.part_rows: int | None = None
+        self.keeps_empty_rows = False
         self._kept = KeptParts(())
 
     @property
@@ -71,7 +76,7 @@ class DataFile:
     def stored_parts(
         self, marks: Mapping[str, Marks], as_text: Collection[str], *, read_again: bool = False
     ) -> Iterator[pd.DataFrame]:
-        """The cells of the columns that `marks` names, without the rows that are wholly empty.
+        """The cells of the columns that `marks` names.
 
         A whole file is parsed only once. So is streamed text that is going to be `read_again`.
         """
@@ -91,8 +96,11 @@ class DataFile:
         """One pass over the file."""
         names = list(marks)
         self.check_columns(names)
+        numeric = {name: marks[name] for name in names if name not in as_text}
+        grouping = GroupingCheck(self.table, numeric, self.part_rows)
         with self.source.explained():
             for frame in self.table.parts(names, as_text, self.part_rows):
+                grouping.check(frame)
                 if not self.table.is_typed:
                     frame = self._without_empty_rows(frame, marks)
                 yield frame[names]
@@ -112,7 +120,8 @@ class DataFile:
                 empty = empty[spread(is_blank, places, True)]
             if not len(empty):
                 return frame
-        return frame.drop(index=frame.index[empty])
+        rows = frame.index[empty]
+        return frame.drop(index=self.table.spacers(rows) if self.keeps_empty_rows else rows)
 
     def unmarked(self, column: pd.Series, marks: Marks) -> pd.Series:
         """A stored column with its marks made missing."""
@@ -128,13 +137,18 @@ class DataFile:
     def survey(self, marks: Mapping[str, Marks], labelled: Collection[str]) -> Survey:
         """Look at every row of these columns. The `labelled` ones are counted as they are spelt."""
         survey = self._survey(marks, labelled)
-        # A part that held only numbers or truth values has lost their spelling.
+        # A part that held only numbers or truth values has lost their spelling, or that of NA.
         mixed = [
             name
             for name, column in survey.columns.items()
-            if column.kind == "text" and not column.is_counted
+            if column.kind == "text"
+            and name not in labelled
+            and not (column.is_counted and self.table.keeps_spelling(name))
         ]
-        return self._survey(marks, {*labelled, *mixed}) if mixed else survey
+        if not mixed:
+            return survey
+        self._kept = KeptParts(())
+        return self._survey(marks, {*labelled, *mixed})
 
     def _survey(self, marks: Mapping[str, Marks], labelled: Collection[str]) -> Survey:
         """One pass of the survey."""
@@ -153,9 +167,8 @@ class DataFile:
                 has_labels = name in labelled or name in self.table.value_labels
                 style = self.table.number_style
                 surveys[name].add(column, gaps[name], complete, style, has_labels)
-                if name in labelled and not self.table.is_typed and gaps[name] is not None:
-                    lost = stored[name][column.isna()].dropna().unique()
-                    surveys[name].marks_seen.update(str(cell).strip() for cell in lost)
+                if not (self.table.is_typed or is_native(column) or gaps[name] is None):
+                    surveys[name].add_marks(stored[name][gaps[name]])
                 if self.table.is_typed and isinstance(stored[name].dtype, pd.CategoricalDtype):
                     surveys[name].categories = stored[name].dtype
         if not rows:

@@ -3,10 +3,14 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
 
+from ldastats._io.files.cells import may_be_grouped
 from ldastats._io.files.layout import TextRows
+from ldastats._io.files.source import FileOptions
 from ldastats.exceptions import InputError
 
 SPACES = r"\s+"
@@ -15,10 +19,9 @@ _DELIMITERS = ("\t", ";", "|", ",", SPACES)  # commas and spaces also occur insi
 _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": SPACES}
 _WITH_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _WITH_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
-_MAYBE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 
 
-def named_delimiter(word: str) -> str:
+def _named_delimiter(word: str) -> str:
     """The delimiter that --sep names."""
     delimiter = _DELIMITER_NAMES.get(word, word)
     if len(delimiter) != 1 and delimiter != SPACES:
@@ -26,28 +29,39 @@ def named_delimiter(word: str) -> str:
     return delimiter
 
 
-def split(lines: Sequence[str], delimiter: str) -> list[list[str]]:
-    """The cells of each row."""
-    if delimiter == SPACES:
-        lines = [line.replace("\t", " ").strip() for line in lines]
-        delimiter = " "
-    rows = []
-    # The csv module stops at a very long cell, such as a wide row under the wrong delimiter.
-    with suppress(csv.Error):
-        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
-            rows.append(row)
-    return rows
+@dataclass(frozen=True)
+class Dialect:
+    """How a line is cut into cells. `quoting` is one of the csv module's constants."""
+
+    delimiter: str
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL
+
+    def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        """The cells of each row."""
+        delimiter = self.delimiter
+        if delimiter == SPACES:
+            lines = (line.replace("\t", " ").strip() for line in lines)
+            delimiter = " "
+        # The csv module stops at a very long cell, such as a wide row under the wrong delimiter.
+        with suppress(csv.Error):
+            yield from csv.reader(
+                lines, delimiter=delimiter, skipinitialspace=True, quoting=self.quoting
+            )
 
 
-def find_delimiter(lines: Sequence[str]) -> str:
-    """The first delimiter that gives most rows the same number of cells."""
-    filled = [line for line in lines if line.strip()]
+def find_dialect(lines: Sequence[str], options: FileOptions) -> Dialect:
+    """The delimiter that --sep names, or else the first that gives most rows the same width."""
+    quoting = csv.QUOTE_NONE if options.quote == "none" else csv.QUOTE_MINIMAL
+    if options.sep is not None:
+        return Dialect(_named_delimiter(options.sep), quoting)
+    filled = [line for line in lines[options.skip :] if line.strip()]
     for delimiter in _DELIMITERS:
-        widths = Counter(map(len, split(filled, delimiter)))
+        dialect = Dialect(delimiter, quoting)
+        widths = Counter(map(len, dialect.rows(filled)))
         usual = max(widths, key=lambda width: (widths[width], width), default=0)
         if usual > 1 and widths[usual] >= widths.total() / 2:
-            return delimiter
-    return ","
+            return dialect
+    return Dialect(",", quoting)
 
 
 def find_decimal_mark(rows: TextRows, delimiter: str) -> tuple[str, str | None]:
@@ -61,8 +75,3 @@ def find_decimal_mark(rows: TextRows, delimiter: str) -> tuple[str, str | None]:
     if delimiter == ";" and all(map(may_be_grouped, with_point)):
         return ".", "."
     return ".", None
-
-
-def may_be_grouped(cell: str) -> bool:
-    """Whether a cell, such as 1,500, is two different numbers in two countries."""
-    return _MAYBE_GROUPED.fullmatch(cell.strip()) is not None

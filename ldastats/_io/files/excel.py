@@ -1,21 +1,76 @@
 """Workbooks."""
 
+import re
+from collections.abc import Iterator
+
 import pandas as pd
 
 from ldastats._io.files.cells import spelling
-from ldastats._io.files.grid import GridTable
+from ldastats._io.files.grid import GridTable, Merge
 from ldastats._io.files.source import Source
 from ldastats._io.files.table import Table
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
 
+_MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+
 
 def read_excel(source: Source) -> Table:
     """The table on the sheet that --sheet names, or on the only sheet that is not empty."""
-    with pd.ExcelFile(source.readable()) as book:
+    engines = (
+        "io.excel.xlsx.reader",
+        "openpyxl",
+        "io.excel.xls.reader",
+        "xlrd",
+        "io.excel.ods.reader",
+        "odf",
+    )
+    with pd.option_context(*engines), pd.ExcelFile(source.readable()) as book:
         sheet = _chosen_sheet(book, source)
         cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
-    return GridTable(source, cells.map(_cell).astype(object))
+        merges = list(_MERGES_BY_ENGINE[book.engine](book, sheet, source))
+    return GridTable(source, cells.map(_cell).astype(object), merges=merges)
+
+
+def _merges_in_xlsx(book: pd.ExcelFile, sheet: str, source: Source) -> Iterator[Merge]:
+    """openpyxl lists them only by loading every cell of every sheet, so the XML is searched."""
+    from openpyxl.utils import range_boundaries
+
+    with book.book[sheet]._get_source() as xml:  # noqa: SLF001
+        references = _MERGED_RANGE.findall(xml.read())
+    for reference in references:
+        left, top, right, bottom = range_boundaries(reference.decode())
+        yield Merge(range(top - 1, bottom), range(left - 1, right))
+
+
+def _merges_in_xls(book: pd.ExcelFile, sheet: str, source: Source) -> Iterator[Merge]:
+    """xlrd lists them only when it is asked for the formatting."""
+    with pd.ExcelFile(source.readable(), engine_kwargs={"formatting_info": True}) as formatted:
+        for top, bottom, left, right in formatted.book.sheet_by_name(sheet).merged_cells:
+            yield Merge(range(top, bottom), range(left, right))
+
+
+def _merges_in_ods(book: pd.ExcelFile, sheet: str, source: Source) -> Iterator[Merge]:
+    """The first cell of each says how far it spans. Like rows and cells are stored only once."""
+    from odf import element, namespaces, table
+
+    def count(node: element.Element, what: str) -> int:
+        return int(node.attributes.get((namespaces.TABLENS, f"number-{what}"), 1))
+
+    sheets = book.book.getElementsByType(table.Table)
+    top = 0
+    for row in sheets[book.sheet_names.index(sheet)].getElementsByType(table.TableRow):
+        left = 0
+        for cell in row.childNodes:
+            if cell.nodeType == cell.ELEMENT_NODE:
+                height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+                if height * width > 1:
+                    yield Merge(range(top, top + height), range(left, left + width))
+                left += count(cell, "columns-repeated")
+        top += count(row, "rows-repeated")
+
+
+_MERGES_BY_ENGINE = {"openpyxl": _merges_in_xlsx, "xlrd": _merges_in_xls, "odf": _merges_in_ods}
 
 
 def _cell(value: object) -> object:

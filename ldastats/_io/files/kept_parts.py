@@ -4,7 +4,10 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
 from shutil import disk_usage
+from typing import IO
 
 import pandas as pd
 
@@ -53,22 +56,38 @@ class PartsOnDisk(KeptParts):
 
     def __init__(self, as_text: Collection[str]) -> None:
         super().__init__(as_text)
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._room = min(
-            _MOST_OF_THE_FREE_SPACE * disk_usage(tempfile.gettempdir()).free, _MOST_BYTES
-        )
         self._starts: list[int] = []
 
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, _discard, file)
+        return file
+
+    @cached_property
+    def _room(self) -> float:
+        return min(_MOST_OF_THE_FREE_SPACE * disk_usage(tempfile.gettempdir()).free, _MOST_BYTES)
+
     def _keep(self, part: pd.DataFrame) -> bool:
-        self._starts.append(self._file.tell())
-        pickle.dump(part, self._file, pickle.HIGHEST_PROTOCOL)
-        if self._file.tell() <= self._room:
-            return True
-        self._file.truncate(0)
+        # The copy only saves time, so a full folder or a quota must not stop the fit.
+        with suppress(OSError):
+            room = self._room
+            self._starts.append(self._file.tell())
+            pickle.dump(part, self._file, pickle.HIGHEST_PROTOCOL)
+            self._file.flush()
+            if self._file.tell() <= room:
+                return True
+        if self._starts:
+            _discard(self._file)
         return False
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         for start in self._starts:
             self._file.seek(start)
             yield pickle.load(self._file)
+
+
+def _discard(file: IO[bytes]) -> None:
+    """Close a temporary file, which frees its space, even if its last bytes cannot be written."""
+    with suppress(OSError):
+        file.close()

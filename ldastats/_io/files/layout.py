@@ -6,15 +6,17 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ldastats._data.reading import Reading
 from ldastats._io.files.cells import USUAL_MARKS, NumberStyle, looks_numeric
-from ldastats._io.files.source import Source
+from ldastats._io.files.source import FileOptions, Source
 from ldastats._io.files.table import Table
-from ldastats._messages import plural
+from ldastats._messages import listing, plural
 from ldastats.exceptions import Note
 
 TextRows: TypeAlias = Sequence[Sequence[str]]
 
 SAMPLE_ROWS = 500
+_MOST_HEADER_ROWS = 10
 
 
 class UntypedTable(Table):
@@ -28,7 +30,9 @@ class UntypedTable(Table):
         self.source = source
         options = source.options
         self.number_style = NumberStyle(options.stated_decimal or ".", options.thousands)
-        self._first_cells: list[str] = []
+        self.has_settled_marks = options.stated_decimal is not None
+        self._row_starts: list[str] = []
+        self._other_headers: dict[tuple[str, int], set[str]] = {}
 
     def find_start(self, rows: TextRows, unit: str) -> int:
         """The first row that is nearly as full as the data: a title fills only a cell or two."""
@@ -45,6 +49,11 @@ class UntypedTable(Table):
         start = next(row for row in range(options.skip or 0, len(rows)) if filled[row] >= least)
         if start and options.skip is None:
             self.note(Note(f"Skipped {plural(start, unit)} above the header."))
+        for place, row in enumerate(rows[: start + _MOST_HEADER_ROWS]):
+            names = [" ".join(cell.split()) for cell in row if cell.strip()]
+            is_mostly_words = sum(map(looks_numeric, names)) < len(names) / 2
+            if place != start and is_mostly_words and len(set(names)) == len(names) > 1:
+                self._other_headers[unit, place] = set(names)
         return start
 
     def name_columns(self, rows: TextRows) -> list[str]:
@@ -71,13 +80,33 @@ class UntypedTable(Table):
         if has_header and not header[first]:
             self.set_aside.append(names[first])
             self.note(Note("The first column has no name, and was taken as row names."))
-        self._first_cells = [row[first].strip() for row in rows if len(row) > first]
+        self._row_starts = [row[first].strip() for row in rows if len(row) > first]
         return names
+
+    def read_numbers_as(self, reading: Reading) -> None:
+        fit = FileOptions(decimal=reading.decimal or None, thousands=reading.thousands or None)
+        if self.has_settled_marks or self.number_style.thousands or fit == FileOptions():
+            return
+        style = NumberStyle(fit.stated_decimal or self.number_style.decimal, fit.thousands)
+        cells = list({cell for column in self.first_cells.values() for cell in column})
+        own, as_fitted = self.number_style.numbers(cells), style.numbers(cells)
+        is_two_numbers = np.isfinite(own) & np.isfinite(as_fitted) & (own != as_fitted)
+        is_written_otherwise = np.isfinite(own) & np.isnan(as_fitted)
+        # A file that is plainly written another way, as with 2.29 and no 1.500, keeps its own.
+        if is_two_numbers.any() or not is_written_otherwise.any():
+            self.number_style = style
+            self.has_settled_marks = fit.stated_decimal is not None
 
     def advice_on_layout(self, wanted: Sequence[str]) -> str:
         if self.source.options.transpose:
             return ""
-        row_names = [cell for cell in self._first_cells if cell]
+        for (unit, above), names in self._other_headers.items():
+            if names.issuperset(wanted) and not self.source.options.no_header:
+                return (
+                    f"{unit.capitalize()} {above + 1} has {listing(wanted)}: if that is the "
+                    f"header, add --skip {above}."
+                )
+        row_names = [cell for cell in self._row_starts if cell]
         names_rows = len(set(row_names)) == len(row_names) > 1
         if names_rows and not all(map(looks_numeric, row_names[1:])):
             for name in wanted:

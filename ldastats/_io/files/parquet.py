@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
@@ -13,6 +14,8 @@ from ldastats._io.files.table import Table, numbered
 from ldastats.exceptions import InputError
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_PLAIN_WHOLE = re.compile(r"0|-?[1-9]\d*")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 # NumPy's integers have no missing value, and as floats they would lose digits.
 _NULLABLE_INTEGERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
@@ -78,11 +81,31 @@ def _open(source: Source) -> dataset.Dataset:
     if not files:
         raise InputError(f"{source.name} is an empty folder.", "Name a file of data.")
     base = readable.resolve().as_posix()
-    data = dataset.dataset(files, format="parquet", partitioning="hive", partition_base_dir=base)
+    hive = _partitioning(files, base)
+    data = dataset.dataset(files, format="parquet", partitioning=hive, partition_base_dir=base)
     # Otherwise the first file alone would give the columns and their types.
     schemas = [data.schema, *(fragment.physical_schema for fragment in data.get_fragments())]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
-    return dataset.dataset(files, schema, "parquet", partitioning="hive", partition_base_dir=base)
+    return dataset.dataset(files, schema, "parquet", partitioning=hive, partition_base_dir=base)
+
+
+def _partitioning(files: list[str], base: str) -> dataset.Partitioning | str:
+    """The columns that the folders name. Where a number would lose a zero, they are levels."""
+    found = dataset.dataset(files, format="parquet", partitioning="hive", partition_base_dir=base)
+    folders = {name for file in files for name in Path(file).relative_to(base).parent.parts}
+    pairs = [unquote(name).partition("=") for name in folders]
+    fields = []
+    levels = {}
+    for field in found.partitioning.schema:
+        values = sorted({value for name, _, value in pairs if name == field.name} - {_NO_VALUE})
+        is_whole = pa.types.is_integer(field.type)
+        if is_whole and not all(map(_PLAIN_WHOLE.fullmatch, values)):
+            field = field.with_type(pa.dictionary(pa.int32(), pa.string()))
+            levels[field.name] = pa.array(values)
+        fields.append(field)
+    if not levels:
+        return "hive"
+    return dataset.partitioning(pa.schema(fields), flavor="hive", dictionaries=levels)
 
 
 def _natural_order(name: str) -> list[str]:

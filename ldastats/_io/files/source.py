@@ -3,8 +3,8 @@
 import io
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -31,6 +31,7 @@ _KIND_OF_EXTENSION: dict[str, FileKind] = {
 }
 _KINDS_OF_OPTION: dict[str, tuple[FileKind, ...]] = {
     "sep": ("text",),
+    "quote": ("text",),
     "decimal": ("text", "excel"),
     "thousands": ("text", "excel"),
     "skip": ("text", "excel"),
@@ -43,17 +44,22 @@ _KINDS_OF_OPTION: dict[str, tuple[FileKind, ...]] = {
 
 @dataclass(frozen=True)
 class FileOptions:
-    """How a file is laid out. An option that is None is worked out, or has its default."""
+    """How a file is laid out. An option that is None is worked out, or has its default.
+
+    `numeric` names columns whose codes are measurements, whatever labels they have.
+    """
 
     filetype: FileKind | None = None
     sheet: str | None = None
     encoding: str | None = None
     sep: str | None = None
+    quote: Literal["double", "none"] | None = None
     decimal: str | None = None
     thousands: str | None = None
     skip: int | None = None
     no_header: bool | None = None
     transpose: bool | None = None
+    numeric: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         if self.thousands is not None and (len(self.thousands) != 1 or self.thousands.isalnum()):
@@ -102,6 +108,11 @@ class Source:
                 raise InputError(f"{flag} does not apply to {self.kind} files.", "Leave it out.")
 
     @property
+    def encoding(self) -> str:
+        """The encoding of a text file."""
+        return self.options.encoding or "utf-8-sig"
+
+    @property
     def size(self) -> int:
         """The bytes that are stored."""
         if self._piped is not None:
@@ -120,9 +131,15 @@ class Source:
         if self._piped is None:
             yield str(self.path)
             return
-        with tempfile.TemporaryDirectory() as folder:
-            copy = Path(folder, "piped")
-            copy.write_bytes(self._piped)
+        with ExitStack() as stack:
+            try:
+                copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "piped")
+                copy.write_bytes(self._piped)
+            except OSError as error:
+                raise InputError(
+                    f"The temporary folder cannot hold a copy of {self.name}: {error.strerror}.",
+                    "Name the file itself, or set TMPDIR to a folder that has room.",
+                ) from None
             yield str(copy)
 
     def no_rows(self) -> InputError:
@@ -153,7 +170,7 @@ class Source:
             reason = " ".join(str(error).split()).rstrip(".") or type(error).__name__
             remedy = "Check that it is whole, or set --filetype."
             if self.kind == "text":
-                remedy = "Mend the file, or set --sep, --skip or --filetype."
+                remedy = "Mend the file, or set --sep, --skip, --quote or --filetype."
             raise InputError(
                 f"{self.name} cannot be read as {self.kind}: {reason}.", remedy
             ) from None

@@ -1,14 +1,23 @@
 """SPSS, Stata and SAS files, read as codes, with their value labels apart."""
 
+import datetime
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+import os
+import struct
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 
 import pandas as pd
 import pyreadstat
 
-from ldastats._data.reading import Code
 from ldastats._io.files.source import Source
-from ldastats._io.files.table import Table, numbered
+from ldastats._io.files.table import Table, labels_of_codes, numbered
+
+_MILLISECONDS = 1000
+
+_SPSS_HEADER_BYTES = 176
+_SPSS_LAYOUT_AT = 64  # a small whole number, which shows the order of the bytes
+_SPSS_WEIGHT_AT = 76
 
 
 class StatisticalTable(Table):
@@ -21,9 +30,13 @@ class StatisticalTable(Table):
         self._source = source
         with source.on_disk() as path:
             _, metadata = self._reader()(path, metadataonly=True, encoding=source.options.encoding)
+            place = _place_of_weights(path) if source.kind == "spss" else None
         self.names = list(metadata.column_names)
         for name, labels in metadata.variable_value_labels.items():
-            self.value_labels[name] = _labels_of_codes(labels.items())
+            self.value_labels[name] = labels_of_codes(labels.items())
+        if place is not None:
+            types = metadata.readstat_variable_types
+            self.weights = [name for name in self.names if types[name] != "string"][place]
 
     def _reader(self) -> Callable[..., tuple[pd.DataFrame, pyreadstat.metadata_container]]:
         """pyreadstat's function for this kind of file."""
@@ -38,16 +51,39 @@ class StatisticalTable(Table):
     def parts(
         self, names: Sequence[str], as_text: Collection[str], rows: int | None
     ) -> Iterator[pd.DataFrame]:
-        encoding = self._source.options.encoding
+        read = partial(self._reader(), encoding=self._source.options.encoding)
         with self._source.on_disk() as path:
-            frame, _ = self._reader()(path, usecols=list(names), encoding=encoding)
+            frame, _ = read(path, usecols=list(names))
+            # pyreadstat makes a time of day of a duration, which wraps round after 24 hours.
+            durations = [name for name in frame if _holds_times(frame[name])]
+            if durations:
+                stored, _ = read(path, usecols=durations, disable_datetime_conversion=True)
+                units = _MILLISECONDS if self._source.kind == "stata" else 1
+                frame[durations] = stored[durations] / units
         yield numbered(frame)
 
 
-def _labels_of_codes(labels: Iterable[tuple[Code, str]]) -> dict[Code, str]:
-    """The labels that say something, of the codes that are not missing values."""
-    return {
-        code if isinstance(code, str) else float(code): label
-        for code, label in labels
-        if label.strip() and (isinstance(code, str) or math.isfinite(code))
-    }
+def _holds_times(column: pd.Series) -> bool:
+    """Whether a column was read as times of day."""
+    first = column.first_valid_index() if column.dtype == object else None
+    return first is not None and isinstance(column[first], datetime.time)
+
+
+def _place_of_weights(path: str) -> int | None:
+    """Which of an SPSS file's numeric variables WEIGHT BY names, if any. pyreadstat does not say.
+
+    The header counts the records that follow it, of which a text has one for every eight bytes.
+    """
+    with open(path, "rb") as file:
+        header = file.read(_SPSS_HEADER_BYTES)
+        order = "<" if header[_SPSS_LAYOUT_AT] else ">"
+        (records,) = struct.unpack_from(f"{order}i", header, _SPSS_WEIGHT_AT)
+        numeric = 0
+        is_numeric = False
+        for _ in range(records):
+            _, width, has_label, missing_codes = struct.unpack(f"{order}4i16x", file.read(32))
+            label_bytes = struct.unpack(f"{order}i", file.read(4))[0] if has_label else 0
+            file.seek(4 * math.ceil(label_bytes / 4) + 8 * abs(missing_codes), os.SEEK_CUR)
+            is_numeric = width == 0
+            numeric += is_numeric
+    return numeric - 1 if is_numeric else None

@@ -1,5 +1,6 @@
 """What each column holds over the whole file. It adds up, so the parts' sizes do not matter."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -7,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.limits import MAX_LEVELS
-from ldastats._io.files.cells import Cell, NumberStyle, distinct_cells, is_native, truth_value
+from ldastats._io.files.cells import (
+    Cell,
+    NumberStyle,
+    distinct_cells,
+    is_native,
+    spelling,
+    truth_value,
+)
 
 CellKind: TypeAlias = Literal["number", "logical", "text", "other"]
 
@@ -21,7 +29,7 @@ class ColumnSurvey:
     Rows that have a gap are left out, so that a footnote does not turn numbers into text; their
     cells are listed with a count of 0. `is_counted` is false if some parts were passed over.
     `categories` is the type of a column that the file itself calls categorical, and `marks_seen`
-    are the marks of a missing value that a column of labels held.
+    counts the marks of a missing value among cells that were read as they are spelt.
     """
 
     kinds: set[CellKind] = field(default_factory=set)
@@ -31,7 +39,7 @@ class ColumnSurvey:
     is_counted: bool = True
     is_stored_as_text: bool = False
     categories: pd.CategoricalDtype | None = None
-    marks_seen: set[str] = field(default_factory=set)
+    marks_seen: Counter[str] = field(default_factory=Counter)
 
     @property
     def kind(self) -> CellKind:
@@ -78,6 +86,11 @@ class ColumnSurvey:
         if not self.has_too_many_cells:
             for cell, count in zip(cells, counts.tolist(), strict=True):
                 self.counts[cell] = self.counts.get(cell, 0) + count
+
+    def add_marks(self, stored: pd.Series) -> None:
+        """Take in the cells of one part that became missing."""
+        for cell, count in stored.astype(object).value_counts().items():
+            self.marks_seen[spelling(cell).strip()] += count
 
 
 def _is_all_ones(column: pd.Series) -> bool:

@@ -25,10 +25,11 @@ from ldastats._io.files.cells import (
 )
 from ldastats._io.files.column_types import ColumnType
 from ldastats._io.files.data_file import DataFile, Survey
+from ldastats._io.files.doubts import check_codes, check_mark
 from ldastats._io.files.survey import ColumnSurvey
 from ldastats._io.files.table import Table
 from ldastats._messages import listing
-from ldastats.exceptions import DataWarning, Note
+from ldastats.exceptions import InputError, Note, Option
 
 # What a fit does with a column. It is the response; is declared categorical; is declared numeric;
 # is a predictor as it stands; or is used only inside an expression.
@@ -51,9 +52,17 @@ class TrainingTypes:
 
 
 def types_for_fitting(
-    file: DataFile, roles: Mapping[str, Role], na: Sequence[str] = (), not_na: Sequence[str] = ()
+    file: DataFile,
+    roles: Mapping[str, Role],
+    na: Sequence[str] = (),
+    not_na: Sequence[str] = (),
+    *,
+    expects_unlabelled: bool = False,
 ) -> TrainingTypes:
-    """Survey the file, and give each column its type."""
+    """Survey the file, and give each column its type.
+
+    With `expects_unlabelled`, it is no surprise if many rows have no class.
+    """
     table = file.table
     labelled = [name for name, role in roles.items() if role in ("classes", "levels")]
     marks = {name: _marks(table, name, na, not_na if name in labelled else ()) for name in roles}
@@ -62,15 +71,21 @@ def types_for_fitting(
         raise no_rows(survey.rows, [name for name in roles if survey.columns[name].is_empty])
     types = {}
     value_labels: list[tuple[str, Code, str]] = []
+    measured_codes: list[tuple[str, Code]] = []
     for name, role in roles.items():
         column = survey.columns[name]
         types[name] = replace(_decide(table, name, role, column), marks=marks[name])
         if name in table.value_labels and types[name].kind == "label":
             labels = _distinct_labels(table.value_labels[name])
             value_labels += [(name, code, label) for code, label in labels.items()]
-        if name in labelled:
-            for mark in sorted(filter(str.isalpha, column.marks_seen - set(na))):
-                table.note(Note(f"In {name!r}, {mark!r} was read as missing; --not-na keeps it."))
+        if types[name].kind == "number":
+            codes = filter(column.counts.get, table.value_labels.get(name, ()))
+            measured_codes += [(name, code) for code in codes]
+        elif name in labelled or column.kind == "text":
+            by_size = role == "classes" and not expects_unlabelled
+            declared = name in labelled
+            for mark in sorted(column.marks_seen.keys() & set(table.usual_marks) - {*na, "", "."}):
+                table.note(check_mark(name, mark, column, by_size=by_size, declared=declared))
     if na and survey.complete_rows < survey.rows:
         table.note(Note(f"Read any {listing(na)} as missing."))
     elif na:
@@ -80,6 +95,8 @@ def types_for_fitting(
         kept_marks=tuple((name, mark) for name in labelled for mark in not_na),
         value_labels=tuple(value_labels),
         thousands=table.number_style.thousands or "",
+        decimal=file.source.options.decimal or "",
+        measured_codes=tuple(measured_codes),
     )
     return TrainingTypes(types, reading, survey)
 
@@ -93,6 +110,7 @@ def types_for_scoring(
 ) -> dict[str, ColumnType]:
     """Give each column the type that it had in the fit. `levels` are the model's text levels."""
     table = file.table
+    table.read_numbers_as(reading)
     types = {}
     unknown = {}
     for name, kind in kinds.items():
@@ -108,7 +126,18 @@ def types_for_scoring(
     if unknown:  # an old model may not say, and then the file is read as a fit would read it
         for name, column in file.survey(unknown, ()).columns.items():
             types[name] = replace(_decide(table, name, "input", column), marks=unknown[name])
+    for name, kind in kinds.items():
+        if kind == "number" and name not in (file.source.options.numeric or ()):
+            _check_new_codes(file, name, types[name].marks, reading)
     return {name: types[name] for name in kinds}
+
+
+def _check_new_codes(file: DataFile, name: str, marks: Marks, reading: Reading) -> None:
+    """Refuse to score a labelled code that a fit would refuse, unless the model's fit had it."""
+    labels = file.table.value_labels.get(name)
+    if labels:
+        accepted = [code for column, code in reading.measured_codes if column == name]
+        check_codes(name, labels, file.survey({name: marks}, ()).columns[name], accepted)
 
 
 def types_for_copying(
@@ -164,9 +193,21 @@ def _decide(table: Table, name: str, role: Role, column: ColumnSurvey) -> Column
     if column.kind == "other":
         return ColumnType("value")
     if column.kind == "number" and table.is_typed and column.is_stored_as_text:
-        remedy = "If they are codes, declare it with --categorical."
-        table.note(Note(f"Column {name!r} is stored as text, and was read as numbers.", remedy))
+        if role == "predictor":
+            _check_not_codes(name, column)
+        table.note(Note(f"Column {name!r} is stored as text, and was read as numbers."))
     return ColumnType(column.kind)
+
+
+def _check_not_codes(name: str, column: ColumnSurvey) -> None:
+    """Refuse whole numbers that a typed file holds as text, as it would hold codes such as 007."""
+    is_whole = all(spelling(cell).strip().isdecimal() for cell in column.used_cells)
+    if is_whole and not column.is_all_ones and not column.has_too_many_cells:
+        raise InputError(
+            f"Column {name!r} holds whole numbers as text, so they may be codes.",
+            ("Say which, with ", Option("categorical", name), " or ", Option("numeric", name), "."),
+            column=name,
+        )
 
 
 def _is_coded_factor(table: Table, name: str, role: Role, column: ColumnSurvey) -> bool:
@@ -183,12 +224,12 @@ def _is_coded_factor(table: Table, name: str, role: Role, column: ColumnSurvey) 
             Note(problem, "To use its codes as numbers, name it with --numeric.", column=name)
         )
         return True
+    check_codes(name, labels, column)
     problem = (
         f"Column {name!r} has labels for only some values ({listing(in_use, 4)}), so is read as "
         "numbers."
     )
-    remedy = "Give --na any code that means missing, or confirm this with --numeric."
-    table.note(Note(problem, remedy, column=name, category=DataWarning))
+    table.note(Note(problem, column=name))
     return False
 
 
@@ -243,7 +284,7 @@ def _text_type(table: Table, name: str, role: Role, column: ColumnSurvey) -> Col
             words = [cell for cell in cells if np.isnan(table.number_style.numbers([cell])[0])]
             problem = f"Column {name!r} holds numbers but for {listing(words)}, so is read as text."
             remedy = "If it is a measurement, correct those cells or mark them missing with --na."
-            table.note(Note(problem, remedy, column=name, category=DataWarning))
+            table.note(Note(problem, remedy, column=name))
         return ColumnType("label")
     if is_most_rows or is_most_values:
         return numbers
