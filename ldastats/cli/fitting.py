@@ -198,6 +198,9 @@ def _read_file(
     )
     notes = []
     surveys = training.survey.columns
+    index = [name for name in table.set_aside if name not in surveys]
+    if index and file.source.kind == "parquet":  # a text file notes its own row names
+        notes.append(Note(f"The file's index, {listing(index)}, was taken as row names."))
     constants = [name for name in CONSTANT_NAMES if name in surveys and surveys[name].is_all_ones]
     if constants:
         plan = plan_of(args, table.names, file.check_columns, table.set_aside, constants=constants)

@@ -140,7 +140,7 @@ def add_rule_flags(group: _ActionsContainer) -> None:
     group.add_argument(
         "--threshold",
         metavar="P",
-        help="choose the second class above this posterior; LABEL=P names the class",
+        help="choose the class that is not the baseline above this posterior; LABEL=P names one",
     )
     group.add_argument(
         "--abstain", type=float, metavar="P", help="give no class below this posterior"

@@ -10,7 +10,6 @@ import pandas as pd
 
 from ldastats._data.design import Design
 from ldastats._data.frames import complete_rows
-from ldastats._data.reading import Reading
 from ldastats._io.files.data_file import DataFile, spelt_columns
 from ldastats._io.files.typing_rules import types_for_copying, types_for_scoring
 from ldastats._messages import listing, plural, warn, warn_of
@@ -217,18 +216,6 @@ def _warn_of_gaps(tally: _Tally, results: Results, missing: Missing) -> None:
     remedy = (MARGINALIZE, " scores a row from the measurements that it has.")
     problem = f"{rows} with a missing value got no prediction."
     warn(DataWarning, problem, remedy if can_marginalize else "")
-
-
-def check_thousands(args: Namespace, file: DataFile, reading: Reading) -> None:
-    """Warn if 1.500 was fifteen hundred in the fit, and is about to be one and a half."""
-    is_stated = args.thousands is not None or args.decimal is not None
-    has_points = file.source.kind == "text" and file.table.number_style.decimal == "."
-    if reading.thousands == "." and has_points and not is_stated:
-        warn(
-            DataWarning,
-            "A point grouped thousands in the model's file, and is read as a decimal mark here.",
-            "Say which it is, with --thousands . or --decimal .",
-        )
 
 
 def _check_kept(kept: pd.DataFrame, predictions: pd.DataFrame) -> None:

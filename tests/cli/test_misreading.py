@@ -499,6 +499,6 @@ def test_a_full_temporary_folder_does_not_stop_streaming(fit, faults, monkeypatc
 
 
 def test_a_full_temporary_folder_is_named_if_a_pipe_needs_it(refusal, monkeypatch):
-    monkeypatch.setattr(tempfile, "TemporaryDirectory", no_room)
+    monkeypatch.setattr(Path, "write_bytes", no_room)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"")))
     assert "TMPDIR" in refusal("fit - --response kind --filetype spss")

@@ -1,8 +1,11 @@
 """A remedy is worded as something that can be typed, and works when it is."""
 
 import json
+import re
 import shlex
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from ldastats.cli.parser import build_parser
@@ -36,3 +39,41 @@ def test_compare_takes_the_flags_that_a_fits_notes_advise(run):
     assert status == 0, err
     assert "--shrinkage applies to every model but 'logit'." in json.loads(out)["notes"]
     assert "does not apply" in run("compare --example iris --model logit --shrinkage 0.1")[2]
+
+
+def remedies_in(notes):
+    """Each flag that the notes offer, with its value."""
+    text = " ".join(notes)
+    assert not re.search(r"MultinomialLogit|\w\(\)|DataFrame|(Use|Consider) [LQ]DA", text)
+    return set(re.findall(r"--[a-z-]+ (?:\d+\.\d+|\w+)", text))
+
+
+def summary_of(run, line, *more):
+    status, out, err = run(f"fit --format json {line}", *more)
+    assert status == 0, err
+    return json.loads(out)
+
+
+def test_the_advice_for_heavy_tails_can_be_followed(run, faults):
+    path = faults / "heavy.csv"
+    remedies = remedies_in(summary_of(run, "--response kind", path)["notes"])
+    assert remedies >= {"--model logit", "--model qda", "--method t"}
+    for remedy in remedies:
+        summary_of(run, f"--response kind {remedy}", path)
+
+
+@pytest.mark.parametrize(
+    "flags", ["--stepwise both", "--pca 5", "--shrinkage 0.3", "--model least-squares"]
+)
+def test_a_streamed_fit_that_cannot_be_validated_has_no_figure(run, flags):
+    noise = pd.DataFrame(np.random.default_rng(0).standard_normal((40, 12))).add_prefix("x")
+    noise.assign(y=[*"ab"] * 20).to_csv("e.csv", index=False)
+    line = f"e.csv --response y {flags} --chunk-rows 15"
+    streamed = summary_of(run, line)
+    assert confusions(streamed) == ["Training confusion"]
+    assert "--chunk-rows 0" in remedies_in(streamed["notes"])
+    assert len(confusions(summary_of(run, f"{line} --chunk-rows 0"))) == 2
+
+
+def confusions(summary):
+    return [title for title in summary["tables"] if title.endswith("confusion")]

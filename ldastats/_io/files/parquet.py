@@ -22,7 +22,7 @@ _NULLABLE_INTEGERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()
 
 
 class ParquetTable(Table):
-    """Only the columns that are asked for are read. An index that has a name is a column."""
+    """Only the columns that are asked for are read. A named index is a column, set aside."""
 
     can_stream = True
 
@@ -40,6 +40,7 @@ class ParquetTable(Table):
         }
         stored = [name for name in schema.names if not _UNNAMED_INDEX.fullmatch(name)]
         self.names = [*self._ranges, *sorted(stored, key=lambda name: name not in indexes)]
+        self.set_aside = [name for name in self.names if name in self._ranges or name in indexes]
 
     def parts(
         self, names: Sequence[str], as_text: Collection[str], rows: int | None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from ldastats._io.writing import scratch_file
 from ldastats.exceptions import InputError, LDAStatsError
 
 FileKind: TypeAlias = Literal["text", "excel", "parquet", "spss", "stata", "sas", "r"]
@@ -133,7 +134,7 @@ class Source:
             return
         with ExitStack() as stack:
             try:
-                copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "piped")
+                copy = stack.enter_context(scratch_file(tempfile.gettempdir()))
                 copy.write_bytes(self._piped)
             except OSError as error:
                 raise InputError(

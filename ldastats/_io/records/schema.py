@@ -61,7 +61,7 @@ def _read_expression(fields: Fields, is_version_1: bool, depth: int = 1) -> Node
         return call
     if call.function not in known.FUNCTIONS:
         raise fields.malformed("call", "a known function")
-    return known.matched(call)
+    return known.from_file(call)
 
 
 def variable_record(variable: Variable) -> Record:
