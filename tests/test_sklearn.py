@@ -22,7 +22,12 @@ def test_check_estimator(estimator):
     with quiet():
         results = check_estimator(estimator, on_fail=None, on_skip=None)
     assert len(results) > 50
-    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    if parse_version(sklearn.__version__).release < (1, 8) and isinstance(estimator, QDAClassifier):
+        # These give QDA a singular class beside regular ones. Later releases give it enough rows.
+        for name in ("check_dtype_object", "check_n_features_in_after_fitting"):
+            assert "is singular" in str(failed.pop(name))
+    assert failed == {}
 
 
 @pytest.mark.parametrize(("estimator", "kind"), PAIRS)
@@ -68,6 +73,11 @@ def test_a_column_that_alone_separates_the_classes_is_used(estimator, options):
     with quiet():
         fitted = estimator(**options).fit(leaky, y)
     assert fitted.score(leaky, y) == 1
+    with quiet():
+        summary = fitted.results_.summary(full=True)
+    assert "std err" not in summary.as_text() and "Wilks" not in summary.as_text()
+    validated = [each for title, each in summary.frames.items() if title.endswith("confusion")]
+    assert [np.trace(each) for each in validated] == [75, 75]
 
 
 @pytest.mark.parametrize(("estimator", "kind"), PAIRS)

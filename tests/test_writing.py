@@ -35,6 +35,7 @@ def mode_of(path):
 
 def python(script, **options):
     environment = os.environ | {"PYTHONPATH": str(PROJECT), "PYTHONDONTWRITEBYTECODE": "1"}
+    environment.pop("PYTHONUNBUFFERED", None)  # with which Python itself ignores a short write
     return subprocess.run(
         [sys.executable, "-c", script],
         env=environment,

@@ -18,10 +18,10 @@ from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields
 from ldastats._messages import listing, warn
 from ldastats.estimators import candidates, reduction
-from ldastats.estimators.rank import check_within
+from ldastats.estimators.rank import check_within, was_given_spread
 from ldastats.estimators.reduction import Space
 from ldastats.exceptions import DataWarning, InputError, Note, Option
-from ldastats.fitting.capabilities import PredictionMethod, ScoringRule
+from ldastats.fitting.capabilities import Capabilities, PredictionMethod, ScoringRule
 from ldastats.fitting.estimator import Estimate, Estimator
 from ldastats.fitting.marginal import MARGINALIZE
 from ldastats.fitting.training import Training
@@ -34,6 +34,11 @@ Degenerate: TypeAlias = Literal["raise", "warn"]
 KFOLD = Option("kfold", advice="kfold()")
 ROBUST_METHODS = ("t", "mve")
 _DEFAULT_NU = 5
+_SPREAD_NOT_ESTIMATED = Note(
+    "There are no standard errors, tests or leave-one-out: a column alone separates the classes, "
+    "and its spread was not estimated.",
+    ("Validate with ", KFOLD, "."),
+)
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,18 @@ class GaussianEstimator(Estimator[Estimate]):
         # A robust fit takes its statistics from the rows again.
         lenient = self.degenerate == "warn" and not self.is_robust
         return replace(space, moments=check_within(space.moments, space.names, lenient=lenient))
+
+    def without_void_parts(self, parts: Capabilities, moments: Moments) -> Capabilities:
+        """Withhold whatever would rest on the spread that a separating column was given."""
+        if self.degenerate == "raise" or not was_given_spread(moments):
+            return parts
+        void = _SPREAD_NOT_ESTIMATED
+        if parts.log_odds is not None:
+            log_odds = replace(parts.log_odds, uncertainty=void)
+            parts = replace(parts, log_odds=log_odds, canonical=void, residuals=void)
+        return replace(
+            parts, covariance_tests=void, typicality=void, leaving_out=void, summary_totals=None
+        )
 
     def read_components(self, fields: Fields, training: Training) -> Components | None:
         """The principal components in a stored estimate."""

@@ -160,7 +160,8 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
     def capabilities(
         self, estimate: LinearEstimate, training: Training, totals: Totals
     ) -> Capabilities:
-        return LinearParts(self, estimate, training, totals, self.baseline).capabilities()
+        parts = LinearParts(self, estimate, training, totals, self.baseline).capabilities()
+        return self.without_void_parts(parts, estimate.moments)
 
     def facts(self, estimate: LinearEstimate, training: Training) -> Mapping[str, object]:
         facts = self.shared_facts(training)

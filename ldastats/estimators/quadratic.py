@@ -40,7 +40,7 @@ from ldastats.fitting.training import Totals, Training
 from ldastats.fitting.tuning import Path, Setting
 
 _SINGULAR = 1e-7
-_VANISHING_SHRINKAGE = 1e-6
+_VANISHING = 1e-6
 NOT_ORDINARY = Note(
     "Box's M describes the ordinary fit.", ("Refit with ", Option("method", "moment"), ".")
 )
@@ -238,12 +238,14 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
         self, cause: Note, space: Space, training: Training
     ) -> QuadraticEstimate:
         """The rule as shrinkage vanishes, so that a search scores the options that it asked for."""
-        estimate = self._solve(space, np.full(len(training.counts), _VANISHING_SHRINKAGE), training)
+        # The trace of pooling gives a variance to a class that has only one distinct row.
+        limit = replace(self, shrinkage=_VANISHING, pooling=self.pooling or _VANISHING**2)
+        estimate = limit.fit_space(space.moments, space, training)
         problem = (
             "No class has more rows than there are predictors, so each row goes to the class whose "
             "rows span the nearest flat, and its posteriors are 0 or 1. That is the limit as ",
             Option("shrinkage"),
-            f" vanishes, taken at {_VANISHING_SHRINKAGE:g}.",
+            f" vanishes, taken at {_VANISHING:g}.",
         )
         warn(RankWarning, problem, cause.remedy_parts)
         return estimate
@@ -335,7 +337,8 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
                 estimate.divisors,
                 training.prior,
             )
-        return replace(parts, covariance_tests=tests, leaving_out=LeavingOut(closed_form, refit))
+        parts = replace(parts, covariance_tests=tests, leaving_out=LeavingOut(closed_form, refit))
+        return self.without_void_parts(parts, moments)
 
     def _with_parts_for_one_case(
         self, parts: Capabilities, estimate: QuadraticEstimate

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ldastats._core.factoring import triangle
 from ldastats._core.moments import Moments
-from ldastats._core.rows import EPS
+from ldastats._core.rows import EPS, Array
 from ldastats._core.whiten import AnyWhitener, deviations, exhausts
 from ldastats._messages import listing, warn
 from ldastats.exceptions import InputError, Option, RankWarning, SeparationWarning, Text
@@ -34,8 +34,7 @@ def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) ->
     """
     check_rows(moments)
     is_flat = deviations(moments.within, moments.n, moments.magnitude) == 0
-    rounding = 8 * EPS * moments.magnitude
-    separates = is_flat & (np.ptp(moments.centred, axis=0) > rounding)
+    separates = is_flat & (np.ptp(moments.centred, axis=0) > 8 * EPS * moments.magnitude)
     if not separates.any():
         if is_flat.all():
             raise all_constant(names)
@@ -50,13 +49,24 @@ def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) ->
         raise InputError(problem, "Remove it, or classify by it directly.", column=columns[0])
     outcome = f"It decides, with an sd of {_SLIGHT_SPREAD:g} times its least step between classes."
     warn(SeparationWarning, f"{problem} {outcome}", column=columns[0])
-    steps = np.diff(np.sort(moments.centred, axis=0), axis=0)
-    least_steps = steps.min(axis=0, where=steps > rounding, initial=np.inf)
     spread = np.zeros((len(columns), len(names)))
-    spread[:, separates] = np.diag(_SLIGHT_SPREAD * least_steps[separates])
+    spread[:, separates] = np.diag(_slight_spreads(moments)[separates])
     rows = moments.counts if len(moments.roots) > 1 else [moments.n]
     pairs = zip(moments.roots, rows, strict=True)
     return replace(moments, roots=tuple(triangle(root, n**0.5 * spread) for root, n in pairs))
+
+
+def _slight_spreads(moments: Moments) -> Array:
+    """The sd that each column is given if it has none."""
+    steps = np.diff(np.sort(moments.centred, axis=0), axis=0)
+    is_step = steps > 8 * EPS * moments.magnitude
+    return _SLIGHT_SPREAD * steps.min(axis=0, where=is_step, initial=np.inf)
+
+
+def was_given_spread(moments: Moments) -> bool:
+    """Whether these are statistics in which `check_within` gave some column its spread."""
+    sd = deviations(np.vstack(moments.roots), moments.n, moments.magnitude)
+    return bool(np.isclose(sd, _slight_spreads(moments), rtol=1e-9, atol=0).any())
 
 
 def warn_of_rank(

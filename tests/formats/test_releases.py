@@ -26,6 +26,9 @@ KEPT = {version: read_archive(HERE / f"version_{version}.tar.xz") for version in
 CORRECTED = {
     # A transform that stood twice in one variable learned again from the new rows.
     (1, "learned_twice"): ("it.predict(ROWS",),
+    # Its leave-one-out held the selected predictors fixed, and so flattered the model.
+    (1, "lda_selected"): ("stored_counts",),
+    (1, "command_selected"): ("stored_counts",),
 }
 
 

@@ -46,7 +46,7 @@ def lone_row(schema: Schema, sample: Sample, *, by_class: bool) -> str | None:
     for rows, codes, where in parts:
         used = _picking_out_a_row(rows, codes)
         if used.any():
-            return f"column {listing(schema.names[discrete[used]])} sets one row{where} apart"
+            return f"one row{where} is set apart by column {listing(schema.names[discrete[used]])}"
     return None
 
 
@@ -142,4 +142,4 @@ def lone_value(schema: Schema, means: Array, squares: Array) -> str | None:
     is_lone = (squares > 0) & np.isclose(counts * (counts - 1) * gaps**2, squares, 1e-9, 0)
     if not is_lone.any():
         return None
-    return f"column {listing(schema.names[is_lone.any(axis=0)])} sets one row apart"
+    return f"one row is set apart by column {listing(schema.names[is_lone.any(axis=0)])}"
