@@ -202,7 +202,8 @@ def tally(
     )
     if not keeps_rows:
         return Tally(statistics, batch.attrition)
-    return Tally(statistics, batch.attrition, FirstRows.of(batch, plan), Totals.of(aligned, batch))
+    totals = Totals.of(aligned, batch, statistics.moments)
+    return Tally(statistics, batch.attrition, FirstRows.of(batch, plan), totals)
 
 
 def _saturated_rows(batch: Batch, plan: Plan) -> tuple[Plan, tuple[Shape, ...], Rows]:

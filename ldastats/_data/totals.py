@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
 from ldastats._data.alignment import Aligned
 from ldastats._data.frames import name_row, numbers
@@ -54,41 +55,32 @@ class Totals:
     above: Array
 
     @classmethod
-    def of(cls, aligned: Aligned, batch: Batch) -> "Totals | None":
-        """Those of some rows. A total also counts the rows that have a gap in another column."""
+    def of(cls, aligned: Aligned, batch: Batch, moments: Moments | None = None) -> "Totals | None":
+        """Those of some rows, whose `moments` may be known already."""
         columns = _numeric_columns(aligned, batch)
         if not columns:
             return None
         response = _classes_of_all_rows(aligned, batch)
         class_count = len(response.levels.labels)
         kept, suspects = _rows_to_keep(response.codes[batch.kept], class_count)
-        positions = np.flatnonzero(batch.kept)[kept]
-        bins = response.codes.astype(np.intp)
-        bins[bins < 0] = class_count
-        ends = positions[suspects]
-        starts = np.append(0, ends[:-1] + 1)
-        by_class = np.empty((class_count + 1, 2, len(columns)))
-        above = np.empty((len(ends), 2, len(columns)))
-        by_class[:, 1] = np.bincount(bins, minlength=class_count + 1)[:, None]
-        above[:, 1] = ends[:, None]
-        for place, column in enumerate(columns.values()):
-            cells = np.ascontiguousarray(column, float)
-            if len(bins) > len(batch.frame):  # only a row that was left out can have a gap
-                gaps = np.flatnonzero(~np.isfinite(cells))
-                by_class[:, 1, place] -= np.bincount(bins[gaps], minlength=class_count + 1)
-                above[:, 1, place] -= np.searchsorted(gaps, ends)
-                cells = np.where(np.isfinite(cells), cells, 0)
-            by_class[:, 0, place] = np.bincount(bins, cells, class_count + 1)
-            # Each run ends with a suspect, which is then taken out again.
-            runs = np.add.reduceat(cells[: ends[-1] + 1], starts)
-            above[:, 0, place] = runs.cumsum() - cells[ends]
+        positions = kept if batch.kept.all() else np.flatnonzero(batch.kept)[kept]
+        are_plain = batch.scanned is not None and batch.weights is None
+        if moments is not None and are_plain and len(batch.frame) > _MANY_ROWS:
+            # The sums of the classes are enough for long data, and save a pass over them.
+            means = (moments.shift + moments.offset)[:, batch.frame.columns.get_indexer([*columns])]
+            pairs = np.stack([means, np.ones_like(means)], axis=1) * moments.counts[:, None, None]
+            by_class = np.zeros((class_count + 1, *pairs.shape[1:]))
+            by_class[np.flatnonzero(response.levels.counts)] = pairs
+            above = np.full((suspects.sum(), *pairs.shape[1:]), np.nan)
+        else:
+            by_class, above = _sums([*columns.values()], response, positions[suspects])
         return cls(
             columns=tuple(columns),
             labels=as_index(response.levels.labels),
             by_class=by_class,
-            rows=len(bins),
+            rows=len(batch.kept),
             values=np.array([column[positions] for column in columns.values()], float).T,
-            codes=bins[positions],
+            codes=response.codes[positions].astype(np.intp),
             positions=positions,
             index=aligned.frame.index[positions],
             suspects=suspects,
@@ -260,6 +252,28 @@ def _classes_of_all_rows(aligned: Aligned, batch: Batch) -> Factor:
     return Factor(codes, batch.response.levels)
 
 
+def _sums(columns: list[Array], response: Factor, ends: Array) -> tuple[Array, Array]:
+    """The sums of each class, and those above each of the `ends`. A gap adds nothing to them."""
+    bin_count = len(response.levels.labels) + 1
+    bins = response.codes.astype(np.intp) % bin_count  # no class is -1, so comes last
+    by_class = np.empty((bin_count, 2, len(columns)))
+    above = np.empty((len(ends), 2, len(columns)))
+    by_class[:, 1] = np.bincount(bins, minlength=bin_count)[:, None]
+    above[:, 1] = ends[:, None]
+    starts = np.append(0, ends[:-1] + 1)
+    for place, column in enumerate(columns):
+        cells = np.ascontiguousarray(column, float)
+        if not np.isfinite(cells).all():
+            gaps = np.flatnonzero(~np.isfinite(cells))
+            by_class[:, 1, place] -= np.bincount(bins[gaps], minlength=bin_count)
+            above[:, 1, place] -= np.searchsorted(gaps, ends)
+            cells = np.where(np.isfinite(cells), cells, 0)
+        by_class[:, 0, place] = np.bincount(bins, cells, bin_count)
+        runs = np.add.reduceat(cells[: ends[-1] + 1], starts)
+        above[:, 0, place] = runs.cumsum() - cells[ends]  # each run has its own last row
+    return by_class, above
+
+
 def _rows_to_keep(codes: Array, class_count: int) -> tuple[Array, Array]:
     """The positions of the suspects and of each class's first rows, and which are suspects."""
     order = np.argsort(codes.astype(np.min_scalar_type(class_count)), kind="stable")
@@ -270,7 +284,8 @@ def _rows_to_keep(codes: Array, class_count: int) -> tuple[Array, Array]:
     is_suspect[order[np.append(starts[counts > 0], ends[counts > 0] - 1)]] = True
     is_suspect[-_FOOT_ROWS:] = True
     is_kept = is_suspect.copy()
-    is_kept[order[np.arange(len(codes)) - np.repeat(starts, counts) < _ROWS_OF_A_CLASS]] = True
+    first_places = starts[:, None] + np.arange(_ROWS_OF_A_CLASS)
+    is_kept[order[first_places[first_places < ends[:, None]]]] = True
     return np.flatnonzero(is_kept), is_suspect[is_kept]
 
 

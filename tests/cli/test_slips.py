@@ -53,7 +53,7 @@ def test_a_row_of_totals(refusal, fit, faults, flags):
 def test_a_real_class_of_one_row_fits(fit, clean):
     clean.loc[60] = ["d", 9.1, -3.3, 4.0]
     clean.to_csv("lone.csv", index=False)
-    results, notes = fit("lone.csv", "--response kind")
+    results, notes = fit("lone.csv", "--response kind --include-rows")
     assert results.counts["d"] == 1 and "only one row" in notes
 
 
@@ -70,7 +70,7 @@ def test_a_real_class_of_one_row_fits(fit, clean):
 def test_doubtful_labels_must_be_declared(refusal, fit, clean, column, values):
     clean.assign(**{column: np.resize(values, 60)}).to_csv("labels.csv", index=False)
     assert "--categorical" in refusal("labels.csv")
-    results, _ = fit("labels.csv", f"--response kind --categorical {column}")
+    results, _ = fit("labels.csv", f"--response kind --categorical {column} --include-rows")
     levels = len(results.counts) if column == "kind" else len(results.model.exog_names) - 2
     assert levels == len(set(values))
 

@@ -98,8 +98,12 @@ def test_a_total_with_no_class_is_dropped_and_counted():
 @pytest.mark.parametrize(("label", "how"), [(0, np.sum), (3, np.sum), (3, np.mean)])
 def test_long_data(label, how):
     x = np.random.default_rng(0).standard_normal((30_000, 3))
+    y, x = np.append(np.arange(30_000) % 3, label), np.vstack([x, how(x, axis=0)])
     with pytest.raises(InputError, match="row 30001 "):
-        LDA(np.append(np.arange(30_000) % 3, label), np.vstack([x, how(x, axis=0)]))
+        LDA(y, x)
+    for cut in (100, 25_000):
+        with pytest.raises(InputError, match="row 30001 "):
+            LDA.from_chunks([(y[:cut], x[:cut]), (y[cut:], x[cut:])])
 
 
 @pytest.mark.parametrize("values", [(1.5, 0.5, 0.3), (140.2, 51.3, 9.9), (0, 0, 0)])
