@@ -200,7 +200,7 @@ class _RemoveAndStop:
 
     scratch: Path
     process: int
-    replaced: "_RemoveAndStop | signal.Handlers"
+    replaced: "_RemoveAndStop | int"
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
         if os.getpid() == self.process:  # a forked worker inherits its parent's handlers

@@ -16,11 +16,11 @@ from ldastats._core.whiten import deviations, reciprocal
 from ldastats._data.sample import Sample
 from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields
-from ldastats._messages import listing, warn
+from ldastats._messages import listing
 from ldastats.estimators import candidates, reduction
 from ldastats.estimators.rank import check_within, was_given_spread
 from ldastats.estimators.reduction import Space
-from ldastats.exceptions import DataWarning, InputError, Note, Option
+from ldastats.exceptions import InputError, Note, Option
 from ldastats.fitting.capabilities import Capabilities, PredictionMethod, ScoringRule
 from ldastats.fitting.estimator import Estimate, Estimator
 from ldastats.fitting.marginal import MARGINALIZE
@@ -192,9 +192,9 @@ class GaussianEstimator(Estimator[Estimate]):
             doubt = (
                 f"Column {listing(dummies)} has one value in half the rows, as a dummy does. ",
                 ellipsoid,
-                " may take the other rows for outliers, and overrate the column.",
+                " would take the other rows for outliers, and overrate the column.",
             )
-            warn(DataWarning, doubt, use_t, column=dummies[0])
+            raise InputError(doubt, use_t, column=dummies[0])
         return sample
 
     def no_closed_form(self) -> Note:
