@@ -49,7 +49,7 @@ class Option:
     """
 
     name: str
-    value: str | float | bool | Mapping[Hashable, object] | None = None
+    value: str | float | bool | Mapping[str, object] | Mapping[int, object] | None = None
     advice: str = ""
 
     def __str__(self) -> str:

@@ -89,9 +89,9 @@ def spelling(cell: Cell) -> str:
 
 
 def looks_numeric(cell: Cell) -> bool:
-    """Whether a person would take a cell for a number, even one such as $1,200 or 12%."""
+    """Whether a person would take a cell for a number, even one such as $1,200, 12% or 5-."""
     bare = re.sub(_ORNAMENTS, "", spelling(cell))
-    return re.fullmatch(r"[-+]?\d+([eE][-+]?\d+)?", bare) is not None
+    return re.fullmatch(r"[-+]?\d+([eE][-+]?\d+|-)?", bare) is not None
 
 
 def may_be_grouped(cell: str) -> bool:

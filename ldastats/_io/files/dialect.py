@@ -31,10 +31,15 @@ def _named_delimiter(word: str) -> str:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a line is cut into cells. `quoting` is one of the csv module's constants."""
+    """How a line is cut into cells. With `is_quoted`, double quote marks may enclose one."""
 
     delimiter: str
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL
+    is_quoted: bool
+
+    @property
+    def quoting(self) -> Literal[0, 3]:
+        """How the csv module and pandas are told about quote marks."""
+        return csv.QUOTE_MINIMAL if self.is_quoted else csv.QUOTE_NONE
 
     def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """The cells of each row."""
@@ -51,17 +56,17 @@ class Dialect:
 
 def find_dialect(lines: Sequence[str], options: FileOptions) -> Dialect:
     """The delimiter that --sep names, or else the first that gives most rows the same width."""
-    quoting = csv.QUOTE_NONE if options.quote == "none" else csv.QUOTE_MINIMAL
+    is_quoted = options.quote != "none"
     if options.sep is not None:
-        return Dialect(_named_delimiter(options.sep), quoting)
+        return Dialect(_named_delimiter(options.sep), is_quoted)
     filled = [line for line in lines[options.skip :] if line.strip()]
     for delimiter in _DELIMITERS:
-        dialect = Dialect(delimiter, quoting)
+        dialect = Dialect(delimiter, is_quoted)
         widths = Counter(map(len, dialect.rows(filled)))
         usual = max(widths, key=lambda width: (widths[width], width), default=0)
         if usual > 1 and widths[usual] >= widths.total() / 2:
             return dialect
-    return Dialect(",", quoting)
+    return Dialect(",", is_quoted)
 
 
 def find_decimal_mark(rows: TextRows, delimiter: str) -> tuple[str, str | None]:

@@ -1,6 +1,5 @@
 """Delimited text. Its first lines give the layout, and pandas reads the cells."""
 
-import csv
 import io
 import re
 import warnings
@@ -280,7 +279,7 @@ class TextTable(UntypedTable):
         """Whether a cell has about the delimiters and the numbers of a row for each line break."""
         lines = [line for line in _LINE_BREAK.split(cell) if line.strip()]
         hidden_rows = max(len(lines) - 1, 1)
-        unquoted = replace(self._dialect, quoting=csv.QUOTE_NONE)
+        unquoted = replace(self._dialect, is_quoted=False)
         pieces = [piece for row in unquoted.rows(lines) for piece in row]
         delimiters = len(pieces) - len(lines)
         numbers = sum(map(looks_numeric, pieces))

@@ -59,7 +59,7 @@ class GroupingCheck:
             return column.dtype.kind == "f" and bool((column > np.floor(column)).any())
         sizes = np.abs(column.to_numpy(float))
         large = sizes[sizes >= 100]
-        wholes = np.count_nonzero(large == np.floor(large))
+        wholes = int(np.count_nonzero(large == np.floor(large)))
         return first.hundreds is not None or wholes > _SHARE_WHOLE_BY_CHANCE * len(large)
 
     def _settle(self, names: Collection[str]) -> None:
