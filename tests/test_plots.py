@@ -19,6 +19,7 @@ def ax():
     plt.close("all")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", plots.__all__)
 def test_every_plot_takes_axes_and_awkward_labels(name, ax):
     y, x = gaussian((30,) * 11)
@@ -159,6 +160,7 @@ def doubted(res, *notes):
     return evaluation
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", [None, "constrained"])
 @pytest.mark.parametrize("draw", [plots.confusion, plots.roc, plots.calibration])
 def test_an_evaluations_notes_are_whole_and_under_its_plot(draw, layout, res):

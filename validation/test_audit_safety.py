@@ -179,6 +179,7 @@ def test_a_failing_audit_of_rows_with_dates_is_saved(study, tmp_path):
         assert json.loads((tmp_path / "report.json").read_text())["verdict"] == "FAIL"
 
 
+@pytest.mark.core
 @pytest.mark.parametrize("name", PLAIN)
 def test_plain_data_need_no_trust(study, name):
     path = study.folder / f"{name}.rds"
@@ -186,6 +187,7 @@ def test_plain_data_need_no_trust(study, name):
     assert report.verdict == ("FAIL" if name in ("transforms", "multinom") else "PASS")
 
 
+@pytest.mark.core
 @pytest.mark.parametrize("name", WITH_CODE)
 def test_every_way_in_refuses_code_before_r_sees_it(study, name, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(SESSION, "call", lambda *_, **__: pytest.fail("R was used"))

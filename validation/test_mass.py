@@ -54,6 +54,7 @@ def test_mass_is_not_marked_down_for_posteriors_that_underflow(iris):
     assert correct["log_odds"] > 9
 
 
+@pytest.mark.core
 def test_the_built_in_cases_pass():
     report = parity.run_suite()
     assert report.verdict == "PASS", report
@@ -133,6 +134,7 @@ def test_mve_equals_mass_where_it_enumerates(kind):
         assert not failures(checks), seed
 
 
+@pytest.mark.core
 def test_mve_falls_within_the_spread_of_mass(iris):
     code = """t(sapply(1:60, function(s) { set.seed(s)
         c(lda(Species ~ ., iris, method = "mve")$svd,
@@ -159,6 +161,7 @@ def test_mve_falls_within_the_spread_of_mass(iris):
     ).all()
 
 
+@pytest.mark.core
 def test_inference_on_pima_has_the_values_derived_for_it():
     model = LDA.from_formula("type ~ .", r_table("Pima.tr"))
     res, terms = model.fit(), ["const", "glu", "ped"]

@@ -168,7 +168,7 @@ def test_labels_become_numbers_only_if_nothing_is_lost(run, stream, spelt, class
 
 def test_na_can_be_a_label(run):
     write(["NA", "EU", "AS"])
-    assert "'NA' was read as missing" in run("fit e.csv --response y")[1]
+    assert "--not-na NA" in run("fit e.csv --response y")[2]
     assert run("fit e.csv --response y --not-na NA --save m.json")[0] == 0
     assert ldastats.load("m.json").counts.to_dict() == {"AS": 12, "EU": 12, "NA": 12}
 

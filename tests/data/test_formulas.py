@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from ldastats import LDA
-from ldastats.exceptions import DataWarning, InputError
+from ldastats.exceptions import InputError
 from tests.support import close, textbook_params, with_factors
 
 DATA = with_factors()
@@ -106,7 +106,7 @@ def test_what_a_formula_user_may_not_mean():
         LDA.from_formula("y ~ x1", data, subset=data["flag"].astype(int))
     with pytest.raises(InputError, match="from_formula"):
         LDA("y ~ x1", data)
-    with pytest.warns(DataWarning, match="one value in half the rows"):
+    with pytest.raises(InputError, match="one value in half the rows"):
         LDA.from_formula("y ~ x1 + x2 + I(x3 > 0.5)", data).fit(method="mve")
 
 

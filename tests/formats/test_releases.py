@@ -139,6 +139,7 @@ def unpack_release(version, folder):
         (folder / name).write_bytes(data)
 
 
+@pytest.mark.core
 @pytest.mark.slow
 @pytest.mark.parametrize("version", RELEASES)
 def test_pickles_that_hold_other_libraries_objects_keep_their_answers(version, tmp_path):

@@ -42,6 +42,7 @@ def weights_of(kind, count):
     return choices.get(kind)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighting", [None, "whole", "fractional"])
 @pytest.mark.parametrize("shape", [{}, {"nested": True}, {"p": 12, "count": 40}])
 @pytest.mark.parametrize(
@@ -178,6 +179,7 @@ def test_stored_models_keep_their_errors_and_intervals(kind, options, tmp_path):
         assert res.summary().as_text() == original.summary().as_text()
 
 
+@pytest.mark.slow
 def test_intervals_cover_under_a_strong_subject_effect():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(40), 8)

@@ -65,6 +65,7 @@ def test_distances_and_typicalities_are_the_textbook_ones(model, method, tmp_pat
         np.testing.assert_allclose(fitted.predict(rows, "typicality"), expected[1], rtol=1e-10)
 
 
+@pytest.mark.slow
 @BOTH
 def test_typicalities_of_true_members_are_uniform(model):
     new, left_out = [], []
@@ -215,6 +216,7 @@ def test_a_model_with_a_factor_has_distances_and_no_typicalities():
     close(res.predict(x, "distance"), LDA(y, as_numbers).fit().predict(as_numbers, "distance"))
 
 
+@pytest.mark.slow
 @BOTH
 @pytest.mark.parametrize(
     ("fit", "options"),

@@ -46,6 +46,7 @@ def test_every_rule_is_that_of_the_scores(model, columns, scaled, method):
     close(res.predict(new, "log_posterior", method=method), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "options"),
     [

@@ -105,12 +105,14 @@ def stepwise():
         return LDA.from_formula("Species ~ .", datasets.load("iris")).stepwise().model.fit()
 
 
+@pytest.mark.slow
 def test_a_seed_gives_one_result_for_any_workers(stepwise):
     alone = stepwise.bootstrap(40, seed=5)
     assert_same(alone, stepwise.bootstrap(40, seed=5, n_jobs=2))
     assert not alone.conf_int().equals(stepwise.bootstrap(40, seed=6).conf_int())
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_can_serve(stepwise):
     client = Client(n_workers=2, threads_per_worker=1, dashboard_address=None)
     with client, joblib.parallel_config("dask"):

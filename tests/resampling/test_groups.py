@@ -93,6 +93,7 @@ def test_the_vowel_errors_are_those_of_mass(reference, kind, by_rows, by_speaker
     assert 528 - np.trace(table) == by_speakers
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("pca", "by_rows", "by_samples"), [(10, 24, 35), (15, 4, 5)])
 def test_the_mayonnaise_errors_are_those_of_prcomp_and_mass(reference, pca, by_rows, by_samples):
     data = pd.read_csv(reference / "data/mayonnaise.csv")

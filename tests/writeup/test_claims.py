@@ -51,6 +51,7 @@ def check_whole(written):
     assert set(re.findall(r"(?:Table|Figure) \d+", written.section("Results"))) == set(labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_every_kind_of_model_fresh_and_loaded(name, report, tmp_path):
     fit, method, has_tests = MODELS[name]

@@ -192,7 +192,8 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
         settings=settings_of(model.file.name, description, mass),
         cautions=cautions_about(description, mass if is_bare_mass else None),
     )
-    feed, note = None, _NO_ROWS
+    feed: Feed | None = None
+    note: str = _NO_ROWS
     if subject.rows is not None and len(subject.rows):
         feed, note = feed_for(model.rename, described_inputs(description), subject)
     if feed is None or subject.rows is None:
