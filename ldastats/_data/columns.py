@@ -13,9 +13,11 @@ class MissingColumn(InputError):
     """The data have no column of this name. `column` is the first such name."""
 
 
-def missing_columns(absent: Sequence[str], present: Sequence[str]) -> MissingColumn:
+def missing_columns(
+    absent: Sequence[str], present: Sequence[str], advice: str = ""
+) -> MissingColumn:
     """The error for absent columns. It names a column that differs only in case or spaces."""
-    remedy = f"Check the spelling: the columns are {listing(present, 12)}."
+    remedy = advice or f"Check the spelling: the columns are {listing(present, 12)}."
     alike = [name for name in present if _loosely(name) in map(_loosely, absent[:20])]
     if alike:
         remedy = f"Names must match exactly, with their case. Did you mean {listing(alike)}?"

@@ -21,7 +21,10 @@ def lone_rows(class_counts: pd.Series) -> list[Note]:
 def header_of_data(responses: Sequence[str], survey: Survey) -> None:
     """Refuse a response that is named by one of its own values, unless the header is clear."""
     for name, column in survey.columns.items():
-        if column.kind == "number" and not looks_numeric(name):
+        # Files that were joined repeat the header, which is then refused as text among numbers.
+        others = {spelling(cell).strip() for cell in column.counts} - {name}
+        holds_numbers = column.kind == "number" or (others and all(map(looks_numeric, others)))
+        if holds_numbers and not looks_numeric(name):
             return
     for name in responses:
         if name in (spelling(cell).strip() for cell in survey.columns[name].counts):

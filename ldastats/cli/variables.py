@@ -39,6 +39,14 @@ def plan_of(
             if error.column is not None:
                 check_columns([error.column])  # a file may know why the column is not there
             raise
+        alone = [plan.variables[term[0]] for term in plan.terms if len(term) == 1]
+        written = [variable.inputs[0] for variable in alone if variable.is_column]
+        excluded = [name for name in args.exclude or () if name in written]
+        if excluded:
+            raise InputError(
+                f"--formula names {listing(excluded)}, but --exclude only limits its dot.",
+                "Take it out of the formula.",
+            )
         return replace(plan, unnamed=tuple(name for name in plan.unnamed if name not in named))
     response = args.response or default_response
     if response is None:

@@ -106,7 +106,7 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
         separating = linear.separating_columns(moments, divisor, fit, self.tol)
         df = moments.n - len(moments.counts)
         wide = bool(fit.whitener.aliased.any()) and exhausts(fit.whitener, df)
-        warn_of_rank(fit.whitener, names, "within classes", wide=wide, has_tol=True)
+        warn_of_rank(fit.whitener, names, "within classes", wide=wide, has_tol=not self.is_robust)
         if separating.any() and not wide:
             _warn_of_separation(list(names[separating]))
         return bool(separating.any())

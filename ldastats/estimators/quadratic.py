@@ -199,7 +199,7 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
         largest = int(min(predictors, training.counts.max()))
         check_dense("A covariance for each class", largest, classes)
         if not (self.shrinkage or self.pooling or self.pca) and self.degenerate == "raise":
-            singular.check_counts(training)
+            singular.check_counts(training, is_robust=self.is_robust)
         moments = training.source.moments(by_class=True)
         space = self.checked_space(moments, training)
         try:
@@ -231,7 +231,9 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
         divisors = self._divisors(moments) if divisors is None else divisors
         fit = quadratic.solve(moments, divisors, self.tol, self.pooling, shrinkage)
         estimate = QuadraticEstimate(moments, divisors, fit, shrinkage, float(self.pooling))
-        singular.check_regular(fit, space, training, is_shrunk=bool(shrinkage.any()))
+        singular.check_regular(
+            fit, space, training, is_shrunk=bool(shrinkage.any()), is_robust=self.is_robust
+        )
         return estimate
 
     def _limit_for_wide_data(

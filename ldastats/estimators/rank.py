@@ -9,6 +9,7 @@ from ldastats._core.factoring import triangle
 from ldastats._core.moments import Moments
 from ldastats._core.rows import EPS, Array
 from ldastats._core.whiten import AnyWhitener, deviations, exhausts
+from ldastats._data.design import Design
 from ldastats._messages import listing, warn
 from ldastats.exceptions import InputError, Option, RankWarning, SeparationWarning, Text
 
@@ -26,11 +27,13 @@ def check_rows(moments: Moments) -> None:
         )
 
 
-def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) -> Moments:
+def check_within(
+    moments: Moments, names: pd.Index, design: Design | None = None, *, lenient: bool = False
+) -> Moments:
     """Refuse data with no within-class variation, and a column that has none yet separates.
 
     `lenient` gives such a column a slight spread instead, so that it decides wherever it can.
-    Returns the statistics to fit.
+    `design` names their sources. Returns the statistics to fit.
     """
     check_rows(moments)
     is_flat = deviations(moments.within, moments.n, moments.magnitude) == 0
@@ -46,7 +49,9 @@ def check_within(moments: Moments, names: pd.Index, *, lenient: bool = False) ->
         "class."
     )
     if not lenient:
-        raise InputError(problem, "Remove it, or classify by it directly.", column=columns[0])
+        inputs = design.select(np.flatnonzero(separates).tolist()).inputs if design else columns
+        leave_out = Option("exclude", advice=f"Leave out {listing(inputs)}")
+        raise InputError(problem, (leave_out, ", or classify by it directly."), column=columns[0])
     outcome = f"It decides, with an sd of {_SLIGHT_SPREAD:g} times its least step between classes."
     warn(SeparationWarning, f"{problem} {outcome}", column=columns[0])
     spread = np.zeros((len(columns), len(names)))
@@ -84,7 +89,7 @@ def warn_of_rank(
             f"There are more predictors ({len(names):,}) than the rows can support: their "
             f"covariance has rank {whitener.rank:,}, and the fit uses that subspace alone."
         )
-        cures = ("Consider ", Option("shrinkage", "auto"), " or ", Option("pca"), ".")
+        cures = ("Consider ", Option("shrinkage", "auto"), " or ", Option("pca", "cv"), ".")
         warn(RankWarning, problem, cures if has_tol else "")
     elif whitener.aliased.any():
         aliased = names[whitener.aliased]

@@ -21,7 +21,7 @@ from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.training import DESCRIPTIVES_TOTAL, Totals
 from ldastats.inference.descriptives import means_and_deviations
 
-FORMAT = Format("ldastats model", 2, "Save the model again, with its save().")
+FORMAT = Format("ldastats model", 2, "Check the file's name, or save the model again.")
 
 _TRUSTED = Option("trusted", True)
 _NO_ROWS = Source(Note("a saved model holds none.", OR_NEW_ROWS))

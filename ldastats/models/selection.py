@@ -123,7 +123,7 @@ def stepwise(model: Model, selection: Selection) -> Stepwise[Model]:
     """Run a selection on a model's predictors."""
     training = model.training
     moments = training.source.moments()
-    check_within(moments, training.names)
+    check_within(moments, training.names, training.schema.design)
     search = selection.search(moments, training.schema.design)
     history, steps = account(search)
     if training.schema.grouping is not None:

@@ -109,11 +109,12 @@ def warn_of_flagged(evaluation: Evaluation) -> None:
     """Warn of the rows that a validation in memory could not score."""
     flagged = evaluation.flagged
     if len(flagged):
+        unit = flagged.name if flagged.name in ("line", "row") else "index"
         problem = (
-            f"{evaluation.title} has no prediction for index {listing(flagged)}: without the row, "
+            f"{evaluation.title} has no prediction for {unit} {listing(flagged)}: without the row, "
             "its class is empty or singular."
         )
-        warn(DataWarning, problem, "See .flagged.", row=flagged[0])
+        warn(DataWarning, problem, "The rates are those of the other rows.", row=flagged[0])
 
 
 def caveats(

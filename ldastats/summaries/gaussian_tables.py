@@ -71,7 +71,8 @@ def doubts(record: FitRecord) -> list[Note]:
     if not isinstance(parts.residuals, ResidualChecks):
         return _leaks(record)
     safer_errors: tuple[str | Option, ...] = ()
-    if record.estimator.options().get("cov_type") == "nonrobust":
+    can_spare_a_row = record.training.counts.min() > 1
+    if record.estimator.options().get("cov_type") == "nonrobust" and can_spare_a_row:
         jackknife = Option("cov_type", "jackknife")
         safer_errors = (" If you keep this model, use ", jackknife, " for its standard errors.")
     notes = []

@@ -77,3 +77,63 @@ def test_a_streamed_fit_that_cannot_be_validated_has_no_figure(run, flags):
 
 def confusions(summary):
     return [title for title in summary["tables"] if title.endswith("confusion")]
+
+
+@pytest.fixture
+def rows(faults):
+    return pd.read_csv(faults / "rows.csv")
+
+
+def errors_of(run, data, flags=""):
+    data.to_csv("e.csv", index=False)
+    return run(f"fit e.csv --response kind {flags}")[2]
+
+
+@pytest.mark.parametrize("shape", ["wide", "collinear", "small class", "flat in a class"])
+def test_each_cure_of_a_singular_class_cures_it(run, rows, shape):
+    data = {
+        "wide": rows.iloc[[0, 1, 20, 21]],
+        "collinear": rows.assign(x4=rows.x1 + rows.x2),
+        "small class": rows.iloc[:42],
+        "flat in a class": rows.assign(x3=rows.x3.where(rows.kind != "a", 0)),
+    }[shape]
+    remedies = remedies_in([errors_of(run, data, "--model qda")])
+    assert "--shrinkage 0.1" in remedies
+    for remedy in remedies:
+        summary_of(run, f"e.csv --response kind --model qda {remedy}")
+    robust = "--model qda --method t"
+    assert "--method moment with --shrinkage 0.1" in errors_of(run, data, robust)
+    summary_of(run, f"e.csv --response kind {robust} --method moment --shrinkage 0.1")
+
+
+def test_the_advice_for_wide_data_can_be_followed(run):
+    noise = pd.DataFrame(np.random.default_rng(0).standard_normal((8, 12))).add_prefix("x")
+    data = noise.assign(kind=[*"ab"] * 4)
+    assert not remedies_in([errors_of(run, data, "--method t")])
+    remedies = remedies_in([errors_of(run, data)])
+    assert remedies == {"--shrinkage auto", "--pca cv"}
+    for remedy in remedies:
+        summary_of(run, f"e.csv --response kind {remedy}")
+
+
+def test_exclude_is_not_ignored_beside_a_formula(run):
+    line = "fit --example iris --exclude Sepal.Width --formula"
+    assert "Take it out of the formula" in run(line, "Species ~ Sepal.Width + Petal.Width")[2]
+    assert run(line, "Species ~ . + log(Sepal.Width)")[0] == 0
+
+
+def test_a_class_of_one_row_gets_no_advice_that_it_cannot_take(run, faults):
+    errors = errors_of(run, pd.read_csv(faults / "heavy.csv").iloc[:41], "--kfold 2")
+    assert "no prediction for line 42" in errors
+    notes = " ".join(summary_of(run, "e.csv --response kind")["notes"])
+    assert "Mardia" in notes
+    assert "jackknife" not in notes
+
+
+def test_a_repeated_header_is_named_by_its_line(run, rows):
+    header = pd.DataFrame([rows.columns], columns=rows.columns)
+    assert "line 62 holds 'x1'" in errors_of(run, pd.concat([rows, header, rows]))
+
+
+def test_a_slip_of_case_is_not_taken_for_a_missing_header(run, rows):
+    assert "Did you mean 'Kind'" in errors_of(run, rows.set_axis(["Kind", 400, 410, 420], axis=1))

@@ -12,7 +12,7 @@ from ldastats._data.columns import missing_columns
 from ldastats._data.formula import known, own_python, tree
 from ldastats._data.formula.syntax import with_attributes
 from ldastats._data.formula.tree import Call, Column, Constant, Name, Node
-from ldastats.exceptions import InputError, Option
+from ldastats.exceptions import InputError
 
 CONSTANTS: dict[str, object] = {
     **dict.fromkeys(("TRUE", "True", "T"), True),
@@ -64,11 +64,7 @@ class Names:
             raise InputError(
                 f"The formula uses {call.function!r}, which is neither a known transform nor "
                 "defined by the caller.",
-                (
-                    "Check the spelling, pass it in ",
-                    Option("context"),
-                    ", or compute that column first.",
-                ),
+                "Check the spelling, or compute that column first.",
             )
         return Call(tree.APPLY, (callee, *call.arguments), call.keywords)
 

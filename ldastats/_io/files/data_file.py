@@ -65,8 +65,7 @@ class DataFile:
             return
         advice = self.table.advice_on_layout(absent or wanted)
         if absent:
-            error = missing_columns(absent, self.table.names)
-            raise type(error)(error.note.problem, advice or error.remedy, column=error.column)
+            raise missing_columns(absent, self.table.names, advice)
         raise InputError(
             f"The header of {self.source.name} has {listing(repeated)} more than once.",
             advice or "Rename those columns. If that is not the header, use --skip or --no-header.",
