@@ -1,6 +1,7 @@
 """LDA and QDA as scikit-learn estimators, for pipelines and searches."""
 
 from contextlib import suppress
+from copy import copy, deepcopy
 from dataclasses import fields
 from typing import ClassVar, Generic, Self, TypeVar
 
@@ -27,7 +28,7 @@ from ldastats._data.priors import PriorLike
 from ldastats._data.sample import OR_NEW_ROWS, RowsLost, Source
 from ldastats._io.records import tallies, version1
 from ldastats._io.records.fields import Fields
-from ldastats._messages import listing
+from ldastats._messages import collected_warnings, listing
 from ldastats.estimators.gaussian import Degenerate, FitMethod, GaussianEstimator, Shrinkage
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.fitting import files
@@ -49,9 +50,11 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
     _results: R | None
     _tally: chunks.Tally | None
     prior: PriorLike | None
-    # Older pickles lack these two, and find the defaults on the class.
+    # Older pickles lack these four, and find the defaults on the class.
     pca: int | float | None = None
     pca_scale: bool = False
+    check_totals: bool = True
+    include_rows: bool = False
 
     def _estimator(self) -> GaussianEstimator:
         """The options of the fit, checked."""
@@ -119,7 +122,9 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         ['setosa', 'versicolor', 'virginica']
         """
         labels, frame, weights = self._checked(X, y, sample_weight, reset=True)
-        model = self._model_type(labels, frame, prior=self.prior, freq_weights=weights)
+        model = self._model_type(
+            labels, frame, prior=self.prior, freq_weights=weights, check_totals=self.check_totals
+        )
         self._results = self._fitted(model)
         self._tally = None
         self.classes_ = np.unique(labels.to_numpy())
@@ -331,6 +336,36 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
 
     def __getstate__(self) -> dict[str, object]:
+        if not self.include_rows and (problem := self._shown_row()):
+            remedy = "If whoever gets the pickle may see your rows, set_params(include_rows=True)."
+            raise InputError(problem, remedy)
+        return self._state()
+
+    def __copy__(self) -> Self:
+        """Copies stay in memory, so none is refused."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        twin = object.__new__(type(self))
+        twin.__setstate__(deepcopy(self._state(), memo))
+        return twin
+
+    def _shown_row(self) -> str | None:
+        """Why a training row could be read back from a pickle, if one could."""
+        if not hasattr(self, "classes_"):
+            return None
+        with collected_warnings(), suppress(InputError):  # early parts may have no model yet
+            reason = files.shown_row(copy(self).results_.fit_record)
+            return None if reason is None else reason.problem
+        statistics = self._tally and self._tally.statistics
+        if statistics and (statistics.moments.counts == 1).any():
+            return "A training row could be read back, since its class has only one row so far."
+        return None
+
+    def _state(self) -> dict[str, object]:
+        """The attributes, with class statistics in place of any rows."""
         state = dict(super().__getstate__())
         if state.get("_tally") is not None:
             state["_tally"] = tallies.tally_record(state["_tally"])
@@ -369,6 +404,10 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
         How many axes `transform` gives. The default is all. Predictions always use all.
     degenerate : {"warn", "raise"}
         A column that alone separates the classes decides, with a warning, or is an error.
+    check_totals : bool
+        Whether `fit` refuses a row that is the sum or the mean of others.
+    include_rows : bool
+        Whether it may be pickled though its statistics give a row away, as a class of one row does.
 
     Attributes
     ----------
@@ -404,6 +443,8 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
         degenerate: Degenerate = "warn",
         pca: int | float | None = None,
         pca_scale: bool = False,
+        check_totals: bool = True,
+        include_rows: bool = False,
     ) -> None:
         self.prior = prior
         self.method = method
@@ -415,6 +456,8 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
         self.degenerate = degenerate
         self.pca = pca
         self.pca_scale = pca_scale
+        self.check_totals = check_totals
+        self.include_rows = include_rows
 
     def _fitted(self, model: Classifier) -> LDAResults:
         results = super()._fitted(model)
@@ -528,6 +571,10 @@ class QDAClassifier(_Classifier[QDAResults]):
         With "warn", a column that alone separates the classes decides, and where no class has more
         rows than there are predictors the fit is the limit of vanishing shrinkage. Each gives a
         warning. With "raise" these are errors, as any other singular class always is.
+    check_totals : bool
+        Whether `fit` refuses a row that is the sum or the mean of others.
+    include_rows : bool
+        Whether it may be pickled though its statistics give a row away, as a class of one row does.
 
     Attributes
     ----------
@@ -563,6 +610,8 @@ class QDAClassifier(_Classifier[QDAResults]):
         degenerate: Degenerate = "warn",
         pca: int | float | None = None,
         pca_scale: bool = False,
+        check_totals: bool = True,
+        include_rows: bool = False,
     ) -> None:
         self.prior = prior
         self.method = method
@@ -574,3 +623,5 @@ class QDAClassifier(_Classifier[QDAResults]):
         self.degenerate = degenerate
         self.pca = pca
         self.pca_scale = pca_scale
+        self.check_totals = check_totals
+        self.include_rows = include_rows

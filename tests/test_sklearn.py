@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 import sklearn
@@ -166,3 +169,26 @@ def test_bad_parameters_are_refused_at_once():
         LDAClassifier(n_components=5).fit(x, y)
     with pytest.raises(InputError, match="shrinkage must be"):
         LDAClassifier(shrinkage=2).partial_fit(x, y)
+
+
+@pytest.mark.parametrize("how", ["fit", "partial_fit"])
+@pytest.mark.parametrize("lone", ["class", "dummy"])
+def test_a_pickle_that_gives_a_row_away_needs_include_rows(how, lone):
+    x, y = np.random.default_rng(0).standard_normal((40, 3)), np.arange(40) % 2
+    if lone == "class":
+        y[7] = 2
+    else:
+        x[:, 2] = np.arange(40) == 7
+    estimator = getattr(LDAClassifier(), how)(x, y)
+    with pytest.raises(InputError, match=r"read back.*set_params\(include_rows=True\)"):
+        pickle.dumps(estimator)
+    twins = [copy.copy(estimator), copy.deepcopy(estimator)]
+    twins.append(pickle.loads(pickle.dumps(estimator.set_params(include_rows=True))))
+    for twin in twins:
+        close(twin.predict_proba(x), estimator.predict_proba(x))
+
+
+def test_a_first_part_of_one_row_is_not_pickled():
+    estimator = LDAClassifier().partial_fit([[1.5, 2.5]], [0], classes=[0, 1])
+    with pytest.raises(InputError, match="read back"):
+        pickle.dumps(estimator)

@@ -104,7 +104,9 @@ def _learn(plan: Plan, batch: Batch, aligned: Aligned) -> tuple[Plan, list[Value
     return replace(plan, variables=tuple(variables)), values
 
 
-def prepare(aligned: Aligned, missing: MissingPolicy, plan: Plan | None) -> tuple[Schema, Sample]:
+def prepare(
+    aligned: Aligned, missing: MissingPolicy, plan: Plan | None, check_totals: bool
+) -> tuple[Schema, Sample]:
     """Check and encode training data that are in memory."""
     batch = usable = usable_rows(aligned, missing, plan)
     if not len(batch.frame):
@@ -147,7 +149,8 @@ def prepare(aligned: Aligned, missing: MissingPolicy, plan: Plan | None) -> tupl
         plan.notes if plan else (),
     )
     sample = _training_sample(design, batch, values, codes, len(classes.labels), raw)
-    totals.check_in_memory(aligned, usable)
+    if check_totals:
+        totals.check_in_memory(aligned, usable)
     if first_rows := FirstRows.of(usable, plan):
         first_rows.check()
     if batch.groups is None:

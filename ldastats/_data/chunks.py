@@ -78,8 +78,8 @@ class Statistics:
         moments = self.moments
         if self.plan.variables != wider.plan.variables or factors_among(wider.shapes):
             moments = moments.columns(_coding(self.design, wider.design))
-        places = locate(wider.classes.used().labels, self.classes.used().labels)
-        return moments.classes(places, self.by_class)
+        ours, theirs = self.classes.used().labels, wider.classes.used().labels
+        return moments if ours == theirs else moments.classes(locate(theirs, ours), self.by_class)
 
 
 def _check_same_types(ours: Variable, theirs: Variable) -> None:
@@ -259,7 +259,9 @@ def read_once(
     return total
 
 
-def finish(total: Tally, missing: MissingPolicy) -> tuple[Schema, Moments]:
+def finish(
+    total: Tally, missing: MissingPolicy, check_totals: bool = True
+) -> tuple[Schema, Moments]:
     """Apply contrasts, drop any constant column, and check the whole."""
     statistics = total.statistics
     if statistics is None:
@@ -286,7 +288,7 @@ def finish(total: Tally, missing: MissingPolicy) -> tuple[Schema, Moments]:
         total.attrition,
         plan.notes,
     )
-    if total.totals is not None:
+    if check_totals and total.totals is not None:
         total.totals.check()
     if total.first_rows is not None:
         total.first_rows.check()

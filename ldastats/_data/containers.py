@@ -95,6 +95,8 @@ def as_frame(data: object, option: str = "exog") -> pd.DataFrame:
             "Rename them.",
             column=repeated[0],
         )
+    if isinstance(data, np.ndarray) and data.dtype == np.float64:
+        return frame  # it has no unusual column
     dtypes = dtypes_of(frame)
     if any(map(_is_unusual, dtypes)):
         frame = pd.DataFrame({name: _ordinary(column) for name, column in frame.items()})

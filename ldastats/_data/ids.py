@@ -49,7 +49,7 @@ class FirstRows:
         """Those of some rows, if a column that nobody named holds whole numbers."""
         if plan is None or not plan.unnamed or len(plan.inputs) == 1:
             return None
-        first = batch.frame.iloc[:_ROWS_SEEN]
+        first = batch.frame if len(batch.frame) <= _ROWS_SEEN else batch.frame.iloc[:_ROWS_SEEN]
         columns = {name: first[name] for name in plan.unnamed}
         whole = {name: numbers(column) for name, column in columns.items() if _is_whole(column)}
         if not whole:
@@ -92,7 +92,10 @@ def _in_formula(name: str) -> str:
 
 
 def _is_whole(column: pd.Series) -> bool:
-    return column.dtype.kind in "iuf" and bool((np.floor(numbers(column)) == numbers(column)).all())
+    if column.dtype.kind not in "iuf":
+        return False
+    values = numbers(column)
+    return bool((np.floor(values) == values).all())
 
 
 def _sign_of_id(name: str, values: Array, codes: Array, weighted: bool) -> str | None:

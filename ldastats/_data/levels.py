@@ -101,13 +101,13 @@ class Levels:
 
     def merge(self, other: "Levels") -> "Levels":
         """The levels of both sets of rows together."""
-        labels = self.labels
-        if labels != other.labels:
-            # A part that lacks the chosen first level may spell it otherwise than the data do.
-            speller = self if self.counts[:1].any() else other
-            first = speller.labels[:1] if self.pinned else ()
-            rest = {*self.labels[len(first) :], *other.labels[len(first) :]}
-            labels = (*first, *_sorted(rest, self.name))
+        if self.labels == other.labels:
+            return replace(self, counts=np.add(self.counts, other.counts, dtype=float))
+        # A part that lacks the chosen first level may spell it otherwise than the data do.
+        speller = self if self.counts[:1].any() else other
+        first = speller.labels[:1] if self.pinned else ()
+        rest = {*self.labels[len(first) :], *other.labels[len(first) :]}
+        labels = (*first, *_sorted(rest, self.name))
         counts = np.zeros(len(labels))
         for part in (self, other):
             counts[locate(part.labels, labels)] += part.counts
@@ -115,6 +115,8 @@ class Levels:
 
     def used(self) -> "Levels":
         """The levels that some row has."""
+        if self.counts.all():
+            return self
         pairs = zip(self.labels, self.counts, strict=True)
         labels = tuple(label for label, count in pairs if count)
         return replace(self, labels=labels, counts=self.counts[self.counts > 0])

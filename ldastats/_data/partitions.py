@@ -180,13 +180,13 @@ def _tally(
 
 
 def prepare(
-    given: Given, missing: MissingPolicy, by_class: bool, plan: Plan | None
+    given: Given, missing: MissingPolicy, by_class: bool, plan: Plan | None, check_totals: bool
 ) -> tuple[Schema, "Partitions"]:
     """Check training data that are in Dask, and take their statistics."""
     parts = split(given, None if plan is None else plan.all_inputs)
     tally = dask.delayed(partial(_tally, missing=missing, by_class=by_class, plan=plan))
     total = _merged([tally(part) for part in parts], chunks.Tally.merge)
-    schema, moments = chunks.finish(total, missing)
+    schema, moments = chunks.finish(total, missing, check_totals)
     return schema, Partitions(schema, moments, parts)
 
 

@@ -35,9 +35,14 @@ class FormulaRequest:
 
 
 def _in_memory(
-    aligned: Aligned, missing: MissingPolicy, statistics: str | None, plan: Plan | None
+    aligned: Aligned,
+    missing: MissingPolicy,
+    statistics: str | None,
+    plan: Plan | None,
+    *,
+    check_totals: bool,
 ) -> tuple[Schema, Source]:
-    schema, sample = assembly.prepare(aligned, missing, plan)
+    schema, sample = assembly.prepare(aligned, missing, plan, check_totals)
     if statistics != "pooled":
         return schema, sample
     try:
@@ -54,29 +59,40 @@ def _without_group_column(given: Given, aligned: Aligned) -> Aligned:
 
 
 def from_columns(
-    given: Given, missing: MissingPolicy, statistics: str | None, plan: Plan | None = None
+    given: Given,
+    missing: MissingPolicy,
+    statistics: str | None,
+    plan: Plan | None = None,
+    *,
+    check_totals: bool,
 ) -> tuple[Schema, Source]:
     """Data in memory or in Dask. With a `plan`, the response is among the columns of `exog`."""
     if not any(map(is_lazy, given)):
         aligned = align(given)
         if plan is None:
             aligned = _without_group_column(given, aligned)
-        return _in_memory(aligned, missing, statistics, plan)
+        return _in_memory(aligned, missing, statistics, plan, check_totals=check_totals)
     if given.groups is not None:
         raise InputError(
             (Option("groups"), " needs rows in memory."), "Call .compute() on the Dask data first."
         )
     from ldastats._data import partitions  # Dask is optional
 
-    return partitions.prepare(given, missing, statistics == "by class", plan)
+    return partitions.prepare(given, missing, statistics == "by class", plan, check_totals)
 
 
 def from_formula(
-    request: FormulaRequest, given: Given, missing: MissingPolicy, statistics: str | None
+    request: FormulaRequest,
+    given: Given,
+    missing: MissingPolicy,
+    statistics: str | None,
+    *,
+    check_totals: bool,
 ) -> tuple[Schema, Source]:
     """Data that a formula describes."""
     if any(map(is_lazy, given)):
-        return from_columns(given, missing, statistics, _plan_for_dask(request, given))
+        plan = _plan_for_dask(request, given)
+        return from_columns(given, missing, statistics, plan, check_totals=check_totals)
     aligned = align(given, as_frame(given.exog, "data"))
     reserved = alignment.columns_given_as_partners(given, aligned)
     plan = request.plan(list(aligned.frame.columns), reserved)
@@ -86,7 +102,9 @@ def from_formula(
         note = Note(f"The subset has {len(positions):,} of {len(aligned.frame):,} rows.")
         plan = replace(plan, notes=(*plan.notes, note))
         aligned = aligned.take(positions)
-    return _in_memory(replace(aligned, named=True), missing, statistics, plan)
+    return _in_memory(
+        replace(aligned, named=True), missing, statistics, plan, check_totals=check_totals
+    )
 
 
 def _plan_for_dask(request: FormulaRequest, given: Given) -> Plan:
@@ -103,20 +121,25 @@ def _plan_for_dask(request: FormulaRequest, given: Given) -> Plan:
 
 
 def from_chunks(
-    parts: Chunks, missing: MissingPolicy, statistics: str | None
+    parts: Chunks, missing: MissingPolicy, statistics: str | None, *, check_totals: bool
 ) -> tuple[Schema, Source]:
     """Parts that can be read only once."""
     total = chunks.read_once(
         each_with_progress(parts, "Chunks"), missing, statistics == "by class", None
     )
-    schema, moments = chunks.finish(total, missing)
+    schema, moments = chunks.finish(total, missing, check_totals)
     return schema, Source(Note("from_chunks keeps none.", OR_NEW_ROWS), moments)
 
 
 def from_rereadable(
-    parts: Callable[[], Chunks], missing: MissingPolicy, statistics: str | None, plan: Plan
+    parts: Callable[[], Chunks],
+    missing: MissingPolicy,
+    statistics: str | None,
+    plan: Plan,
+    *,
+    check_totals: bool,
 ) -> tuple[Schema, Source]:
     """Parts that can be produced again, such as those of a file."""
     total = chunks.read_once(parts(), missing, statistics == "by class", plan)
-    schema, moments = chunks.finish(total, missing)
+    schema, moments = chunks.finish(total, missing, check_totals)
     return schema, chunks.Rereadable(schema, moments, parts)

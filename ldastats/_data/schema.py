@@ -12,6 +12,7 @@ from ldastats._data.containers import Label
 from ldastats._data.design import Design
 from ldastats._data.doubts import check_classes, check_levels
 from ldastats._data.formula import Variable
+from ldastats._data.frames import names_index
 from ldastats._data.groups import Grouping
 from ldastats._data.intake import Attrition, MissingPolicy
 from ldastats._data.levels import LEAVE_OUT, Levels, as_index
@@ -48,6 +49,11 @@ class Schema:
     def names(self) -> pd.Index:
         """The predictors, to label a table with."""
         return pd.Index(self.design.names)
+
+    @cached_property
+    def message_names(self) -> pd.Index:
+        """The same, for messages alone. Inferring their type would take a tenth of a small fit."""
+        return names_index(self.design.names)
 
     @cached_property
     def terms(self) -> pd.Index:

@@ -4,15 +4,16 @@ Such a row stands first or last in its class, or at the foot of the table. Only 
 suspects, so the data may come in parts, and few real rows have a chance to match by luck.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
-from ldastats._core.moments import Moments
+from ldastats._core.moments import Moments, class_counts
 from ldastats._core.rows import Array
 from ldastats._data.alignment import Aligned
+from ldastats._data.containers import Label
 from ldastats._data.frames import name_row, numbers
 from ldastats._data.intake import Batch
 from ldastats._data.levels import Factor, as_index, factorize
@@ -39,19 +40,20 @@ class Totals:
 
     A sum is a pair: the total of each column, and the count of its cells. `by_class` has one for
     each of `labels`, and a last for the rows with no class. The rows that are kept have their
-    `values`, their `codes` among the labels, their `positions`, their `index`, and whether they
-    are `suspects`. `above` has, for each suspect, the sum of all the rows before it.
+    `values`, their `codes` among the labels, their `positions`, and whether they are `suspects`.
+    For each suspect, `index` has its index label, and `above` the sum of all the rows before it.
     """
 
     columns: tuple[str, ...]
-    labels: pd.Index
+    labels: tuple[Label, ...]
     by_class: Array
     rows: int
     values: Array
     codes: Array
     positions: Array
-    index: pd.Index
     suspects: Array
+    index: list[Hashable]
+    index_name: str | None
     above: Array
 
     @classmethod
@@ -62,8 +64,11 @@ class Totals:
             return None
         response = _classes_of_all_rows(aligned, batch)
         class_count = len(response.levels.labels)
-        kept, suspects = _rows_to_keep(response.codes[batch.kept], class_count)
-        positions = kept if batch.kept.all() else np.flatnonzero(batch.kept)[kept]
+        are_all_kept = len(batch.frame) == len(batch.kept)
+        codes = response.codes if are_all_kept else response.codes[batch.kept]
+        kept, suspects = _rows_to_keep(codes, class_count)
+        positions = kept if are_all_kept else np.flatnonzero(batch.kept)[kept]
+        index = aligned.frame.index
         are_plain = batch.scanned is not None and batch.weights is None
         if moments is not None and are_plain and len(batch.frame) > _MANY_ROWS:
             # The sums of the classes are enough for long data, and save a pass over them.
@@ -73,17 +78,20 @@ class Totals:
             by_class[np.flatnonzero(response.levels.counts)] = pairs
             above = np.full((suspects.sum(), *pairs.shape[1:]), np.nan)
         else:
-            by_class, above = _sums([*columns.values()], response, positions[suspects])
+            by_class, above = _sums(
+                [*columns.values()], response, positions[suspects], batch.scanned is None
+            )
         return cls(
             columns=tuple(columns),
-            labels=as_index(response.levels.labels),
+            labels=response.levels.labels,
             by_class=by_class,
             rows=len(batch.kept),
             values=np.array([column[positions] for column in columns.values()], float).T,
             codes=response.codes[positions].astype(np.intp),
             positions=positions,
-            index=aligned.frame.index[positions],
             suspects=suspects,
+            index=[index[position] for position in positions[suspects].tolist()],
+            index_name=index.name,
             above=above,
         )
 
@@ -91,26 +99,31 @@ class Totals:
         """Those of both parts together, if they are of the same columns."""
         if later.columns != self.columns:
             return None
-        labels = self.labels.append(later.labels).unique()
-        places = labels.get_indexer(later.labels)
+        labels = tuple(dict.fromkeys(self.labels + later.labels))
+        place_of = {label: place for place, label in enumerate(labels)}
+        places = np.array([place_of[label] for label in later.labels])
         by_class = np.zeros((len(labels) + 1, *self.by_class.shape[1:]))
-        by_class[[*range(len(self.labels)), -1]] = self.by_class
-        by_class[[*places, -1]] += later.by_class
-        codes = np.append(self.codes, places[later.codes])
+        by_class[: len(self.labels)] = self.by_class[:-1]
+        by_class[places] += later.by_class[:-1]
+        by_class[-1] = self.by_class[-1] + later.by_class[-1]
+        codes = np.concatenate([self.codes, places[later.codes]])
         kept, suspects = _rows_to_keep(codes, len(labels))
-        were_suspects = np.flatnonzero(np.append(self.suspects, later.suspects))
+        were_suspects = np.concatenate([self.suspects, later.suspects]).nonzero()[0]
+        still_suspects = were_suspects.searchsorted(kept[suspects])
+        index = self.index + later.index
         above = np.concatenate([self.above, later.above + self.by_class.sum(axis=0)])
         return Totals(
             columns=self.columns,
             labels=labels,
             by_class=by_class,
             rows=self.rows + later.rows,
-            values=np.concatenate([self.values, later.values])[kept],
+            values=np.concatenate([self.values, later.values]).take(kept, axis=0),
             codes=codes[kept],
-            positions=np.append(self.positions, later.positions + self.rows)[kept],
-            index=self.index.append(later.index)[kept],
+            positions=np.concatenate([self.positions, later.positions + self.rows])[kept],
             suspects=suspects,
-            above=above[np.searchsorted(were_suspects, kept[suspects])],
+            index=[index[place] for place in still_suspects.tolist()],
+            index_name=self.index_name,
+            above=above[still_suspects],
         )
 
     def check(self) -> None:
@@ -118,13 +131,15 @@ class Totals:
         ordinary = self.values[~self.suspects]
         if len(ordinary) < _FEWEST_ORDINARY:
             return
-        varies = np.ptp(ordinary, axis=0) > 0
+        ends = np.sort(ordinary, axis=0)[[0, -1]]
+        varies = ends[0] < ends[1]
         values = self.values[self.suspects]
         totals, counts = self._sums_of_others(values)
         counts[counts < _FEWEST_SUMMED] = np.nan
         # A total is rounded itself, and may be of the cells before they were rounded.
-        unit = _units(ordinary[:: 1 + len(ordinary) // _CELLS_FOR_UNIT]).min(axis=0)
-        rounding = np.minimum(_units(values), np.maximum(unit, 1)) / 2
+        units = _units(np.concatenate([values, ordinary[:: 1 + len(ordinary) // _CELLS_FOR_UNIT]]))
+        unit = units[len(values) :].min(axis=0)
+        rounding = np.minimum(units[: len(values)], np.maximum(unit, 1)) / 2
         drift = _DRIFT * unit * np.sqrt(counts)
         # The gap to each sum and mean, or inf where it is too large for a match.
         sum_gaps = np.abs(values - totals)
@@ -132,21 +147,23 @@ class Totals:
         mean_gaps = np.abs(values - totals / counts)
         mean_gaps[~(varies & (mean_gaps <= rounding + drift / counts))] = np.inf
         # A column may be a year or a code, which no total sums up.
-        needed = max(varies.sum() - varies.sum() // 4, 1)
+        varying = int(np.count_nonzero(varies))
+        needed = max(varying - varying // 4, 1)
         matches = np.isfinite(np.minimum(sum_gaps, mean_gaps)).sum(axis=2)
-        for suspect, others in np.argwhere(needed <= matches.T):
-            row = np.flatnonzero(self.suspects)[suspect]
+        for suspect, others in zip(*(needed <= matches.T).nonzero(), strict=True):
+            row = self.suspects.nonzero()[0][suspect]
             gaps = {"mean": mean_gaps[others, suspect], "sum": sum_gaps[others, suspect]}
             # A row that is like the others needs more matches, to rule out luck.
             fewest = max(needed, 2 if self._has_rare_class(row) else 3)
-            if _is_far(values[suspect], ordinary):
+            if _is_far(values[suspect], ends):
                 gaps["sum or the mean"] = np.minimum(gaps["sum"], gaps["mean"])
                 fewest = needed
-            elif np.nanmax(counts[others, suspect]) < _FEWEST_ORDINARY:
+            elif not (counts[others, suspect] >= _FEWEST_ORDINARY).any():
                 continue
             for word, gap in gaps.items():
-                is_close = self._is_beyond_luck(row, np.maximum(gap, rounding[suspect]), word)
-                if is_close and np.isfinite(gap).sum() >= fewest:
+                if np.count_nonzero(gap < np.inf) < fewest:
+                    continue
+                if self._is_beyond_luck(row, np.maximum(gap, rounding[suspect]), word):
                     raise self._refusal(row, word, others)
 
     def _is_beyond_luck(self, row: int, gaps: Array, word: str) -> bool:
@@ -155,11 +172,11 @@ class Totals:
         distances = np.abs(self.values - self.values[row])[:, matched]
         spread = distances[~self.suspects].mean(axis=0)
         chance = np.minimum(2 * gaps[matched] / spread, 1).prod()
+        if chance >= (_CHANCE_IN_A_RARE_CLASS if self._has_rare_class(row) else _CHANCE):
+            return False
         # Subtotals may be alike, but a mean that other rows share is only a repeated case.
         rivals = distances[~self.suspects] if word == "sum" else np.delete(distances, row, axis=0)
-        are_near = (rivals <= _TIMES_NEARER * gaps[matched]).all(axis=1)
-        limit = _CHANCE_IN_A_RARE_CLASS if self._has_rare_class(row) else _CHANCE
-        return bool(chance < limit and not are_near.any())
+        return not (rivals <= _TIMES_NEARER * gaps[matched]).all(axis=1).any()
 
     def _has_rare_class(self, row: int) -> bool:
         """Whether its class is so small that it may be one row for each of the other classes."""
@@ -167,7 +184,8 @@ class Totals:
 
     def _sums_of_others(self, values: Array) -> tuple[Array, Array]:
         """What each suspect may sum up, in the order of `_refusal`: totals, and their counts."""
-        own = np.stack([values, np.ones_like(values)], axis=1)
+        own = np.ones_like(self.above)
+        own[:, 0] = values
         codes = self.codes[self.suspects]
         labelled = self.by_class[:-1]
         below = self.by_class.sum(axis=0) - self.above - own
@@ -184,10 +202,13 @@ class Totals:
         groups = [
             *("other rows", "rows of the larger classes", "rows above it", "rows below it"),
             "other rows of its class",
-            *(f"rows of class {label!r}" for label in self.labels.tolist()),
+            *(f"rows of class {label!r}" for label in self.labels),
         ]
-        label = self.labels.tolist()[self.codes[row]]
-        where = name_row(self.index, row, counted=int(self.positions[row]))
+        label = self.labels[self.codes[row]]
+        index_label = self.index[self.suspects[:row].sum()]
+        where = name_row(
+            as_index([index_label], self.index_name), 0, counted=int(self.positions[row])
+        )
         blank = (", or ", Option("na", str(label), advice="drop the rows of that class"))
         return InputError(
             f"The values at {where}, of class {label!r}, are the {word} of the {groups[others]}. "
@@ -195,9 +216,9 @@ class Totals:
             (
                 "Delete it and any others like it",
                 *(blank if self._has_rare_class(row) else ()),
-                ".",
+                *(". If it is a real case, pass ", Option("check_totals", False), "."),
             ),
-            row=self.index[row],
+            row=index_label,
         )
 
 
@@ -233,14 +254,20 @@ def _is_far(values: Array, ordinary: Array) -> bool:
 
 def _numeric_columns(aligned: Aligned, batch: Batch) -> dict[str, Array]:
     """The first few columns of numbers that the model uses, before any row was dropped."""
-    names = (name for name in batch.frame.columns if name not in batch.response_variable.inputs)
+    every = batch.frame.columns.tolist()
+    names = [name for name in every if name not in batch.response_variable.inputs]
+    if batch.scanned is not None and isinstance(batch.scanned.x, np.ndarray) and names == every:
+        # The matrix is much quicker than the frame, but its 0 and 1 may be truth values.
+        first_columns = batch.scanned.x[:, :_MOST_COLUMNS]
+        if {0, 1}.isdisjoint(first_columns[0].tolist()):
+            return dict(zip(names, first_columns.T, strict=False))
     columns = ((name, aligned.frame[name]) for name in names)
     numeric = ((name, numbers(column)) for name, column in columns if column.dtype.kind in "iuf")
     return dict(islice(numeric, _MOST_COLUMNS))
 
 
 def _classes_of_all_rows(aligned: Aligned, batch: Batch) -> Factor:
-    if batch.kept.all():
+    if len(batch.frame) == len(batch.kept):
         return batch.response
     labels = aligned.partners.get("endog")
     if labels is None:
@@ -252,18 +279,21 @@ def _classes_of_all_rows(aligned: Aligned, batch: Batch) -> Factor:
     return Factor(codes, batch.response.levels)
 
 
-def _sums(columns: list[Array], response: Factor, ends: Array) -> tuple[Array, Array]:
+def _sums(
+    columns: list[Array], response: Factor, ends: Array, may_have_gaps: bool
+) -> tuple[Array, Array]:
     """The sums of each class, and those above each of the `ends`. A gap adds nothing to them."""
     bin_count = len(response.levels.labels) + 1
-    bins = response.codes.astype(np.intp) % bin_count  # no class is -1, so comes last
+    bins = response.codes.astype(np.intp)
+    bins[bins < 0] = bin_count - 1
     by_class = np.empty((bin_count, 2, len(columns)))
     above = np.empty((len(ends), 2, len(columns)))
     by_class[:, 1] = np.bincount(bins, minlength=bin_count)[:, None]
     above[:, 1] = ends[:, None]
-    starts = np.append(0, ends[:-1] + 1)
+    starts = np.concatenate([[0], ends[:-1] + 1])
     for place, column in enumerate(columns):
         cells = np.ascontiguousarray(column, float)
-        if not np.isfinite(cells).all():
+        if may_have_gaps and not np.isfinite(cells).all():
             gaps = np.flatnonzero(~np.isfinite(cells))
             by_class[:, 1, place] -= np.bincount(bins[gaps], minlength=bin_count)
             above[:, 1, place] -= np.searchsorted(gaps, ends)
@@ -276,17 +306,19 @@ def _sums(columns: list[Array], response: Factor, ends: Array) -> tuple[Array, A
 
 def _rows_to_keep(codes: Array, class_count: int) -> tuple[Array, Array]:
     """The positions of the suspects and of each class's first rows, and which are suspects."""
-    order = np.argsort(codes.astype(np.min_scalar_type(class_count)), kind="stable")
-    counts = np.bincount(codes)
-    ends = np.cumsum(counts)
+    order = codes.astype(np.min_scalar_type(class_count)).argsort(kind="stable")
+    counts = class_counts(codes, class_count).astype(np.intp)
+    counts = counts[counts > 0]
+    ends = counts.cumsum()
     starts = ends - counts
     is_suspect = np.zeros(len(codes), bool)
-    is_suspect[order[np.append(starts[counts > 0], ends[counts > 0] - 1)]] = True
+    is_suspect[order[starts]] = is_suspect[order[ends - 1]] = True
     is_suspect[-_FOOT_ROWS:] = True
     is_kept = is_suspect.copy()
     first_places = starts[:, None] + np.arange(_ROWS_OF_A_CLASS)
     is_kept[order[first_places[first_places < ends[:, None]]]] = True
-    return np.flatnonzero(is_kept), is_suspect[is_kept]
+    kept = is_kept.nonzero()[0]
+    return kept, is_suspect[kept]
 
 
 def _units(values: Array) -> Array:

@@ -177,7 +177,9 @@ def _read_frame(
     """Rows in memory, checked and encoded."""
     given = Given(None, frame, args.weights, args.groups)
     statistics = model_class.estimator_type.statistics
-    return reading_in.from_columns(given, _missing_policy(args), statistics, plan)
+    return reading_in.from_columns(
+        given, _missing_policy(args), statistics, plan, check_totals=not args.no_check_totals
+    )
 
 
 def _read_file(
@@ -231,7 +233,9 @@ def _read_file(
 
         missing = _missing_policy(args)
         statistics = model_class.estimator_type.statistics
-        schema, source = reading_in.from_rereadable(parts, missing, statistics, plan)
+        schema, source = reading_in.from_rereadable(
+            parts, missing, statistics, plan, check_totals=not args.no_check_totals
+        )
     notes += slips.lone_rows(pd.Series(schema.counts, schema.class_index))
     all_notes = (*schema.notes, *notes, *table.notes)
     return replace(schema, reading=training.reading, notes=all_notes), source, unlabelled

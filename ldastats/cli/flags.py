@@ -192,6 +192,12 @@ def add_data_flags(
         "--no-weights", action="store_true", default=None, help="ignore an SPSS file's WEIGHT BY"
     )
     group.add_argument(
+        "--no-check-totals",
+        action="store_true",
+        default=None,
+        help="fit a row that looks like a total",
+    )
+    group.add_argument(
         "--groups", metavar="COL", help="each row's subject or sample, which is held out whole"
     )
     policies = ["drop", "raise"]

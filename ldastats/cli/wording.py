@@ -11,6 +11,7 @@ _FLAGS = {
     "baseline": "--baseline",
     "bootstrap": "--bootstrap",
     "categorical": "--categorical",
+    "check_totals": "--no-check-totals",
     "chunk_rows": "--chunk-rows",
     "contrasts": "--contrasts",
     "costs": "--cost",

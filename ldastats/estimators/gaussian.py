@@ -110,7 +110,7 @@ class GaussianEstimator(Estimator[Estimate]):
     def space(self, moments: Moments, training: Training) -> Space:
         """The columns that the solver is to see."""
         if self.pca is None:
-            return Space(moments, training.names)
+            return Space(moments, training.schema.message_names)
         return reduction.reduced(moments, training.names, self.pca, scaled=self.pca_scale)
 
     def checked_space(self, moments: Moments, training: Training) -> Space:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ldastats._core.linear import Scorer
 from ldastats._core.rows import Array
+from ldastats._data.leakage import LEAKED, find_leak
 from ldastats._data.priors import PriorLike, resolve_prior
 from ldastats._data.schema import Schema
 from ldastats._messages import collected_warnings, listing, warn
@@ -61,6 +62,8 @@ class Procedure(Generic[Estimate]):
             estimate = estimator.fit(training)
         if training.selected:
             notes.append(SELECTED)
+        elif find_leak(training.schema, training.source):
+            notes.append(LEAKED)
         procedure = replace(self, estimator=estimator)
         return FitRecord(procedure, training, estimate, tuple(notes), candidates, trial=trial)
 
@@ -187,6 +190,8 @@ class FitRecord(Generic[Estimate]):
         """Why no classical test of the model holds, if it was chosen on its own rows."""
         if self.training.selected:
             return SELECTED
+        if LEAKED in self.fit_notes:
+            return LEAKED
         return None if self.procedure.tuning is None else TUNED
 
     @cached_property
@@ -244,6 +249,8 @@ def _without_tests(parts: Capabilities, reason: Note) -> Capabilities:
         parts = replace(parts, log_odds=replace(parts.log_odds, uncertainty=reason))
     if isinstance(parts.canonical, CanonicalAnalysis) and parts.canonical.no_tests is None:
         parts = replace(parts, canonical=replace(parts.canonical, no_tests=reason))
+    if isinstance(parts.canonical, CanonicalAnalysis) and reason is LEAKED:
+        parts = replace(parts, canonical=replace(parts.canonical, no_univariate_tests=reason))
     return parts
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from ldastats._core.rows import Array, Rows, map_rows
 from ldastats._core.typicality import Typicality
+from ldastats._data.leakage import LEAKED
 from ldastats._data.sample import Sample
 from ldastats._messages import listing, plural, warn
 from ldastats.exceptions import InferenceWarning, Note, Option, Text, UnavailableError
@@ -25,6 +26,8 @@ def typicality_of(record: FitRecord, rule: ScoringRule) -> Typicality:
     typicality = need(record.capabilities.typicality, "typicalities: only LDA and QDA have them")
     if record.training.selected:
         raise UnavailableError(not_exact("after the predictors were selected on the same rows"))
+    if record.no_tests is LEAKED:
+        raise UnavailableError(not_exact("for a predictor that has seen the response"))
     if record.schema.grouping is not None:
         raise UnavailableError(not_exact("for training rows that come in groups"))
     if rule.dimen is not None:

@@ -57,6 +57,8 @@ class Classifier(Model):
         predictor. Validation holds out whole groups, and standard errors allow for them.
     missing : {"raise", "drop"}
         What to do with rows that have a missing value.
+    check_totals : bool
+        Whether to refuse a row that is the sum or the mean of others.
 
     Attributes
     ----------
@@ -91,6 +93,7 @@ class Classifier(Model):
         freq_weights: ColumnLike | None = None,
         groups: ColumnLike | str | None = None,
         missing: Missing = "raise",
+        check_totals: bool = True,
     ) -> None:
         # statsmodels' own constructor would scan and copy the rows, so it is not called.
         if isinstance(endog, str):
@@ -101,7 +104,9 @@ class Classifier(Model):
             )
         given = Given(endog, exog, freq_weights, groups)
         statistics = self.estimator_type.statistics
-        schema, source = reading_in.from_columns(given, missing_policy(missing), statistics)
+        schema, source = reading_in.from_columns(
+            given, missing_policy(missing), statistics, check_totals=check_totals
+        )
         self.set_training(self.training_of(schema, source, prior))
 
     @classmethod
@@ -228,6 +233,7 @@ class Classifier(Model):
         freq_weights: ColumnLike | str | None = None,
         groups: ColumnLike | str | None = None,
         missing: Missing = "drop",
+        check_totals: bool = True,
         context: Mapping[str, object] | None = None,
     ) -> Self:
         """Make the model from an R-style formula, whose transforms are reapplied in `predict`.
@@ -241,7 +247,7 @@ class Classifier(Model):
             pandas, Polars, Arrow or Dask, or a dict of columns.
         subset : boolean mask or index labels, optional
             The rows to use.
-        prior, missing
+        prior, missing, check_totals
             As in the constructor, but rows with missing values are dropped by default, as in R.
         freq_weights, groups : array_like or str, optional
             As in the constructor, or the name of a column, which ``.`` then leaves out.
@@ -275,6 +281,7 @@ class Classifier(Model):
             Given(None, data, freq_weights, groups),
             missing_policy(missing),
             cls.estimator_type.statistics,
+            check_totals=check_totals,
         )
         return cls.from_training(cls.training_of(schema, source, prior))
 
@@ -285,6 +292,7 @@ class Classifier(Model):
         *,
         prior: PriorLike | None = None,
         missing: Missing = "raise",
+        check_totals: bool = True,
     ) -> Self:
         """Make the model from parts of the data, of which only the class statistics are kept.
 
@@ -293,7 +301,7 @@ class Classifier(Model):
         chunks : iterable
             Of ``(endog, exog)`` or ``(endog, exog, freq_weights)``. They are read once, now, in any
             order.
-        prior, missing : optional
+        prior, missing, check_totals : optional
             As in the constructor.
 
         Returns
@@ -314,7 +322,9 @@ class Classifier(Model):
         [48.6426, 4.58]
         """
         statistics = cls.estimator_type.statistics
-        schema, source = reading_in.from_chunks(chunks, missing_policy(missing), statistics)
+        schema, source = reading_in.from_chunks(
+            chunks, missing_policy(missing), statistics, check_totals=check_totals
+        )
         return cls.from_training(cls.training_of(schema, source, prior))
 
     def run(

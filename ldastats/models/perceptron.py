@@ -93,6 +93,8 @@ class Perceptron(Classifier):
         predictor. Validation holds out whole groups, and standard errors allow for them.
     missing : {"raise", "drop"}
         What to do with rows that have a missing value.
+    check_totals : bool
+        Whether to refuse a row that is the sum or the mean of others.
 
     Notes
     -----

@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from ldastats._core.limits import TooLarge
+from ldastats._data.leakage import LEAKED
 from ldastats._data.schema import dropped_note
 from ldastats._messages import plural
 from ldastats._render.rich import phrase
@@ -123,8 +124,8 @@ def _of_missing_tests(study: Study) -> list[str]:
             "and the coefficients, the separation of the classes and the training accuracy are "
             "overstated."
         ]
-    if not isinstance(estimator, LinearEstimator):
-        return []
+    if record.no_tests is LEAKED or not isinstance(estimator, LinearEstimator):
+        return []  # a leak is among the notes of the fit
     if record.estimate.components is not None:
         cause = "the principal components were estimated from the same data"
     elif record.estimate.shrinkage:

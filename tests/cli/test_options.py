@@ -18,6 +18,7 @@ NAME_AN_OPTION = ("Option", "check_choice", "check_fraction", "check_whole")
 RENAMED = {
     "n_jobs": "--jobs",
     "resamples": "--bootstrap",
+    "check_totals": "--no-check-totals",
     "costs": "--cost",
     "direction": "--stepwise",
     "endog": "--response",

@@ -48,6 +48,8 @@ def test_a_row_of_totals(refusal, fit, faults, flags):
     message = refusal(path, flags)
     assert "line 62, of class 'Total', are the sum" in message and "--na Total" in message
     close(fit(path, f"{flags} --na Total")[0].svd, CLEAN_SVD, 1e-4)
+    assert "--no-check-totals" in message
+    assert fit(path, f"{flags} --no-check-totals --include-rows")[0].nobs == 61
 
 
 def test_a_real_class_of_one_row_fits(fit, clean):

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from formulaic.transforms import TRANSFORMS, stateful_transform
 
-from ldastats import LDA, QDA, MultinomialLogit
-from ldastats.exceptions import UnavailableError
-from tests.support import close
+from ldastats import LDA, QDA, MultinomialLogit, load
+from ldastats.exceptions import InferenceWarning, UnavailableError
+from tests.support import close, quiet
 
 RNG = np.random.default_rng(0)
 DATA = pd.DataFrame(
@@ -49,7 +49,8 @@ LEAKS = [
 @pytest.mark.parametrize("formula", LEAKS)
 def test_every_validation_is_refused(formula):
     model = LDA.from_formula(formula, DATA, context=CONTEXT)
-    res = model.fit()
+    with pytest.warns(InferenceWarning, match="learns from the response"):
+        res = model.fit()
     for validate in (
         res.loo,
         res.kfold,
@@ -65,13 +66,33 @@ def test_every_validation_is_refused(formula):
 
 @pytest.mark.parametrize("kind", [LDA, QDA, MultinomialLogit])
 def test_the_summary_says_why_it_has_no_validated_figure(kind):
-    summary = kind.from_formula(LEAKS[0], DATA, context=CONTEXT).fit().summary()
+    with quiet():
+        summary = kind.from_formula(LEAKS[0], DATA, context=CONTEXT).fit().summary()
     assert [name for name in summary.frames if "confusion" in name] == ["Training confusion"]
     assert "would flatter this model" in " ".join(str(summary).split())
 
 
+@pytest.mark.parametrize("formula", LEAKS)
+def test_there_are_no_p_values(formula):
+    with quiet():
+        res = LDA.from_formula(formula, DATA, context=CONTEXT).fit()
+        for table in (res.multivariate_tests, res.univariate_tests):
+            assert table["p"].isna().all()
+        assert res.pvalues.isna().all(axis=None)
+    with pytest.raises(UnavailableError, match="typicalit"):
+        res.predict(which="typicality")
+
+
+def test_a_saved_logit_has_none_either(tmp_path):
+    with quiet():
+        MultinomialLogit.from_formula("y ~ I(x + y)", DATA).fit().save(tmp_path / "model.json")
+        loaded = load(tmp_path / "model.json")
+        assert np.isnan(loaded.llr_pvalue) and loaded.pvalues.isna().all(axis=None)
+
+
 def test_a_pickle_is_refused_too():
-    res = LDA.from_formula(LEAKS[2], DATA, context=CONTEXT).fit()
+    with quiet():
+        res = LDA.from_formula(LEAKS[2], DATA, context=CONTEXT).fit()
     with pytest.raises(UnavailableError, match="would flatter this model"):
         pickle.loads(pickle.dumps(res)).loo()
 

@@ -9,6 +9,7 @@ import pytest
 
 from ldastats import LDA
 from ldastats.exceptions import InputError
+from ldastats.sklearn import LDAClassifier
 from tests.support import close
 
 WITH_TOTAL = pd.read_csv(Path(__file__).parents[1] / "faults" / "total_row.csv")
@@ -87,6 +88,26 @@ def test_the_row_is_named_and_deleting_it_works():
         assert caught.value.row == 60
     fit = LDA.from_formula("kind ~ .", WITH_TOTAL, subset=WITH_TOTAL["kind"] != "Total").fit()
     close(fit.svd, [8.3808, 4.9230], 1e-4)
+
+
+def test_a_real_case_can_be_kept():
+    y, x = WITH_TOTAL["kind"], WITH_TOTAL[X.columns]
+    with pytest.raises(InputError, match="check_totals=False"):
+        LDA(y, x)
+    for fit in (
+        LDA(y, x, check_totals=False).fit(),
+        LDA.from_formula("kind ~ .", WITH_TOTAL, check_totals=False).fit(),
+        LDA.from_formula("kind ~ .", dd.from_pandas(WITH_TOTAL, 3), check_totals=False).fit(),
+        LDA.from_chunks([(y, x)], check_totals=False).fit(),
+        LDAClassifier(check_totals=False).fit(x, y).results_,
+    ):
+        close(fit.means, x.groupby(y).mean())
+
+
+def test_truth_values_do_not_hide_a_total():
+    flags = {f"flag{step}": np.arange(61) % step == 0 for step in range(2, 9)}
+    with pytest.raises(InputError, match="totals or means"):
+        LDA(WITH_TOTAL["kind"], pd.DataFrame(flags).join(WITH_TOTAL[X.columns]))
 
 
 def test_a_total_with_no_class_is_dropped_and_counted():
