@@ -103,9 +103,13 @@ def weights(model):
     return pd.read_csv(Path(_folder().name, f"{model}.csv"), dtype=str).map(float)
 
 
+def path_of(model):
+    return Path(_folder().name, f"{model}.rds")
+
+
 def audit(subject, model, exog=ROWS, **options):
-    path = Path(_folder().name, f"{model}.rds")
-    return parity.audit(subject, r_model=path, exog=exog, trusted=model == "logit", **options)
+    trusted = model == "logit"
+    return parity.audit(subject, r_model=path_of(model), exog=exog, trusted=trusted, **options)
 
 
 def case(report):
@@ -138,7 +142,7 @@ class Scorecard:
             self.log(np.maximum(rows.income, self.floor)),
             rows.age,
             *((bands == band).where(bands.notna()) for band in (1, 2)),
-            *((rows.region == region).where(rows.region.notna()) for region in self.regions),
+            *((rows.region == region).where(rows.region.isin(REGIONS)) for region in self.regions),
         ]
         return np.column_stack(columns).astype(float)
 
@@ -181,4 +185,9 @@ def spline_function(beyond):
 
 def classes_of(score, cut=0.5):
     """A scorer that gives only the decision."""
-    return lambda rows: np.where(score(rows)["Yes"] > cut, "Yes", "No")
+
+    def decide(rows):
+        chance = score(rows)["Yes"]
+        return pd.Series(np.where(chance > cut, "Yes", "No"), chance.index).where(chance.notna())
+
+    return decide

@@ -24,6 +24,7 @@ from validation.ports import (
     LOANS,
     MAINLAND,
     NUMBERS,
+    REGIONS,
     ROWS,
     Scorecard,
     audit,
@@ -38,6 +39,7 @@ from validation.ports import (
 )
 
 pytestmark = pytest.mark.r
+TERMS = [12, 36, 60]
 FORMULA = "default ~ balance + income + age"
 COSTS = pd.DataFrame([[0, 1], [4, 0]], ["No", "Yes"], ["No", "Yes"])
 WITH_GAPS = ROWS.assign(income=ROWS.income.mask(ROWS.index % 7 == 0))
@@ -62,7 +64,7 @@ def row_by_row(rows):
         total = intercept + sum(
             slope * row[name] for slope, name in zip(slopes, NUMBERS, strict=True)
         )
-        yes = 1 / (1 + math.exp(-total))  # which overflows far from the data
+        yes = 1 / (1 + math.exp(min(-total, 700)))
         return {"No": 1 - yes, "Yes": yes}
 
     return pd.DataFrame([score(row) for row in rows.to_dict("records")])
@@ -103,13 +105,14 @@ def blank_out_of_range(rows):
     return np.where(rows.balance.between(0, 3000), chance(rows), np.nan)
 
 
-def with_dummies_of_the_batch(rows):
-    dummies = pd.get_dummies(rows.term, drop_first=True)[[36, 60]]
-    return np.column_stack([rows.balance, rows.income, dummies])
+def with_dummies(rows):
+    dummies = pd.get_dummies(pd.Categorical(rows.term.where(rows.term.isin(TERMS)), TERMS))
+    dummies = dummies.astype(float).where(dummies.any(axis=1))
+    return np.column_stack([rows.balance, rows.income, dummies[[36, 60]]])
 
 
 def by_comparisons(rows):
-    """A missing usage or region fails every comparison, and is scored by accident."""
+    """A missing usage or an unseen region fails every comparison, and is scored by accident."""
     bands = [(rows.usage > 0.3) & (rows.usage <= 0.725), rows.usage > 0.725]
     regions = [rows.region == region for region in Scorecard().regions]
     return np.column_stack([Scorecard()(rows)[:, :3], *bands, *regions])
@@ -192,19 +195,21 @@ PORTS = {
     "function with a code for unknown": port(
         "coded", lambda: function("coded", lambda rows: numbers(rows).replace({"age": {999: 45}}))
     ),
-    "function with dummies of the batch": port(
-        "terms", lambda: function("terms", with_dummies_of_the_batch)
-    ),
+    "function with dummies": port("terms", lambda: function("terms", with_dummies)),
     "function that sorts its rows": port(
         "plain", lambda: lambda rows: function("plain")(rows.sort_values("age")), exog=SHUFFLED
     ),
     "function that drops incomplete rows": port(
-        "plain", lambda: lambda rows: function("plain")(rows.dropna()), exog=WITH_GAPS
+        "plain", lambda: lambda rows: function("plain")(rows.dropna(subset=NUMBERS)), exog=WITH_GAPS
     ),
     "function that drops and renumbers": port(
-        "plain", lambda: lambda rows: pd.Series(chance(rows.dropna())), exog=WITH_GAPS
+        "plain", lambda: lambda rows: pd.Series(chance(rows.dropna(subset=NUMBERS))), exog=WITH_GAPS
     ),
-    "function of comparisons": port("scorecard", lambda: function("scorecard", by_comparisons)),
+    "function of comparisons": port(
+        "scorecard",
+        lambda: function("scorecard", by_comparisons),
+        valid={"usage": (0, 1), "region": REGIONS},
+    ),
     "rows without the rare level": port(
         "scorecard", lambda: function("scorecard", Scorecard()), exog=MAINLAND
     ),
@@ -248,7 +253,10 @@ PORTS = {
     ),
     "labels": port("plain", lambda: pipeline(loans=AS_NUMBERS), labels={0: "No", 1: "Yes"}),
     "labels of truth values": port(
-        "plain", lambda: lambda rows: chance(rows) > 0.5, labels={False: "No", True: "Yes"}
+        "plain",
+        lambda: lambda rows: chance(rows) > 0.5,
+        labels={False: "No", True: "Yes"},
+        valid=dict.fromkeys(NUMBERS, (None, None)),
     ),
     "threshold on posteriors": port("plain", lambda: chance, threshold=0.2),
     "threshold of its own": port(
@@ -259,8 +267,14 @@ PORTS = {
     "costs of its own": port("plain", lambda: classes_of(function("plain"), 0.2), costs=COSTS),
     "abstaining on posteriors": port("grades", lambda: function("grades"), abstain=0.6),
     "abstaining of its own": port("grades", lambda: abstaining, abstain=0.6),
-    "refuses rows out of range": port("plain", lambda: within_range),
-    "leaves rows out of range blank": port("plain", lambda: blank_out_of_range),
+    "refuses rows out of range": port(
+        "plain",
+        lambda: within_range,
+        valid={name: (ROWS[name].min(), ROWS[name].max()) for name in NUMBERS},
+    ),
+    "leaves rows out of range blank": port(
+        "plain", lambda: blank_out_of_range, valid={"balance": (0, 3000)}
+    ),
 }
 
 

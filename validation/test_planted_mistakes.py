@@ -105,7 +105,8 @@ def refusing_much(rows):
 
 
 def terms(rows, longest=60):
-    return np.column_stack([rows.balance, rows.income, rows.term == 36, rows.term == longest])
+    dummies = [(rows.term == term).where(rows.term.isin([12, 36, 60])) for term in (36, longest)]
+    return np.column_stack([rows.balance, rows.income, *dummies])
 
 
 def with_own_cut(cut):
@@ -150,7 +151,7 @@ MISTAKES = {
     "inputs in float32": in_features("plain", lambda rows: numbers(rows).astype(np.float32)),
     "scaling left out": in_features("scaled", numbers, scaled),
     "scaled with n for n - 1": in_features("scaled", partial(scaled, ddof=0), scaled),
-    "scaled by each batch": in_features("scaled", scaled_by_batch, scaled, True),
+    "scaled by each batch": in_features("scaled", scaled_by_batch, scaled),
     "numeric level mistyped": in_features(
         "terms", partial(terms, longest=48), terms, True, exog=ROWS[ROWS.term < 60]
     ),
@@ -280,6 +281,8 @@ CAUSES = {
     "classes reversed": "labels",
     "classes in their natural order": "labels",
     "other labels": "labels",
+    "scaled by each batch": "company",
+    "rows sorted": "company",
 }
 
 
@@ -297,7 +300,8 @@ def test_a_mistake_fails_and_no_other_is_blamed(name, form):
     report = audit_of(name, form)
     assert report.verdict == "FAIL"
     assert not report
-    assert confirmed(report) == ([CAUSES[name]] if name in CAUSES else [])
+    blamed = [cause for cause in confirmed(report) if not cause.startswith("no answer")]
+    assert blamed == ([CAUSES[name]] if name in CAUSES else [])
     failed = {check["quantity"] for check in case(report)["checks"] if check["status"] == "fail"}
     assert (failed == {"generated"}) == MISTAKES[name].is_hidden
 
@@ -348,8 +352,7 @@ def test_arithmetic_in_float32_is_named_but_not_confirmed():
 
 def test_without_the_search_a_hidden_mistake_passes_and_the_report_says_why():
     report = audit_of("cap forgotten", probe=False)
-    assert report.verdict == "PASS"
-    assert "probe=False" in case(report)["search"]["why_not"]
+    assert report.record["headline"].startswith("PASS on the 300 given rows only:")
 
 
 def test_a_table_of_scores_with_one_wrong_row_fails():

@@ -74,7 +74,9 @@ def by_hand(study, cap=np.inf):
 
     def predictors(rows):
         size = np.log(np.minimum(rows["size"], cap))
-        columns = [size, rows["age"], rows["site"] == "north", rows["site"] == "west"]
+        is_known = rows["site"].isin(["east", "north", "west"])
+        sites = [(rows["site"] == site).astype(float).where(is_known) for site in ("north", "west")]
+        columns = [size, rows["age"], *sites]
         return np.column_stack(columns).astype(float)
 
     x, is_case = predictors(study.data), (study.data["y"] == "Yes").to_numpy(int)
@@ -167,19 +169,21 @@ def test_a_mistake_fails_on_generated_rows_alone(study, approved, mistake, witho
 
 @pytest.mark.parametrize("query", ["age > 0", "site == 'west'", "age > 50"])
 def test_no_answer_for_ordinary_rows_is_no_pass(study, approved, query):
-    with pytest.raises(AssertionError, match=r"^INCOMPLETE"):
+    with pytest.raises(AssertionError, match=r"^FAIL"):
         parity.assert_matches(blank_where(by_hand(study), lambda rows: rows.eval(query)), approved)
 
 
 def test_an_error_at_a_known_level_is_shown(study, approved):
-    with pytest.raises(InputError, match="no such site"):
+    with pytest.raises(AssertionError, match=r"(?s)^FAIL.*no such site"):
         parity.assert_matches(refusing_west(by_hand(study)), approved)
 
 
-def test_a_scorer_may_refuse_rows_beyond_the_data(study, approved):
+def test_a_scorer_may_refuse_only_rows_that_are_not_valid(study, approved):
     low, high = study.data["age"].min(), study.data["age"].max()
     guarded = blank_where(by_hand(study), lambda rows: ~rows["age"].between(low, high))
-    parity.assert_matches(guarded, approved)
+    parity.assert_matches(guarded, approved, valid={"age": (low, high)})
+    with pytest.raises(AssertionError, match=r"^FAIL"):
+        parity.assert_matches(guarded, approved)
 
 
 @pytest.mark.parametrize("model", ["lda.rds", "data_in_call.rds"])

@@ -1,8 +1,10 @@
-"""From the flags of `audit` and `record` to the rows that are scored, and to a file's scores."""
+"""From the flags of `audit`, `record` and `rows` to the rows that are scored, and their scores."""
 
 from argparse import Namespace
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,18 +12,24 @@ import pandas as pd
 from ldastats._data.columns import ColumnKind
 from ldastats._data.containers import as_frame
 from ldastats._data.frames import is_number, numbers
+from ldastats._data.levels import as_value
 from ldastats._data.reading import Reading
 from ldastats._io.files.cells import spelling
 from ldastats._io.files.column_types import ColumnType
 from ldastats._io.files.data_file import DataFile, spelt_columns
 from ldastats._io.files.typing_rules import types_for_copying, types_for_scoring
+from ldastats._io.writing import replacing, text_output
 from ldastats._messages import listing, plural, warn
+from ldastats._render.escape import csv_cell
 from ldastats.cli.model_inputs import ModelInputs, inputs_in_file
+from ldastats.cli.rows import write_rows
 from ldastats.exceptions import DataWarning, InputError
 from ldastats.models.results import Results
 from ldastats.parity.options import AuditOptions
 from ldastats.parity.references.saved import columns_read
 
+# The first column of the file that `ldastats rows` writes.
+SEARCH_ROW = "search_row"
 _KINDS_IN_R: dict[str, ColumnKind] = {
     "numeric": "number",
     "integer": "number",
@@ -52,12 +60,57 @@ def with_rows(
         if in_r is None and options.r_predict is None:
             inputs = own
         inputs = ModelInputs(inputs.kinds | own.kinds, inputs.levels | own.levels)
+    if SEARCH_ROW in table.names and getattr(args, "scores", None):
+        return replace(options, exog=_read_search_file(args.file, inputs))
     if response:
         inputs = ModelInputs({response: None} | inputs.kinds, inputs.levels)
     rows = _read(file, inputs, reading, args.na or ())
     if not response:
         return replace(options, exog=rows)
     return replace(options, endog=rows[response], exog=rows.drop(columns=response))
+
+
+def check_search_file(path: str) -> None:
+    """Refuse a name that the rows of a search cannot be written to."""
+    if Path(path).suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"The rows cannot be written to {path}.", "End it in .csv or .parquet.")
+    if _is_parquet(path) and not find_spec("pyarrow"):
+        raise InputError("Parquet needs the files extra.", 'Run pip install ".[files]".')
+
+
+def _is_parquet(path: str) -> bool:
+    return Path(path).suffix.lower() == ".parquet"
+
+
+def write_search_file(rows: pd.DataFrame, path: str) -> None:
+    """Write the rows of a search, after a column that numbers them."""
+    numbered = pd.concat([pd.Series(rows.index + 1, name=SEARCH_ROW), rows], axis=1)
+    if _is_parquet(path):
+        with replacing(path) as scratch:
+            numbered.to_parquet(scratch, index=False)
+        return
+    for name, column in rows.items():
+        for cell in (name, *(column.dropna().unique() if column.dtype.kind == "O" else ())):
+            if csv_cell(cell) != cell:
+                raise InputError(
+                    f"A spreadsheet would run {cell!r} as a formula, and escaped it would be "
+                    "another text.",
+                    "Write the rows to a .parquet file.",
+                    column=str(name),
+                )
+    with text_output(path) as file:
+        write_rows([numbered], "csv", file)
+
+
+def _read_search_file(path: str, inputs: ModelInputs) -> pd.DataFrame:
+    """The rows of a search as they were written. Their spaces and odd spellings are meant."""
+    if _is_parquet(path):
+        return pd.read_parquet(path).drop(columns=SEARCH_ROW)
+    rows = pd.read_csv(path, dtype=object, keep_default_na=False, na_values="")
+    for name, column in rows.items():
+        if inputs.kinds.get(name) != "text":
+            rows[name] = column.map(as_value, na_action="ignore").infer_objects()
+    return rows.drop(columns=SEARCH_ROW)
 
 
 def _inputs_in_r(options: AuditOptions, candidates: Sequence[str]) -> ModelInputs | None:
@@ -119,6 +172,8 @@ def read_scores(args: Namespace, file: DataFile, options: AuditOptions) -> pd.Da
     """The scores of each of the rows, which were read from `file`."""
     rows = as_frame(options.exog)
     scored = file if args.scores == args.file else DataFile(args.scores)
+    if SEARCH_ROW in file.table.names and SEARCH_ROW in scored.table.names:
+        args.id = args.id or SEARCH_ROW
     names, copies = _score_columns(
         scored, file, {args.id, *(args.exclude or ())}, {*rows, args.response}
     )
@@ -167,7 +222,7 @@ def _check_copies(copies: pd.DataFrame, file: DataFile, args: Namespace) -> None
         if is_number(copy.dtype) and is_number(original[name].dtype):
             is_same = np.isclose(numbers(copy), numbers(original[name]), 1e-6, 0, equal_nan=True)
         else:
-            is_same = copy.astype(str).to_numpy() == original[name].astype(str).to_numpy()
+            is_same = copy.map(str).to_numpy() == original[name].map(str).to_numpy()
         if not is_same.all():
             raise InputError(
                 f"Column {name!r} of the scores is in {file.source.name} too, and is no copy of "

@@ -15,6 +15,7 @@ from ldastats.cli.commands import (
     parity,
     predict,
     record,
+    rows,
 )
 
 COMMANDS: dict[str, Command] = {
@@ -24,6 +25,7 @@ COMMANDS: dict[str, Command] = {
     "audit": audit.COMMAND,
     "import": import_model.COMMAND,
     "record": record.COMMAND,
+    "rows": rows.COMMAND,
     "parity": parity.COMMAND,
     "doctor": doctor.COMMAND,
 }

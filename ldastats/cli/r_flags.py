@@ -1,8 +1,15 @@
 """The flags that describe a saved R model, and how Python's side corresponds to it."""
 
+import csv
+import re
 from argparse import ArgumentParser, Namespace, _ActionsContainer
 
 from ldastats.cli import flags
+from ldastats.exceptions import InputError
+
+_DATE = r"\d{4}-\d\d-\d\d"
+_END = rf"({_DATE}|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)?"
+_RANGE = re.compile(f"{_END}:{_END}")
 
 
 def add_object_flags(group: _ActionsContainer) -> None:
@@ -31,8 +38,18 @@ def add_r_model_flags(parser: ArgumentParser, *, required: bool) -> None:
     group.add_argument(
         "--r-predict", metavar="CODE", help="for any other model: 'function(model, newdata) ...'"
     )
+    flags.add_list(
+        group,
+        "--valid",
+        "the only values that production sends, such as age=18:120 income=0: home=OWN,RENT",
+        "COL=VALUES",
+    )
     group.add_argument(
-        "--timeout", type=float, default=600, metavar="SECONDS", help="allowed to R (default: 600)"
+        "--timeout",
+        type=float,
+        default=600,
+        metavar="SECONDS",
+        help="for all of R's part (default: 600)",
     )
     flags.add_rule_flags(parser.add_argument_group("the production rule"))
 
@@ -43,6 +60,23 @@ def labels(args: Namespace) -> dict[str, str]:
     blank = [word for word in words if word.endswith("=")]
     pairs = flags.parse_pairs([word for word in words if word not in blank], "--labels")
     return pairs | {word.removesuffix("="): "" for word in blank}
+
+
+def _valid(words: list[str] | None) -> dict[str, object] | None:
+    """The words of --valid as the library's `valid`: a range has a colon, and levels commas."""
+    valid: dict[str, object] = {}
+    for word in words or ():
+        name, _, values = word.partition("=")
+        if not values or name in valid:
+            raise InputError(f"--valid needs one word COL=VALUES for each column, not {word!r}.")
+        ends = _RANGE.fullmatch(values)
+        valid[name] = tuple(map(_end, ends.groups())) if ends else next(csv.reader([values]))
+    return valid or None
+
+
+def _end(text: str | None) -> float | str | None:
+    """One end of a range: a number, a date, or none."""
+    return text if text is None or re.fullmatch(_DATE, text) else float(text)
 
 
 def r_model_options(args: Namespace) -> dict[str, object]:
@@ -58,5 +92,6 @@ def r_model_options(args: Namespace) -> dict[str, object]:
         "threshold": flags.parse_threshold(args.threshold),
         "costs": flags.parse_costs(args.cost),
         "abstain": args.abstain,
+        "valid": _valid(args.valid),
         "timeout": args.timeout,
     }

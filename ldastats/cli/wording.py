@@ -72,6 +72,7 @@ _FLAGS = {
     "tol": "--tol",
     "tolerances": "--tolerances",
     "trusted": "--trusted",
+    "valid": "--valid",
     "which": "--which",
 }
 

@@ -10,12 +10,15 @@ from ldastats._messages import collected_warnings
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting.capabilities import PredictionMethod
 from ldastats.inference.decisions import Costs, Threshold
-from ldastats.parity.engine.examination import Conditions, Examination, examine
+from ldastats.parity.elsewhere import as_a_search
+from ldastats.parity.engine.examination import examine
+from ldastats.parity.engine.findings import Conditions, Examination
 from ldastats.parity.engine.fingerprints import of_training_columns
 from ldastats.parity.engine.privacy import with_needed_columns
+from ldastats.parity.engine.promises import Valid
 from ldastats.parity.engine.sides import Reference, Source, Subject
 from ldastats.parity.options import TIMEOUT, AuditOptions
-from ldastats.parity.r.session import r_versions
+from ldastats.parity.r.session import RStopped, explain, r_versions
 from ldastats.parity.recorded_model import against_recorded_model
 from ldastats.parity.references import recorded, refit
 from ldastats.parity.references.saved import saved_reference
@@ -43,6 +46,7 @@ def audit(
     dimen: int | None = None,
     method: PredictionMethod = "plug-in",
     contrasts: Mapping[str, str] | None = None,
+    valid: Valid | None = None,
     probe: bool = True,
     tolerances: Mapping[str, float] | None = None,
     include_rows: bool = False,
@@ -51,6 +55,9 @@ def audit(
     timeout: float = TIMEOUT,
 ) -> Report:
     """Compare what is deployed with R. A missing, hung or crashed R gives INCOMPLETE.
+
+    A PASS says that on every row that was tried, alone or among others, both sides gave the same
+    answer, or neither gave one.
 
     Parameters
     ----------
@@ -85,8 +92,13 @@ def audit(
         The options of MASS's `predict`, applied on both sides.
     contrasts : mapping, optional
         As for `read_r_model`.
+    valid : mapping, optional
+        For some columns, the only values that production can send: a range as a tuple, or levels as
+        a list, as in ``{"age": (18, 120), "home": ["OWN", "RENT"]}``. Such a column is promised
+        never to be missing, and is searched only there. The headline shows the promise.
     probe : bool
-        Whether to search for a difference on rows of the audit's own.
+        Whether to search for a difference on rows of the audit's own. Without that, the verdict
+        covers only the given rows, and the headline says so.
     tolerances : mapping, optional
         Other limits, by quantity. The headline says so if they are wider.
     include_rows : bool
@@ -97,7 +109,7 @@ def audit(
     notes : str or list of str, optional
         Remarks of your own, which the report prints.
     timeout : float
-        Seconds to allow each call of R.
+        Seconds to allow R for its whole part of the audit.
 
     Returns
     -------
@@ -132,6 +144,7 @@ def audit(
         dimen=dimen,
         method=method,
         contrasts=contrasts,
+        valid=valid,
         probe=probe,
         tolerances=tolerances,
         include_rows=include_rows,
@@ -192,18 +205,18 @@ def report_of(
 
 def _conditions(options: AuditOptions, subject: Subject, reference: Reference) -> Conditions:
     policy = options.policy(subject.classes or reference.classes, subject.baseline)
-    return Conditions(policy, options.tolerances or {}, options.probe)
+    return Conditions(policy, options.tolerances or {}, options.probe, options.promises)
 
 
 def against_refit(model: Scorer, options: AuditOptions) -> Examination:
     """Compare a model with R's fit to the same rows."""
     subject = subject_of(model, options.request(is_refit=True))
     refit.check_refittable(subject)
-    reference = refit.refit(subject, options.timeout)
+    reference = refit.refit(subject, options.allowance)
     conditions = replace(
         _conditions(options, subject, reference),
         same_job=True,
-        run_in_r=lambda job: refit.run_job(job, options.timeout).answers,
+        run_in_r=lambda job: refit.run_job(job, options.allowance).answers,
     )
     return examine(with_needed_columns(subject, reference), reference, conditions)
 
@@ -216,9 +229,13 @@ def against_saved(model: Scorer, options: AuditOptions) -> Examination:
     if subject.rows is None and subject.results is None:
         request.needed_rows(subject.title[0].upper() + subject.title[1:])
     reference = saved_reference(saved, subject)
-    return examine(
-        with_needed_columns(subject, reference), reference, _conditions(options, subject, reference)
-    )
+    conditions = _conditions(options, subject, reference)
+    try:
+        searched = as_a_search(subject, reference, options.promises) if options.probe else None
+        subject, reference = searched or (with_needed_columns(subject, reference), reference)
+    except RStopped as error:
+        reference = replace(reference, answers={}, problem=explain(error))
+    return examine(subject, reference, conditions)
 
 
 def _against_recording(model: Scorer, options: AuditOptions, illustrate: bool) -> Report:
@@ -229,6 +246,9 @@ def _against_recording(model: Scorer, options: AuditOptions, illustrate: bool) -
         raise InputError(
             "A recording holds R's plain predictions.", "Leave out prior, dimen and method."
         )
+    options = options.with_promises(recording.valid)
+    if reference.generated is not None:
+        reference = replace(reference, generated=reference.generated.within(options.promises))
     against = _against_recorded_refit if reference.fingerprint is None else against_recorded_model
     examination = against(model, options, recording, reference)
     return report_of(examination, "recording", options, recording.versions, illustrate=illustrate)

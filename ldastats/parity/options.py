@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,9 @@ from ldastats.fitting.capabilities import PredictionMethod
 from ldastats.inference.decisions import Costs, Threshold, make_rule
 from ldastats.parity.engine.answers import texts
 from ldastats.parity.engine.policy import Policy
+from ldastats.parity.engine.promises import Promises, Valid, promises_of, within
 from ldastats.parity.engine.tolerances import check_overrides
+from ldastats.parity.r.session import Allowance
 from ldastats.parity.references.r_file import RFile
 from ldastats.parity.references.saved import SavedModel
 from ldastats.parity.subjects import Request
@@ -51,6 +53,7 @@ class AuditOptions:
     dimen: int | None = None
     method: PredictionMethod = "plug-in"
     contrasts: Mapping[str, str] | None = None
+    valid: Valid | None = None
     probe: bool = True
     tolerances: Mapping[str, float] | None = None
     include_rows: bool = False
@@ -67,7 +70,7 @@ class AuditOptions:
         timeout: object = self.timeout
         if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
             raise InputError((Option("timeout"), f" must be seconds above 0, not {timeout!r}."))
-        for name in ("contrasts", "rename", "labels", "tolerances"):
+        for name in ("contrasts", "rename", "labels", "valid", "tolerances"):
             if not isinstance(getattr(self, name), Mapping | None):
                 raise InputError((Option(name), " must be a dict."))
         for name in _OF_AN_R_MODEL:
@@ -78,6 +81,16 @@ class AuditOptions:
                 )
         check_overrides(self.tolerances)
 
+    @cached_property
+    def promises(self) -> Promises:
+        """The user's `valid`, checked."""
+        return promises_of(self.valid)
+
+    @cached_property
+    def allowance(self) -> Allowance:
+        """The time that all the audit's calls of R may take together."""
+        return Allowance(self.timeout)
+
     def request(self, *, is_refit: bool) -> Request:
         """What the subject is made from."""
         return Request(
@@ -87,6 +100,7 @@ class AuditOptions:
             dimen=self.dimen,
             method=self.method,
             rename=self.rename or {},
+            promises=self.promises,
             is_refit=is_refit,
         )
 
@@ -95,7 +109,7 @@ class AuditOptions:
         assert self.r_model is not None
         return SavedModel(
             file=RFile.at(self.r_model, self.r_object, trusted=self.trusted),
-            timeout=self.timeout,
+            timeout=self.allowance,
             r_predict=self.r_predict,
             contrasts=self.contrasts or {},
             rename=self.rename or {},
@@ -128,6 +142,14 @@ class AuditOptions:
         """The options with a recording's production rule, unless they have one of their own."""
         has_own = any(value is not None for value in (self.threshold, self.costs, self.abstain))
         return self if has_own else replace(self, **rule)  # type: ignore[arg-type]
+
+    def with_promises(self, valid: Valid) -> "AuditOptions":
+        """The options with a recording's `valid`. Their own can only narrow it."""
+        both = {
+            name: promise.as_valid()
+            for name, promise in within(promises_of(valid), self.promises).items()
+        }
+        return replace(self, valid=both or None)
 
     def rerun(self) -> str:
         """The command line, or else Python with the options that are not the defaults."""

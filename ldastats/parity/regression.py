@@ -9,7 +9,7 @@ import pandas as pd
 from ldastats._data.containers import ColumnLike, Label, TableLike
 from ldastats._io.writing import PathLike, refuse_overwriting, write_text
 from ldastats._messages import collected_warnings
-from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.inference.decisions import Costs, Threshold
 from ldastats.parity import auditing
 from ldastats.parity.engine.comparison import LIMITATION
@@ -17,6 +17,7 @@ from ldastats.parity.engine.examination import generate
 from ldastats.parity.engine.fingerprints import of_training_columns
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.privacy import shown_by_statistics, with_needed_columns
+from ldastats.parity.engine.promises import Valid
 from ldastats.parity.engine.sides import Generated, Reference, Subject
 from ldastats.parity.options import TIMEOUT, AuditOptions
 from ldastats.parity.r.session import r_versions
@@ -44,6 +45,7 @@ def record(
     costs: Costs | None = None,
     abstain: float | None = None,
     contrasts: Mapping[str, str] | None = None,
+    valid: Valid | None = None,
     tolerances: Mapping[str, float] | None = None,
     include_rows: bool = False,
     timeout: float = TIMEOUT,
@@ -66,6 +68,8 @@ def record(
         As for `audit`.
     threshold, costs, abstain : optional
         The production rule, which the recording keeps.
+    valid : mapping, optional
+        As for `audit`. The recording keeps it.
     include_rows : bool
         Whether the file carries the rows of `exog` too, or for a refit each training row's answers.
 
@@ -99,6 +103,7 @@ def record(
         costs=costs,
         abstain=abstain,
         contrasts=contrasts,
+        valid=valid,
         tolerances=tolerances,
         include_rows=include_rows,
         timeout=timeout,
@@ -117,7 +122,7 @@ def record(
                     ", or record what computes the scores.",
                 ),
             )
-        generated = examination.search.generated if examination.search else None
+        generated = examination.generated
         _write_model(examination.subject, examination.reference, path, options, generated)
         return auditing.report_of(examination, "r_model", options, r_versions())
 
@@ -140,7 +145,9 @@ def has_changed(r_model: PathLike, path: PathLike) -> bool:
 
 def _check_answered(reference: Reference) -> None:
     if reference.problem:
-        raise UnavailableError(f"Nothing was recorded. {reference.problem}")
+        raise UnavailableError(Note(reference.problem).after("Nothing was recorded."))
+    for doubt in reference.doubts:
+        raise InputError(Note(doubt).after("Nothing was recorded."))
 
 
 def _rule_of(policy: Policy) -> dict[str, object]:
@@ -164,12 +171,13 @@ def _write_model(
 ) -> int:
     _check_answered(reference)
     policy = options.policy(subject.classes or reference.classes, subject.baseline)
-    generated = generated or generate(subject, reference, policy)
+    generated = generated or generate(subject, reference, policy, options.promises)
     recording = recorded.Recording(
         versions=r_versions(),
         references={"model": replace(reference, generated=generated)},
         settings=dict(reference.settings),
         rows=subject.rows if options.include_rows else None,
+        valid=options.valid or {},
         rule=_rule_of(policy),
     )
     write_text(path, recorded.dumps(recording))
@@ -202,8 +210,7 @@ def _record_refit(model: Scorer, path: PathLike, options: AuditOptions) -> Repor
     checks = examination.judgement.checks
     if reference.score is not None:
         policy = examination.yardstick.policy
-        search = examination.search
-        generated = search.generated if search else generate(subject, reference, policy)
+        generated = examination.generated or generate(subject, reference, policy, options.promises)
         reference = replace(reference, generated=generated)
     if not options.include_rows:
         reason = shown_by_statistics(subject, reference)
@@ -216,6 +223,7 @@ def _record_refit(model: Scorer, path: PathLike, options: AuditOptions) -> Repor
         columns={"model": of_training_columns(subject)},
         settings=dict(reference.settings),
         limitations=tuple(name for name, check in checks.items() if check.status == LIMITATION),
+        valid=options.valid or {},
         rule=_rule_of(examination.yardstick.policy),
     )
     write_text(path, recorded.dumps(recording))
@@ -231,6 +239,7 @@ def assert_matches(
     threshold: Threshold | None = None,
     costs: Costs | None = None,
     abstain: float | None = None,
+    valid: Valid | None = None,
     tolerances: Mapping[str, float] | None = None,
 ) -> None:
     """Raise AssertionError unless the model gives the answers that `record` took from R.
@@ -247,6 +256,8 @@ def assert_matches(
         For the recording of a refit, the training data of a model that holds none.
     threshold, costs, abstain : optional
         Another production rule than the recording's.
+    valid : mapping, optional
+        As for `audit`. It can narrow what the recording covers, and cannot widen it.
     tolerances : mapping, optional
         As for `audit`.
 
@@ -272,6 +283,7 @@ def assert_matches(
         threshold=threshold,
         costs=costs,
         abstain=abstain,
+        valid=valid,
         tolerances=tolerances,
     )
     report = auditing.run_audit(model, options, illustrate=False)

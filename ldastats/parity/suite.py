@@ -11,7 +11,8 @@ from ldastats._version import VERSION
 from ldastats.exceptions import UnavailableError
 from ldastats.parity.cases import CASES, Case
 from ldastats.parity.engine.controls import Control
-from ldastats.parity.engine.examination import Conditions, examine
+from ldastats.parity.engine.examination import examine
+from ldastats.parity.engine.findings import Conditions
 from ldastats.parity.engine.fingerprints import of_training_columns
 from ldastats.parity.engine.sides import Reference, Subject
 from ldastats.parity.engine.tolerances import limits

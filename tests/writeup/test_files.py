@@ -60,14 +60,12 @@ def test_refusals_write_nothing(res, tmp_path, name, options, message):
 
 
 def test_a_failed_write_leaves_the_old_file(res, tmp_path, monkeypatch):
-    def fill_the_disk(document, path):
-        with open(path, "w") as file:
-            file.write("half")
+    def fill_the_disk(scratch, path):
         raise OSError(28, "No space left on device")
 
     path = tmp_path / "study.docx"
     path.write_text("old")
-    monkeypatch.setattr(docx.document.Document, "save", fill_the_disk)
+    monkeypatch.setattr("os.replace", fill_the_disk)
     with pytest.raises(OSError, match=r"study\.docx"):
         res.report(path)
     assert list(tmp_path.iterdir()) == [path]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ldastats.cli import flags, r_flags
 from ldastats.cli.commands import Command
-from ldastats.cli.console import progress_line, show_progress
+from ldastats.cli.console import progress_line
 from ldastats.cli.reports import prepare_folder, save_report
 from ldastats.cli.wording import as_flag
 from ldastats.exceptions import InputError
@@ -75,9 +75,7 @@ def run(args: Namespace) -> int:
     prepare_folder(args.out, inputs=[getattr(args, name) for name in _INPUT_FILES])
     with progress_line():
         subject, options = _subject(args, options)
-        show_progress("Comparing with R")
-        report = run_audit(subject, options)
-    return save_report(report, args.out)
+    return save_report(run_audit(subject, options), args.out)
 
 
 def _check_flags(args: Namespace) -> None:

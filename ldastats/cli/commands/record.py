@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 
 from ldastats.cli import flags, output, r_flags
 from ldastats.cli.commands import Command
-from ldastats.cli.console import progress_line, show_progress
 from ldastats.exceptions import InputError
 
 
@@ -35,11 +34,7 @@ def run(args: Namespace) -> int:
         **r_flags.r_model_options(args),  # type: ignore[arg-type]
         include_rows=args.include_rows,
     )
-    with progress_line():
-        show_progress("Reading")
-        options = with_rows(options, open_file(args), args)
-        show_progress("Scoring in R")
-        count = record_r_model(args.out, options)
+    count = record_r_model(args.out, with_rows(options, open_file(args), args))
     yours = "all" if args.include_rows else "none"
     print(f"{args.out} has R's answers for {plural(count, 'generated row')}, and {yours} of yours.")
     return 0

@@ -8,12 +8,19 @@ Module              Its job
 `tolerances`        The limit of each quantity
 `comparison`        Every element of every quantity, and each row's verdict
 `policy`            The production rule that turns posteriors into decisions
-`domain`, `search`  Rows of the audit's own, and the simplest of them on which the sides differ
+`domain`, `values`  What each column holds, and the values to try in it
+`constants`         What the scorer's own code names, and `promises` what the user rules out
+`generation`        Rows of the audit's own, made with `steps` and `overflow`
+`running`           Scoring rows of which some may be refused
+`search`, `beyond`  The rule of the verdict, and the simplest row that breaks it
+`company`           Whether a row's answer depends on the rows that it is scored with
+`privacy`           What is kept out of reports and recordings
 `job`, `referee`    A fit as plain values, and its true answers in 50-digit arithmetic
 `judgement`         Whether a difference is MASS's fault
 `causes_of_fits`    Why two fits differ, from their parameters
 `causes_of_scores`  Why two scorers differ, from running them
 `controls`          Deliberate errors, which the comparison must notice
-`examination`       All of that, in order
+`explanation`       Which of those causes to look for
+`examination`       All of that, in order, which gives the `findings`
 ==================  =========================================================================
 """

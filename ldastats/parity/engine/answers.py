@@ -15,7 +15,8 @@ from ldastats._data.levels import plain
 Answers: TypeAlias = dict[str, pd.DataFrame]
 
 NO_CLASS = "(none)"
-ROW_QUANTITIES = ("posterior", "log_odds", "scores", "class")
+# "overflow" is 1 where a reference's own arithmetic overflows, and is never compared.
+ROW_QUANTITIES = ("posterior", "log_odds", "scores", "class", "overflow")
 _UNDERFLOW = 1e-290
 
 
@@ -59,6 +60,11 @@ def with_log_odds(answers: Answers) -> Answers:
     if "posterior" not in answers or "log_odds" in answers:
         return answers
     posterior = answers["posterior"]
+    is_answered = has_answer(answers)
+    if not is_answered.all():  # what is left of a row that overflowed is no answer either
+        cells = np.where(is_answered[:, None], posterior.to_numpy(float), np.nan)
+        posterior = pd.DataFrame(cells, posterior.index, posterior.columns)
+        answers = answers | {"posterior": posterior}
     return answers | {"log_odds": np.log(posterior.where(posterior > _UNDERFLOW))}
 
 
@@ -74,12 +80,15 @@ def stacked(parts: Sequence[Answers]) -> Answers:
     return {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in names}
 
 
-def placed(answers: Answers, positions: Array, rows: int) -> Answers:
-    """The answers of some rows, among `rows` rows of which the others have none."""
-    everywhere = pd.RangeIndex(rows)
-    spread = {
-        name: frame.set_axis(positions).reindex(everywhere) for name, frame in answers.items()
-    }
+def placed(parts: Sequence[tuple[Array, Answers]], rows: int) -> Answers:
+    """The answers for `rows` rows, from parts with their positions. The other rows have none."""
+    spread = {"class": table(np.full(rows, NO_CLASS, object))} if not parts else {}
+    for name in ROW_QUANTITIES:
+        having = [(positions, part[name]) for positions, part in parts if name in part]
+        if having:
+            together = pd.concat([frame for _, frame in having])
+            index = np.concatenate([positions for positions, _ in having])
+            spread[name] = together.set_axis(index).reindex(pd.RangeIndex(rows))
     if "class" in spread:
         spread["class"] = spread["class"].astype(object).where(spread["class"].notna(), NO_CLASS)
     return spread
@@ -90,6 +99,19 @@ def has_answer(answers: Answers) -> Array:
     if "posterior" in answers:
         return np.isfinite(answers["posterior"].to_numpy(float)).all(axis=1)
     return answers["class"].to_numpy()[:, 0] != NO_CLASS
+
+
+def overflows(answers: Answers) -> Array:
+    """Marks the rows for which a reference's answer is only the limit that it tends to."""
+    if "overflow" not in answers:
+        return np.zeros(len(has_answer(answers)), bool)
+    return answers["overflow"].to_numpy(float)[:, 0] == 1
+
+
+def gives_anything(answers: Answers) -> Array:
+    """Marks the rows that were given posteriors, or a class without them."""
+    has_class = answers["class"].to_numpy()[:, 0] != NO_CLASS if "class" in answers else False
+    return has_answer(answers) | has_class
 
 
 def axis_names(count: int, prefix: str = "LD") -> list[str]:

@@ -1,14 +1,85 @@
-"""Why two scorers differ only on rows with a missing value: what Python puts in its place."""
+"""Why two scorers differ on rows that only one scores, or that have a missing value."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from ldastats._core.rows import Array
 from ldastats._messages import listing, plural
-from ldastats.parity.engine.answers import Answers, has_answer
+from ldastats.exceptions import Note, Option
+from ldastats.parity.engine.answers import Answers, gives_anything, has_answer
 from ldastats.parity.engine.causes import Cause
+from ldastats.parity.engine.causes_of_scores import Evidence
+from ldastats.parity.engine.domain import ODDITIES, Domain
 from ldastats.parity.engine.search import Pair
+
+_MOST_ROWS = 500
+_NARROWING = ("If production never sends such rows, say so with the option ", Option("valid"), ".")
+_WHERE = {
+    "missing": "is missing",
+    "unseen": "has a level that the model has not seen",
+    "below": "is below the range of the data",
+    "above": "is above the range of the data",
+}
+
+
+def causes_of_gaps(tried: Evidence, domain: Domain, known: pd.DataFrame | None) -> list[Cause]:
+    """The causes of differences on such rows. `known` has the user's own, if Python can be run."""
+    differs = tried.pair.differs(tried.ours, tried.theirs, tried.reach)
+    in_r = has_answer(tried.theirs)
+    may_abstain = (
+        tried.pair.yardstick.policy.rule.abstain is not None and "posterior" not in tried.ours
+    )
+    only_r = differs & in_r & ~has_answer(tried.ours) & (not may_abstain)
+    only_python = differs & ~in_r & gives_anything(tried.ours)
+    has_gap = tried.rows.isna().any(axis=1).to_numpy()
+    causes = []
+    filled = differs & has_gap & has_answer(tried.ours)
+    if filled.any():
+        rows = tried.rows[filled]
+        causes.append(_missing_value_cause(rows[:: len(rows) // _MOST_ROWS + 1], tried.pair, known))
+    if (only_python & ~filled).any():
+        opening = "Python gives an answer, and R gives none,"
+        causes.append(
+            _one_sided("no answer in R", opening, domain, tried.rows, only_python & ~filled)
+        )
+    if only_r.any():
+        opening = "R gives an answer, and Python gives none,"
+        causes.append(_one_sided("no answer in Python", opening, domain, tried.rows, only_r))
+    return causes
+
+
+def _one_sided(name: str, opening: str, domain: Domain, rows: pd.DataFrame, marks: Array) -> Cause:
+    """Where the marked rows are: by the one cell that is odd, if they have one."""
+    kinds = domain.kinds(rows[marks])
+    columns: dict[str, list[str]] = {}
+    for kind in np.unique(kinds[kinds > 0]):
+        column, oddity = divmod(int(kind), len(ODDITIES))
+        columns.setdefault(ODDITIES[oddity], []).append(list(domain.columns)[column])
+    places = [
+        f"where {'any of ' * (len(names) > 1)}{listing(names)} {_WHERE[oddity]}"
+        for oddity, names in columns.items()
+    ]
+    if (kinds == 0).any():  # then it is not the odd cells that matter
+        shared = _shared_by(domain, rows[marks][kinds == 0])
+        places = [f"for some rows within the range of the data{shared}"]
+    problem = f"{opening} {'; '.join(places) or 'for some rows beyond the data'}."
+    text = Note(problem, "" if (kinds == 0).any() else _NARROWING)
+    return Cause(name, text, True, f"That was so on {plural(marks.sum(), 'row')}.")
+
+
+def _shared_by(domain: Domain, rows: pd.DataFrame) -> str:
+    """Any column that has one value in all of these rows, while others vary."""
+    counts = rows.nunique()
+    shared = [name for name in domain.columns if counts[name] == 1]
+    if len(shared) != 1 or len(rows) < 3:
+        return ""
+    value = rows[shared[0]].iloc[0]
+    written = (
+        domain.spans[shared[0]].written(value) if shared[0] in domain.spans else listing([value])
+    )
+    return f", in all of which {shared[0]!r} is {written}"
 
 
 def _usual_fills(column: pd.Series) -> Iterator[tuple[float, str]]:
@@ -20,7 +91,7 @@ def _usual_fills(column: pd.Series) -> Iterator[tuple[float, str]]:
 def _fill(pair: Pair, rows: pd.DataFrame, name: str, known: pd.Series) -> tuple[float, str] | None:
     """The usual stand-in with which R gives Python's answers for the rows that lack only this."""
     alone = rows[rows[name].isna() & (rows.isna().sum(axis=1) == 1)]
-    if not len(alone) or known.dtype.kind not in "iuf":
+    if not len(alone) or known.dtype.kind != "f":
         return None
     fills = _usual_fills(known)
     return next((fill for fill in fills if _is_reproduced(pair, alone, {name: fill[0]})), None)
@@ -28,32 +99,27 @@ def _fill(pair: Pair, rows: pd.DataFrame, name: str, known: pd.Series) -> tuple[
 
 def _is_reproduced(pair: Pair, rows: pd.DataFrame, fills: dict[str, float]) -> bool:
     assert pair.reference is not None
-    ours: Answers = pair.subject.run(rows)[0]
-    theirs = pair.reference.run(rows.astype(dict.fromkeys(fills, float)).fillna(fills))[0]
+    ours: Answers = pair.subject.answers(rows)
+    theirs = pair.reference.answers(rows.astype(dict.fromkeys(fills, float)).fillna(fills))
     are_answered = (has_answer(ours) & has_answer(theirs)).all()
     return bool(are_answered) and not pair.differs(ours, theirs, np.zeros(len(rows))).any()
 
 
-def missing_value_cause(rows: pd.DataFrame, pair: Pair | None, known: pd.DataFrame | None) -> Cause:
-    """The cause of a difference on these `rows`, which all have gaps.
-
-    `pair` is there if the subject can be run, and `known` has the user's own rows.
-    """
-    names = list(rows.columns[rows.isna().any()])
+def _missing_value_cause(rows: pd.DataFrame, pair: Pair, known: pd.DataFrame | None) -> Cause:
+    """The cause of a difference on these `rows`, which all have gaps that Python scores."""
+    gaps = rows.isna()
+    alone = gaps[gaps.sum(axis=1) == 1]
+    names = list(rows.columns[(alone if len(alone) else gaps).any()])
     fills = {}
-    if pair is not None and pair.reference is not None and known is not None:
+    if pair.reference is not None and known is not None:
         tried = {name: _fill(pair, rows, name, known[name]) for name in names}
         fills = {name: fill for name, fill in tried.items() if fill is not None}
     values = {name: value for name, (value, _) in fills.items()}
     count = plural(len(rows), "row")
-    if pair is not None and fills and _is_reproduced(pair, rows, values):
+    if fills and _is_reproduced(pair, rows, values):
         filled = "; ".join(f"{name!r} with {words}" for name, (_, words) in fills.items())
         text = f"Python fills in missing values, and R does not do the same: {filled}."
         rerun = f"R was rerun with them filled in so. The two then agree on the {count} at issue."
         return Cause("missing values", text, True, rerun)
-    text = (
-        f"The two sides treat a missing value differently, in {listing(names)}. "
-        "One may fill it in where the other gives no prediction."
-    )
-    rerun = f"They differ on {count} with a missing value, and on no other."
-    return Cause("missing values", text, False, rerun)
+    problem = f"Python scores a row that lacks {listing(names)}, and R does not do the same."
+    return Cause("missing values", Note(problem, _NARROWING), False, f"That was so on {count}.")

@@ -14,7 +14,7 @@ from ldastats._core.rows import Array
 from ldastats._messages import listing
 from ldastats.exceptions import Note, Option
 from ldastats.inference.decisions import make_rule
-from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, table
+from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, of_rows, table
 from ldastats.parity.engine.causes import Cause
 from ldastats.parity.engine.domain import Domain, rounded
 from ldastats.parity.engine.mistakes import Mistake, caps, changed_inputs, closed_sides
@@ -41,7 +41,28 @@ class Evidence:
     @cached_property
     def differs(self) -> Array:
         """Marks the rows that a cause has to explain."""
-        return self.pair.differs(self.ours, self.theirs, self.reach)
+        return self._differently_scored(self.ours, self.theirs)
+
+    def _differently_scored(self, ours: Answers, theirs: Answers) -> Array:
+        may_abstain = self.pair.yardstick.policy.rule.abstain is not None
+        is_scored = has_answer(theirs) & (has_answer(ours) | may_abstain)
+        return self.pair.differs(ours, theirs, self.reach) & is_scored
+
+    def only(self, positions: Array) -> "Evidence":
+        """Some of the rows."""
+        rows = self.rows.iloc[positions].reset_index(drop=True)
+        ours, theirs = of_rows(self.ours, positions), of_rows(self.theirs, positions)
+        return Evidence(self.pair, rows, self.reach[positions], ours, theirs)
+
+    def sample(self, most: int) -> "Evidence":
+        """Complete rows that R scores: about so many that differ, and as many that do not."""
+        is_usable = has_answer(self.theirs) & self.rows.notna().all(axis=1).to_numpy()
+        if self.pair.yardstick.policy.rule.abstain is None:
+            is_usable &= has_answer(self.ours)
+        groups = [np.flatnonzero(is_usable & marks) for marks in (self.differs, ~self.differs)]
+        return self.only(
+            np.sort(np.concatenate([each[:: len(each) // most + 1] for each in groups]))
+        )
 
     def agree(self, ours: Answers, theirs: Answers) -> bool:
         """Whether these answers agree, on every row that differed and on most of the others."""
@@ -49,7 +70,7 @@ class Evidence:
         is_lost = answered & ~(has_answer(ours) & has_answer(theirs))
         if is_lost.mean() > 0.5 or (is_lost.any() and (is_lost & self.differs).any()):
             return False
-        return not self.pair.differs(ours, theirs, self.reach).any()
+        return not self._differently_scored(ours, theirs).any()
 
     def confirmed(self, cause: str, text: Note | str, rerun: str) -> Cause:
         """A cause, with what was done to confirm it."""
@@ -216,13 +237,13 @@ def _tried(evidence: Evidence, mistake: Mistake) -> Cause | None:
 
     def is_reproduced(rows: pd.DataFrame) -> bool:
         in_r = pair.reference
-        return in_r is not None and evidence.agree(evidence.ours, in_r.run(rows)[0])
+        return in_r is not None and evidence.agree(evidence.ours, in_r.answers(rows))
 
     if is_reproduced(changed):
         if mistake.opposite is not None and is_reproduced(mistake.opposite(evidence.rows)):
             return None
         return evidence.confirmed(mistake.cause, mistake.in_python, "R was rerun with that change.")
-    if mistake.only_in_r and evidence.agree(pair.subject.run(changed)[0], evidence.theirs):
+    if mistake.only_in_r and evidence.agree(pair.subject.answers(changed), evidence.theirs):
         return evidence.confirmed(mistake.cause, mistake.only_in_r, "Python was rerun with it.")
     return None
 
@@ -265,7 +286,7 @@ def causes_of_scores(
         if "posterior" in evidence.ours and "posterior" in evidence.theirs:
             yield from _precision(evidence)
             yield from _log_odds_changes(evidence, reference)
-        if unscaled is not None and evidence.agree(evidence.ours, unscaled.run(evidence.rows)[0]):
+        if unscaled is not None and evidence.agree(evidence.ours, unscaled.answers(evidence.rows)):
             text = "R centres and scales the columns first, and Python leaves that scaling out."
             yield evidence.confirmed("scaling", text, "R was rerun without it.")
         if live is not None:

@@ -1,10 +1,15 @@
 """The values that each input column takes, from which an audit makes rows of its own.
 
-Ranges are rounded outwards, so that a generated row gives away no row of the user's.
+Ranges are rounded outwards, so that a generated row gives away no row of the user's. Within the
+audit, rows are *coded*: numbers and dates are floats, and levels are objects. They get the user's
+own types, batch by batch, only on their way to a scorer.
 """
 
+import datetime
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,14 +18,41 @@ from ldastats._core.rows import Array
 from ldastats._data.containers import Label
 from ldastats._data.levels import as_value, kind_of, locate, plain
 
+# How a column holds dates: with a type of pandas', as Python's `date`, or as text like 2020-12-31.
+DateForm: TypeAlias = Literal["", "datetime", "date", "text"]
+
 _MOST_UNUSED_LEVELS = 20
 _WITHHELD = "withheld"
 _LARGEST_WHOLE = 2e9  # R's integers end just above this
+_EPOCH = pd.Timestamp("1970-01-01")
+_SECONDS_IN_A_DAY = 86_400
+# From 1900 to 2150, so that the time between any two dates fits pandas' nanoseconds.
+_EARLIEST_DAY, _LATEST_DAY = -25_567.0, 65_744.0
 
 
 def rounded(values: Array | float, digits: int) -> Array:
     """To so many significant digits."""
     return np.array([float(f"{value:.{digits}g}") for value in np.ravel(values)])
+
+
+def days(dates: pd.Series | Sequence[object]) -> Array:
+    """Dates as days since 1970, by the clock of their own time zone."""
+    clock = pd.to_datetime(pd.Series(dates)).dt.tz_localize(None)
+    return np.asarray((clock - _EPOCH) / pd.Timedelta(days=1), float)
+
+
+def date_form(column: pd.Series) -> DateForm:
+    """How a column holds dates, if it does."""
+    if column.dtype.kind == "M":
+        return "datetime"
+    present = column.dropna()
+    if column.dtype.kind != "O" or not len(present):
+        return ""
+    if type(present.iloc[0]) is datetime.date:
+        return "date"
+    is_text = isinstance(present.iloc[0], str) and len(present.iloc[0]) == len("2020-12-31")
+    is_dates = is_text and pd.to_datetime(present, "coerce", format="%Y-%m-%d").notna().all()
+    return "text" if is_dates else ""
 
 
 @dataclass(frozen=True)
@@ -33,34 +65,74 @@ class ColumnHint:
 
 @dataclass(frozen=True)
 class Span:
-    """A numeric column: its range, a `typical` value, and whether it holds whole numbers."""
+    """A column of numbers or of dates: its range, and a `typical` value.
+
+    No value is made below `least` or above `most`.
+    """
 
     low: float
     high: float
     typical: float
     is_whole: bool
+    dates: DateForm = ""
+    least: float = -np.inf
+    most: float = np.inf
 
     @property
     def width(self) -> float:
         """The unit in which a distance beyond the range is measured."""
         return self.high - self.low
 
+    @property
+    def step(self) -> float:
+        """The distance to a value just beside another."""
+        if self.is_whole or self.dates:
+            return 1.0 if self.is_whole else 1 / _SECONDS_IN_A_DAY
+        return float(10 ** np.floor(np.log10(self.width) - 6))
+
     def tidy(self, values: Array) -> Array:
         """Values as this column can hold them, with no more digits than can matter."""
-        if self.is_whole:
-            return np.clip(np.round(values), -_LARGEST_WHOLE, max(_LARGEST_WHOLE, 2 * self.high))
-        return np.round(values, int(8 - np.floor(np.log10(self.width))))
+        if self.dates:
+            values = np.round(values / self.step) * self.step
+            values = np.clip(values, min(self.low, _EARLIEST_DAY), max(self.high, _LATEST_DAY))
+        elif self.is_whole:
+            largest = max(_LARGEST_WHOLE, 2 * self.high, -2 * self.low)
+            values = np.clip(np.round(values), -largest, largest)
+        else:
+            decimals = max(int(8 - np.floor(np.log10(self.width))), 0)
+            has_spare_digits = np.abs(values) * 10.0**decimals < 1e15
+            values = np.where(has_spare_digits, np.round(values, decimals), values)
+        return np.clip(values, self.least, self.most) + 0.0
 
     def beyond(self, values: Array) -> Array:
         """How many ranges each value lies outside the range."""
         return np.maximum(np.maximum(self.low - values, values - self.high), 0) / self.width
 
+    def as_dates(self, values: Array) -> pd.Series:
+        """Coded values as dates."""
+        seconds = pd.Series(np.round(values * _SECONDS_IN_A_DAY))
+        return pd.to_datetime(seconds.astype("Int64"), unit="s")
+
+    def shown(self, value: float) -> float | str:
+        """A coded value as a report gives it."""
+        if not self.dates or np.isnan(value):
+            return value
+        return str(self.as_dates(np.array([value]))[0]).removesuffix(" 00:00:00")
+
+    def written(self, value: float) -> str:
+        """A coded value as a sentence gives it."""
+        return str(self.shown(value)) if self.dates else f"{value:,.10g}"
+
 
 @dataclass(frozen=True)
 class Choices:
-    """A column of levels. The first is the `typical` one."""
+    """A column of levels, of which the first is the `typical` one.
+
+    It `is_closed` if no other value has a meaning, as with true and false.
+    """
 
     levels: tuple[Label, ...]
+    is_closed: bool = False
 
     @property
     def typical(self) -> Label:
@@ -68,14 +140,11 @@ class Choices:
         return self.levels[0]
 
 
-def _span(column: pd.Series, hint: ColumnHint) -> Span:
-    values = column.to_numpy(dtype=float, na_value=np.nan)
+def _span(values: Array, is_whole: bool) -> Span:
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
     width = high - low or max(abs(high), 1)
-    step = 10.0 ** np.floor(np.log10(width) - 1)
-    is_whole = hint.is_whole or column.dtype.kind in "iu"
-    step = max(step, 1) if is_whole else step
+    step = max(10.0 ** np.floor(np.log10(width) - 1), float(is_whole))
     outer_low, outer_high = rounded(
         np.array([np.floor(low / step), np.ceil(high / step)]) * step, 14
     )
@@ -90,37 +159,45 @@ def _span(column: pd.Series, hint: ColumnHint) -> Span:
 
 def _choices(column: pd.Series, hint: ColumnHint | None) -> Choices:
     levels = [plain(label) for label, count in column.value_counts().items() if count]
+    kind = kind_of(column.dropna())
+    if column.dtype.kind == "m":
+        return Choices(tuple(levels[:1]), is_closed=True)
+    if hint is not None and hint.levels:
+        places = locate(levels, hint.levels).tolist()
+        unseen = [level for place, level in enumerate(hint.levels) if place not in places]
+        known = [level for level, place in zip(levels, places, strict=True) if place >= 0]
+        spelt = unseen if kind == "text" else [plain(as_value(level)) for level in unseen]
+        return Choices((*known, *spelt), is_closed=kind == "logical")
     is_identifier = len(levels) > min(_MOST_UNUSED_LEVELS, max(len(column) / 2, 2))
-    if column.dtype.kind in "mM":
-        return Choices(
-            (column.dtype.type("2000-01-01") if column.dtype.kind == "M" else levels[0],)
-        )
     if not levels or (hint is None and is_identifier):
         return Choices((_WITHHELD,))
-    if hint is not None and hint.levels:
-        seen = set(locate(levels, hint.levels).tolist())
-        unseen = [level for place, level in enumerate(hint.levels) if place not in seen]
-        is_text = kind_of(column.dropna()) == "text"
-        levels += unseen if is_text else [plain(as_value(level)) for level in unseen]
-    elif kind_of(column.dropna()) == "logical":
+    if kind == "logical":
         levels += [value for value in (False, True) if value not in levels]
-    return Choices(tuple(levels))
+    return Choices(tuple(levels), is_closed=kind != "text")
 
 
 def _describe(column: pd.Series, hint: ColumnHint | None) -> Span | Choices:
-    is_numeric = column.dtype.kind in "iuf" and not isinstance(column.dtype, pd.CategoricalDtype)
+    has_levels = isinstance(column.dtype, pd.CategoricalDtype) or (hint and hint.levels)
+    if not has_levels and (form := date_form(column)):
+        values = days(column)
+        return replace(_span(values, not np.nansum(values % 1)), dates=form)
     # A column of 0 and 1 is a dummy, of which other values mean nothing.
-    if is_numeric and not (hint and hint.levels) and set(column.dropna().unique()[:3]) != {0, 1}:
-        return _span(column, hint or ColumnHint())
-    return _choices(column, hint)
+    if has_levels or column.dtype.kind not in "iuf" or set(column.dropna().unique()[:3]) == {0, 1}:
+        return _choices(column, hint)
+    is_whole = column.dtype.kind in "iu" or (hint is not None and hint.is_whole)
+    return _span(column.to_numpy(dtype=float, na_value=np.nan), is_whole)
 
 
 @dataclass(frozen=True)
 class Domain:
-    """Each column's values, and its type in the user's own rows."""
+    """Each column's values, and its type in the user's own rows.
+
+    `promised` names the columns that the user says are never missing.
+    """
 
     columns: dict[str, Span | Choices]
     dtypes: pd.Series
+    promised: frozenset[str] = field(default_factory=frozenset)
 
     @classmethod
     def of(cls, rows: pd.DataFrame, hints: Mapping[str, ColumnHint]) -> "Domain":
@@ -128,35 +205,64 @@ class Domain:
         columns = {name: _describe(column, hints.get(name)) for name, column in rows.items()}
         return cls(columns, rows.dtypes)
 
-    @property
+    @cached_property
     def spans(self) -> dict[str, Span]:
-        """The numeric columns."""
+        """The columns of numbers or dates."""
         return {name: each for name, each in self.columns.items() if isinstance(each, Span)}
 
-    @property
+    @cached_property
     def choices(self) -> dict[str, Choices]:
         """The other columns."""
         return {name: each for name, each in self.columns.items() if isinstance(each, Choices)}
 
+    def column(self, name: str, cells: Sequence[object] | Array | pd.Series) -> pd.Series:
+        """A coded column of generated values."""
+        described = self.columns[name]
+        if isinstance(described, Span):
+            return pd.Series(described.tidy(np.asarray(cells, dtype=float)))
+        return pd.Series(np.asarray(cells, dtype=object), dtype=object)
+
     def frame(self, columns: Mapping[str, Sequence[object] | Array | pd.Series]) -> pd.DataFrame:
-        """Rows whose columns have the types of the user's own, as far as their values allow."""
+        """Coded rows of generated values."""
         return pd.DataFrame({name: self.column(name, columns[name]) for name in self.columns})
 
-    def column(self, name: str, cells: Sequence[object] | Array | pd.Series) -> pd.Series:
-        """One column, with the type of the user's own as far as its values allow."""
-        described = self.columns[name]
-        dtype = self.dtypes[name]
-        if isinstance(described, Span):
-            values = described.tidy(np.asarray(cells, dtype=float))
-            stays_whole = dtype.kind in "iu" and not np.isnan(values).any()
-            return pd.Series(values.astype(np.int64) if stays_whole else values)
-        column = pd.Series(np.asarray(cells, dtype=object))
+    def coded(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The user's own rows, coded, with every digit."""
+        columns = {name: rows[name].astype(object).to_numpy() for name in self.choices}
+        for name, span in self.spans.items():
+            column = rows[name]
+            columns[name] = days(column) if span.dates else column.to_numpy(float, na_value=np.nan)
+        kinds = dict.fromkeys(self.choices, object)
+        return pd.DataFrame({name: columns[name] for name in self.columns}).astype(kinds)
+
+    def typed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Coded rows with the types of the user's own, as far as these values allow."""
+        typed = rows.copy()
+        for name in self._needing_types:
+            typed[name] = self._typed_column(name, rows[name].to_numpy()).set_axis(rows.index)
+        return typed
+
+    @cached_property
+    def _needing_types(self) -> list[str]:
+        return [
+            name for name in self.columns if name in self.choices or self.dtypes[name].kind != "f"
+        ]
+
+    def _typed_column(self, name: str, cells: Array) -> pd.Series:
+        described, dtype = self.columns[name], self.dtypes[name]
+        if isinstance(described, Span) and described.dates:
+            return _typed_dates(described, dtype, cells)
+        if isinstance(described, Span):  # of integers, which become floats beside a gap
+            return pd.Series(cells if (cells % 1 != 0).any() else cells.astype(np.int64))
+        column = pd.Series(cells, dtype=object)
         if isinstance(dtype, pd.CategoricalDtype):
-            new = [level for level in described.levels if level not in dtype.categories]
+            present = dict.fromkeys([*described.levels, *column.dropna().unique()])
+            new = [level for level in present if level not in dtype.categories]
             return column.astype(pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered))
-        if column.isna().any() and dtype.kind in "biu":
-            return column if dtype.kind == "b" else column.astype(float)
-        return column.astype(dtype) if dtype.kind in "biuf" else column.infer_objects()
+        if dtype.kind in "iu":
+            numbers = column.astype(float)
+            return numbers if (numbers % 1 != 0).any() else numbers.astype(np.int64)
+        return column if dtype.kind == "b" and column.hasnans else column.astype(dtype)
 
     def typical(self, count: int = 1) -> pd.DataFrame:
         """Copies of the typical row."""
@@ -174,3 +280,41 @@ class Domain:
         """How many ranges each row lies beyond the data, in its furthest column."""
         distances = [span.beyond(rows[name].to_numpy(float)) for name, span in self.spans.items()]
         return np.nan_to_num(np.fmax.reduce([np.zeros(len(rows)), *distances]))
+
+    def oddities(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """For each cell, the position in `ODDITIES` of what sets it apart from the user's data."""
+        marks = {}
+        for name, described in self.columns.items():
+            cells = rows[name].to_numpy()
+            if isinstance(described, Span):
+                tests = [np.isnan(cells), False, cells < described.low, cells > described.high]
+            else:
+                tests = [pd.isna(cells), ~rows[name].isin(described.levels).to_numpy()]
+            marks[name] = np.select(tests, range(1, len(tests) + 1), 0).astype(np.int8)
+        return pd.DataFrame(marks)
+
+    def kinds(self, rows: pd.DataFrame) -> Array:
+        """A number that rows share if the same one cell is odd in the same way. It is 0 if none is.
+
+        Rows with several odd cells have -1.
+        """
+        marks = self.oddities(rows).to_numpy()
+        count = np.count_nonzero(marks, axis=1)
+        kinds = marks.argmax(axis=1) * len(ODDITIES) + marks.max(axis=1, initial=0)
+        return np.where(count > 1, -1, kinds)
+
+
+ODDITIES = ("ordinary", "missing", "unseen", "below", "above")
+MISSING, UNSEEN = ODDITIES.index("missing"), ODDITIES.index("unseen")
+
+
+def _typed_dates(span: Span, dtype: object, cells: Array) -> pd.Series:
+    dates = span.as_dates(cells)
+    if span.dates == "text":
+        return dates.dt.strftime("%Y-%m-%d").astype(dtype)
+    if span.dates == "date":
+        return pd.Series(np.where(dates.notna(), dates.dt.date, None), dtype=object)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        is_summer = np.zeros(len(dates), bool)
+        dates = dates.dt.tz_localize(dtype.tz, ambiguous=is_summer, nonexistent="shift_forward")
+    return dates.astype(dtype)

@@ -4,20 +4,182 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from ldastats.exceptions import LDAStatsError
-from ldastats.parity.engine.answers import Answers
-from ldastats.parity.engine.causes import Cause
+import numpy as np
+import pandas as pd
+
+from ldastats._messages import listing, plural
+from ldastats.exceptions import LDAStatsError, UnavailableError
+from ldastats.parity.engine import generation
+from ldastats.parity.engine.answers import (
+    Answers,
+    of_rows,
+    stacked,
+)
+from ldastats.parity.engine.causes import UNKNOWN, Cause
 from ldastats.parity.engine.causes_of_fits import Departure, diagnose
-from ldastats.parity.engine.comparison import Check, Yardstick, failures
+from ldastats.parity.engine.causes_of_gaps import causes_of_gaps
+from ldastats.parity.engine.causes_of_scores import Evidence, causes_of_scores, label_cause
+from ldastats.parity.engine.company import Company
+from ldastats.parity.engine.comparison import (
+    Check,
+    Yardstick,
+    failures,
+)
+from ldastats.parity.engine.domain import Domain
+from ldastats.parity.engine.findings import Conditions, Examination
 from ldastats.parity.engine.job import Job, in_python
+from ldastats.parity.engine.running import Runner
+from ldastats.parity.engine.search import Pair
 from ldastats.parity.engine.sides import Reference, Subject
 
 _PYTHON = "The Python model"
 _R = "The R model"
 _ROBUST = {"t", "mve"}
+_ROWS_FOR_CAUSES = 400
+_OF_PREDICTIONS = ("posterior", "log_odds", "class", "generated", "company")
+_UNKNOWN_CAUSE = Cause(
+    UNKNOWN, "None of the known causes fits.", False, "No rerun reproduced the difference."
+)
 
 
-def causes_of_parameters(
+def causes_of(
+    examination: Examination, conditions: Conditions, pair: Pair, given: Answers
+) -> list[Cause]:
+    """Why the sides differ, if they do. `given` has the subject's own output for the given rows."""
+    return _Explainer(examination, conditions, pair, given).causes()
+
+
+class _Explainer:
+    def __init__(
+        self, examination: Examination, conditions: Conditions, pair: Pair, given: Answers
+    ) -> None:
+        self.examination = examination
+        self.subject = examination.subject
+        self.reference = examination.reference
+        self.conditions = conditions
+        self.pair = pair
+        self.given = given
+
+    def _domain(self) -> Domain:
+        if self.examination.generated is not None:
+            return self.examination.generated.domain
+        assert self.subject.rows is not None
+        return Domain.of(self.subject.rows, self.reference.inputs)
+
+    def _tried(self) -> Evidence | None:
+        """Every row that both sides were given, coded: the user's, and the generated ones."""
+        rows, ours, theirs, reach = [], [], [], []
+        given_rows = self.subject.rows
+        their_rows = of_rows(self.reference.answers)
+        if (
+            given_rows is not None
+            and self.given
+            and len(given_rows) == len(their_rows.get("class", ()))
+        ):
+            rows.append(self._domain().coded(given_rows))
+            ours.append(self.given)
+            theirs.append(their_rows)
+            reach.append(np.zeros(len(given_rows)))
+        if self.examination.search is not None:
+            generated = self.examination.search.generated
+            sure = np.flatnonzero(~self.examination.search.run.unsure)
+            rows.append(generated.rows.iloc[sure])
+            ours.append(of_rows(self.examination.search.run.answers, sure))
+            theirs.append(of_rows(generated.answers, sure))
+            reach.append(generated.reach[sure])
+        if not rows:
+            return None
+        pair = self._pair_for_coded_rows()
+        frame = pd.concat(rows, ignore_index=True)
+        return Evidence(pair, frame, np.concatenate(reach), stacked(ours), stacked(theirs))
+
+    def _pair_for_coded_rows(self) -> Pair:
+        if self.pair.subject.domain is not None:  # a search has made it so
+            return self.pair
+        domain, score = self._domain(), self.reference.score
+        in_r = None if score is None else generation.runner_of_reference(score, domain)
+        return replace(self.pair, subject=Runner(self.pair.subject.score, domain), reference=in_r)
+
+    def causes(self) -> list[Cause]:
+        changed = self.conditions.changed
+        if changed:
+            text = f"The data have changed since the recording, in {listing(changed)}."
+            return [
+                Cause(
+                    "data",
+                    f"{text} If that is meant, record again.",
+                    True,
+                    "Their SHA-256 differs.",
+                )
+            ]
+        failed = {check.quantity for check in failures(self.examination.judgement.checks)}
+        if not failed or self.conditions.built_in:
+            return []
+        try:
+            causes = self._known_causes(failed)
+        except UnavailableError:  # R has stopped, and the verdict stands without a cause
+            causes = []
+        return causes or [_UNKNOWN_CAUSE]
+
+    def _known_causes(self, failed: set[str]) -> list[Cause]:
+        subject, reference = self.subject, self.reference
+        for source, company in self.examination.company.items():
+            if any(trial.is_gross for trial in company.failed) or (
+                failed == {"company"} and company.failed
+            ):
+                return [_cause_in_company(company, source)]
+        tried = self._tried()
+        evidence = tried and tried.sample(_ROWS_FOR_CAUSES)
+        if evidence and reference.lacks_labels_of(evidence.ours):
+            return list(filter(None, [label_cause(evidence, reference.classes)]))
+        are_gaussian = "means" in subject.parameters and "means" in reference.answers
+        if are_gaussian and not failed <= set(_OF_PREDICTIONS):
+            run_in_r = self.conditions.run_in_r
+            likely = _causes_of_parameters(
+                subject, self.examination.ours, reference, self.examination.yardstick, run_in_r
+            )
+            if likely:
+                return likely
+        if tried is None or evidence is None:
+            return []
+        domain = self._domain()
+        known = tried.rows[tried.reach == 0] if subject.rows is None else domain.coded(subject.rows)
+        of_gaps = causes_of_gaps(tried, domain, known if subject.can_run else None)
+        if not evidence.differs.any():
+            return of_gaps
+        of_scores = self._causes_of_scores(evidence, known)
+        return [*(of_scores or [_UNKNOWN_CAUSE]), *of_gaps]
+
+    def _causes_of_scores(self, evidence: Evidence, known: pd.DataFrame) -> list[Cause]:
+        reference, domain = self.reference, self._domain()
+        mixed_up = label_cause(evidence, reference.classes)
+        if mixed_up is not None:
+            return [mixed_up]
+        unscaled = None
+        if reference.unscaled is not None:
+            unscaled = generation.runner_of_reference(reference.unscaled, domain)
+        live = None
+        if self.subject.can_run:
+            example = self.examination.search.example if self.examination.search else None
+            numeric = [name for name in domain.spans if name in reference.inputs]
+            live = (domain, known, list(example.columns if example else ()), numeric)
+        return causes_of_scores(evidence, reference, unscaled, live)
+
+
+def _cause_in_company(company: Company, source: str) -> Cause:
+    outcomes = [
+        f"{trial.way}, {len(trial.changed):,} of {plural(trial.rows, f'{source} row')}"
+        for trial in company.failed
+    ]
+    text = (
+        "Python's answer for a row depends on the rows that it is scored with, on their order or "
+        "index, or on earlier calls. Look for dummies, codes, scaling or filling that are worked "
+        "out from the batch."
+    )
+    return Cause("company", text, True, f"Answers changed when scored {'; '.join(outcomes)}.")
+
+
+def _causes_of_parameters(
     subject: Subject,
     ours: Answers,
     reference: Reference,

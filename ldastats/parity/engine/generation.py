@@ -1,24 +1,29 @@
 """Making seeded rows that the user's own rows may never reach. Only the reference is run here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, islice, product
+from math import prod
 
 import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
+from ldastats._progress import progress
+from ldastats.exceptions import UnavailableError
 from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, of_rows, stacked, texts
-from ldastats.parity.engine.domain import ColumnHint, Domain
+from ldastats.parity.engine.constants import Constants
+from ldastats.parity.engine.domain import MISSING, UNSEEN, ColumnHint, Domain
+from ldastats.parity.engine.overflow import with_limits_of_overflow
 from ldastats.parity.engine.policy import Policy
-from ldastats.parity.engine.running import Runner
+from ldastats.parity.engine.promises import Promises, narrowed
+from ldastats.parity.engine.running import CALLS_OF_R, Runner
 from ldastats.parity.engine.sides import Generated, ScoresRows
 from ldastats.parity.engine.steps import steps
+from ldastats.parity.engine.values import DISTANCES, named_values, numbers_to_try, unseen_levels
 
-# How far beyond a column's range to go, in ranges.
-_DISTANCES = (0.02, 0.2, 1, 3, 10, 100, 1000)
-# Numbers that often stand for "unknown".
-_CODES = (-999, -99, -9, -1, 99, 999, 9999, 99999)
 _MOST_LEVELS = 60
-_WITHIN = 100
+_WITHIN = 300
+_MIXED = 900
 _SCATTERED = 20
 _CORNERS = 32
 _PAIRS = 16
@@ -26,34 +31,39 @@ _SECTIONS = 12
 _ROUNDS = 6
 _REPEATS = 30
 _MOST_BASES = 3
+_MOST_COMBINATIONS = 24
+_MOST_EQUAL_PAIRS = 200
 _LEVERS = 3
 _ROUNDS_OF_A_LEVER = 4
 # Where a lever is tried, as places in its range.
 _LEVER_PLACES = np.array([-1000, -30, -3, -1, 0, 0.25, 0.5, 0.75, 1, 2, 4, 30, 1000])
-_MOST_EXCURSION_CELLS = 3_000_000
+_ROWS_TO_BALANCE_ONE = len(_LEVER_PLACES) + _ROUNDS_OF_A_LEVER * (_SECTIONS + 1)
+# Each part of the search has about so many cells, so wide rows get fewer values in each column.
+_CELLS = 1_000_000
+_FEWEST_VALUES = 8
+_STAGES = 6
 
 
-def domain_of(rows: pd.DataFrame, hints: Mapping[str, ColumnHint], score: ScoresRows) -> Domain:
+def domain_of(
+    rows: pd.DataFrame, hints: Mapping[str, ColumnHint], score: ScoresRows, promises: Promises
+) -> Domain:
     """The rows' domain, where numbers that the reference takes as levels, as in factor(x), are."""
     domain = Domain.of(rows, hints)
-    levels = every_level(domain)
-    counts = rows[[name for name in domain.spans if name in hints]].nunique()
-    seen = {
-        name: np.sort(rows[name].dropna().unique())
-        for name in counts.index[counts.between(1, _MOST_LEVELS)]
-    }
-    known = rows.dropna(subset=[name for name in rows if name in hints]).iloc[:1]
-    if not seen or not len(known):
-        return domain
-    reference = Runner(score, levels.assign(**{name: known[name].iloc[0] for name in seen}))
+    coded = domain.coded(rows.dropna(subset=[name for name in rows if name in hints]))
+    counts = coded[[name for name in domain.spans if name in hints]].nunique()
+    reference = Runner(score, domain, CALLS_OF_R)
+    known = coded.iloc[:_MOST_LEVELS]
+    few = [name for name in counts.index[counts <= _MOST_LEVELS] if not domain.spans[name].dates]
+    known = known[has_answer(reference.answers(known))] if few and len(known) else known[:0]
+    reference.escort = known
     as_levels = {}
-    for name, values in seen.items():
+    for name in few if len(known) else ():
+        values = np.sort(coded[name].unique())
         others = domain.spans[name].tidy(np.append((values[1:] + values[:-1]) / 2, values[-1] + 1))
         unseen = others[~np.isin(others, values)][:1]
-        answers = reference.run(domain.changed(reference.escort.iloc[:1], name, unseen))[0]
-        if not has_answer(answers).any():
+        if not has_answer(reference.answers(domain.changed(known[:1], name, unseen))).any():
             as_levels[name] = ColumnHint(texts(values))
-    return Domain.of(rows, {**hints, **as_levels}) if as_levels else domain
+    return narrowed(Domain.of(rows, {**hints, **as_levels}) if as_levels else domain, promises)
 
 
 def every_level(domain: Domain) -> pd.DataFrame:
@@ -67,6 +77,27 @@ def every_level(domain: Domain) -> pd.DataFrame:
     return domain.frame(columns)
 
 
+def runner_of_reference(score: ScoresRows, domain: Domain) -> Runner:
+    """Runs the reference with every level that it takes, so that it codes any batch alike."""
+    runner = Runner(score, domain, CALLS_OF_R)
+    levels = every_level(domain)
+    runner.escort = levels[~runner.run(levels).raised]
+    return runner
+
+
+def _objects(levels: Sequence[object]) -> Array:
+    """Levels as an array, in which a tuple stays one level."""
+    return np.fromiter(levels, object, len(levels))
+
+
+def _in_turn(values: Mapping[str, Array], most: int) -> dict[str, Array]:
+    """The first values of each column, about so many in all."""
+    longest = max(map(len, values.values()), default=0)
+    sizes = np.array([len(cells) for cells in values.values()])
+    affordable = [count for count in range(longest + 1) if np.minimum(sizes, count).sum() <= most]
+    return {name: cells[: affordable[-1]] for name, cells in values.items()}
+
+
 class _Generator:
     def __init__(self, domain: Domain, reference: Runner, policy: Policy) -> None:
         self.domain = domain
@@ -75,27 +106,33 @@ class _Generator:
         self.random = np.random.default_rng(0)
         self.rows: list[pd.DataFrame] = []
         self.answers: list[Answers] = []
+        self.affordable = _CELLS // len(domain.columns)
 
-    def run(self, rows: pd.DataFrame) -> tuple[Answers, Array]:
-        """The reference's answers, and its decision for each row."""
-        answers = self.reference.run(rows)[0]
+    def _decisions(self, answers: Answers) -> Array:
         decisions = self.policy.applied(answers)["class"].to_numpy()[:, 0]
         # An abstention is a region too, so it must differ from having no answer.
         decisions = np.where(decisions == NO_CLASS, "", decisions)
-        return answers, np.where(has_answer(answers), decisions, NO_CLASS)
+        return np.where(has_answer(answers), decisions, NO_CLASS)
 
-    def keep(self, rows: pd.DataFrame) -> Array:
-        answers, decisions = self.run(rows)
-        self.rows.append(rows)
-        self.answers.append(answers)
-        return decisions
+    def run(self, rows: pd.DataFrame) -> tuple[Answers, Array]:
+        """The reference's answers, and its decision for each row."""
+        answers = self.reference.answers(rows)
+        return answers, self._decisions(answers)
+
+    def keep(self, *parts: pd.DataFrame) -> tuple[Answers, Array]:
+        """Run some rows and keep them, but for any whose answer is not known."""
+        rows = pd.concat(parts, ignore_index=True)
+        run = self.reference.run(rows)
+        self.rows.append(rows[~run.unsure])
+        self.answers.append(of_rows(run.answers, np.flatnonzero(~run.unsure)))
+        return run.answers, self._decisions(run.answers)
 
     def _keep_steady(self, rows: pd.DataFrame, answers: Answers) -> None:
         """Keep rows next to a boundary, but no tie that R breaks at random and does not show."""
-        steady = np.arange(len(rows))
-        if "posterior" not in answers:
-            again = self.reference.run(rows.iloc[np.tile(steady, _REPEATS)])[0]["class"].to_numpy()
-            is_same = again.reshape(_REPEATS, -1) == answers["class"].to_numpy()[:, 0]
+        steady = np.flatnonzero(has_answer(answers))
+        if "posterior" not in answers and len(steady):
+            again = self.reference.answers(rows.iloc[np.tile(steady, _REPEATS)])["class"].to_numpy()
+            is_same = again.reshape(_REPEATS, -1) == answers["class"].to_numpy()[steady, 0]
             steady = steady[is_same.all(axis=0)]
         self.rows.append(rows.iloc[steady])
         self.answers.append(of_rows(answers, steady))
@@ -106,10 +143,13 @@ class _Generator:
             name: span.low + span.width * places[:, position]
             for position, (name, span) in enumerate(self.domain.spans.items())
         }
-        for name, each in self.domain.choices.items():
-            levels = np.array([*each.levels, None], dtype=object)
-            columns[name] = levels[self.random.integers(len(each.levels), size=len(places))]
-        return self.domain.frame(columns)
+        return self.domain.frame(columns | self._random_levels(len(places)))
+
+    def _random_levels(self, count: int) -> dict[str, Array]:
+        return {
+            name: _objects(each.levels)[self.random.integers(len(each.levels), size=count)]
+            for name, each in self.domain.choices.items()
+        }
 
     def scattered(self, count: int, below: float = 0, above: float = 0) -> pd.DataFrame:
         shape = (count, len(self.domain.spans))
@@ -163,7 +203,7 @@ class _Generator:
     def levers(self, rows: pd.DataFrame, decisions: Array) -> list[str]:
         """The numeric columns that the decision depends on most, finely divided ones first."""
         spans = self.domain.spans
-        means = rows[list(spans)].astype(float).groupby(decisions).mean()
+        means = rows[list(spans)].groupby(decisions).mean()
         sway = (means.max() - means.min()) / [span.width for span in spans.values()]
         return sorted(spans, key=lambda name: (spans[name].is_whole, -sway[name]))[:_LEVERS]
 
@@ -172,31 +212,31 @@ class _Generator:
 
         There even a small difference changes the class, and no posterior has saturated.
         """
-        lines = []
-        for name, rows in changes.items():
-            for lever in (lever for lever in levers if lever != name):
-                span = self.domain.spans[lever]
-                moved = self.domain.changed(rows, lever, span.low + span.width * _LEVER_PLACES)
-                order = np.arange(len(moved)).reshape(-1, len(rows)).T.ravel()
-                lines.append((name, moved.iloc[order], np.arange(len(rows))))
-        if not lines:
-            return
-        moved = pd.concat([rows for _, rows, _ in lines], ignore_index=True)
-        along = self.run(moved)[1].reshape(-1, len(_LEVER_PLACES))
-        is_answered = along != NO_CLASS
-        is_crossing = (along[:, 1:] != along[:, :-1]) & is_answered[:, 1:] & is_answered[:, :-1]
-        line, place = np.nonzero(is_crossing)
-        origins = pd.MultiIndex.from_tuples(
-            [(name, row) for name, _, rows in lines for row in rows]
-        )
-        # Each row takes the crossing that needs the least extreme value of any lever.
-        nearest_first = np.argsort(
-            np.abs(_LEVER_PLACES[place] + _LEVER_PLACES[place + 1] - 1), kind="stable"
-        )
-        chosen = nearest_first[~origins[line[nearest_first]].duplicated()]
-        starts = line[chosen] * len(_LEVER_PLACES) + place[chosen]
-        if len(starts):
-            ladder = self._close_in(moved.iloc[starts], moved.iloc[starts + 1], _ROUNDS_OF_A_LEVER)
+        rows = pd.concat(changes.values(), ignore_index=True)
+        changed = np.repeat(list(changes), [len(each) for each in changes.values()])
+        is_waiting = np.ones(len(rows), bool)
+        starts, ends = [], []
+        for lever in levers:
+            chosen = np.flatnonzero(is_waiting & (changed != lever))
+            if not len(chosen):
+                continue
+            span = self.domain.spans[lever]
+            moved = self.domain.changed(
+                rows.iloc[chosen], lever, span.low + span.width * _LEVER_PLACES
+            )
+            along = self.run(moved)[1].reshape(len(_LEVER_PLACES), -1)
+            is_answered = along != NO_CLASS
+            is_crossing = (along[1:] != along[:-1]) & is_answered[1:] & is_answered[:-1]
+            # Each row takes the crossing that needs the least extreme value of the lever.
+            extremes = np.abs(_LEVER_PLACES[1:] + _LEVER_PLACES[:-1] - 1)[:, None]
+            place = np.where(is_crossing, extremes, np.inf).argmin(axis=0)
+            crossed = np.flatnonzero(is_crossing.any(axis=0))
+            starts.append(moved.iloc[place[crossed] * len(chosen) + crossed])
+            ends.append(moved.iloc[(place[crossed] + 1) * len(chosen) + crossed])
+            is_waiting[chosen[crossed]] = False
+            is_waiting[chosen[~is_answered.any(axis=0)]] = False
+        if sum(map(len, starts)):
+            ladder = self._close_in(pd.concat(starts), pd.concat(ends), _ROUNDS_OF_A_LEVER)
             self._keep_steady(*list(ladder)[-1])
 
     def _pairs(self, decisions: Array) -> Array:
@@ -210,28 +250,56 @@ class _Generator:
         turn = kinds.groupby([0, 1]).cumcount().to_numpy()
         return pairs[np.argsort(turn, kind="stable")[:_PAIRS]]
 
-    def telling_values(self, base: pd.DataFrame) -> dict[str, list[object]]:
-        """Each column's levels, or else its ends, values beyond them, and its bands' edges."""
-        edges = steps(self.domain, self.reference, base)
-        values: dict[str, list[object]] = {}
+    def excursions(self, bases: pd.DataFrame, values: Mapping[str, Array]) -> list[pd.DataFrame]:
+        """Each base row with each value in each column."""
+        return [self.domain.changed(bases, name, cells) for name, cells in values.items()]
+
+    def level_combinations(self, base: pd.DataFrame) -> pd.DataFrame:
+        """A row with each combination of levels, or with some of them if they are many."""
+        choices = self.domain.choices
+        levels = [each.levels for each in choices.values()]
+        if prod(map(len, levels)) > _MOST_COMBINATIONS:
+            columns = self._random_levels(_MOST_COMBINATIONS)
+        else:
+            cells = pd.DataFrame(list(product(*levels)), columns=list(choices), dtype=object)
+            columns = {name: column.to_numpy() for name, column in cells.items()}
+        count = max(map(len, columns.values()), default=1)
+        numbers = {name: np.full(count, base[name].iloc[0]) for name in self.domain.spans}
+        return self.domain.frame(numbers | columns)
+
+    def mixed(self, bases: pd.DataFrame, count: int, values: Mapping[str, Array]) -> pd.DataFrame:
+        """Rows in which several columns at once take one of these values, at random levels."""
+        rows = bases.iloc[self.random.integers(len(bases), size=count)]
+        share = min(0.6, 3 / max(len(values), 1))
+        columns = self._random_levels(count)
         for name, span in self.domain.spans.items():
-            beyond = span.width * np.array(_DISTANCES)
-            # Towards 0 from above, as well as past it: a floor may lie there, before a logarithm.
-            small = [span.low / 2, span.low / 20] if span.low > 0 else []
-            special = np.array([0, *_CODES], dtype=float)
-            special = special[span.beyond(special) <= _DISTANCES[-1]]
-            outside = [*(span.high + beyond), *small, *(span.low - beyond)]
-            values[name] = [span.low, span.high, *edges[name], *special, *outside]
-        return values | {name: list(each.levels) for name, each in self.domain.choices.items()}
+            near = values[name][span.beyond(values[name]) <= 1]
+            is_changed = self.random.random(count) < share
+            others = self.random.choice(near, count) if len(near) else rows[name]
+            columns[name] = np.where(is_changed, others, rows[name])
+        return self.domain.frame(columns)
 
-    def excursions(self, bases: pd.DataFrame, values: dict[str, list[object]]) -> None:
-        """Give each column of each base row each of its values."""
-        parts = [self.domain.changed(bases, name, cells) for name, cells in values.items()]
-        self.keep(pd.concat(parts, ignore_index=True))
+    def equal_pairs(self, bases: pd.DataFrame) -> list[pd.DataFrame]:
+        """Rows in which two columns are equal, as where a ratio is exactly 1, or are both 0."""
+        spans = self.domain.spans
+        pairs = combinations(spans, 2)
+        alike = ((a, b) for a, b in pairs if bool(spans[a].dates) == bool(spans[b].dates))
+        parts = []
+        for first, second in islice(alike, min(_MOST_EQUAL_PAIRS, self.affordable // 10)):
+            shared = [spans[first].typical, spans[second].typical]
+            values = spans[first].tidy(spans[second].tidy(np.array([*shared, 0])))
+            rows = self.domain.changed(bases, first, values)
+            parts.append(rows.assign(**{second: spans[second].tidy(rows[first].to_numpy())}))
+        return parts
 
-    def gaps(self, bases: pd.DataFrame, names: list[str]) -> None:
-        """The base rows with each column missing in turn."""
-        self.excursions(bases, {name: [np.nan] for name in names})
+    def gaps(self, bases: pd.DataFrame) -> list[pd.DataFrame]:
+        """The base rows with each column missing in turn, and then with several missing."""
+        names = [name for name in self.domain.columns if name not in self.domain.promised]
+        parts = self.excursions(bases, dict.fromkeys(names, np.array([np.nan])))
+        for some in (names[:2], names[-2:], names):
+            missing = {name: self.domain.column(name, [np.nan]) for name in some}
+            parts.append(bases[:1].reset_index(drop=True).assign(**missing))
+        return parts
 
 
 def _surest(rows: pd.DataFrame, answers: Answers, decisions: Array) -> pd.DataFrame:
@@ -242,42 +310,118 @@ def _surest(rows: pd.DataFrame, answers: Answers, decisions: Array) -> pd.DataFr
     return rows.iloc[order[~pd.Index(decisions[order]).duplicated()][:_MOST_BASES]]
 
 
-def generate(domain: Domain, score: ScoresRows, policy: Policy, inputs: list[str]) -> Generated:
-    """Rows within the ranges, at each level, in the corners, far out, and next to the boundaries.
+def landmarks_of(domain: Domain) -> pd.DataFrame:
+    """The typical row, and the same with every number at the low end, and at the high end."""
+    columns = {name: [each.typical] * 3 for name, each in domain.choices.items()}
+    ends = {name: [span.typical, span.low, span.high] for name, span in domain.spans.items()}
+    return domain.frame(columns | ends)
 
-    The first is the typical row. The last each lack one of the reference's `inputs`.
+
+def generate(domain: Domain, score: ScoresRows, policy: Policy, constants: Constants) -> Generated:
+    """Rows within the ranges, far out, next to the boundaries, and wherever ports go wrong.
+
+    The first is the typical row. `constants` are those of the two sides' code.
     """
-    levels = every_level(domain)
-    generator = _Generator(domain, Runner(score, levels), policy)
+    with progress("Making rows in R", _STAGES) as advance:
+        generator = _Generator(domain, runner_of_reference(score, domain), policy)
+        for _ in _stages(generator, constants):
+            advance(1)
+        rows = pd.concat(generator.rows, ignore_index=True)
+        distinct = np.flatnonzero(~rows.duplicated().to_numpy())
+        rows = rows.iloc[distinct].reset_index(drop=True)
+        answers = of_rows(stacked(generator.answers), distinct)
+        return Generated(domain, rows, with_limits_of_overflow(generator.reference, rows, answers))
+
+
+def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
+    """Make the rows, pausing after each stage."""
+    domain, affordable = generator.domain, generator.affordable
+    typical = domain.typical()
+    scattered = generator.scattered(_WITHIN)
     within = pd.concat(
-        [levels, generator.scattered(_WITHIN), generator.corners()], ignore_index=True
+        [
+            landmarks_of(domain),
+            every_level(domain),
+            generator.level_combinations(typical),
+            scattered,
+            generator.corners(),
+        ],
+        ignore_index=True,
     )
-    decisions = generator.keep(within)
-    surest = _surest(within, generator.answers[0], decisions)
+    answers, decisions = generator.keep(within)
+    if not has_answer(answers).any():
+        raise UnavailableError("R gave no answer for any generated row within the data's ranges.")
     is_inside = domain.reach(within) == 0
     on_boundary = generator.boundaries(within[is_inside], decisions[is_inside])
+    yield
     # Far out, one column saturates the posteriors unless the others pull the other way.
-    distant = [generator.scattered(_SCATTERED, 0, distance) for distance in _DISTANCES[2:6]]
-    distant += [generator.scattered(_SCATTERED, distance, distance) for distance in _DISTANCES[2:6]]
+    distant = [generator.scattered(_SCATTERED, 0, distance) for distance in DISTANCES[2:6]]
+    distant += [generator.scattered(_SCATTERED, distance, distance) for distance in DISTANCES[2:6]]
     far = pd.concat(distant, ignore_index=True)
-    generator.boundaries(far, generator.keep(far))
-    affordable = _MOST_EXCURSION_CELLS // (30 * len(domain.columns) ** 2)
-    typical = levels.iloc[:1]
-    bases = pd.concat([typical, on_boundary]).iloc[: max(min(_MOST_BASES, affordable), 1)]
-    if "posterior" not in generator.answers[0]:  # a base on a boundary may be a tie
-        bases = typical
-    values = generator.telling_values(bases.iloc[-1:])
-    generator.excursions(bases, values)
-    if domain.spans and affordable >= _LEVERS * len(_LEVER_PLACES):
-        changes = {name: domain.changed(typical, name, cells) for name, cells in values.items()}
-        levers = generator.levers(within[is_inside], decisions[is_inside])
-        generator.balance(changes, levers)
+    generator.boundaries(far, generator.keep(far)[1])
+    yield
+    # Without posteriors, a base on a boundary may be a tie.
+    unsaturated = pd.concat([typical, on_boundary]) if "posterior" in answers else typical
+    base = unsaturated[:_MOST_BASES][-1:]
+    edges = steps(domain, generator.reference, base)
+    spans = domain.spans
+    tried = {name: numbers_to_try(span, constants, edges[name]) for name, span in spans.items()}
+    values = {name: cells for name, (cells, _) in tried.items()}
+    landmarks = {name: cells[:count] for name, (cells, count) in tried.items()}
+    named = {name: named_values(span, constants) for name, span in spans.items()}
+    levels = {name: _objects(each.levels) for name, each in domain.choices.items()}
+    yield
+    generator.keep(
+        *generator.excursions(base, _in_turn(values, max(affordable, _FEWEST_VALUES * len(spans)))),
+        *generator.excursions(typical, _in_turn(landmarks, affordable // 4)),
+        *generator.excursions(unsaturated[:_MOST_BASES], levels),
+        *generator.equal_pairs(base),
+        *_crossed(generator, generator.level_combinations(base), named),
+        *(
+            generator.mixed(
+                pd.concat([unsaturated, scattered[:30]]), min(_MIXED, affordable) // 3, each
+            )
+            for each in (values, landmarks, _with_beside(domain, named))
+        ),
+    )
+    yield
+    unseen = {name: _objects(unseen_levels(each)) for name, each in domain.choices.items()}
+    surest = _surest(within, answers, decisions)
+    generator.keep(
+        *generator.gaps(pd.concat([typical, base, surest][: 1 + 2 * (affordable > 1000)])),
+        *generator.excursions(base, unseen),
+    )
+    yield
+    levers = generator.levers(within[is_inside], decisions[is_inside]) if spans else []
+    scored = _gaps_and_strangers_in(domain, generator.rows[-1][has_answer(generator.answers[-1])])
+    everything = {name: np.append(scored[name], (values | levels)[name]) for name in domain.columns}
+    chosen = _in_turn(everything, affordable // _ROWS_TO_BALANCE_ONE)
+    if levers and any(map(len, chosen.values())):
         generator.balance(
-            {name: domain.changed(typical, name, [np.nan]) for name in inputs}, levers
+            dict(zip(chosen, generator.excursions(typical, chosen), strict=True)), levers
         )
-    if inputs:
-        generator.gaps(pd.concat([typical, surest]), inputs)
-    rows = pd.concat(generator.rows, ignore_index=True)
-    distinct = np.flatnonzero(~rows.duplicated().to_numpy())
-    rows = rows.iloc[distinct].reset_index(drop=True)
-    return Generated(domain, rows, of_rows(stacked(generator.answers), distinct))
+    yield
+
+
+def _with_beside(domain: Domain, named: Mapping[str, Array]) -> dict[str, Array]:
+    """Each value, with those just beside it."""
+    either_way = np.array([[0], [1], [-1]])
+    return {
+        name: (named[name] + either_way * span.step).ravel() for name, span in domain.spans.items()
+    }
+
+
+def _crossed(
+    generator: _Generator, bases: pd.DataFrame, named: Mapping[str, Array]
+) -> list[pd.DataFrame]:
+    """Each of the code's constants that lies near the data, at each combination of levels."""
+    spans = generator.domain.spans
+    near = {name: values[spans[name].beyond(values) <= 1] for name, values in named.items()}
+    most = min(generator.affordable // 4, 2 * _MIXED) // len(bases)
+    return generator.excursions(bases, _in_turn(near, most)) if len(bases) > 1 else []
+
+
+def _gaps_and_strangers_in(domain: Domain, rows: pd.DataFrame) -> dict[str, Array]:
+    """For each column, any gap and any unseen levels that these rows have."""
+    is_odd = domain.oddities(rows).isin([MISSING, UNSEEN]).set_axis(rows.index)
+    return {name: pd.unique(rows[name][is_odd[name]].to_numpy()) for name in domain.columns}

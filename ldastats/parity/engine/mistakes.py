@@ -62,13 +62,15 @@ def _flat_from(
     plateau = None
     for _ in range(9):
         values = span.tidy(np.linspace(inner, outer, 40))
-        posterior = side.run(domain.changed(row, name, values))[0]["posterior"].to_numpy(float)
+        posterior = side.answers(domain.changed(row, name, values))["posterior"].to_numpy(float)
         plateau = posterior[-1] if plateau is None else plateau
         is_flat = np.isclose(posterior, plateau, 1e-11, 0).all(axis=1)
         if is_flat.all() or not is_flat[-1] or np.sort(plateau)[-2] < 1e-200:
             return None
         last_moving = np.flatnonzero(~is_flat)[-1]
         inner, outer = values[last_moving], values[last_moving + 1]
+    if span.is_whole:
+        return float(outer)
     simple = (float(rounded(outer, digits)[0]) for digits in range(1, 10))
     return next(
         (value for value in simple if abs(value - outer) <= 1e-7 * span.width), float(outer)
@@ -78,17 +80,20 @@ def _flat_from(
 def caps(pair: Pair, domain: Domain, row: pd.DataFrame, names: list[str]) -> Iterator[Mistake]:
     """Each cap or floor that either side has on these columns."""
     for name in names:
+        written = domain.spans[name].written
         for side in filter(None, (pair.reference, pair.subject)):
             upper, lower = (_flat_from(side, domain, row, name, sign) for sign in (1, -1))
             options: list[tuple[str, float | None, float | None]] = []
             if upper is not None:
-                words = f"caps {name!r} at {upper:,.10g}, treating every value above it as that"
+                words = f"caps {name!r} at {written(upper)}, treating every value above it as that"
                 options.append((words, None, upper))
             if lower is not None:
-                words = f"floors {name!r} at {lower:,.10g}, treating every value below it as that"
+                words = (
+                    f"floors {name!r} at {written(lower)}, treating every value below it as that"
+                )
                 options.append((words, lower, None))
             if upper is not None and lower is not None:
-                words = f"holds {name!r} between {lower:,.10g} and {upper:,.10g}"
+                words = f"holds {name!r} between {written(lower)} and {written(upper)}"
                 options.append((words, lower, upper))
             for words, least, most in options:
                 yield Mistake(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats.inference.decisions import Rule
-from ldastats.parity.engine.answers import NO_CLASS, Answers, coded_decisions
+from ldastats.parity.engine.answers import Answers, coded_decisions
 from ldastats.parity.engine.tolerances import TIE
 
 
@@ -65,5 +65,5 @@ def has_own_rule(answers: Answers) -> bool:
     decisions = answers["class"].to_numpy()[:, 0]
     posterior = answers["posterior"]
     plain = Policy().decide(posterior).to_numpy()[:, 0]
-    other = np.flatnonzero((decisions != plain) & (plain != NO_CLASS))
+    other = np.flatnonzero(decisions != plain)
     return not Policy().could_decide(posterior.iloc[other], decisions[other], TIE).all()

@@ -5,17 +5,16 @@ it is tried without them.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ldastats.exceptions import Note, Option
 from ldastats.fitting.files import shown_row
-from ldastats.parity.engine.answers import Answers
-from ldastats.parity.engine.running import score_given_rows
-from ldastats.parity.engine.sides import Reference, ScoresRows, Subject
-from ldastats.parity.r.session import RStopped, RUnavailable
+from ldastats.parity.engine.answers import Answers, of_rows
+from ldastats.parity.engine.running import Run, Runner, score_all, unanswered_by
+from ldastats.parity.engine.sides import Reference, Subject
 
 Change = Callable[[pd.DataFrame, Sequence[str]], pd.DataFrame]
 
@@ -46,43 +45,40 @@ def with_needed_columns(subject: Subject, reference: Reference) -> Subject:
     read = set() if reference.takes_every_column else set(reference.inputs)
     if subject.results is not None:
         read |= set(subject.inputs or rows.columns)
-    doubtful = [name for name in rows if name not in read]
-    if not doubtful or not len(rows) or reference.problem:
+    spare = [name for name in rows if name not in read]
+    if not spare or not len(rows) or reference.problem:
         return replace(subject, rows=rows)
     sides = [subject.scorer(reference.classes)] if subject.can_run else []
     if reference.takes_every_column and reference.score is not None:
         sides.append(reference.score)
-    trial = _Trial(rows, sides)
-    idle = trial.adopt(_with_made_up_values, doubtful)
+    doubtful = unanswered_by(reference, rows)
+    trial = _Trial(rows, [(side, score_all(side, rows, doubtful)) for side in map(Runner, sides)])
+    idle = trial.adopt(_with_made_up_values, spare)
+    # One that its code names may be read only if it is there.
+    idle = [name for name in idle if name not in subject.constants.texts]
     # A scorer that drops incomplete rows depends on every column that it is given.
-    trial.adopt(_without, trial.copy().adopt(_with_gaps, idle))
+    trial.adopt(_without, replace(trial).adopt(_with_gaps, idle))
     return replace(subject, rows=trial.rows)
 
 
+@dataclass
 class _Trial:
-    """Rows that are changed step by step, as long as no side's answers change."""
+    """Rows that are changed step by step, as long as no side's answers change.
 
-    def __init__(
-        self, rows: pd.DataFrame, sides: list[ScoresRows], answers: list[Answers] | None = None
-    ) -> None:
-        self.rows = rows
-        self.sides = sides
-        self.answers = answers or self._answers(rows)
+    `first` has each side's run on the rows as they were.
+    """
 
-    def copy(self) -> "_Trial":
-        return _Trial(self.rows, self.sides, self.answers)
-
-    def _answers(self, rows: pd.DataFrame) -> list[Answers]:
-        return [score_given_rows(score, rows)[0] for score in self.sides]
+    rows: pd.DataFrame
+    first: list[tuple[Runner, Run]]
 
     def _is_harmless(self, rows: pd.DataFrame) -> bool:
-        try:
-            answers = self._answers(rows)
-        except (RStopped, RUnavailable):
-            raise
-        except Exception:  # the user's own code can raise anything
-            return False
-        return all(map(_are_same, answers, self.answers))
+        """Whether the answers stay the same, for the rows that raised no error before."""
+        for runner, run in self.first:
+            taken = np.flatnonzero(~run.raised)
+            answers = runner.attempt(rows.iloc[taken])
+            if answers is None or not _are_same(answers, of_rows(run.answers, taken)):
+                return False
+        return True
 
     def adopt(self, change: Change, names: Sequence[str]) -> list[str]:
         """Make a change to as many of these columns as it does no harm to, and name those."""
@@ -102,7 +98,7 @@ def _are_same(first: Answers, second: Answers) -> bool:
     """Whether they differ by no more than the rounding that another layout in memory can bring."""
     if first.keys() != second.keys():
         return False
-    if "class" in first and not first["class"].equals(second["class"]):
+    if "class" in first and not np.array_equal(first["class"], second["class"]):
         return False
     if "posterior" not in first:
         return True

@@ -1,134 +1,185 @@
-"""Running a scorer on rows that it may refuse, without losing its answers for the others."""
+"""Running a scorer on rows that it may refuse, without losing its answers for the others.
 
-from bisect import bisect_left
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass
+An error is no answer. But one row spoils a whole call, so a batch that is refused is split until
+the rows at fault stand alone.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats._messages import collected_warnings
-from ldastats.parity.engine.answers import Answers, of_rows, placed, stacked
-from ldastats.parity.engine.sides import ScoresRows
+from ldastats._progress import progress
+from ldastats.parity.engine.answers import Answers, has_answer, of_rows, placed
+from ldastats.parity.engine.domain import MISSING, UNSEEN, Domain
+from ldastats.parity.engine.sides import Reference, ScoresRows
 from ldastats.parity.r.session import RStopped, RUnavailable
 
-_MOST_CALLS = 80
-_MOST_CALLS_FOR_DOUBTFUL_ROWS = 15
+CALLS_OF_PYTHON = 600
+CALLS_OF_R = 60
+_FEWEST_CALLS_OF_A_KIND = 2
+_CALLS_TO_REACH_A_ROW = 60
+_NEIGHBOURS = 3
+
+
+class Run(NamedTuple):
+    """The answers for some rows, and marks of those for which the scorer raised an error.
+
+    An `unsure` one was in a batch that was refused, and may only have had bad company.
+    """
+
+    answers: Answers
+    raised: Array
+    unsure: Array
 
 
 @dataclass
 class Runner:
-    """Scores rows in the company of `escort`, rows that the scorer is known to take.
+    """Scores rows, which are coded ones if there is a `domain`.
 
-    With them, a scorer that makes dummies of whatever levels it sees still sees every level.
-    `refusal` is the first thing that it said when it refused.
+    `most_calls` is about as many as it spends on splitting one batch. Rows of `escort` go with
+    every batch. `error` is the first that the scorer raised for a row that it was not expected to.
     """
 
     score: ScoresRows
-    escort: pd.DataFrame
-    refusal: str = ""
+    domain: Domain | None = None
+    most_calls: int = CALLS_OF_PYTHON
+    escort: pd.DataFrame | None = None
+    error: Exception | None = None
+    latest_error: Exception | None = None
+    no_answers: Answers = field(default_factory=dict)  # the form of its answers, without rows
 
-    def _call(self, rows: pd.DataFrame) -> Answers:
-        together = pd.concat([self.escort, rows], ignore_index=True) if len(rows) else self.escort
-        with collected_warnings(), np.errstate(all="ignore"):  # such as of extrapolation
-            return of_rows(self.score(together), slice(len(self.escort), None))
-
-    def _attempt(self, rows: pd.DataFrame) -> Answers | None:
+    def attempt(self, rows: pd.DataFrame) -> Answers | None:
+        """The answers from one call, or None if that raised an error."""
+        skipped = 0 if self.escort is None else len(self.escort)
+        if skipped:
+            rows = pd.concat([self.escort, rows], ignore_index=True)
+        rows = rows if self.domain is None else self.domain.typed(rows)
         try:
-            return self._call(rows)
+            with collected_warnings(), np.errstate(all="ignore"):  # such as of extrapolation
+                answers = self.score(rows)
         except (RStopped, RUnavailable):
             raise
         except Exception as error:  # the user's own code can raise anything
-            self.refusal = self.refusal or " ".join(str(error).split())[:200] or repr(error)
+            self.latest_error = error
             return None
+        self.no_answers = self.no_answers or of_rows(answers, slice(0))
+        return of_rows(answers, slice(skipped, None)) if skipped else answers
 
-    def _refuses(self, cells: pd.Series) -> bool:
-        """Whether it refuses a row that it is known to take, with any of these cells put in."""
-        rows = self.escort.iloc[np.zeros(len(cells), int)].reset_index(drop=True)
-        rows[cells.name] = cells.reset_index(drop=True)
-        return len(cells) > 0 and self._attempt(rows) is None
+    def answers(self, rows: pd.DataFrame) -> Answers:
+        """The answers for coded rows."""
+        return self.run(rows).answers
 
-    def _from_first_refused(self, cells: pd.Series) -> pd.Series:
-        """The first of these cells that it refuses, and all that follow."""
-        if not self._refuses(cells):
-            return cells.iloc[:0]
-        counts = range(1, len(cells))
-        first = bisect_left(counts, True, key=lambda count: self._refuses(cells.iloc[:count]))
-        return cells.iloc[first:]
+    def run(self, rows: pd.DataFrame, doubtful: Array | None = None) -> Run:
+        """The answers for all the rows that it takes.
 
-    def _doubtful_cells(self, column: pd.Series) -> Array:
-        """Marks the cells that are missing, too large or small, or of a level that it refuses."""
-        distinct = column.drop_duplicates()
-        if not self._refuses(distinct):
-            return np.zeros(len(column), bool)
-        present = distinct.dropna()
-        if column.dtype.kind in "iuf":
-            known = self.escort[column.name].iloc[0]
-            above = present[present > known].sort_values()
-            groups = [above, present[present < known].sort_values(ascending=False)]
-        else:
-            strangers = present[~present.isin(self.escort[column.name])]
-            groups = [strangers.iloc[[place]] for place in range(len(strangers))][:_MOST_CALLS]
-        is_doubtful = column.isna().to_numpy() & self._refuses(distinct[distinct.isna()])
-        for group in groups:
-            is_doubtful |= column.isin(self._from_first_refused(group)).to_numpy()
-        return is_doubtful
-
-    def _by_halves(
-        self, rows: pd.DataFrame, chosen: Array, calls: int
-    ) -> Iterator[tuple[Array, Answers]]:
-        """Sets of rows with their answers. A set that is refused is halved, while calls last."""
-        waiting = deque([chosen] if len(chosen) else [])
-        for _ in range(calls):
-            if not waiting:
-                return
-            chosen = waiting.popleft()
-            answers = self._attempt(rows.iloc[chosen])
-            if answers is not None:
-                yield chosen, answers
-            elif len(chosen) > 1:
-                waiting.extend(np.array_split(chosen, 2))
-
-    def run(self, rows: pd.DataFrame) -> tuple[Answers, Array]:
-        """The answers, and marks of the rows that were refused.
-
-        One bad row spoils a call. So after an error the values that it refuses are found column
-        by column, and the rows that have them are run apart from the rest.
+        `doubtful` marks those that it may well refuse, by default for a gap or an unseen level.
         """
-        answers = self._attempt(rows)
+        if self.domain is not None:
+            rows = rows.reset_index(drop=True)
+        answers = self.attempt(rows)
+        none = np.zeros(len(rows), bool)
         if answers is not None:
-            return answers, np.zeros(len(rows), bool)
-        is_doubtful = np.zeros(len(rows), bool)
-        if len(self.escort) and len(rows) > 1:
-            is_doubtful = np.any([self._doubtful_cells(rows[name]) for name in rows], axis=0)
-        parts = [
-            *self._by_halves(rows, np.flatnonzero(~is_doubtful), _MOST_CALLS),
-            *self._by_halves(rows, np.flatnonzero(is_doubtful), _MOST_CALLS_FOR_DOUBTFUL_ROWS),
-        ] or [(np.zeros(0, int), self._call(rows.iloc[:0]))]
-        answered = np.concatenate([positions for positions, _ in parts])
-        refused = np.ones(len(rows), bool)
-        refused[answered] = False
-        return placed(stacked([part for _, part in parts]), answered, len(rows)), refused
+            return Run(answers, none, none)
+        if self.domain is None:
+            odd = rows.isna().to_numpy()
+            kinds = np.unique(odd, axis=0, return_inverse=True)[1].ravel()
+        else:
+            odd = self.domain.oddities(rows).isin([MISSING, UNSEEN]).to_numpy()
+            kinds = self.domain.kinds(rows)
+        return _Splitting(self, rows, kinds).run(odd.any(axis=1) if doubtful is None else doubtful)
 
 
-def score_given_rows(score: ScoresRows, rows: pd.DataFrame) -> tuple[Answers, str]:
-    """The answers for the user's own rows, and what the scorer said if it refused any.
+@dataclass
+class _Splitting:
+    """The search of one refused batch for the rows at fault."""
 
-    Only a row with a missing value may be refused. Any other error is the user's to see.
-    """
-    is_complete = rows.notna().all(axis=1).to_numpy()
-    try:
-        return score(rows), ""
-    except Exception:
-        if is_complete.all() or not is_complete.any():
-            raise
-    complete = np.flatnonzero(is_complete)
-    # Rows with the same gaps stand together, since they are refused together.
-    incomplete = np.flatnonzero(~is_complete)
-    incomplete = incomplete[np.lexsort(rows.iloc[incomplete].isna().to_numpy().T)]
-    whole_answers = of_rows(score(rows.iloc[complete]))
-    runner = Runner(score, rows.iloc[complete[:500]])
-    answers = stacked([whole_answers, runner.run(rows.iloc[incomplete])[0]])
-    return placed(answers, np.concatenate([complete, incomplete]), len(rows)), runner.refusal
+    runner: Runner
+    rows: pd.DataFrame
+    kinds: Array
+    parts: list[tuple[Array, Answers]] = field(default_factory=list)
+    at_fault: list[int] = field(default_factory=list)
+    advance: Callable[[int], object] = int
+
+    def run(self, doubtful: Array) -> Run:
+        with progress("Finding the rows that are refused") as self.advance:
+            ordinary = np.flatnonzero(~doubtful)
+            if len(ordinary) and not self._takes(ordinary):
+                for group, calls in self._by_kind(ordinary):
+                    self._by_halves(group, calls)
+            self._doubtful(np.flatnonzero(doubtful))
+        raised = np.ones(len(self.rows), bool)
+        for positions, _ in self.parts:
+            raised[positions] = False
+        unsure = raised & ~doubtful
+        unsure[self.at_fault] = False
+        form = [(ordinary[:0], self.runner.no_answers)] if self.runner.no_answers else []
+        return Run(placed(self.parts or form, len(self.rows)), raised, unsure)
+
+    def _takes(self, positions: Array, neighbours: Array | None = None) -> bool:
+        """Whether these rows are scored, and if so keep their answers."""
+        together = positions if neighbours is None else np.concatenate([positions, neighbours])
+        answers = self.runner.attempt(self.rows.iloc[together])
+        self.advance(1)
+        if answers is not None:
+            self.parts.append((positions, of_rows(answers, slice(len(positions)))))
+        return answers is not None
+
+    def _by_kind(self, positions: Array) -> list[tuple[Array, int]]:
+        """The rows of each kind, with the calls that it may take."""
+        kinds = self.kinds[positions]
+        groups = [positions[kinds == kind] for kind in pd.unique(kinds)[: self.runner.most_calls]]
+        calls = max(self.runner.most_calls // len(groups), _FEWEST_CALLS_OF_A_KIND)
+        return [(group, calls) for group in groups]
+
+    def _by_halves(self, group: Array, calls: int) -> None:
+        """Halve what is refused while calls last, and in any case until one row is at fault."""
+        waiting = [group]
+        known = len(self.at_fault)
+        while waiting and calls > (-_CALLS_TO_REACH_A_ROW if len(self.at_fault) == known else 0):
+            positions = waiting.pop()
+            calls -= 1
+            if self._takes(positions):
+                continue
+            if len(positions) > 1:
+                waiting += reversed(np.array_split(positions, 2))
+            else:
+                self.at_fault.append(int(positions[0]))
+                self.runner.error = self.runner.error or self.runner.latest_error
+
+    def _doubtful(self, positions: Array) -> None:
+        """Try the rows that may well be refused: kind by kind, and then one by one.
+
+        Each goes with rows that are scored, since a scorer may fill a gap from those.
+        """
+        neighbours = self.parts[0][0][:_NEIGHBOURS] if self.parts else positions[:0]
+        if not len(positions) or self._takes(positions, neighbours):
+            return
+        for group, calls in self._by_kind(positions):
+            if self._takes(group, neighbours) or len(group) == 1:
+                continue
+            spread = np.unique(np.linspace(0, len(group) - 1, min(calls, len(group))).astype(int))
+            taken = [self._takes(group[[place]], neighbours) for place in spread]
+            # If it takes some rows of this kind, then the others cannot be judged by these.
+            for position in np.delete(group, spread)[:CALLS_OF_PYTHON] if any(taken) else ():
+                self._takes(np.array([position]), neighbours)
+
+
+def score_all(runner: Runner, rows: pd.DataFrame, doubtful: Array | None = None) -> Run:
+    """A run that answers some row. If all are refused then the call is at fault, not the rows."""
+    run = runner.run(rows, doubtful)
+    if run.raised.all() and (error := runner.error or runner.latest_error) is not None:
+        raise error
+    return run
+
+
+def unanswered_by(reference: Reference, rows: pd.DataFrame) -> Array:
+    """Marks the given rows that R does not score, or if that is unknown, those with a gap."""
+    decisions = reference.answers.get("class")
+    if decisions is None or len(decisions) != len(rows):
+        return np.asarray(rows.isna().any(axis=1))
+    return ~has_answer(reference.answers)

@@ -1,7 +1,9 @@
-"""The search for a difference: running the subject on generated rows, and simplifying what it
-finds.
+"""The search for a difference on generated rows, and for the simplest row that shows it.
+
+There is one rule. The sides differ on a row unless both give the same answer, or neither gives one.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,32 +12,27 @@ import pandas as pd
 from ldastats._core.rows import Array
 from ldastats._data.containers import Label
 from ldastats._data.levels import plain
-from ldastats.parity.engine.answers import (
-    Answers,
-    has_answer,
-    of_rows,
-    placed,
-    stacked,
-    with_log_odds,
-)
+from ldastats.exceptions import UnavailableError
+from ldastats.parity.engine.answers import Answers, has_answer, of_rows, overflows, with_log_odds
 from ldastats.parity.engine.comparison import Yardstick
 from ldastats.parity.engine.domain import Domain, Span, rounded
-from ldastats.parity.engine.running import Runner
+from ldastats.parity.engine.running import Run, Runner
 from ldastats.parity.engine.sides import Generated
-from ldastats.parity.engine.tolerances import MOST_FROM_ROUNDING, NUDGE
+from ldastats.parity.engine.tolerances import MOST_FROM_ROUNDING, MOST_WIDENING, NUDGE
 
 _MOST_SIMPLIFICATIONS = 30
 _NUDGES = 4
+_MOST_COLUMNS_TO_BLAME = 3
 
 
 def widening_at(reach: Array) -> Array:
     """The factor on the limits for rows that lie so many ranges beyond the data."""
-    return (1 + reach) ** 2
+    return np.minimum((1 + reach) ** 2, MOST_WIDENING)
 
 
 @dataclass(frozen=True)
 class Pair:
-    """Both sides, ready to be run on any rows. The reference is None if it is only recorded."""
+    """Both sides, ready to be run on coded rows. The reference is None if it is only recorded."""
 
     subject: Runner
     reference: Runner | None
@@ -44,18 +41,23 @@ class Pair:
 
     def finished(self, ours: Answers, theirs: Answers) -> tuple[Answers, Answers]:
         """Both sides' answers with their decisions and their log-odds."""
-        policy = self.yardstick.policy
-        ours = ours if self.subject_has_own_rule else policy.applied(ours)
-        return with_log_odds(ours), with_log_odds(policy.applied(theirs))
+        return self.ours_finished(ours), with_log_odds(self.yardstick.policy.applied(theirs))
+
+    def ours_finished(self, ours: Answers) -> Answers:
+        """The subject's answers with their decisions and their log-odds."""
+        has_own = self.subject_has_own_rule and "class" in ours
+        return with_log_odds(ours if has_own else self.yardstick.policy.applied(ours))
 
     def differs(self, ours: Answers, theirs: Answers, reach: Array) -> Array:
-        """Marks the rows that both sides answer, and answer differently."""
+        """Marks the rows on which the sides differ. Where R overflows, Python need not answer."""
         verdicts = self.yardstick.by_row(*self.finished(ours, theirs), widening_at(reach))
-        return verdicts.differs & has_answer(theirs) & (has_answer(ours) | self.may_abstain(ours))
+        return verdicts.differs & (has_answer(ours) | ~overflows(theirs))
 
-    def may_abstain(self, ours: Answers) -> bool:
-        """Whether a row without a class is the subject's decision, rather than a refusal."""
-        return self.yardstick.policy.rule.abstain is not None and "posterior" not in ours
+    def allowing_for_rounding(self) -> "Pair":
+        """The same, with limits that rounding cannot break on any row."""
+        limits = self.yardstick.limits
+        wider = {name: max(limits[name], MOST_FROM_ROUNDING) for name in ("posterior", "log_odds")}
+        return replace(self, yardstick=replace(self.yardstick, limits={**limits, **wider}))
 
 
 @dataclass(frozen=True)
@@ -66,92 +68,41 @@ class Example:
     ours: Answers
     theirs: Answers
     columns: tuple[str, ...]
-    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    ranges: dict[str, tuple[float | str, float | str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Search:
-    """What running both sides on generated rows showed. Each array has a mark for each row.
+    """What running both sides on generated rows showed. `differs` has a mark for each row.
 
-    `refused` rows got no answer from Python though R gave one, and `unanswered` rows the reverse.
-    `filled_in` lists the columns for which Python answers a missing value and R does not, and
-    `needed` those for which only R does.
+    `run` has the subject's answers as it gave them, and `ours` and `theirs` have each side's with
+    their decisions. `refusal` is what the subject said of a row that R scores.
     """
 
     generated: Generated
+    run: Run
     ours: Answers
     theirs: Answers
     differs: Array
-    refused: Array
-    unanswered: Array
     refusal: str = ""
-    filled_in: tuple[str, ...] = ()
-    needed: tuple[str, ...] = ()
     example: Example | None = None
 
-    @property
-    def compared(self) -> int:
-        """The rows that both sides answered."""
-        return int((has_answer(self.theirs) & ~self.refused).sum())
+
+def run_subject(subject: Runner, generated: Generated) -> Run:
+    """The subject's answers. It may well refuse the rows for which R has none."""
+    answers = generated.answers
+    return subject.run(generated.rows, ~has_answer(answers) | overflows(answers))
 
 
-def run_subject(subject: Runner, generated: Generated) -> tuple[Answers, Array]:
-    """The subject's answers, and marks of the rows for which it raised an error.
-
-    Rows that it may well refuse are run apart, so that they do not take the others with them.
-    """
-    rows = generated.rows
-    has_gap = rows.isna().any(axis=1).to_numpy()
-    is_unanswered = ~has_answer(generated.answers)
-    kinds = np.select([has_gap, is_unanswered, generated.reach > 0], [3, 2, 1], 0)
-    positions = []
-    parts = []
-    raised = np.zeros(len(rows), bool)
-    for kind in np.unique(kinds):
-        chosen = np.flatnonzero(kinds == kind)
-        chosen = chosen[np.argsort(generated.reach[chosen], kind="stable")]
-        batch = rows.iloc[chosen]
-        answers, raised[chosen] = subject.run(batch if kind == 3 else like(batch, subject.escort))
-        positions.append(chosen)
-        parts.append(answers)
-    return placed(stacked(parts), np.concatenate(positions), len(rows)), raised
-
-
-def like(rows: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
-    """Complete rows with the types that they had before rows with gaps were set beside them."""
-    lost = {name: dtype for name, dtype in model.dtypes.items() if rows[name].dtype != dtype}
-    return rows.astype(lost) if lost else rows
-
-
-def search(pair: Pair, generated: Generated, ours: Answers, raised: Array) -> Search:
+def search(pair: Pair, generated: Generated, run: Run) -> Search:
     """Judge the subject's answers for the generated rows, and find the simplest difference."""
-    domain = generated.domain
-    theirs = generated.answers
-    rows = generated.rows
-    differs = pair.differs(ours, theirs, generated.reach) & ~raised
-    differs[_within_rounding(pair, generated, ours, differs)] = False
-    has_gap = rows.isna().any(axis=1).to_numpy()
-    only_ours = has_answer(ours) & ~has_answer(theirs)
-    is_unanswered = raised if pair.may_abstain(ours) else ~has_answer(ours)
-    only_theirs = has_answer(theirs) & is_unanswered & ~differs
-    for name in domain.spans:
-        filled = np.flatnonzero(only_ours & rows[name].isna().to_numpy())
-        if len(filled):
-            answers = of_rows(ours, filled)
-            differs[filled] = _is_imputed(pair.subject, domain, name, rows.iloc[filled], answers)
-    finished_ours, finished_theirs = pair.finished(ours, theirs)
-    outcome = Search(
-        generated=generated,
-        ours=finished_ours,
-        theirs=finished_theirs,
-        differs=differs,
-        refused=only_theirs,
-        unanswered=only_ours & ~has_gap,
-        refusal=pair.subject.refusal if (raised & only_theirs).any() else "",
-        filled_in=tuple(rows.columns[rows[has_gap & only_ours].isna().any()]),
-        needed=tuple(rows.columns[rows[has_gap & only_theirs].isna().any()]),
-    )
-    return replace(outcome, example=_simplest(pair, domain, outcome)) if differs.any() else outcome
+    error = pair.subject.error
+    differs = pair.differs(run.answers, generated.answers, generated.reach) & ~run.unsure
+    differs[_within_rounding(pair, generated, run.answers, differs)] = False
+    ours, theirs = pair.finished(run.answers, generated.answers)
+    refusal = "" if error is None else " ".join(str(error.__cause__ or error).split())[:200]
+    outcome = Search(generated, run, ours, theirs, differs, refusal)
+    return replace(outcome, example=_simplest(pair, outcome)) if differs.any() else outcome
 
 
 def _within_rounding(pair: Pair, generated: Generated, ours: Answers, differs: Array) -> Array:
@@ -160,83 +111,82 @@ def _within_rounding(pair: Pair, generated: Generated, ours: Answers, differs: A
     A row within each column's range may be thousands of standard deviations from collinear data,
     and a quadratic rule there turns rounding into more than the limits allow.
     """
-    slight = dict.fromkeys(("posterior", "log_odds"), MOST_FROM_ROUNDING)
-    lenient = replace(pair.yardstick, limits={**pair.yardstick.limits, **slight})
-    is_plain = replace(pair, yardstick=lenient).differs(ours, generated.answers, generated.reach)
+    if not differs.any():
+        return np.flatnonzero(differs)
+    is_plain = pair.allowing_for_rounding().differs(ours, generated.answers, generated.reach)
     doubtful = np.flatnonzero(differs & ~is_plain)
     if not len(doubtful):
         return doubtful
     runner = pair.reference or pair.subject
-    rows = like(generated.rows.iloc[doubtful].reset_index(drop=True), runner.escort)
+    rows = generated.rows.iloc[doubtful].reset_index(drop=True)
     spans = generated.domain.spans
-    names = [name for name in spans if not spans[name].is_whole]
-    answers = runner.run(rows)[0]
+    names = [name for name, span in spans.items() if not span.is_whole and not span.dates]
+    answers = runner.answers(rows)
     random = np.random.default_rng(0)
     is_sensitive = np.zeros(len(rows), bool)
     for _ in range(_NUDGES):
         factors = 1 + NUDGE * random.uniform(-1, 1, (len(names), len(rows)))
         nudged = {name: rows[name] * factor for name, factor in zip(names, factors, strict=True)}
-        moved = runner.run(rows.assign(**nudged))[0]
+        moved = runner.answers(rows.assign(**nudged))
         is_sensitive |= pair.differs(moved, answers, generated.reach[doubtful])
     return doubtful[is_sensitive]
-
-
-def _is_imputed(
-    subject: Runner, domain: Domain, name: str, rows: pd.DataFrame, answers: Answers
-) -> bool:
-    """Whether the subject put a number in place of the one that these rows lack.
-
-    A test such as `x > 4` is false for a missing value, and answers by accident: with one class
-    for every row, or as for the first or last of a column's bands. That is only reported.
-    """
-    span = domain.spans[name]
-    quantity = "posterior" if "posterior" in answers else "class"
-    given = answers[quantity].to_numpy()
-    if quantity == "class" and (given == given[0]).all():
-        return False
-
-    def at_values(bases: pd.DataFrame, values: Array) -> Array:
-        changed = like(domain.changed(bases, name, values), subject.escort)
-        return subject.run(changed)[0][quantity].to_numpy().reshape(len(values), len(bases), -1)
-
-    at_ends = at_values(rows, np.array([span.low, span.high]) + span.width * np.array([-1e3, 1e3]))
-    if quantity == "class":
-        return not (at_ends == given).all(axis=(1, 2)).any()
-    is_as_an_end = np.isclose(at_ends, given, 1e-9, 0).all(axis=(1, 2)).any()
-    values = np.unique(span.tidy(np.linspace(span.low, span.high, 100)))
-    along = at_values(rows.iloc[:1], values)[:, 0]
-    has_bands = np.isclose(along[1:], along[:-1], 1e-12, 0).all(axis=1).mean() > 0.5
-    return not (is_as_an_end and has_bands)
 
 
 def _unusual(domain: Domain, rows: pd.DataFrame) -> pd.DataFrame:
     """Marks the cells that are not their column's typical value."""
     marks = {
-        name: rows[name].astype(object).to_numpy() != each.typical
-        for name, each in domain.columns.items()
+        name: ~rows[name].isin([each.typical]).to_numpy() for name, each in domain.columns.items()
     }
     return pd.DataFrame(marks)
 
 
-def _simplest(pair: Pair, domain: Domain, outcome: Search) -> Example:
+def _simplest(pair: Pair, outcome: Search) -> Example:
     generated = outcome.generated
+    domain = generated.domain
     candidates = np.flatnonzero(outcome.differs)
     rows = generated.rows.iloc[candidates]
-    has_gap = rows.isna().any(axis=1).to_numpy()
-    order = (generated.reach[candidates], _unusual(domain, rows).sum(axis=1), has_gap)
+    # A row that both sides score shows most, since it shows their answers.
+    is_one_sided = ~(has_answer(outcome.ours) & has_answer(outcome.theirs))[candidates]
+    order = (generated.reach[candidates], _unusual(domain, rows).sum(axis=1), is_one_sided)
     best = candidates[np.lexsort(order)[:1]]
     row = generated.rows.iloc[best].reset_index(drop=True)
     ours, theirs = of_rows(outcome.ours, best), of_rows(outcome.theirs, best)
-    columns = tuple(row.columns[_unusual(domain, row).iloc[0]])
-    if pair.reference is not None and row.notna().all(axis=None):
-        trial = _Trial(pair, pair.reference, domain)
-        row = trial.with_round_numbers(trial.with_typical_values(like(row, pair.subject.escort)))
-        ours, theirs = pair.finished(*trial.answers(row))
-        columns = trial.responsible(row)
+    columns = _columns_that_all_share(domain, rows, row)
+    if pair.reference is not None:
+        with suppress(UnavailableError):  # R has stopped, and the row stands as it is
+            trial = _Trial(pair, pair.reference, domain)
+            if trial.differs(row)[0]:  # as it may not, without the same company
+                simple = trial.with_round_numbers(trial.with_typical_values(row))
+                answers, columns = trial.answers(simple), trial.responsible(simple)
+                row, (ours, theirs) = simple, pair.finished(*answers)
     spans = domain.spans
-    ranges = {name: (spans[name].low, spans[name].high) for name in columns if name in spans}
-    cells = {name: plain(column.astype(object).iloc[0]) for name, column in row.items()}
+    ranges = {
+        name: (spans[name].shown(spans[name].low), spans[name].shown(spans[name].high))
+        for name in columns
+        if name in spans
+    }
+    cells = {
+        name: plain(spans[name].shown(cell) if name in spans else cell)
+        for name, cell in row.astype(object).iloc[0].items()
+    }
     return Example(cells, ours, theirs, columns, ranges)
+
+
+def _columns_that_all_share(
+    domain: Domain, differing: pd.DataFrame, row: pd.DataFrame
+) -> tuple[str, ...]:
+    """The columns to blame where R cannot be run again.
+
+    They are those that are odd in the row, or that have one value in all the rows that differ, or
+    else the few that are not typical.
+    """
+    odd = row.columns[domain.oddities(row).iloc[0] > 0]
+    unusual = row.columns[_unusual(domain, row).iloc[0]]
+    constant = [name for name in unusual if differing[name].nunique(dropna=False) == 1]
+    for columns in (odd, unusual, constant):
+        if 0 < len(columns) <= _MOST_COLUMNS_TO_BLAME:
+            return tuple(columns)
+    return ()
 
 
 @dataclass(frozen=True)
@@ -248,10 +198,13 @@ class _Trial:
     domain: Domain
 
     def answers(self, rows: pd.DataFrame) -> tuple[Answers, Answers]:
-        return self.pair.subject.run(rows)[0], self.reference.run(rows)[0]
+        return self.pair.subject.answers(rows), self.reference.answers(rows)
 
     def differs(self, rows: pd.DataFrame) -> Array:
-        return self.pair.differs(*self.answers(rows), self.domain.reach(rows))
+        theirs = self.reference.run(rows)
+        ours = self.pair.subject.run(rows, ~has_answer(theirs.answers))
+        differs = self.pair.differs(ours.answers, theirs.answers, self.domain.reach(rows))
+        return differs & ~ours.unsure & ~theirs.unsure
 
     def _unusual_columns(self, row: pd.DataFrame) -> list[str]:
         return list(row.columns[_unusual(self.domain, row).iloc[0]])
@@ -281,6 +234,8 @@ class _Trial:
         spans = self.domain.spans
         for name in [name for name in self._unusual_columns(row) if name in spans][:5]:
             value = float(row[name].iloc[0])
+            if np.isnan(value) or spans[name].dates:
+                continue
             typical = spans[name].typical
             further = np.linspace(value, 2 * value - typical, 20)
             between = np.append(np.linspace(typical, value, 60), further)
@@ -296,19 +251,19 @@ class _Trial:
         return row
 
     def responsible(self, row: pd.DataFrame) -> tuple[str, ...]:
-        """The columns that the gap between the sides' log-odds depends on, at this row."""
-        unusual = self._unusual_columns(row)
-        outside = [
-            name
-            for name, span in self.domain.spans.items()
-            if span.beyond(row[name].to_numpy(float))[0]
-        ]
-        others = [self._another_value(row, name) for name in self.domain.columns]
-        ours, theirs = self.pair.finished(
-            *self.answers(pd.concat([row, *others], ignore_index=True))
-        )
-        if "log_odds" not in ours or "log_odds" not in theirs:
-            return tuple(outside or unusual)
+        """The columns that the difference depends on, at this row.
+
+        The row has only the unusual values that it needs. Another column counts too if the gap
+        between the sides' log-odds changes with it.
+        """
+        needed = self._unusual_columns(row)
+        changes = {name: self._other_values(row, name) for name in self.domain.columns}
+        rows = pd.concat([row, *changes.values()], ignore_index=True)
+        changed = np.repeat(list(changes), [len(each) for each in changes.values()])
+        ours, theirs = self.pair.finished(*self.answers(rows))
+        is_scored = has_answer(ours)[0] and has_answer(theirs)[0]
+        if not is_scored or "log_odds" not in ours or "log_odds" not in theirs:
+            return tuple(needed)
         gaps = ours["log_odds"].reindex(columns=theirs["log_odds"].columns) - theirs["log_odds"]
         is_accurate = (theirs["posterior"] > 1e-7).to_numpy()
         shifts = np.where(
@@ -317,18 +272,20 @@ class _Trial:
         # Log posteriors share a constant in each row, so only the spread of a row's shifts counts.
         spread = np.fmax.reduce(shifts, axis=1) - np.fmin.reduce(shifts, axis=1)
         limit = max(1e-7, 10 * self.pair.yardstick.limits["log_odds"])
-        moving = [
-            name for name, size in zip(self.domain.columns, spread, strict=True) if size > limit
-        ]
-        return tuple(moving or outside or unusual)
+        moving = set(changed[spread > limit])
+        return tuple(name for name in self.domain.columns if name in moving or name in needed)
 
-    def _another_value(self, row: pd.DataFrame, name: str) -> pd.DataFrame:
+    def _other_values(self, row: pd.DataFrame, name: str) -> pd.DataFrame:
+        """The row with a value a little further out, with each end, or with other levels."""
         described = self.domain.columns[name]
-        value = row[name].astype(object).iloc[0]
-        other: object
+        value = row[name].iloc[0]
+        others: list[object]
         if isinstance(described, Span):
-            step = max(described.width / 20, float(described.is_whole))
-            other = value + (step if value >= described.typical else -step)
+            step = max(described.width / 20, described.step)
+            further = value + (step if value >= described.typical else -step)
+            others = [further, described.low, described.high]
         else:
-            other = next((level for level in described.levels if level != value), value)
-        return self.domain.changed(row, name, [other])
+            others = [level for level in described.levels if level != value][
+                :_MOST_COLUMNS_TO_BLAME
+            ]
+        return self.domain.changed(row, name, others)

@@ -5,14 +5,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Protocol, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats._data.design import Design
+from ldastats.exceptions import InputError, Option
 from ldastats.fitting.procedure import Fitted
-from ldastats.parity.engine.answers import Answers
+from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, of_rows
+from ldastats.parity.engine.constants import Constants
 from ldastats.parity.engine.domain import ColumnHint, Domain
 from ldastats.parity.engine.job import Job, ModelName
+from ldastats.parity.engine.promises import Promises, check_rows, keeps, narrowed
 
 Source: TypeAlias = Literal["refit", "r_model", "recording"]
 
@@ -78,12 +82,13 @@ class Subject:
     options: Mapping[str, object] = field(default_factory=dict)  # of `predict`, for both sides
     settings: Mapping[str, str] = field(default_factory=dict)
     results: Fitted | None = None
+    constants: Constants = field(default_factory=Constants)
     not_compared: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Generated:
-    """Rows of an audit's own, the domain that they were made from, and the reference's answers."""
+    """Coded rows of an audit's own, the domain that they are of, and the reference's answers."""
 
     domain: Domain
     rows: pd.DataFrame
@@ -93,6 +98,24 @@ class Generated:
     def reach(self) -> Array:
         """How many ranges each row lies beyond the user's rows."""
         return self.domain.reach(self.rows)
+
+    @cached_property
+    def kinds(self) -> Array:
+        """For each row, which of its cells is odd and how, as `Domain.kinds` numbers that."""
+        return self.domain.kinds(self.rows)
+
+    def within(self, promises: Promises) -> "Generated":
+        """The rows that keep the user's promises."""
+        typed = self.domain.typed(self.rows)
+        check_rows(promises, typed[:0])
+        kept = np.flatnonzero(keeps(promises, typed))
+        if not has_answer(self.answers)[kept].any():
+            raise InputError(
+                ("None of the recorded rows that R scores is within ", Option("valid"), "."),
+                "Record again with it.",
+            )
+        rows = self.rows.iloc[kept].reset_index(drop=True)
+        return Generated(narrowed(self.domain, promises), rows, of_rows(self.answers, kept))
 
 
 @dataclass(frozen=True)
@@ -129,4 +152,15 @@ class Reference:
     settings: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # why agreement with it would show nothing, each a Note
+    constants: Constants = field(default_factory=Constants)
     not_compared: tuple[str, ...] = ()
+
+    def lacks_labels_of(self, answers: Answers) -> bool:
+        """Whether some answers are in other classes than its own."""
+        classes = set(self.classes)
+        if not classes or not answers:
+            return False
+        if "posterior" in answers:
+            return set(answers["posterior"].columns) != classes
+        return not set(answers["class"].iloc[:, 0]) <= {*classes, NO_CLASS}

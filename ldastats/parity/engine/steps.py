@@ -38,7 +38,7 @@ def _round_numbers(span: Span, most: int) -> Array:
     return np.arange(first, last + 1) * spacing
 
 
-def _heights(answers: Answers) -> Array:
+def heights(answers: Answers) -> Array:
     """Numbers that move smoothly unless the model steps: log-odds, or else classes' codes."""
     if "posterior" not in answers:
         return pd.factorize(answers["class"].iloc[:, 0])[0][:, None].astype(float)
@@ -47,9 +47,9 @@ def _heights(answers: Answers) -> Array:
         return np.diff(np.where(np.isfinite(logs), logs, np.nan), axis=1)
 
 
-def _jumps(heights: Array, most: int) -> Array:
+def _jumps(along: Array, most: int) -> Array:
     """The intervals whose rise is least like that of either neighbour."""
-    rises = np.diff(heights, axis=0)
+    rises = np.diff(along, axis=0)
     bends = np.fmax.reduce(np.abs(np.diff(rises, axis=0)), axis=1)
     sizes = np.nan_to_num(np.fmin(np.append(bends, np.nan), np.append(np.nan, bends)))
     largest = np.argsort(-sizes, kind="stable")[:most]
@@ -67,10 +67,10 @@ def steps(domain: Domain, reference: Runner, base: pd.DataFrame) -> dict[str, li
             break
         rows = pd.concat([domain.changed(base, line.name, line.values) for line in lines])
         ends = np.cumsum([len(line.values) for line in lines])
-        along_lines = np.split(_heights(reference.run(rows)[0]), ends[:-1])
+        along_lines = np.split(heights(reference.answers(rows)), ends[:-1])
         finer = []
-        for line, heights in zip(lines, along_lines, strict=True):
-            for place in _jumps(heights, 1 if digit else min(_MOST_STEPS, most // 11 + 1)):
+        for line, along in zip(lines, along_lines, strict=True):
+            for place in _jumps(along, 1 if digit else min(_MOST_STEPS, most // 11 + 1)):
                 below, above = line.values[place : place + 2]
                 if digit == _DIGITS or (spans[line.name].is_whole and above - below < 1.5):
                     edges[line.name] += [below, above]

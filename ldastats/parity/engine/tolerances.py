@@ -86,10 +86,25 @@ QUANTITIES = {
         0,
         "1",
         "None may differ. A row that lies d ranges beyond the data has the limits of its "
-        "posteriors and log-odds multiplied by (1 + d)², since rounding grows as fast. Where a "
-        "change of 1e-12 in a row's own values already breaks the limits, they start from 1e-6.",
+        "posteriors and log-odds multiplied by (1 + d)², since rounding grows as fast, and by at "
+        "most a million. Where a change of 1e-12 in a row's own values already breaks the limits, "
+        "they start from 1e-6.",
+    ),
+    "company": Quantity(
+        "Rows in other company",
+        0,
+        "1",
+        "No row's answer may change, by more than the limits, when it is scored alone, in another "
+        "batch or order, under another index, or again.",
+    ),
+    "reference": Quantity(
+        "The R model's inputs",
+        0,
+        "1",
+        "The rows must be of the kind that R's model was fitted to, or agreement shows nothing.",
     ),
 }
+MOST_WIDENING = 1e6
 NUDGE = 1e-12
 MOST_FROM_ROUNDING = 1e-6
 TIE = 1e-5
@@ -99,12 +114,14 @@ TAIL_SLACK = 1e-13
 
 @dataclass(frozen=True)
 class IterativeLimit:
-    """The limit for two separate fits, of which R's stops short of the exact answer."""
+    """The limit where R stops short of the exact answer: in a separate fit, or by rounding."""
 
     limit: float
     reason: str
 
 
+# Fewer decimals than these are more likely to be exact shares, as of a forest's votes.
+ROUNDED_DECIMALS = range(5, 9)
 ITERATIVE = {
     "glm": IterativeLimit(
         1e-6, "R's glm stops once the deviance changes by 1e-8, so a separate fit differs a little."
@@ -114,6 +131,13 @@ ITERATIVE = {
         "By default nnet::multinom stops about 2e-5 from the maximum, and further if the "
         "predictors differ in size, so a separate fit differs by as much.",
     ),
+    **{
+        f"rounded to {decimals}": IterativeLimit(
+            10.0**-decimals,
+            f"R gives its posteriors rounded to {decimals} decimals, so it cannot show more.",
+        )
+        for decimals in ROUNDED_DECIMALS
+    },
     "multinom, to convergence": IterativeLimit(
         1e-6, "nnet::multinom was run as far as it goes, which is about 1e-9 at best."
     ),

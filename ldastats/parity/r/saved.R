@@ -281,6 +281,12 @@ absent_wrapper <- function(model) {
   utils::head(Filter(Negate(is_installed), wanted), 1)
 }
 
+# The text of a model's formulas, whose constants an audit searches at.
+formula_code <- function(model) {
+  formulas <- Filter(Negate(is.null), list(model[["terms"]], inner_fit(model)$terms))
+  vapply(formulas, function(terms) deparse1(attr(terms, "variables")), "")
+}
+
 describe <- function(path, sha256, object) {
   found <- find_model(path, sha256, object)
   workspace <- read_file(path, sha256)$workspace
@@ -291,7 +297,7 @@ describe <- function(path, sha256, object) {
        version = if (is_installed(package)) as.character(utils::packageVersion(package)),
        classes = model_classes(model), inputs = model_inputs(found, workspace),
        preprocessed = is_preprocessed(found), components = !is.null(found$pca),
-       absent = absent_wrapper(model),
+       absent = absent_wrapper(model), code = formula_code(model),
        from_caret = identical(fit, model) && !is.null(fit$xNames) && !is.null(fit$tuneValue),
        mass = if (inherits(fit, c("lda", "qda"))) describe_mass(fit, workspace),
        logit = if (inherits(fit, c("glm", "multinom"))) describe_logit(fit))
@@ -396,9 +402,13 @@ score_saved <- function(path, sha256, object, columns, contrasts, rule, predicto
     else if (inherits(model, "train")) predict_caret(model, rows)
     else if (inherits(model, "Learner")) predict_mlr3(model, rows, rule)
     else predict_tidymodels(model, rows, rule)
-  if (!predictors) return(answers)
+  is_logit <- inherits(inner_fit(model), c("glm", "multinom"))
+  if (!predictors && !is_logit) return(answers)
   coder <- if (inherits(model, "train") && !is.null(model$terms)) model else inner_fit(model)
-  c(answers, list(x = tryCatch(suppressWarnings(predictors_of(coder, rows)), error = function(e) NULL)))
+  x <- tryCatch(suppressWarnings(predictors_of(coder, rows)), error = function(e) NULL)
+  # A logit gives 0 or 1 for an infinite predictor, such as log(0), where MASS gives no answer.
+  if (is_logit) answers$overflow <- if (is.null(x)) numeric(nrow(rows)) else unname(rowSums(is.infinite(x)) > 0)
+  c(answers, list(x = if (predictors) x))
 }
 
 # The predictions of the user's own R function, in any of the usual forms.

@@ -8,12 +8,14 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ldastats.exceptions import UnavailableError
+from ldastats.exceptions import Option, UnavailableError
 from ldastats.parity.r.installation import Machine, r_environment
 
 _START_SECONDS = 90
@@ -39,6 +41,17 @@ class RTimedOut(RStopped):
 
 class RRefused(UnavailableError):
     """R raised an error."""
+
+
+@dataclass
+class Allowance:
+    """So many seconds for several calls of R together, and how many they have `spent`."""
+
+    seconds: float
+    spent: float = 0.0
+
+
+Timeout = float | Allowance
 
 
 class _Worker:
@@ -70,7 +83,7 @@ class _Worker:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def exchange(self, request: Request | None, timeout: float) -> Reply:
+    def exchange(self, request: Request | None, allowance: Allowance) -> Reply:
         """Send a request, if there is one, and wait for the reply. Any failure stops R."""
         requests = self._process.stdin
         replies = self._process.stdout
@@ -81,7 +94,8 @@ class _Worker:
             timed_out.set()
             self._process.kill()
 
-        timer = threading.Timer(timeout, give_up)
+        started = time.monotonic()
+        timer = threading.Timer(max(allowance.seconds - allowance.spent, 0), give_up)
         timer.start()
         try:
             if request is not None:
@@ -91,13 +105,17 @@ class _Worker:
         except (EOFError, OSError, pickle.UnpicklingError):
             self.stop()
             if timed_out.is_set():
-                raise RTimedOut(f"R gave no answer in {timeout:g} s, and was stopped.") from None
+                raise RTimedOut(
+                    f"R had not finished after {allowance.seconds:g} s, and was stopped.",
+                    ("Allow it longer with ", Option("timeout"), "."),
+                ) from None
             raise RStopped("R crashed.") from None
         except BaseException:  # after an interrupt, the next reply would be this one's
             self.stop()
             raise
         finally:
             timer.cancel()
+            allowance.spent += time.monotonic() - started
 
     def stop(self) -> None:
         """End the process, wait for it, and remove its files."""
@@ -129,13 +147,16 @@ class Session:
         """The id of the process that holds R, if one was started."""
         return self._worker.pid if self._worker else None
 
-    def call(self, function: str, timeout: float, /, **arguments: object) -> tuple[Any, list[str]]:
+    def call(
+        self, function: str, timeout: Timeout, /, **arguments: object
+    ) -> tuple[Any, list[str]]:
         """Call a function of the .R files here: its value and its warnings.
 
         Arguments travel as values.
         """
+        allowance = timeout if isinstance(timeout, Allowance) else Allowance(timeout)
         with self._lock:
-            reply = self._running_worker().exchange((function, arguments), timeout)
+            reply = self._running_worker().exchange((function, arguments), allowance)
         if "error" in reply:
             raise RRefused(_error_in(reply))
         return reply["value"], list(dict.fromkeys(reply["warnings"]))
@@ -146,7 +167,7 @@ class Session:
         self.stop()
         self._worker = _Worker()
         try:
-            greeting = self._worker.exchange(None, _START_SECONDS)
+            greeting = self._worker.exchange(None, Allowance(_START_SECONDS))
         except RStopped as error:
             raise RUnavailable(error.note) from None
         if "error" in greeting:
@@ -194,4 +215,4 @@ def explain(error: UnavailableError) -> str:
         return "R could not be started. `ldastats doctor` says why, and how to mend it."
     if isinstance(error, RRefused):
         return f"R stopped with: {error}"
-    return str(error)
+    return error.note

@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
+from ldastats._core.rows import Array
 from ldastats._data.columns import check_columns
 from ldastats._data.design import Design
+from ldastats._data.levels import locate
 from ldastats._messages import listing
 from ldastats.exceptions import Note, Option
 from ldastats.parity.engine.domain import ColumnHint
@@ -40,6 +43,17 @@ class Feed:
             each.name: column_payload(available[each.source], each.kind, each.levels)
             for each in self.inputs
         }
+
+    def doubtful(self, rows: pd.DataFrame) -> Array:
+        """Marks the rows that R may refuse, for a gap or for a level that it does not know."""
+        is_doubtful = np.zeros(len(rows), bool)
+        for each in self.of_only(rows).inputs:
+            codes, distinct = pd.factorize(rows[each.source])
+            is_unknown = (
+                locate(distinct, each.levels) < 0 if each.levels else np.zeros(len(distinct), bool)
+            )
+            is_doubtful |= np.append(is_unknown, True)[codes]
+        return is_doubtful
 
     def of_only(self, rows: pd.DataFrame) -> "Feed":
         """The feed of whichever of its columns these rows have."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ldastats._io.writing import PathLike
 from ldastats.exceptions import InputError, Option
-from ldastats.parity.r.session import SESSION, RRefused
+from ldastats.parity.r.session import SESSION, RRefused, Timeout
 from ldastats.parity.references.replies import Reply
 from ldastats.parity.references.trust import check_is_plain_data
 
@@ -57,7 +57,7 @@ class RFile:
         is_workspace = Path(self.path).suffix.lower() in (".rdata", ".rda")
         return f"load({self.name!r})" if is_workspace else f"model <- readRDS({self.name!r})"
 
-    def call(self, function: str, timeout: float, **arguments: object) -> tuple[Reply, list[str]]:
+    def call(self, function: str, timeout: Timeout, **arguments: object) -> tuple[Reply, list[str]]:
         """Call an R function on the file. A fault of the file itself is an InputError."""
         try:
             return SESSION.call(

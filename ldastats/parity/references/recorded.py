@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,9 @@ from ldastats._io.records.envelope import Format
 from ldastats._io.records.fields import Fields, Record, constant, stored_constant
 from ldastats._io.writing import PathLike
 from ldastats.exceptions import InputError
-from ldastats.parity.engine.answers import NO_CLASS, Answers, table, with_log_odds
-from ldastats.parity.engine.domain import Choices, ColumnHint, Domain, Span
+from ldastats.parity.engine.answers import NO_CLASS, Answers, overflows, table, with_log_odds
+from ldastats.parity.engine.domain import Choices, ColumnHint, DateForm, Domain, Span
+from ldastats.parity.engine.promises import Among, Between, Valid, promises_of
 from ldastats.parity.engine.sides import Fingerprint, Generated, Reference
 from ldastats.parity.engine.tolerances import ITERATIVE
 
@@ -46,6 +48,7 @@ class Recording:
     limitations: tuple[str, ...] = ()
     rows: pd.DataFrame | None = None
     rule: Mapping[str, object] = field(default_factory=dict)
+    valid: Valid = field(default_factory=dict)
 
 
 def _laid_out(value: object, indent: str = "") -> str:
@@ -117,8 +120,12 @@ def _domain_record(domain: Domain) -> Record:
         if isinstance(described, Span):
             column |= {"low": described.low, "high": described.high}
             column |= {"typical": described.typical, "whole": described.is_whole}
+            column |= {"dates": described.dates} if described.dates else {}
         else:
             column["levels"] = stored_constant(described.levels)
+            column["closed"] = described.is_closed
+        if isinstance(dtype, pd.DatetimeTZDtype):
+            column["zone"] = str(dtype.tz)
         if isinstance(dtype, pd.CategoricalDtype):
             column |= {
                 "categories": list(map(plain, dtype.categories)),
@@ -141,12 +148,17 @@ def _read_domain(fields: Fields) -> Domain:
                 list(column.labels("categories")), column.flag("ordered")
             )
         if column.has("levels"):
-            columns[name] = Choices(column.labels("levels"))
+            columns[name] = Choices(
+                column.labels("levels"), not column.has("closed") or column.flag("closed")
+            )
         else:
             low, high, typical = (column.number(key) for key in ("low", "high", "typical"))
+            dates = column.choice("dates", get_args(DateForm)) if column.has("dates") else ""
             if not low < high:
                 raise column.malformed("low", "below high")
-            columns[name] = Span(low, high, typical, column.flag("whole"))
+            columns[name] = Span(low, high, typical, column.flag("whole"), cast(DateForm, dates))
+        if column.has("zone"):
+            dtypes[name] = pd.DatetimeTZDtype("ns", column.text("zone"))
     return Domain(columns, pd.Series(dtypes, dtype=object))
 
 
@@ -165,18 +177,12 @@ def _read_scored_rows(
     width = len(domain.columns)
     cells = _read_cells(fields, name, width + len(classes) + 1)
     frame = pd.DataFrame(cells, columns=range(width + len(classes) + 1), dtype=object)
-    rows = {}
-    for position, (column, described) in enumerate(domain.columns.items()):
-        if isinstance(described, Span):  # as they were recorded, not tidied
-            numbers = frame[position].astype(float)
-            is_whole = domain.dtypes[column].kind == "i" and numbers.notna().all()
-            rows[column] = numbers.astype(np.int64) if is_whole else numbers
-        else:
-            rows[column] = domain.column(column, frame[position])
+    rows = frame.iloc[:, :width].set_axis(list(domain.columns), axis=1)
+    rows = rows.where(rows.notna(), np.nan).astype(dict.fromkeys(domain.spans, float))
     answers = {"class": table(frame.iloc[:, -1].fillna(NO_CLASS).to_numpy(object))}
     if classes:
         answers["posterior"] = table(frame.iloc[:, width:-1].to_numpy(float), None, classes)
-    return pd.DataFrame(rows), with_log_odds(answers)
+    return rows, with_log_odds(answers)
 
 
 def _generated_record(reference: Reference) -> Record:
@@ -189,6 +195,7 @@ def _generated_record(reference: Reference) -> Record:
         "columns": _domain_record(generated.domain),
         "posteriors": [] if posterior is None else list(posterior.columns),
         "generated_rows": _scored_rows(generated.rows, generated.answers),
+        "overflows": np.flatnonzero(overflows(generated.answers)).tolist(),
     }
 
 
@@ -207,6 +214,7 @@ def _reference_record(reference: Reference, rows: pd.DataFrame | None) -> Record
             "refits": _answers_record(reference.refits),
             **_generated_record(reference),
         }
+    assert reference.generated is not None
     return record | {
         "sha256": reference.fingerprint.sha256,
         "sha256_of": reference.fingerprint.of,
@@ -215,7 +223,9 @@ def _reference_record(reference: Reference, rows: pd.DataFrame | None) -> Record
         "cautions": reference.cautions,
         "classes": reference.classes,
         **_generated_record(reference),
-        "given_rows": None if rows is None else _scored_rows(rows, reference.answers),
+        "given_rows": None
+        if rows is None
+        else _scored_rows(reference.generated.domain.coded(rows), reference.answers),
     }
 
 
@@ -231,11 +241,15 @@ def _read_reference(fields: Fields) -> tuple[Reference, pd.DataFrame | None]:
         domain = _read_domain(fields.part("columns"))
         read = partial(_read_scored_rows, fields, domain=domain, classes=fields.texts("posteriors"))
         rows, answers = read("given_rows") if fields.has("given_rows") else (None, {})
+        rows = None if rows is None else domain.typed(rows)
+        made, made_answers = read("generated_rows")
+        overflowing = fields.items("overflows") if fields.has("overflows") else ()
+        made_answers["overflow"] = table(made.index.isin(overflowing).astype(float))
         reference = replace(
             reference,
             answers=answers,
             inputs=dict.fromkeys(fields.texts("inputs"), ColumnHint()),
-            generated=Generated(domain, *read("generated_rows")),
+            generated=Generated(domain, made, made_answers),
         )
     if fields.has("answers"):  # a refit
         answers = _read_answers(fields.part("answers"))
@@ -259,6 +273,22 @@ def _read_reference(fields: Fields) -> tuple[Reference, pd.DataFrame | None]:
     ), rows
 
 
+def _promise_record(promise: Between | Among) -> Record:
+    if isinstance(promise, Among):
+        return {"levels": stored_constant(promise.levels)}
+    return {"least": promise.least, "most": promise.most}
+
+
+def _read_valid(fields: Fields) -> Valid:
+    parts = {name: fields.part(name) for name in fields.record}
+    return {
+        name: list(part.labels("levels"))
+        if part.has("levels")
+        else (part.record.get("least"), part.record.get("most"))
+        for name, part in parts.items()
+    }
+
+
 def _read_texts(fields: Fields) -> dict[str, str]:
     return {name: fields.text(name) for name in fields.record}
 
@@ -270,6 +300,9 @@ def dumps(recording: Recording) -> str:
         "versions": recording.versions,
         "settings": recording.settings,
         "rule": {name: stored_constant(value) for name, value in recording.rule.items()},
+        "valid": {
+            name: _promise_record(each) for name, each in promises_of(recording.valid).items()
+        },
         "columns": recording.columns,
         "limitations": recording.limitations,
         "references": {case: _reference_record(each, recording.rows) for case, each in references},
@@ -293,6 +326,7 @@ def loads(data: bytes, name: str) -> Recording:
             limitations=fields.texts("limitations") if fields.has("limitations") else (),
             rows=next((rows for _, rows in read.values()), None),
             rule={option: constant(rule[option]) for option in _RULE if option in rule},
+            valid=_read_valid(fields.part("valid")) if fields.has("valid") else {},
         )
 
 

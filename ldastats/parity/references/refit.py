@@ -15,7 +15,7 @@ from ldastats.parity.engine.domain import ColumnHint
 from ldastats.parity.engine.job import Job, without_mckeon
 from ldastats.parity.engine.sides import Reference, Subject
 from ldastats.parity.engine.tolerances import limits
-from ldastats.parity.r.session import SESSION, RRefused, RTimedOut, explain
+from ldastats.parity.r.session import SESSION, RRefused, RTimedOut, Timeout, explain
 from ldastats.parity.references.design import RDesign, design_for_r, is_recoded_column
 from ldastats.parity.references.replies import Reply, mass_parameters_in, predictions_in
 from ldastats.parity.subjects.results import divisor_text, pca_text
@@ -32,7 +32,7 @@ class _KeptFit:
     design: Design
     names: tuple[str, ...]
     classes: tuple[str, ...]
-    timeout: float
+    timeout: Timeout
 
     def __call__(self, rows: pd.DataFrame) -> Answers:
         design = self.design
@@ -59,7 +59,7 @@ def _tables_in(reply: Reply, classes: Sequence[str], names: Sequence[str]) -> An
 
 
 def _call_r(
-    job: Job, design: RDesign | None, token: str, timeout: float, again: Sequence[int]
+    job: Job, design: RDesign | None, token: str, timeout: Timeout, again: Sequence[int]
 ) -> tuple[Reply, list[str]]:
     data = {
         "token": token,
@@ -97,7 +97,7 @@ def _call_r(
 
 def run_job(
     job: Job,
-    timeout: float,
+    timeout: Timeout,
     r_design: RDesign | None = None,
     design: Design | None = None,
     again: Sequence[int] = (),
@@ -210,7 +210,7 @@ def why_no_training(subject: Subject) -> str:
     )
 
 
-def refit(subject: Subject, timeout: float) -> Reference:
+def refit(subject: Subject, timeout: Timeout) -> Reference:
     """R's fit. Where leave-one-out differs, it also has brute-force refits of those rows."""
     training, design = subject.training, subject.design
     if training is None or design is None:

@@ -40,6 +40,8 @@ def predictions_in(reply: Reply, spelling: dict[str, str]) -> Answers:
             answers[prefix + "class"] = decisions_in(reply[prefix + "class"], spelling)
     if reply.get("scores") is not None:
         answers["scores"] = table(reply["scores"], None, axis_names(reply["scores"].shape[1]))
+    if reply.get("overflow") is not None:
+        answers["overflow"] = table(reply["overflow"])
     if reply.get("fitted") is not None:
         answers["scores"] = table(reply["fitted"], None, classes)
     return with_log_odds(answers)

@@ -15,9 +15,11 @@ from ldastats._data.priors import resolve_prior
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.parity.engine.answers import Answers, coefficients, table, texts
+from ldastats.parity.engine.constants import constants_in
 from ldastats.parity.engine.policy import Policy
-from ldastats.parity.engine.sides import Fingerprint, Reference, Subject
-from ldastats.parity.r.session import explain
+from ldastats.parity.engine.running import CALLS_OF_R, Runner, score_all
+from ldastats.parity.engine.sides import Fingerprint, Reference, ScoresRows, Subject
+from ldastats.parity.r.session import RRefused, Timeout, explain
 from ldastats.parity.references.columns import match_by_values, match_names
 from ldastats.parity.references.description import cautions_about, settings_of, title_of
 from ldastats.parity.references.feeding import (
@@ -41,7 +43,7 @@ class SavedModel:
     """The user's R model, and how the two sides' names and labels correspond."""
 
     file: RFile
-    timeout: float
+    timeout: Timeout
     r_predict: str | None = None
     contrasts: Mapping[str, str] = field(default_factory=dict)
     rename: Mapping[str, str] = field(default_factory=dict)
@@ -172,6 +174,17 @@ def _iterative_routine(description: Reply, subject: Subject) -> str:
     return routine if may_be_a_logit and routine in ("glm", "multinom") else ""
 
 
+def _despite_refusals(score: ScoresRows, rows: pd.DataFrame, feed: Feed) -> Answers:
+    """R's answers for given rows of which it refuses some, as for a level that is new to it."""
+    run = score_all(Runner(score, most_calls=CALLS_OF_R), rows, feed.doubtful(rows))
+    if run.unsure.any():
+        raise UnavailableError(
+            "R raises an error for so many of the rows that they could not all be found.",
+            "Leave out those that it refuses.",
+        )
+    return run.answers
+
+
 def _known_model(model: SavedModel, subject: Subject) -> Reference:
     description, _ = model.file.call("describe", model.timeout)
     is_bare_mass = description["package"][0] == "MASS"
@@ -190,6 +203,7 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
         iterative=_iterative_routine(description, subject),
         exact_tails=description["mass"] is not None,
         settings=settings_of(model.file.name, description, mass),
+        constants=constants_in(description["code"]),
         cautions=cautions_about(description, mass if is_bare_mass else None),
     )
     feed: Feed | None = None
@@ -215,11 +229,16 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
         return {name: frame for name, frame in answers.items() if name != "scores"}
 
     wants_predictors = subject.design is not None and not description["preprocessed"][0]
-    reply, warnings = call(columns=feed(subject.rows), predictors=wants_predictors, unscaled=False)
+    try:
+        reply, warnings = call(
+            columns=feed(subject.rows), predictors=wants_predictors, unscaled=False
+        )
+        answers = _with_decisions(predictions_in(reply, spelling))
+    except RRefused:
+        reply, warnings, answers = {}, [], _despite_refusals(score, subject.rows, feed)
     parameters, predictors = _parameters(
         model, description, subject, classes, reply.get("x"), bool(note)
     )
-    answers = _with_decisions(predictions_in(reply, spelling))
     if "scaling" not in parameters:
         answers.pop("scores", None)
     not_compared: tuple[str, ...] = ()
@@ -252,10 +271,12 @@ def _by_function(model: SavedModel, subject: Subject) -> Reference:
     check_columns(model.rename, rows.columns)
     known: dict[str, Input] = {}
     their_classes: Sequence[str] = ()
+    code_in_r: Sequence[str] = ()
     with suppress(NoKnownModel, UnavailableError):  # a known model inside says more of its inputs
         description, _ = model.file.call("describe", model.timeout)
         known = {each.name: each for each in described_inputs(description)}
         their_classes = description["classes"]
+        code_in_r = description["code"]
     inputs = []
     for name, column in rows.items():
         in_r = model.rename.get(name, name)
@@ -267,7 +288,14 @@ def _by_function(model: SavedModel, subject: Subject) -> Reference:
         )
     feed = Feed(tuple(inputs))
     call = partial(model.file.call, "score_by_function", model.timeout, code=model.r_predict)
-    reply, warnings = call(columns=feed(rows))
+    usual = rows
+    try:
+        reply, warnings = call(columns=feed(rows))
+    except RRefused:
+        usual = rows[~feed.doubtful(rows)]
+        if not 0 < len(usual) < len(rows):
+            raise
+        reply, warnings = call(columns=feed(usual))
     own_levels = reply["class"]["levels"] if reply.get("class") else ()
     fallback = texts(model.labels.values()) or subject.classes or ()
     their_classes = (
@@ -296,14 +324,21 @@ def _by_function(model: SavedModel, subject: Subject) -> Reference:
         for name, hint in feed.hints().items()
         if len(hint.levels) <= _MOST_LEVELS_OF_AN_UNKNOWN_INPUT
     }
+
+    def score(other: pd.DataFrame) -> Answers:
+        return answers_in(call(columns=feed.of_only(other)(other))[0], len(other))
+
     return replace(
         reference,
-        answers=answers_in(reply, len(rows)),
+        answers=answers_in(reply, len(rows))
+        if usual is rows
+        else _despite_refusals(score, rows, feed),
         warnings=tuple(warnings),
         classes=_ordered_classes(model, spelling),
         inputs=hints,
         takes_every_column=True,
-        score=lambda other: answers_in(call(columns=feed.of_only(other)(other))[0], len(other)),
+        score=score,
+        constants=constants_in([model.r_predict, *code_in_r]),
     )
 
 

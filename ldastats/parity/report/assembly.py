@@ -37,6 +37,7 @@ class Heading:
     recorded: bool
     not_compared: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
+    narrowings: tuple[str, ...] = ()
 
 
 def _environment(r_versions: Mapping[str, str]) -> dict[str, str]:
@@ -99,11 +100,10 @@ def _r_script() -> str:
     return "\n".join(script.read_text(encoding="utf-8") for script in scripts)
 
 
-def qualified_verdict(verdict: str, has_wider_limits: bool) -> str:
-    """The verdict as a headline gives it."""
-    if has_wider_limits and verdict == "PASS":
-        return "PASS under the user's own wider limits"
-    return verdict
+def _narrowings(heading: Heading, has_wider_limits: bool) -> str:
+    """How the claim falls short of agreement on every row, as the end of a headline."""
+    wider = "under the user's own wider limits" if has_wider_limits else ""
+    return ", ".join(filter(None, [*heading.narrowings, wider]))
 
 
 def assemble(
@@ -150,6 +150,10 @@ def assemble(
         )
     items += heading.cautions
     description = f"{heading.subject} against {_against(heading, r_versions)}"
+    narrowings = _narrowings(heading, is_wider)
+    banner = f"{verdict} {narrowings}".strip() if verdict == "PASS" else verdict
+    if heading.narrowings and verdict != "PASS":
+        description += f", {_narrowings(heading, False)}"
     in_force = {**limits, **overrides}
     return {
         "format": "ldastats report",
@@ -158,7 +162,8 @@ def assemble(
         "verdict": verdict,
         "recorded": heading.recorded,
         "wider_limits": is_wider,
-        "headline": f"{qualified_verdict(verdict, is_wider)}: {description}",
+        "banner": banner,
+        "headline": f"{banner}: {description}",
         "description": description,
         "claim": claim,
         "totals": {status: totals[status] for status in (PASS, FAIL, LIMITATION, NOT_RUN)},

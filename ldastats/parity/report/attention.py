@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ldastats._messages import listing, plural
+from ldastats.parity.engine.answers import NO_CLASS
 from ldastats.parity.engine.comparison import FAIL, LIMITATION, NOT_RUN
 from ldastats.parity.engine.tolerances import QUANTITIES
 from ldastats.parity.report.cases import Json
@@ -44,6 +45,8 @@ def cell(value: object) -> str:
     return (
         f"{value:,.10g}"
         if isinstance(value, int | float) and not isinstance(value, bool)
+        else repr(value)
+        if isinstance(value, str) and (value != value.strip() or not value)
         else str(value)
     )
 
@@ -51,8 +54,10 @@ def cell(value: object) -> str:
 def _contrast(ours: Json, theirs: Json) -> str:
     """The two sides' answers for one row: the posterior that differs most, or else the class."""
     mine, other = ours["posterior"], theirs["posterior"]
-    if None in other.values():
-        return f"Python gives class {ours['class']}, and R gives no prediction"
+    if None in other.values() or (not other and theirs["class"] == NO_CLASS):
+        return f"Python gives class {ours['class']}, and R gives no answer"
+    if None in mine.values() or (not mine and ours["class"] == NO_CLASS):
+        return f"R gives class {theirs['class']}, and Python gives no answer"
     shared = [label for label in other if mine.get(label) is not None]
 
     def ratio(label: str) -> float:
@@ -65,10 +70,6 @@ def _contrast(ours: Json, theirs: Json) -> str:
     telling = (n for n in range(3, 17) if len({f"{each:.{n}g}" for each in ours_and_theirs}) > 1)
     digits = next(telling, 17)
     return f"P({worst}) is {other[worst]:.{digits}g} in R and {mine[worst]:.{digits}g} in Python"
-
-
-def _any_of(columns: list[str]) -> str:
-    return listing(columns) if len(columns) == 1 else f"any of {listing(columns)}"
 
 
 def _on_search(search: Json) -> Iterator[str]:
@@ -95,29 +96,8 @@ def _on_search(search: Json) -> Iterator[str]:
             "simplest is "
             f"{row}. There {_contrast(example['python'], example['r'])}. {blame}"
         )
-    if search["refused"]:
-        reason = f" It said: {search['refusal']}" if search["refusal"] else ""
-        yield (
-            "Python refused, or gave no answer for, "
-            f"{plural(search['refused'], 'generated row')} that "
-            f"R scores. Those were not compared.{reason}"
-        )
-    if search["unanswered_by_r"]:
-        rows = plural(search["unanswered_by_r"], "generated row")
-        yield (
-            f"R gives no prediction for {rows} that Python scores, such as outside a "
-            "logarithm's range."
-        )
-    if search["filled_in"]:
-        yield (
-            f"Where {_any_of(search['filled_in'])} is missing, Python still gives a "
-            "prediction and R does not."
-        )
-    if search["needed"]:
-        yield (
-            f"Where {_any_of(search['needed'])} is missing, R still gives a prediction and "
-            "Python does not."
-        )
+    if search["refusal"] and search["refused"]:
+        yield f"Of a row that R scores, Python said: {search['refusal']}"
 
 
 def _on_missing_values(missing: Mapping[str, int | str]) -> Iterator[str]:
@@ -156,7 +136,7 @@ def attention(cases: list[Json], *, is_suite: bool) -> list[str]:
         failed = [
             check
             for check in case["checks"]
-            if check["status"] == FAIL and check["quantity"] != "generated"
+            if check["status"] == FAIL and check["quantity"] not in ("generated", "company")
         ]
         if is_suite:
             items += [f"{case['name']}. {_difference(check)}" for check in failed[:1]]

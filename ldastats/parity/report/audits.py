@@ -7,13 +7,15 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import cast
 
+from ldastats._messages import plural
 from ldastats.exceptions import Note, Option, UnavailableError
 from ldastats.fitting.files import statistics_only
 from ldastats.fitting.procedure import Fitted
 from ldastats.parity.engine import fingerprints
-from ldastats.parity.engine.examination import Examination
+from ldastats.parity.engine.findings import Examination
 from ldastats.parity.engine.privacy import shown_by_statistics
-from ldastats.parity.engine.sides import Reference, Source
+from ldastats.parity.engine.promises import described
+from ldastats.parity.engine.sides import Fingerprint, Reference, Source
 from ldastats.parity.engine.tolerances import ITERATIVE, limits
 from ldastats.parity.report.assembly import Heading, assemble
 from ldastats.parity.report.cases import Json, case_record, differing_rows
@@ -24,6 +26,7 @@ _CLAIMS = {
     "refit": "Fitting the same rows in R gives the same model: parameters and predictions agree.",
     "saved": "What is deployed in Python scores as the saved R model does.",
 }
+_DECIMALS_IN_A_HASH = 8
 _SEARCH_IS_OFF = (
     "The search on generated rows was turned off, so a difference that the given "
     "rows do not reach would be missed."
@@ -123,6 +126,34 @@ def _of_answers(reference: Reference) -> Json | None:
     return {"sha256": fingerprints.combined(hashes), "of": "R's answers"} if hashes else None
 
 
+def _of_subject(examination: Examination) -> Fingerprint:
+    """The subject's hash. Its text may be the same for two scorers, so its answers count too."""
+    subject, outcome = examination.subject, examination.search
+    if subject.results is not None or not subject.can_run:
+        return subject.fingerprint
+    answers = examination.ours if outcome is None else outcome.ours
+    frames = [answers[name] for name in ("posterior", "class") if name in answers]
+    # Rounded, so that another machine's last digits do not change it.
+    hashes = [fingerprints.of_frame(frame.round(_DECIMALS_IN_A_HASH)) for frame in frames]
+    rows = "given" if outcome is None else "generated"
+    return Fingerprint(
+        fingerprints.of_text(repr([subject.fingerprint.sha256, *hashes])),
+        f"{subject.fingerprint.of}, and its answers for the {rows} rows",
+    )
+
+
+def _narrowings(examination: Examination) -> tuple[str, ...]:
+    """What the headline must say of the rows that the verdict covers."""
+    rows = examination.subject.rows
+    is_compared = examination.verdicts is not None
+    narrowings = []
+    if examination.search is None and rows is not None and is_compared:
+        narrowings.append(f"on the {plural(len(rows), 'given row')} only")
+    if examination.promises:
+        narrowings.append(f"where {described(examination.promises)}")
+    return tuple(narrowings)
+
+
 def _not_compared(examination: Examination) -> list[str]:
     checks = examination.judgement.checks
     items = [*examination.subject.not_compared, *examination.reference.not_compared]
@@ -164,7 +195,7 @@ def audit_report(
         "coefficients": coefficients,
         "means": _class_means(examination) if may_show_means and not coefficients else None,
         "hashes": {
-            "python": asdict(subject.fingerprint),
+            "python": asdict(_of_subject(examination)),
             "r": asdict(reference.fingerprint) if reference.fingerprint else _of_answers(reference),
         },
     }
@@ -188,6 +219,7 @@ def audit_report(
         recorded=source == "recording",
         not_compared=tuple(_not_compared(examination)),
         cautions=(_SEARCH_IS_OFF,) if is_search_off else (),
+        narrowings=_narrowings(examination),
     )
     cases = cast(list[Json], _worded([case], presentation.word))
     standard_limits = limits(subject.condition, iterative=examination.iterative)

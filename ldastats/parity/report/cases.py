@@ -6,12 +6,20 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from ldastats._data.levels import plain
 from ldastats._messages import listing
 from ldastats.parity.engine import fingerprints
-from ldastats.parity.engine.answers import Answers, decisions_of, has_answer, texts
+from ldastats.parity.engine.answers import (
+    Answers,
+    decisions_of,
+    gives_anything,
+    has_answer,
+    overflows,
+    texts,
+)
 from ldastats.parity.engine.comparison import Check, align_axes
-from ldastats.parity.engine.domain import rounded
-from ldastats.parity.engine.examination import Examination
+from ldastats.parity.engine.domain import UNSEEN, Span, rounded
+from ldastats.parity.engine.findings import Examination
 from ldastats.parity.engine.search import Example, Search
 from ldastats.parity.engine.sides import Subject
 from ldastats.parity.engine.tolerances import QUANTITIES, widening
@@ -162,7 +170,7 @@ def _cell(value: object) -> object:
     """A cell as JSON can hold it. A date, for one, becomes text."""
     if pd.isna(value):
         return None
-    return value if isinstance(value, str | int | float) else str(value)
+    return plain(value) if isinstance(value, str | int | float) else str(value)
 
 
 def _example(example: Example) -> Json:
@@ -175,22 +183,68 @@ def _example(example: Example) -> Json:
     }
 
 
-def _search(outcome: Search | None, why_not: str) -> Json:
+def _tried_in(outcome: Search) -> list[Json]:
+    """What the generated rows had in each column."""
+    domain, rows = outcome.generated.domain, outcome.generated.rows
+    is_unseen = domain.oddities(rows) == UNSEEN
+    records = []
+    for name, described in domain.columns.items():
+        present = rows[name].dropna()
+        record: Json = {
+            "name": name,
+            "values": present.nunique(),
+            "missing": len(present) < len(rows),
+        }
+        if isinstance(described, Span):
+            numbers = "whole numbers" if described.is_whole else "numbers"
+            record |= {
+                "kind": "dates" if described.dates else numbers,
+                "range": [described.shown(described.low), described.shown(described.high)],
+                "tried": [described.shown(present.min()), described.shown(present.max())],
+            }
+        else:
+            record |= {
+                "kind": "levels",
+                "levels": list(map(_cell, described.levels)),
+                "unseen": rows[name][is_unseen[name]].nunique(),
+            }
+        records.append(record)
+    return records
+
+
+def _search(examination: Examination) -> Json:
+    outcome = examination.search
     if outcome is None:
-        return {"done": False, "why_not": why_not}
+        return {"done": False, "why_not": examination.no_search}
+    in_python, in_r = gives_anything(outcome.ours), has_answer(outcome.theirs)
+    constants = examination.subject.constants
     return {
         "done": True,
         "rows": len(outcome.differs),
-        "compared": outcome.compared,
+        "compared": int((in_python & in_r).sum()),
+        "unanswered": int((~in_python & ~in_r).sum()),
         "differing": int(outcome.differs.sum()),
-        "refused": int(outcome.refused.sum()),
+        "refused": int((outcome.differs & ~in_python).sum()),
         "refusal": outcome.refusal,
-        "unanswered_by_r": int(outcome.unanswered.sum()),
-        "filled_in": list(outcome.filled_in),
-        "needed": list(outcome.needed),
+        "unanswered_by_r": int((outcome.differs & ~in_r).sum()),
+        "overflows": int(overflows(outcome.generated.answers).sum()),
+        "columns": _tried_in(outcome),
+        "constants": len(constants.numbers) + len(constants.levels) + len(constants.dates),
         "missing": _scored_with_gaps(outcome.generated.rows, outcome.ours, outcome.theirs),
         "example": None if outcome.example is None else _example(outcome.example),
     }
+
+
+def _company(examination: Examination) -> Json:
+    """Each way in which rows were scored again, and what the scorer needs of a table."""
+    companies = examination.company
+    trials = [
+        {"source": source, "way": trial.way, "rows": trial.rows, "changed": len(trial.changed)}
+        for source, company in companies.items()
+        for trial in company.trials
+    ]
+    needs = dict.fromkeys(need for company in companies.values() for need in company.needs)
+    return {"trials": trials, "needs": list(needs)}
 
 
 def _missing_values(examination: Examination) -> Json:
@@ -233,7 +287,10 @@ def case_record(
         "cautions": list(reference.cautions),
         "decisions": _decisions(examination, include_rows),
         "missing": _missing_values(examination),
-        "search": _search(examination.search, examination.no_search),
+        "search": _search(examination),
+        "company": _company(examination),
+        "valid": {name: str(promise) for name, promise in examination.promises.items()},
+        "given_rows": 0 if subject.rows is None else len(subject.rows),
         "problem": reference.problem,
         "r_warnings": list(reference.warnings),
         "r_code": list(reference.code),
@@ -250,7 +307,7 @@ def differing_rows(examination: Examination, *, include_rows: bool) -> pd.DataFr
             given.insert(2, "index", rows.index[verdicts.differs].to_flat_index())
         parts.append(given if include_rows else given[["source", "row", "Python class", "R class"]])
     if outcome is not None:
-        generated = outcome.generated.rows
+        generated = outcome.generated.domain.typed(outcome.generated.rows)
         parts.append(
             _side_by_side("generated", generated, outcome.ours, outcome.theirs, outcome.differs)
         )
@@ -264,7 +321,8 @@ def _side_by_side(
     positions = np.flatnonzero(differs)
     columns: dict[str, object] = {"source": source, "row": positions + 1}
     for side, answers in (("Python", ours), ("R", theirs)):
-        columns[f"{side} class"] = decisions_of(answers)[positions]
+        decisions = answers["class"].to_numpy()[:, 0] if side == "Python" else decisions_of(answers)
+        columns[f"{side} class"] = decisions[positions]
     for side, answers in (("Python", ours), ("R", theirs)):
         for label, column in answers.get("posterior", pd.DataFrame()).items():
             columns[f"{side} P({label})"] = column.to_numpy()[positions]

@@ -1,9 +1,13 @@
 """Whatever can be audited, each made into a `Subject`."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from ldastats.exceptions import InputError
 from ldastats.models import Results
+from ldastats.parity.engine.constants import constants_in
+from ldastats.parity.engine.promises import check_rows
 from ldastats.parity.engine.sides import Subject
 from ldastats.parity.subjects.estimators import of_estimator
 from ldastats.parity.subjects.plain import of_function, of_scores
@@ -15,6 +19,13 @@ __all__ = ["Request", "Scorer", "subject_of"]
 
 def subject_of(scorer: Scorer, request: Request) -> Subject:
     """The subject of an audit, from whatever the user deploys."""
+    subject = _of_its_kind(scorer, request)
+    if subject.rows is not None:
+        check_rows(request.promises, subject.rows)
+    return replace(subject, constants=constants_in(scorer)) if subject.can_run else subject
+
+
+def _of_its_kind(scorer: Scorer, request: Request) -> Subject:
     if isinstance(scorer, Results):
         return of_results(scorer, request)
     if isinstance(scorer, pd.DataFrame | pd.Series):

@@ -1,6 +1,7 @@
 """An estimator or a Pipeline as the subject of an audit, judged by its own methods' output."""
 
 import pickle
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -28,7 +29,7 @@ from ldastats.parity.engine.answers import (
 from ldastats.parity.engine.fingerprints import of_text
 from ldastats.parity.engine.job import Job, ModelName
 from ldastats.parity.engine.sides import Fingerprint, Subject, TrainingData
-from ldastats.parity.subjects import outputs
+from ldastats.parity.subjects.outputs import OutputReader
 from ldastats.parity.subjects.plain import called
 from ldastats.parity.subjects.request import Request
 from ldastats.parity.subjects.results import conditioning, of_results
@@ -72,20 +73,24 @@ def _as_it_takes(estimator: Estimator, rows: pd.DataFrame) -> object:
     return rows.to_numpy()
 
 
-def _score(estimator: Estimator, classes: tuple[str, ...], rows: pd.DataFrame) -> Answers:
-    answers: Answers = {}
-    if not len(rows):  # which scikit-learn refuses
-        return {
-            "posterior": table(np.zeros((0, len(classes))), None, classes),
-            "class": table(np.zeros(0, object)),
-        }
-    for method in ("predict", "predict_proba"):
-        if hasattr(estimator, method):
-            output = called(
-                getattr(estimator, method), _as_it_takes(estimator, rows), f"Its {method}"
-            )
-            answers |= outputs.answers_from(output, rows, classes, f"The output of {method}")
-    return answers
+def _scorer(estimator: Estimator) -> Callable[[tuple[str, ...], pd.DataFrame], Answers]:
+    """What gives the output of the estimator's own methods, for some classes and rows."""
+    methods = [name for name in ("predict", "predict_proba") if hasattr(estimator, name)]
+    readers = {name: OutputReader(f"The output of {name}") for name in methods}
+
+    def score(classes: tuple[str, ...], rows: pd.DataFrame) -> Answers:
+        if not len(rows):  # which scikit-learn refuses
+            return {
+                "posterior": table(np.zeros((0, len(classes))), None, classes),
+                "class": table(np.zeros(0, object)),
+            }
+        answers: Answers = {}
+        for name, read in readers.items():
+            output = called(getattr(estimator, name), _as_it_takes(estimator, rows), f"Its {name}")
+            answers |= read(output, rows, classes)
+        return answers
+
+    return score
 
 
 def _check_fitted(estimator: Estimator) -> None:
@@ -124,7 +129,7 @@ def of_estimator(estimator: Estimator, request: Request) -> Subject:
     subject = Subject(
         title=_title(estimator),
         fingerprint=_fingerprint(estimator),
-        scorer=lambda classes: partial(_score, estimator, own_classes or classes),
+        scorer=lambda classes: partial(_scorer(estimator), own_classes or classes),
         rows=rows,
         actual=request.actual(),
         has_names=names is not None or has_names(request.exog),
@@ -158,9 +163,10 @@ def _of_our_estimator(estimator: Estimator, results: Results, request: Request) 
         )
     design = results.fit_record.schema.design
     classes = texts(estimator.classes_)
+    by_its_methods = _scorer(estimator)
 
     def score(rows: pd.DataFrame) -> Answers:
-        return _score(estimator, classes, design.frame(rows))
+        return by_its_methods(classes, design.frame(rows))
 
     return replace(
         subject, scorer=lambda _: score, fingerprint=_fingerprint(estimator), results=None

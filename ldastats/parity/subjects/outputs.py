@@ -46,13 +46,14 @@ def in_row_order(output: object, index: pd.Index, what: str) -> pd.DataFrame:
     if has_row_labels(output) and not frame.index.equals(index):
         # A table that was numbered afresh is in the order of the rows.
         is_renumbered = frame.index.equals(pd.RangeIndex(len(frame)))
-        if (
-            not is_renumbered
-            and frame.index.is_unique
-            and index.is_unique
-            and frame.index.isin(index).all()
-        ):
+        is_labelled = not is_renumbered and frame.index.isin(index).all()
+        if is_labelled and frame.index.is_unique and index.is_unique:
             return frame.reindex(index)
+        if is_labelled and not index.is_unique:
+            raise InputError(
+                f"{what} is in another order than the rows, whose index has a label twice.",
+                "Give each row a label of its own.",
+            )
     if len(frame) != len(index):
         raise InputError(
             f"{what} has {plural(len(frame), 'row')}, and there are {len(index):,} to score.",
@@ -103,6 +104,19 @@ def _check_no_decisions_among(unread: pd.DataFrame, classes: Sequence[str], what
                 "If it is, name it 'predicted'. Otherwise leave it out.",
                 column=str(name),
             )
+
+
+class OutputReader:
+    """Reads one scorer's outputs. After any posteriors, a column of 0 and 1 is those too."""
+
+    def __init__(self, what: str) -> None:
+        self.what = what
+        self.has_posteriors = False
+
+    def __call__(self, output: object, rows: pd.DataFrame, classes: Sequence[str]) -> Answers:
+        answers = answers_from(output, rows, classes, self.what, has_posteriors=self.has_posteriors)
+        self.has_posteriors |= "posterior" in answers
+        return answers
 
 
 def answers_from(

@@ -10,8 +10,9 @@ from ldastats._data.containers import has_names, misaligned
 from ldastats.exceptions import InputError, LDAStatsError, Option
 from ldastats.parity.engine.answers import Answers
 from ldastats.parity.engine.fingerprints import of_frame, of_text
+from ldastats.parity.engine.promises import check_rows
 from ldastats.parity.engine.sides import Fingerprint, ScoresRows, Subject
-from ldastats.parity.subjects.outputs import answers_from
+from ldastats.parity.subjects.outputs import OutputReader, answers_from
 from ldastats.parity.subjects.request import Request
 
 
@@ -47,16 +48,10 @@ def _fingerprint(function: Callable[[pd.DataFrame], object]) -> Fingerprint:
 
 def of_function(function: Callable[[pd.DataFrame], object], request: Request) -> Subject:
     """A function of a DataFrame that returns posteriors or classes."""
-
-    has_posteriors = False
+    read = OutputReader("The function's output")
 
     def score(classes: tuple[str, ...], rows: pd.DataFrame) -> Answers:
-        nonlocal has_posteriors
-        output = called(function, rows.copy(), "The function")
-        what = "The function's output"
-        answers = answers_from(output, rows, classes, what, has_posteriors=has_posteriors)
-        has_posteriors = "posterior" in answers
-        return answers
+        return read(called(function, rows.copy(), "The function"), rows, classes)
 
     name = getattr(function, "__name__", type(function).__name__)
     return Subject(
@@ -109,11 +104,13 @@ def of_scores(scores: pd.DataFrame | pd.Series, request: Request) -> Subject:
 
 def of_rows_alone(request: Request) -> Subject:
     """Rows with nothing yet to score them, for recording an R model before it is ported."""
+    rows = request.needed_rows("A search")
+    check_rows(request.promises, rows)
     return Subject(
         title="no scorer",
         fingerprint=Fingerprint("", ""),
         scorer=lambda classes: lambda rows: {},
-        rows=request.needed_rows("A recording"),
+        rows=rows,
         can_run=False,
         has_names=has_names(request.exog),
     )

@@ -12,6 +12,7 @@ from ldastats._data.priors import PriorLike
 from ldastats.exceptions import InputError, Option
 from ldastats.fitting.capabilities import PredictionMethod
 from ldastats.models import Results
+from ldastats.parity.engine.promises import Promises
 
 
 class Predicts(Protocol):
@@ -52,6 +53,7 @@ class Request:
     dimen: int | None = None
     method: PredictionMethod = "plug-in"
     rename: Mapping[str, str] = field(default_factory=dict)
+    promises: Promises = field(default_factory=dict)
     is_refit: bool = False
     tables: bool = True
     loo: bool = True

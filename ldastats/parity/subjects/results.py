@@ -305,7 +305,9 @@ def of_results(results: Results, request: Request) -> Subject:
     actual = request.actual()
     if rows is not None:
         rows = rows if has_names(request.exog) else schema.design.frame(request.exog)
-        given = _labelled(record, request, rows)
+        # Against a saved model, a row that cannot be scored is one to compare.
+        with suppress(*() if request.is_refit else (InputError,)):
+            given = _labelled(record, request, rows)
         if actual is None and given is not None and schema.response.is_column:
             actual = rows[schema.response.inputs[0]]
     elif own is not None:

@@ -1,6 +1,6 @@
 """The sections of an audit that are about rows: decisions, the search and missing values."""
 
-from ldastats._messages import listing, plural
+from ldastats._messages import plural
 from ldastats.parity.engine.answers import NO_CLASS
 from ldastats.parity.report.attention import cell, number
 from ldastats.parity.report.cases import Json
@@ -121,7 +121,7 @@ def search(case: Json) -> Section:
         f"They differ on {number(outcome['differing'], ',') if outcome['differing'] else 'none'}.",
     ]
     if outcome["refused"]:
-        sentences.append(f"Only R answered {outcome['refused']:,}, which were not compared.")
+        sentences.append(f"Only R answered {outcome['refused']:,}.")
     if outcome["unanswered_by_r"]:
         sentences.append(f"Only Python answered {outcome['unanswered_by_r']:,} complete rows.")
     example = _example(outcome["example"]) if outcome["example"] else []
@@ -145,7 +145,4 @@ def missing_values(case: Json) -> Section:
         return Section(title, [Paragraph(text)])
     numbers = figures("With a missing value", "Scored by Python", "Scored by R")
     blocks = table(["Rows", *numbers], rows)
-    for key, side in (("filled_in", "Python"), ("needed", "R")):
-        if generated.get(key):
-            blocks.append(Paragraph(f"Only {side} scores a row without {listing(generated[key])}."))
     return Section(title, blocks)

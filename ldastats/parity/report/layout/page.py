@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from ldastats._messages import plural
 from ldastats.parity.engine.comparison import FAIL, LIMITATION, NOT_RUN, PASS
-from ldastats.parity.report.assembly import qualified_verdict
 from ldastats.parity.report.attention import number
 from ldastats.parity.report.cases import Json
 from ldastats.parity.report.layout import checks, of_audit, of_suite
@@ -44,7 +43,7 @@ def page_of(record: Json, identifier: str, differing_rows: int) -> Page:
         _rerun(record),
     ]
     appendices = [] if is_suite else [of_audit.appendix(record)]
-    banner = qualified_verdict(record["verdict"], record.get("wider_limits", False))
+    banner = record.get("banner") or record["headline"].partition(":")[0]
     kind = f"ldastats {record['kind']} report"
     return Page(
         title=record.get("title") or kind,

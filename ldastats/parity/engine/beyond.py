@@ -1,0 +1,127 @@
+"""The second stage of a search: what the scorer's own code names, and the generated rows lack.
+
+Texts are never recorded, since one might be a password. And a recording may be older than the
+scorer, so it may lack that scorer's numbers too.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.rows import Array
+from ldastats.parity.engine.answers import Answers, has_answer, of_rows, placed
+from ldastats.parity.engine.constants import Constants
+from ldastats.parity.engine.domain import UNSEEN, Choices, Span
+from ldastats.parity.engine.running import Runner
+from ldastats.parity.engine.sides import Generated, Reference
+from ldastats.parity.engine.steps import heights
+from ldastats.parity.engine.values import named_values
+
+_MOST_BASES = 24
+_MOST_CELLS = 1_000_000
+_AROUND = np.arange(-4, 5)
+_SMALLEST_BEND = 1e-4
+_SHARPNESS = 10
+
+
+def _bases(generated: Generated) -> Array:
+    """Ordinary rows at different levels, those whose posteriors are least sure first."""
+    rows, answers = generated.rows, generated.answers
+    ordinary = np.flatnonzero((generated.kinds == 0) & has_answer(answers))
+    if "posterior" in answers:
+        sureness = answers["posterior"].max(axis=1).to_numpy()[ordinary]
+        ordinary = ordinary[np.argsort(np.maximum(sureness, 0.99), kind="stable")]
+    levels = rows.iloc[ordinary][list(generated.domain.choices)]
+    is_repeat = levels.duplicated().to_numpy() if levels.shape[1] else np.ones(len(ordinary), bool)
+    return ordinary[np.argsort(is_repeat, kind="stable")][:_MOST_BASES]
+
+
+def _new_values(described: Span | Choices, constants: Constants, tried: pd.Series) -> list[object]:
+    values: list[object]
+    if isinstance(described, Span):
+        named = named_values(described, constants)
+        values = list(
+            described.tidy(np.concatenate([named + each * described.step for each in (0, 1, -1)]))
+        )
+    elif described.is_closed:
+        values = []
+    else:
+        values = [*(constants.levels if isinstance(described.typical, str) else constants.numbers)]
+    return list(pd.Index(values, dtype=object).difference(tried.unique(), sort=False))
+
+
+def with_named_rows(
+    generated: Generated, reference: Reference, in_r: Runner | None, constants: Constants
+) -> Generated | None:
+    """More rows, with the scorer's constants, for which R's answers are known or can be had.
+
+    R's answer does not depend on a column that it does not read. And if it refused every unseen
+    level that was tried in a column, it refuses any other.
+    """
+    domain = generated.domain
+    bases = _bases(generated)
+    is_unseen = domain.oddities(generated.rows) == UNSEEN
+    frames: list[pd.DataFrame] = []
+    parts: list[tuple[Array, Answers]] = [(bases[:0], of_rows(generated.answers, slice(0)))]
+    for name, described in domain.columns.items():
+        values = _new_values(described, constants, generated.rows[name]) if len(bases) else []
+        strangers = is_unseen[name].to_numpy()
+        is_read = name in reference.inputs
+        is_refused = (
+            is_read and strangers.any() and not has_answer(generated.answers)[strangers].any()
+        )
+        can_ask = isinstance(described, Choices) and in_r is not None
+        if not values or (is_read and not is_refused and not can_ask):
+            continue
+        chosen = bases[:1] if is_refused else bases
+        rows = domain.changed(generated.rows.iloc[chosen], name, values)
+        positions = sum(map(len, frames)) + np.arange(len(rows))
+        frames.append(rows)
+        if not is_read:
+            parts.append((positions, of_rows(generated.answers, np.tile(chosen, len(values)))))
+        elif in_r is not None and not is_refused:
+            parts.append((positions, in_r.answers(rows)))
+    if not frames:
+        return None
+    # Some rows that both sides score go with them, as company.
+    parts.append((sum(map(len, frames)) + np.arange(len(bases)), of_rows(generated.answers, bases)))
+    rows = pd.concat([*frames, generated.rows.iloc[bases]], ignore_index=True)
+    return replace(generated, rows=rows, answers=placed(parts, len(rows)))
+
+
+def unrecorded_jump(
+    generated: Generated, reference: Reference, subject: Runner, constants: Constants
+) -> tuple[str, float] | None:
+    """A column and a constant at which the scorer's answer jumps, though no row is recorded there.
+
+    The recording cannot say whether R's answer does the same.
+    """
+    domain = generated.domain
+    bases = generated.rows.iloc[_bases(generated)]
+    for name, span in domain.spans.items():
+        named = np.unique(span.tidy(named_values(span, constants)))
+        recorded = generated.rows[name].unique()
+        beside = np.stack([span.tidy(named + each * span.step) for each in _AROUND], axis=1)
+        is_recorded = np.isin(beside[:, 3:6], recorded).all(axis=1)
+        named, beside = named[~is_recorded], beside[~is_recorded]
+        if name not in reference.inputs or not len(named) or not len(bases):
+            continue
+        some = bases[: max(_MOST_CELLS // (beside.size * len(domain.columns) ** 2), 1)]
+        answers = subject.answers(domain.changed(some, name, beside.ravel()))
+        shape = (len(named), len(_AROUND), len(some), -1)
+        is_answered = has_answer(answers).reshape(shape)
+        is_jump = (is_answered != is_answered[:, :1]).any(axis=(1, 2, 3))
+        bends = np.nan_to_num(np.abs(np.diff(heights(answers).reshape(shape), 2, axis=1)))
+        inner, outer = bends[:, 2:-2].max(axis=1), bends[:, [0, -1]].max(axis=1)
+        is_bent = (inner > _SMALLEST_BEND) & (inner > _SHARPNESS * outer)
+        if "posterior" in answers:  # the log-odds of a tiny posterior may be rounding alone
+            is_bent &= (answers["posterior"].to_numpy().reshape(shape) > 1e-9).all(axis=(1, 3))[
+                ..., None
+            ]
+        # At the end of the valid values, the steps beside a constant are not even.
+        is_even = (np.diff(beside, axis=1) > 0).all(axis=1)
+        is_jump |= is_bent.any(axis=(1, 2)) & is_even
+        if is_jump.any():
+            return name, float(named[is_jump.argmax()])
+    return None

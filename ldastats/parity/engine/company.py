@@ -1,0 +1,166 @@
+"""Whether a row's answer depends on its company: the other rows, their order, or their index."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.rows import Array
+from ldastats._progress import each_with_progress
+from ldastats.parity.engine.answers import Answers, has_answer, of_rows, placed
+from ldastats.parity.engine.constants import Constants
+from ldastats.parity.engine.running import Run, Runner
+
+_FEWEST_ALONE = 40
+_MOST_ALONE = 120
+_MOST_IN_THE_POOL = 2000
+_SMALL_BATCHES = (2, 2, 3, 3, 5, 7, 10, 32, 100)
+# A prime, so that no size of chunk divides it, and above the round numbers that cap a batch.
+_LARGE_BATCH = 10_007
+_LARGEST_BATCH = 250_000
+_MOST_CELLS = 5_000_000
+
+# Marks the rows on which two sets of answers differ, given their positions among all the rows.
+Differ = Callable[[Answers, Answers, Array], Array]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One way of scoring rows again: how many were tried, and the positions of those that changed.
+
+    `is_gross` says that a class changed, or a posterior by more than rounding could.
+    """
+
+    way: str
+    rows: int
+    changed: Array
+    is_gross: bool = False
+
+
+@dataclass(frozen=True)
+class Company:
+    """Each way of scoring rows again, and what the scorer `needs` of a table of rows."""
+
+    trials: tuple[Trial, ...] = ()
+    needs: tuple[str, ...] = ()
+
+    @property
+    def changed(self) -> int:
+        """The number of rows whose answer changed in any trial."""
+        return len(set().union(*(trial.changed.tolist() for trial in self.trials)))
+
+    @property
+    def failed(self) -> list[Trial]:
+        """The trials in which an answer changed."""
+        return [trial for trial in self.trials if len(trial.changed)]
+
+
+def largest_batch(constants: Constants, columns: int) -> int:
+    """The rows of the large batch: more than any count in the scorer's code, within reason."""
+    most = max(min(_LARGEST_BATCH, _MOST_CELLS // max(columns, 1)), 2)
+    counts = [int(number) + 7 for number in constants.numbers if number % 1 == 0]
+    return min(max([_LARGE_BATCH, *(count for count in counts if count <= most)]), most)
+
+
+@dataclass(frozen=True)
+class _Batches:
+    """Some calls of one trial. `index` gives the labels of each call's rows, if not their own."""
+
+    way: str
+    calls: list[Array]
+    index: Callable[[int], pd.Index] | None = None
+
+
+def _batches(run: Run, kinds: Array, large: int) -> Iterator[_Batches]:
+    random = np.random.default_rng(0)
+    is_answered = has_answer(run.answers)
+    # The first of each kind, then the second of each, and so on.
+    shuffled = random.permutation(np.flatnonzero(~run.unsure))
+    turn = pd.Series(kinds[shuffled]).groupby(kinds[shuffled]).cumcount().to_numpy()
+    varied = shuffled[np.argsort(turn, kind="stable")]
+    pool = np.sort(varied[is_answered[varied]][:_MOST_IN_THE_POOL])
+    alone = int(np.clip(len(np.unique(kinds)), _FEWEST_ALONE, _MOST_ALONE))
+    yield _Batches("alone", [np.array([row]) for row in np.sort(varied[:alone])], pd.RangeIndex)
+    if not len(pool):
+        return
+    small = [random.choice(pool, min(size, len(pool)), replace=False) for size in _SMALL_BATCHES]
+    yield _Batches("in small batches", small, pd.RangeIndex)
+    yield _Batches("shuffled", [random.permutation(pool), pool[::-1]], pd.RangeIndex)
+    yield _Batches("repeated", [np.repeat(pool[:100], 3), pool[[0, 0]]], pd.RangeIndex)
+    if large:
+        yield _Batches(f"in a batch of {large:,}", [np.resize(pool, large)], pd.RangeIndex)
+    for index in (
+        pd.RangeIndex,
+        lambda count: pd.RangeIndex(1, count + 1),
+        lambda count: pd.Index(1000 + 3 * random.permutation(count)),
+        lambda count: pd.Index([f"row {number}" for number in random.permutation(count)]),
+    ):
+        yield _Batches("under other indexes", [pool, pool[:1]], index)
+    yield _Batches("a second time", [np.flatnonzero(is_answered)])
+
+
+def try_company(
+    runner: Runner,
+    rows: pd.DataFrame,
+    run: Run,
+    kinds: Array,
+    differ: Differ,
+    *,
+    large: int = 0,
+) -> Company:
+    """Score some of the rows again in each way, and compare their answers with those of `run`.
+
+    Rows of every number in `kinds` are among them. `large` is the size of a large batch, if any.
+    """
+
+    def attempt(positions: Array, index: Callable[[int], pd.Index] | None) -> Answers | None:
+        batch = rows.iloc[positions]
+        return runner.attempt(batch if index is None else batch.set_axis(index(len(batch))))
+
+    def trial(way: str, calls: list[tuple[Array, Answers | None]]) -> Trial:
+        positions = np.concatenate([positions for positions, _ in calls])
+        starts = np.cumsum([0, *(len(positions) for positions, _ in calls)])
+        first = of_rows(run.answers, positions)
+        parts = [(positions[:0], of_rows(first, slice(0)))]
+        for start, (some, answers) in zip(starts, calls, strict=False):
+            parts += [] if answers is None else [(start + np.arange(len(some)), answers)]
+        again = placed(parts, len(positions))
+        differs = differ(again, first, positions)
+        is_gross = _is_gross(of_rows(again, differs), of_rows(first, differs))
+        return Trial(way, len(np.unique(positions)), np.unique(positions[differs]), is_gross)
+
+    calls: dict[str, list[tuple[Array, Answers | None]]] = {}
+    planned = [
+        (batches, positions)
+        for batches in _batches(run, kinds, large)
+        for positions in batches.calls
+    ]
+    for batches, positions in each_with_progress(planned, "Scoring rows in other company"):
+        calls.setdefault(batches.way, []).append((positions, attempt(positions, batches.index)))
+    # A scorer may refuse a whole batch for these two reasons. It may not answer it otherwise.
+    needs = []
+    answered = np.flatnonzero(has_answer(run.answers))[:_MOST_IN_THE_POOL]
+    unanswered = np.flatnonzero(~has_answer(run.answers) & ~run.raised)[:_MOST_IN_THE_POOL]
+    if len(answered) and len(unanswered):
+        mixed = np.concatenate([unanswered, answered])
+        if (answers := attempt(mixed, pd.RangeIndex)) is not None:
+            calls["beside rows that get no answer"] = [(mixed, answers)]
+    if len(answered) > 1:
+        answers = attempt(answered, lambda count: pd.Index(np.arange(count) // 2 + 5))
+        if answers is None:
+            needs.append("an index with no label twice")
+        else:
+            calls["under other indexes"].append((answered, answers))
+    if len(answered) and rows.shape[1] > 1:
+        answers = runner.attempt(rows.iloc[answered, ::-1])
+        if len(trial("", [(answered, answers)]).changed):
+            needs.append("its columns in the given order")
+    return Company(tuple(trial(way, each) for way, each in calls.items()), tuple(needs))
+
+
+def _is_gross(again: Answers, first: Answers) -> bool:
+    if "posterior" not in first:
+        return len(first["class"]) > 0
+    gaps = (again["posterior"] - first["posterior"]).abs().to_numpy()
+    return not (gaps < 1e-4).all()

@@ -1,0 +1,80 @@
+"""Rows so far out that R's own arithmetic overflows. What R lacks there is no fault of Python's."""
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.rows import Array
+from ldastats.parity.engine.answers import Answers, has_answer, of_rows, overflows, placed, table
+from ldastats.parity.engine.domain import MISSING, UNSEEN, Domain
+from ldastats.parity.engine.running import Runner
+
+_NEAREST = 2.0**-30
+_BISECTIONS = 7  # of the logarithm of the distance, which leaves it known to within a fifth
+_MOST_ROWS = 5000
+_R_NA = 1954  # R's NA is a NaN with this in its low bits, and one from arithmetic is not
+
+
+def with_limits_of_overflow(reference: Runner, rows: pd.DataFrame, answers: Answers) -> Answers:
+    """R's answers, where a row on which it overflows has the limit that R tends to, and a mark.
+
+    On the way from the typical row to such a row, R's posteriors reach 0 and 1 long before they
+    turn to NaN, as with exp(x) / (1 + exp(x)). The edge of a logarithm's range, or of a set of
+    bands, is no overflow: there the model has no answer, and nor may Python.
+    """
+    assert reference.domain is not None
+    marks = overflows(answers)
+    suspects = _suspects(reference.domain, rows, answers)
+    if len(suspects):
+        limits, is_overflow = _limits(reference, reference.domain, rows.iloc[suspects])
+        found = suspects[is_overflow]
+        others = np.setdiff1d(np.arange(len(rows)), found)
+        parts = [
+            (others, of_rows(answers, others)),
+            (found, of_rows(limits, np.flatnonzero(is_overflow))),
+        ]
+        answers = placed(parts, len(rows))
+        marks[found] = True
+    return answers | {"overflow": table(marks.astype(float))}
+
+
+def _suspects(domain: Domain, rows: pd.DataFrame, answers: Answers) -> Array:
+    """The complete rows, a range or more beyond the data, for which R's arithmetic gave NaN."""
+    if "posterior" not in answers:
+        return np.zeros(0, int)
+    cells = np.ascontiguousarray(answers["posterior"].to_numpy(float))
+    is_na = (cells.view(np.uint64) & np.uint64(0xFFFFFFFF)) == _R_NA
+    is_nan = (np.isnan(cells) & ~is_na).any(axis=1)
+    is_complete = ~domain.oddities(rows).isin([MISSING, UNSEEN]).to_numpy().any(axis=1)
+    return np.flatnonzero(is_nan & is_complete & (domain.reach(rows) >= 1))[:_MOST_ROWS]
+
+
+def _limits(reference: Runner, domain: Domain, rows: pd.DataFrame) -> tuple[Answers, Array]:
+    """R's last answer on the way to each row, and marks of the rows on which it overflows."""
+    names = list(domain.spans)
+    start = np.array([span.typical for span in domain.spans.values()])
+    offsets = rows[names].to_numpy() - start
+
+    def at(shares: Array) -> pd.DataFrame:
+        cells = start + shares[:, None] * offsets
+        return domain.frame({**dict(rows.items()), **dict(zip(names, cells.T, strict=True))})
+
+    # A logarithm's edge is at 0, so the way is first followed only as far as that.
+    is_positive = np.array([span.low >= 0 for span in domain.spans.values()])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        to_zero = np.where(is_positive & (offsets < -start), -start / offsets, np.inf).min(axis=1)
+    beyond_zero = at(np.minimum(to_zero * 1.05 + 1e-9, 1))
+    is_open = ~np.isfinite(to_zero) | has_answer(reference.answers(beyond_zero))
+    before_zero = at(np.minimum(to_zero * 0.95, 1))
+    is_open |= ~has_answer(reference.answers(before_zero))
+    if not is_open.any():
+        return reference.no_answers, is_open
+    near, far = np.full(len(rows), _NEAREST), np.ones(len(rows))
+    for _ in range(_BISECTIONS):
+        middle = np.sqrt(near * far)
+        run = reference.run(at(middle))
+        is_open &= ~run.raised
+        is_answered = has_answer(run.answers)
+        near, far = np.where(is_answered, middle, near), np.where(is_answered, far, middle)
+    limits, halfway = reference.answers(at(near)), reference.answers(at(near / 2))
+    is_saturated = [each["posterior"].max(axis=1).to_numpy() == 1 for each in (limits, halfway)]
+    return limits, is_open & is_saturated[0] & is_saturated[1] & (domain.reach(at(far)) >= 1)

@@ -1,0 +1,139 @@
+"""The values to try in one column: where ports go wrong, most telling first."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.rows import Array
+from ldastats._data.containers import Label
+from ldastats.parity.engine.constants import Constants
+from ldastats.parity.engine.domain import Choices, Span, days, rounded
+
+# How far beyond a column's range to go, in ranges.
+DISTANCES = (0.02, 0.2, 1, 3, 10, 100, 1000)
+# A code or a constant is tried further out than that, up to here.
+_FURTHEST = 1e6
+# Numbers that often stand for "unknown", "refused" or "not asked".
+_CODES = (
+    *(-1, -9, -99, -999, 99, 999, 9999, 99_999, 999_999, 9_999_999, 99_999_999, -9999, -99_999),
+    *(9, 8, 7, 98, 97, 96, 88, 77, 998, 997, 888, 777, 9998, 8888, 255, 99.9, 999.9, 99.99),
+    *(-2, -3, -4, -5, -6, -7, -8, -77, -88, -97, -98),
+)
+_ROUND_FACTORS = (1, 2, 2.5, 3, 5)
+_SHORT_RANGE = 250
+_MOST_ROUND_NUMBERS = 120
+_DATE_CODES = ("1900-01-01", "1960-01-01", "1970-01-01", "2000-01-01", "2000-02-29", "2099-12-31")
+_YEARS = range(1900, 2150)
+_UNSEEN_TEXTS = ("unseen level", "", "other", "unknown")
+_MOST_RESPELT_LEVELS = 12
+
+
+def named_values(span: Span, constants: Constants) -> Array:
+    """The constants that could be meant for a column."""
+    numbers = np.array(constants.numbers, float)
+    if span.dates:
+        years = [int(number) for number in numbers if number in _YEARS]
+        ends = [f"{year}-{day}" for year in years for day in ("01-01", "12-31")]
+        numbers = days([*constants.dates, *map(pd.Timestamp, ends)])
+    elif span.low < 0:  # as in abs(x) > 5
+        numbers = np.concatenate([numbers, -numbers])
+    return numbers[span.beyond(numbers) <= _FURTHEST]
+
+
+def numbers_to_try(span: Span, constants: Constants, edges: Sequence[float]) -> tuple[Array, int]:
+    """A column's values, and how many of the first are landmarks rather than a dense grid.
+
+    `edges` are those of the reference's bands.
+    """
+    beyond = span.width * np.array(DISTANCES)
+    named = named_values(span, constants)
+    promised = [end for end in (span.least, span.most) if np.isfinite(end)]
+    ends = [span.low, span.high, span.high + beyond[2], span.low - beyond[2], *promised]
+    outside = np.column_stack([span.high + beyond, span.low - beyond]).ravel()
+    # Towards 0 from above, as well as past it: a floor may lie there, before a logarithm.
+    small = [span.low / 2, span.low / 20] if span.low > 0 else []
+    near_zero = [] if span.dates else [0, *small, span.step, -span.step]
+    landmarks = _distinct(span, [ends, near_zero[:1], edges, named, outside, near_zero])
+    beside = [named + span.step, named - span.step]
+    grids = _dates(span) if span.dates else [_codes(span), _whole(span), _round(span)]
+    return _distinct(span, [landmarks, *beside, *grids]), len(landmarks)
+
+
+def _distinct(span: Span, parts: Iterable[Iterable[float]]) -> Array:
+    return pd.unique(span.tidy(np.fromiter(chain.from_iterable(parts), float)))
+
+
+def _codes(span: Span) -> Array:
+    codes = np.array(_CODES, float)
+    return codes[span.beyond(codes) <= _FURTHEST]
+
+
+def _whole(span: Span) -> Array:
+    """The first few whole numbers, and every one in and around a short range."""
+    first_few = np.arange(1.0, 13)
+    first_few = first_few[span.beyond(first_few) <= DISTANCES[-1]]
+    if span.width > _SHORT_RANGE:
+        return first_few
+    first, last = np.floor(span.low), np.ceil(span.high)
+    within = np.arange(first, last + 1)
+    around = np.arange(1, min(np.ceil(span.width) + 3, (_SHORT_RANGE - span.width) // 2 + 3))
+    beyond = np.column_stack([last + around, first - around]).ravel()
+    return np.concatenate([within, first_few, beyond])
+
+
+def _round(span: Span) -> Array:
+    """Round numbers within the range and as far again above it, and very round ones further out."""
+    power = 10.0 ** np.floor(np.log10(span.width) - 2)
+    spacing = next(
+        power * factor
+        for factor in (1, 5, 10, 50, 100)
+        if span.width / (power * factor) <= _MOST_ROUND_NUMBERS
+    )
+    within = np.arange(np.floor(span.low / spacing), np.ceil(span.high / spacing) + 1) * spacing
+    coarse = 10 * spacing
+    around = np.arange(np.floor(span.low / coarse) - 5, np.ceil((span.high + span.width) / coarse))
+    largest = np.log10(max(abs(span.low), abs(span.high)))
+    powers = 10.0 ** np.arange(np.floor(largest) - 3, np.floor(largest) + 3)
+    very_round = np.outer(powers, _ROUND_FACTORS).ravel()
+    very_round = very_round[span.beyond(very_round) <= DISTANCES[-1]]
+    return rounded(np.concatenate([very_round, around * coarse, within]), 12)
+
+
+def _dates(span: Span) -> list[Array]:
+    """Usual stand-ins, each day of a week, and the days on which years and months turn."""
+    first, last = span.as_dates(span.tidy(np.array([span.low - 366, span.high + 731])))
+    years = days(pd.date_range(first.normalize(), last, freq="YS")[-30:])
+    months = days(pd.date_range(first.normalize(), last, freq="MS")[-60:])
+    middle = np.floor(span.typical)
+    hours = [] if span.is_whole else middle + np.arange(24) / 24
+    leap_days = [year + 59 for year in years]
+    turns = [years, years - 1, np.array(leap_days), months, months - 1]
+    return [days(_DATE_CODES), middle + np.arange(31), np.array(hours), *turns]
+
+
+def _respellings(level: str) -> list[str]:
+    without_accents = unicodedata.normalize("NFKD", level).encode("ascii", "ignore").decode()
+    cases = [level.upper(), level.lower(), level.title()]
+    return [*cases, f"{level} ", f" {level}", f"{level}x", level[:-1], without_accents]
+
+
+def unseen_levels(choices: Choices) -> list[Label]:
+    """Levels that the model has not seen: new ones, and its own, spelt a little otherwise."""
+    if choices.is_closed:
+        return []
+    levels = choices.levels
+    others: list[Label]
+    if all(isinstance(level, str) for level in levels):
+        spellings = [_respellings(str(level)) for level in levels[:_MOST_RESPELT_LEVELS]]
+        others = [*_UNSEEN_TEXTS, *chain.from_iterable(zip(*spellings, strict=True))]
+    elif all(isinstance(level, int | float) for level in levels):
+        known = np.sort(np.array(levels, float))
+        between = (known[1:] + known[:-1]) / 2
+        between = np.floor(between) if not (known % 1).any() else between
+        others = [known[-1] + 1, known[0] - 1, *between[:_MOST_RESPELT_LEVELS], 0, -1, 99]
+    else:
+        return []
+    return [level for level in dict.fromkeys(others) if level not in levels]

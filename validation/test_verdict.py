@@ -1,0 +1,224 @@
+"""The one rule of the verdict, what may narrow it, and the search for systems elsewhere."""
+
+import math
+import shlex
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from scipy.special import expit
+
+from ldastats import MultinomialLogit, parity
+from ldastats.cli import main
+from ldastats.exceptions import InputError
+from validation.ports import (
+    LOANS,
+    NUMBERS,
+    REGIONS,
+    ROWS,
+    Scorecard,
+    audit,
+    case,
+    function,
+    numbers,
+    path_of,
+    weights,
+)
+from validation.rscript import r
+
+pytestmark = pytest.mark.r
+
+
+def causes(report):
+    return " ".join(cause["text"] for cause in case(report)["causes"])
+
+
+def guarded(rows):
+    if not rows["age"].between(18, 120).all():
+        raise ValueError("no such age")
+    return function("scorecard", Scorecard())(rows.replace({"region": {"east ": "east"}}))
+
+
+def test_only_a_promise_narrows_the_claim_and_the_headline_shows_it(tmp_path):
+    assert audit(guarded, "scorecard").verdict == "FAIL"
+    assert "'region'" in causes(audit(guarded, "scorecard", valid={"age": (18, 120)}))
+    valid = {"age": (18, 120), "region": REGIONS}
+    path = tmp_path / "recording.json"
+    report = parity.record(guarded, path, r_model=path_of("scorecard"), exog=ROWS, valid=valid)
+    for each in (report, parity.audit(guarded, recording=path)):
+        assert each.record["headline"].startswith("PASS where age is 18 to 120 and region is one")
+    age = next(each for each in case(report)["search"]["columns"] if each["name"] == "age")
+    assert (age["tried"], age["values"], age["missing"]) == ([18, 120], 103, False)
+    with pytest.raises(InputError, match="only where age is 18 to 120"):
+        parity.audit(guarded, recording=path, valid={"age": (0, 120)})
+
+
+@pytest.mark.parametrize(
+    ("valid", "message"),
+    [
+        ({"aeg": (18, 120)}, "'aeg'"),
+        ({"age": (30, 120)}, "first in row"),
+        ({"age": [18, 120]}, "first in row"),
+        ({"age": (120, 18)}, "least value to the most"),
+        ({"region": ("east", "south")}, "levels as a list"),
+        ({"region": "east"}, "some levels"),
+    ],
+)
+def test_a_promise_that_cannot_be_meant_is_refused(valid, message):
+    with pytest.raises(InputError, match=message):
+        audit(function("plain"), "plain", valid=valid)
+
+
+def test_a_given_row_that_r_refuses_is_compared_like_any_other():
+    rows = ROWS.assign(region=ROWS["region"].mask(ROWS.index == 7, "moon"))
+    right = function("scorecard", Scorecard())
+    assert audit(right, "scorecard", rows)
+    assert audit(right(rows), "scorecard", rows)
+    wrong = audit(right(ROWS), "scorecard", rows)
+    assert list(wrong.differences["row"]) == [8]
+
+
+def test_where_r_overflows_python_may_give_the_limit_and_no_other_number():
+    code = "function(model, newdata) { e <- exp(predict(model, newdata)); e / (1 + e) }"
+    right = function("logit")
+    report = audit(right, "logit", r_predict=code)
+    assert report.verdict == "PASS"
+    assert case(report)["search"]["overflows"]
+
+    def wrong(rows):
+        return right(rows)["Yes"].mask(lambda chance: (chance == 1) & (rows["balance"] > 1e6), 0.5)
+
+    assert audit(wrong, "logit", r_predict=code).verdict == "FAIL"
+
+
+@pytest.fixture(scope="module")
+def logits(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("logits")
+    LOANS.to_csv(folder / "d.csv", index=False)
+    r(
+        """d <- read.csv("d.csv", stringsAsFactors = TRUE)
+        saveRDS(glm(default ~ log(income) + region, binomial, d), "log.rds")""",
+        folder,
+    )
+    return folder
+
+
+def test_the_edge_of_a_logarithm_is_no_overflow(logits):
+    results = MultinomialLogit.from_formula("default ~ log(income) + region", LOANS).fit()
+    options = {"r_model": logits / "log.rds", "exog": ROWS, "trusted": True}
+    assert parity.audit(results, **options)
+    floored = parity.audit(
+        lambda rows: results.predict(rows.assign(income=rows["income"].clip(1e-300))), **options
+    )
+    assert "'income' is below" in causes(floored)
+
+
+def test_a_separate_fit_within_a_function_gets_the_limit_of_one():
+    data = LOANS.assign(y=(LOANS["default"] == "Yes") * 1)
+    fit = smf.logit("y ~ balance + income + age", data).fit(disp=0)
+    for scorer in (fit, fit.predict, lambda rows: fit.predict(rows)):
+        assert audit(scorer, "logit")
+    rounded = function("logit", edit=lambda w: w.map(lambda x: float(f"{x:.7g}")))
+    assert audit(rounded, "logit").verdict == "FAIL"
+
+
+def test_posteriors_that_r_rounds_are_held_to_its_decimals():
+    code = "function(model, newdata) zapsmall(predict(model, newdata)$posterior, 7)"
+    report = audit(function("plain"), "plain", r_predict=code)
+    assert report.verdict == "PASS"
+    assert "rounded to 7 decimals" in report.as_markdown()
+    assert audit(function("mle"), "plain", r_predict=code).verdict == "FAIL"
+
+
+def test_two_scorers_of_one_text_have_two_fingerprints():
+    reports = [audit(function(model), "plain") for model in ("plain", "mle", "plain")]
+    right, wrong, again = (case(report)["hashes"]["python"]["sha256"] for report in reports)
+    assert right == again != wrong
+
+
+def test_every_column_that_a_failure_needs_is_named():
+    def features(rows):
+        is_singled_out = (rows["age"] >= 40) & (rows["region"] == "islands") & (rows["usage"] > 1)
+        return Scorecard()(rows.assign(balance=rows["balance"].mask(is_singled_out, 0)))
+
+    columns = case(audit(function("scorecard", features), "scorecard"))["search"]["example"]
+    assert {"age", "region", "usage"} <= set(columns["columns"])
+
+
+def test_a_constant_that_a_recording_lacks_is_no_pass(tmp_path):
+    path = tmp_path / "recording.json"
+    assert parity.record(function("plain"), path, r_model=path_of("plain"), exog=ROWS)
+    wrong = function("plain", lambda rows: numbers(rows).replace({"balance": {1234.56: 0}}))
+    assert audit(wrong, "plain").verdict == "FAIL"
+    replayed = parity.audit(wrong, recording=path)
+    assert replayed.verdict == "INCOMPLETE"
+    assert "'balance' is 1,234.56" in str(replayed)
+
+
+def test_a_text_in_the_code_is_tried_and_is_not_recorded(tmp_path):
+    def scorer(rows, password="hunter2", aliases=()):
+        return function("scorecard", Scorecard())(rows.replace({"region": dict(aliases)}))
+
+    path = tmp_path / "recording.json"
+    parity.record(scorer, path, r_model=path_of("scorecard"), exog=ROWS).save(tmp_path)
+    assert not any("hunter2" in file.read_text("utf-8") for file in tmp_path.iterdir())
+    replayed = parity.audit(lambda rows: scorer(rows, aliases=[("N.", "north")]), recording=path)
+    assert set(replayed.differences["region"]) == {"N."}
+
+
+def test_the_timeout_bounds_all_of_rs_calls_together():
+    slow = "function(model, newdata) { Sys.sleep(0.4); predict(model, newdata) }"
+    report = audit(function("plain"), "plain", ROWS[NUMBERS], r_predict=slow, timeout=3)
+    assert report.verdict == "INCOMPLETE"
+    assert "after 3 s" in str(report)
+
+
+def in_sql(rows, region="region"):
+    """The scorecard as a query, in which `region` may be some mistaken expression."""
+    terms = ["1", "min(balance, 3000)", "ln(max(income, 5))", "age"]
+    terms += ["usage > 0.3 AND usage <= 0.725", "usage > 0.725"]
+    terms += [f"{region} = '{level}'" for level in REGIONS[1:]]
+    slopes = weights("scorecard")["Yes"] - weights("scorecard")["No"]
+    total = " + ".join(f"{slope!r} * ({term})" for slope, term in zip(slopes, terms, strict=True))
+    query = f"SELECT *, CASE WHEN {region} IN {tuple(REGIONS)} THEN {total} END AS eta FROM rows"
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.create_function("ln", 1, lambda x: x and math.log(x))
+        rows.to_sql("rows", database, index=False)
+        scored = pd.read_sql(query, database)
+    return scored.assign(P_Yes=expit(scored.pop("eta")))
+
+
+def test_a_system_elsewhere_gets_the_same_search():
+    rows = parity.search_rows(r_model=path_of("scorecard"), exog=ROWS)
+    assert not len(rows.merge(ROWS))
+    assert audit(in_sql(rows), "scorecard", rows).record["headline"].startswith("PASS: ")
+    assert "'region'" in causes(audit(in_sql(rows, "trim(region)"), "scorecard", rows))
+    part = rows[rows["region"].isin(REGIONS) & rows["balance"].between(0, 3000)][:300]
+    part = part[part["income"].between(0, 200) & part["age"].between(0, 99)]
+    for given in (part, ROWS):
+        report = audit(in_sql(given, "trim(region)"), "scorecard", given.reset_index(drop=True))
+        assert report.record["headline"].startswith(f"PASS on the {len(given)} given rows only")
+
+
+def test_rows_that_were_made_under_a_promise_cover_no_more():
+    valid = {"region": REGIONS}
+    rows = parity.search_rows(r_model=path_of("scorecard"), exog=ROWS, valid=valid)
+    scores = in_sql(rows, "trim(region)")
+    report = audit(scores, "scorecard", rows, valid=valid)
+    assert report.record["headline"].startswith("PASS where region is one of")
+    assert not audit(scores, "scorecard", rows).record["headline"].startswith("PASS: ")
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.parquet"])
+def test_the_command_line_writes_the_rows_and_knows_them_again(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    ROWS.to_csv("data.csv", index=False)
+    flags = f"--r-model {path_of('scorecard')} --valid age=18: "
+    assert main(shlex.split(f"rows data.csv {flags} --out {name}")) == 0
+    rows = pd.read_csv(name) if name.endswith("csv") else pd.read_parquet(name)
+    for region, status in (("region", 0), ("lower(region)", 1)):
+        in_sql(rows, region)[::-1].to_csv("scores.csv", index=False)
+        assert main(shlex.split(f"audit {name} --scores scores.csv {flags} --out out")) == status
+    assert "PASS where age is at least 18: scores" in capsys.readouterr().out
