@@ -22,6 +22,7 @@ _MANY_LEVELS = 50
 _LONGEST_NUMBER = 15
 _IF_MEANT = (" If the column is meant as it is, ", DECLARE_CATEGORICAL, ".")
 _DATE = re.compile(r"\s*\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T]\d.*)?")
+_GENOTYPE = re.compile(r"(?:([a-z])\1)+", re.IGNORECASE)
 
 
 def _essence(label: Label) -> str:
@@ -31,8 +32,17 @@ def _essence(label: Label) -> str:
     return text if len(text) > _LONGEST_NUMBER else str(as_value(text))
 
 
+def _are_genotypes(levels: Levels) -> bool:
+    """Whether the labels are like AA, Aa and aa, in which case is what tells them apart."""
+    texts = [str(label) for label in levels.labels]
+    has_hybrid = any(text not in (text.upper(), text.lower()) for text in texts)
+    return has_hybrid and all(map(_GENOTYPE.fullmatch, texts))
+
+
 def _check_labels(levels: Levels) -> list[Note]:
     """Refuse labels that are blank or nearly alike. Declared ones are kept, with a warning."""
+    if _are_genotypes(levels):
+        return []
     essences = [(label, _essence(label)) for label in levels.labels]
     tally = Counter(essence for _, essence in essences)
     alike = [label for label, essence in essences if tally[essence] > 1]

@@ -30,10 +30,8 @@ _RESTARTS_IN_A_CLASS = 4  # with more, it is a cycle such as the hour of the day
 # but a table is sorted by only one.
 _CHANCE_IF_SORTED = 1e-3
 _CHANCE_IF_UNSORTED = 1e-7
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?id([\W_].*)?|(case|record|row|subject)?[\W_]?(no|nr)\.?|index|obs|unnamed: 0)"
-    r"|.*[a-z](Id|ID)"
-)
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?id([\W_].*)?)|.*[a-z](Id|ID)")
+_COUNTER_NAME = re.compile(r"(?i)(case|record|row|subject)?[\W_]?(no|nr)\.?|index|obs|unnamed: 0")
 
 
 @dataclass(frozen=True)
@@ -103,9 +101,14 @@ def _sign_of_id(name: str, values: Array, codes: Array, weighted: bool) -> str |
     if len(values) < _FEWEST_ROWS_WITH_NAME or not np.isfinite(values).all():
         return None
     distinct = len(np.unique(values))
-    if _ID_NAME.fullmatch(name) and distinct >= (1 - _SHARE_OF_TIES) * len(values):
+    has_the_name = _ID_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)
+    if has_the_name and distinct >= (1 - _SHARE_OF_TIES) * len(values):
         return "it is named like one, and differs from row to row"
     if distinct < _FEWEST_ROWS:
+        return None
+    if _ID_NAME.fullmatch(name):  # a subject's id repeats
+        return "it is named like one, and has many values"
+    if _is_planned(values, codes):
         return None
     steps = np.diff(values)
     if distinct >= _FEWEST_IN_ORDER and _follows_the_classes(steps, codes):
@@ -117,6 +120,13 @@ def _sign_of_id(name: str, values: Array, codes: Array, weighted: bool) -> str |
     if _lacks_ties([values]) or _lacks_ties(_by_class(values, classes)):
         return "its whole numbers are close together, yet hardly ever repeat"
     return None
+
+
+def _is_planned(values: Array, codes: Array) -> bool:
+    """Whether every class has the very same values, as with years or doses, but not 1, 2, ..."""
+    first, *others = (np.sort(part) for part in _by_class(values, codes))
+    are_same = bool(others) and all(np.array_equal(first, other) for other in others)
+    return are_same and not np.isin([1, 2], first).all()
 
 
 def _is_sorted(steps: Array) -> bool:

@@ -18,7 +18,7 @@ from ldastats._data.intake import Attrition, MissingPolicy
 from ldastats._data.levels import LEAVE_OUT, Levels, as_index
 from ldastats._data.reading import Reading
 from ldastats._messages import listing, plural, warn
-from ldastats.exceptions import DataWarning, InputError, Note, Option
+from ldastats.exceptions import DataWarning, InputError, Note, Option, Text
 
 
 @dataclass(frozen=True)
@@ -75,15 +75,13 @@ def no_predictors() -> InputError:
 def no_rows(dropped: int, empty_columns: Sequence[str] = ()) -> InputError:
     """The error for data in which no row is usable."""
     problem = "There are no rows to fit"
+    remedy: Text = "Check the data and any filter on them."
     if dropped:
         problem += f": all {dropped:,} have a missing value"
     if dropped and len(empty_columns):
         problem += f", since column {listing(empty_columns)} is empty"
-    return InputError(
-        f"{problem}.",
-        "Check the data and any filter on them.",
-        column=next(iter(empty_columns), None),
-    )
+        remedy = ("Fill it in or, if it is a predictor, ", LEAVE_OUT, ".")
+    return InputError(f"{problem}.", remedy, column=next(iter(empty_columns), None))
 
 
 def dropped_note(rows: int) -> Note:

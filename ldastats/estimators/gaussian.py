@@ -118,7 +118,9 @@ class GaussianEstimator(Estimator[Estimate]):
         space = self.space(moments, training)
         # A robust fit takes its statistics from the rows again.
         lenient = self.degenerate == "warn" and not self.is_robust
-        return replace(space, moments=check_within(space.moments, space.names, lenient=lenient))
+        design = training.schema.design if space.components is None else None
+        checked = check_within(space.moments, space.names, design, lenient=lenient)
+        return replace(space, moments=checked)
 
     def without_void_parts(self, parts: Capabilities, moments: Moments) -> Capabilities:
         """Withhold whatever would rest on the spread that a separating column was given."""

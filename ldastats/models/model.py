@@ -20,7 +20,7 @@ from ldastats._data.intake import missing_policy
 from ldastats._data.priors import PriorLike, class_position, resolve_prior
 from ldastats._data.sample import Source
 from ldastats._data.schema import Schema
-from ldastats._messages import announce, plural
+from ldastats._messages import LDA_MODEL, announce, plural
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting import pickling
 from ldastats.fitting.estimator import Estimate, Estimator
@@ -138,7 +138,8 @@ class Classifier(Model):
         """
         if prior is not None and not cls.estimator_type.uses_prior:
             raise InputError(
-                f"{cls.__name__} has no priors.", ("Leave out ", Option("prior"), ", or use LDA.")
+                "This model has no priors.",
+                ("Leave out ", Option("prior"), ", or use ", LDA_MODEL, "."),
             )
         resolved = resolve_prior(prior, schema.classes, schema.counts)
         return Training(schema, source, resolved, prior_given=prior is not None)

@@ -45,7 +45,7 @@ def test_compare_says_why_a_model_is_left_out(run, data):
     )
     fits = [kind.from_formula("y ~ . - subject", data, prior="equal").fit() for kind in (LDA, QDA)]
     close(tables["Comparison by log loss"], ldastats.compare(fits, measure="log loss"))
-    assert notes == ["logit is left out. MultinomialLogit has no priors."]
+    assert notes == ["logit is left out. This model has no priors."]
 
 
 @pytest.mark.parametrize(

@@ -137,3 +137,34 @@ def test_a_repeated_header_is_named_by_its_line(run, rows):
 
 def test_a_slip_of_case_is_not_taken_for_a_missing_header(run, rows):
     assert "Did you mean 'Kind'" in errors_of(run, rows.set_axis(["Kind", 400, 410, 420], axis=1))
+
+
+@pytest.mark.parametrize(
+    ("labels", "are_slips"),
+    [("AA Aa aa", False), ("AaBb Aabb aabb", False), ("NO No no", True), ("AA aa BB", True)],
+)
+def test_genotypes_are_no_slips_of_case(run, rows, labels, are_slips):
+    errors = errors_of(run, rows.assign(gene=labels.split() * 20))
+    assert "differ only in case" in errors if are_slips else not errors
+
+
+def test_a_useless_column_is_named_as_exclude_takes_it(run, rows):
+    assert "Leave out 'code' with --exclude" in errors_of(run, rows.assign(code=rows.kind + "x"))
+    assert not run("fit e.csv --response kind --exclude code")[0]
+    assert "leave it out with --exclude" in errors_of(run, rows.assign(code=np.nan))
+    assert not run("fit e.csv --response kind --exclude code")[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_id"),
+    [
+        ("year", [*range(2000, 2020)] * 3, False),
+        ("dose", [*range(0, 100, 5)] * 3, False),
+        ("plant", [*range(1, 21)] * 3, True),
+        ("subject_id", np.random.default_rng(0).permutation(60) // 4, True),
+        ("party_id", [1, 2, 3, 4, 5, 6] * 10, False),
+    ],
+)
+def test_only_an_id_needs_excluding(run, rows, name, values, is_id):
+    errors = errors_of(run, rows.assign(**{name: values}))
+    assert "looks like an id" in errors if is_id else not errors

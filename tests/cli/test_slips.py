@@ -62,7 +62,7 @@ def test_a_real_class_of_one_row_fits(fit, clean):
 @pytest.mark.parametrize(
     ("column", "values"),
     [
-        ("kind", ["AA", "Aa", "aa"]),
+        ("kind", ["NO", "No", "no"]),
         ("kind", [*range(22), *[22] * 38]),
         ("f", ["u", "v", "V"]),
         ("f", ["2020-01-01", "2020-01-02", "2020-02-01"]),
