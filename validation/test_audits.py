@@ -216,7 +216,7 @@ def test_what_cannot_be_read_from_r(saved, tmp_path):
         with pytest.raises(InputError, match=message):
             parity.read_r_model(saved(code), trusted=True)
     (tmp_path / "fit.rds").write_text("y,x\n")
-    with pytest.raises(InputError, match="not a whole"):
+    with pytest.raises(InputError, match="no whole"):
         parity.read_r_model(tmp_path / "fit.rds")
 
 
@@ -315,7 +315,7 @@ def test_a_hang_and_a_crash_are_results(res):
     with quiet():
         hangs = LDA.from_formula("y ~ .", cases.load("collinear")).fit(method="t")
     report = parity.audit(hangs, timeout=1)
-    assert report.verdict == "INCOMPLETE" and "no answer in 1 s" in str(report)
+    assert report.verdict == "INCOMPLETE" and "not finished after 1 s" in str(report)
     r_versions()
     threading.Timer(1.5, os.kill, [SESSION.pid, signal.SIGSEGV]).start()
     report = parity.audit(hangs, timeout=60)

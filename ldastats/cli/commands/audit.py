@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _OF_A_FIT = (
     *("example", "predictors", "formula", "categorical", "not_na", "weights", "missing"),
     *("model", "prior", "method", "tol", "nu", "seed", "cov_type", "baseline", "maxiter"),
-    *("groups", "pca", "pca_scale", "no_weights"),
+    *("groups", "pca", "pca_scale", "no_weights", "no_check_totals"),
 )
 _INPUT_FILES = ("file", "saved", "scores", "r_model", "recording")
 

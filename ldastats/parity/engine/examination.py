@@ -207,7 +207,7 @@ class _Examiner:
     def _with_named_rows(self, pair: Pair, outcome: Search) -> Search:
         """The search, carried on to what only the scorer's own code names."""
         generated, constants = outcome.generated, self.subject.constants
-        if pair.reference is None:
+        if pair.reference is None and self.reference.has_its_constants:
             jump = beyond.unrecorded_jump(generated, self.reference, pair.subject, constants)
             if jump is not None:
                 name, value = jump

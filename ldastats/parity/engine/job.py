@@ -138,7 +138,9 @@ def in_python(job: Job) -> Answers:
         labels = pd.Categorical.from_codes(job.codes, job.classes)
         predictors = pd.DataFrame(job.x, columns=job.names)
         kind = LDA if job.model == "lda" else QDA
-        model = kind(labels, predictors, prior=job.prior, freq_weights=job.weights)
+        model = kind(
+            labels, predictors, prior=job.prior, freq_weights=job.weights, check_totals=False
+        )
         results = model.fit(**job.options)
         answers = parameters_of(results) | row_answers(results, job.rows, job.rule)
         return answers | leave_one_out_answers(results) if job.loo else answers

@@ -152,6 +152,7 @@ class Reference:
     settings: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
+    has_its_constants: bool = True  # among its generated rows, as a recording of 0.2 has not
     doubts: tuple[str, ...] = ()  # why agreement with it would show nothing, each a Note
     constants: Constants = field(default_factory=Constants)
     not_compared: tuple[str, ...] = ()

@@ -250,6 +250,7 @@ def _read_reference(fields: Fields) -> tuple[Reference, pd.DataFrame | None]:
             answers=answers,
             inputs=dict.fromkeys(fields.texts("inputs"), ColumnHint()),
             generated=Generated(domain, made, made_answers),
+            has_its_constants=fields.has("overflows"),  # both came with version 3
         )
     if fields.has("answers"):  # a refit
         answers = _read_answers(fields.part("answers"))

@@ -216,7 +216,7 @@ def _with_parameters(subject: Subject, estimator: Estimator, request: Request) -
     )
     if subject.actual is None or np.isnan(x).any():
         return subject
-    training = LDA(subject.actual.array, x).training
+    training = LDA(subject.actual.array, x, check_totals=False).training
     codes = pd.Index(classes).get_indexer(texts(training.classes))[training.codes]
     if len(training.classes) != len(classes) or codes.min() < 0:
         raise InputError(
