@@ -292,7 +292,9 @@ def audit_of(name, form="function", **options):
 
 
 def confirmed(report):
-    return [cause["cause"] for cause in case(report)["causes"] if cause["confirmed"]]
+    """The causes that a rerun confirmed, apart from a row that only one side answers."""
+    causes = [cause["cause"] for cause in case(report)["causes"] if cause["confirmed"]]
+    return [cause for cause in causes if not cause.startswith("no answer")]
 
 
 @pytest.mark.parametrize(("name", "form"), PLANTED)
@@ -300,8 +302,7 @@ def test_a_mistake_fails_and_no_other_is_blamed(name, form):
     report = audit_of(name, form)
     assert report.verdict == "FAIL"
     assert not report
-    blamed = [cause for cause in confirmed(report) if not cause.startswith("no answer")]
-    assert blamed == ([CAUSES[name]] if name in CAUSES else [])
+    assert confirmed(report) == ([CAUSES[name]] if name in CAUSES else [])
     failed = {check["quantity"] for check in case(report)["checks"] if check["status"] == "fail"}
     assert (failed == {"generated"}) == MISTAKES[name].is_hidden
 
@@ -320,7 +321,7 @@ def test_a_mistake_fails_and_no_other_is_blamed(name, form):
 def test_the_search_shows_the_simplest_row_and_its_column(name, column, value):
     example = case(audit_of(name))["search"]["example"]
     assert example["columns"] == [column]
-    row = pd.Series(example["row"])
+    row = pd.Series(example["row"], dtype=object)
     assert row[column] == value
     for other in row.index.drop([column, "region"], errors="ignore"):
         assert ROWS[other].quantile(0.4) <= row[other] <= ROWS[other].quantile(0.6)

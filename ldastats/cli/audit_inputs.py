@@ -1,5 +1,6 @@
 """From the flags of `audit`, `record` and `rows` to the rows that are scored, and their scores."""
 
+import math
 from argparse import Namespace
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +12,6 @@ import pandas as pd
 
 from ldastats._data.columns import ColumnKind
 from ldastats._data.containers import as_frame
-from ldastats._data.frames import is_number, numbers
 from ldastats._data.levels import as_value
 from ldastats._data.reading import Reading
 from ldastats._io.files.cells import spelling
@@ -177,8 +177,8 @@ def read_scores(args: Namespace, file: DataFile, options: AuditOptions) -> pd.Da
     names, copies = _score_columns(
         scored, file, {args.id, *(args.exclude or ())}, {*rows, args.response}
     )
-    everything = ModelInputs(dict.fromkeys([*names, *copies]), {})
-    types = _types(scored, everything, Reading(), args.na or ())
+    types = _types(scored, ModelInputs(dict.fromkeys(names), {}), Reading(), args.na or ())
+    types |= types_for_copying(scored, copies, as_values=True)
     if args.id:
         types |= types_for_copying(scored, [args.id], as_values=False)
     (scores,) = scored.parts(types)
@@ -194,7 +194,7 @@ def read_scores(args: Namespace, file: DataFile, options: AuditOptions) -> pd.Da
             )
         scores = scored.typed(stored, types)
     scores = scores.reset_index(drop=True)
-    _check_copies(scores[copies], file, args)
+    _check_copies(scores[copies], file)
     return scores[names]
 
 
@@ -214,15 +214,21 @@ def _score_columns(
     return own, [] if scored is file else [name for name in names if name not in own]
 
 
-def _check_copies(copies: pd.DataFrame, file: DataFile, args: Namespace) -> None:
+def _is_same_cell(copy: object, original: object) -> bool:
+    """Whether two cells are the same, but for the digits that another system may have dropped."""
+    one, other = (
+        np.nan if pd.isna(cell) else as_value(str(cell).strip()) for cell in (copy, original)
+    )
+    if isinstance(one, str) or isinstance(other, str):
+        return one == other
+    return math.isclose(one, other, rel_tol=1e-6) or (math.isnan(one) and math.isnan(other))
+
+
+def _check_copies(copies: pd.DataFrame, file: DataFile) -> None:
     """Refuse a column that has the name of one of the rows' own and other values."""
     for name, copy in copies.items():
-        inputs = ModelInputs({name: None}, {})
-        (original,) = file.parts(_types(file, inputs, Reading(), args.na or ()))
-        if is_number(copy.dtype) and is_number(original[name].dtype):
-            is_same = np.isclose(numbers(copy), numbers(original[name]), 1e-6, 0, equal_nan=True)
-        else:
-            is_same = copy.map(str).to_numpy() == original[name].map(str).to_numpy()
+        (original,) = file.parts(types_for_copying(file, [name], as_values=True))
+        is_same = np.array([*map(_is_same_cell, copy, original[name])])
         if not is_same.all():
             raise InputError(
                 f"Column {name!r} of the scores is in {file.source.name} too, and is no copy of "
