@@ -3,6 +3,7 @@
 import hashlib
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from ldastats import LDA, QDA, datasets, parity
 from ldastats.parity import cases, suite
 from ldastats.sklearn import LDAClassifier
+from validation import ports
 from validation.rscript import r
 
 IRIS = datasets.load("iris")
@@ -52,6 +54,19 @@ class Parsed(HTMLParser):
 
 def both_forms(report):
     return report.as_html(), report.as_markdown()
+
+
+def first_page(report):
+    return report.as_markdown().partition("## Appendix")[0]
+
+
+def not_tried(report):
+    return first_page(report).partition("## What was not tried")[2]
+
+
+def counts_in(report):
+    shown = Parsed(report.as_html()).table_with("Source").set_index("Source")
+    return shown.map(lambda text: int(text.replace(",", "")))
 
 
 def capped(rows):
@@ -177,6 +192,108 @@ def test_only_wider_limits_qualify_a_pass(r_model):
     assert re.search("<b>PASS under the user.*s own wider limits</b>", wider.as_html())
     narrower = parity.audit(FIT, tolerances={"posterior": 1e-11}, **options)
     assert "<b>PASS</b>" in narrower.as_html()
+
+
+@pytest.mark.r
+def test_the_first_page_says_what_was_tried_and_leaves_the_digits_to_the_appendix():
+    score, seen = ports.function("scorecard", ports.Scorecard()), []
+
+    def watched(rows):
+        seen.append(rows)
+        return score(rows)
+
+    report = ports.audit(watched, "scorecard", valid={"usage": (0, 1)})
+    assert report.verdict == "PASS", str(report)
+    tried = Parsed(report.as_html()).table_with("Values tried").set_index("Column")
+    assert list(tried.index) == ["balance", "income", "age", "usage", "region"]
+    sent = pd.concat(seen)
+    for name in ("balance", "income", "age", "usage"):
+        ends = f"{sent[name].min():,.10g} to {sent[name].max():,.10g}"
+        assert tried.at[name, "Values tried"].endswith(ends)
+    unseen = len(set(sent["region"].dropna()) - set(ports.REGIONS))
+    assert tried.at["region", "Values tried"] == f"4 levels, and {unseen} unseen or respelt"
+    assert (tried["Missing value"] == "tried").to_dict() == sent[tried.index].isna().any().to_dict()
+    for expected in ("Fractions in 'age'", "Values of 'usage'", "Infinities", "Any other column"):
+        assert expected in not_tried(report)
+    page, whole = first_page(report), report.as_markdown()
+    assert "alone (" in page and "No answer changed" in page and "term" not in page
+    for detail in ("Agreeing digits", "Largest relative", "Deliberate error", "predict(model"):
+        assert detail in whole and detail not in page
+    assert "<svg" not in report.as_html().partition('<div class="appendix">')[0]
+
+
+@pytest.mark.r
+def test_every_row_is_counted_and_a_difference_is_said_once():
+    score = ports.function("plain")
+    rows = ports.ROWS.assign(income=ports.ROWS["income"].where(ports.ROWS.index >= 7))
+    lost = int(((rows["age"] >= 60) & rows["income"].notna()).sum())
+    report = ports.audit(
+        lambda given: score(given.assign(age=given["age"].where(given["age"] < 60))), "plain", rows
+    )
+    counts = counts_in(report)
+    assert counts.loc["Given"].tolist() == [300, 293, lost, 7, 0, 0]
+    parts = counts[["Compared", "Answered by neither", "Not compared"]]
+    assert parts.sum(axis=1).equals(counts["In all"])
+    assert counts["Differing"].sum() == len(report.differences)
+    assert str(report).splitlines()[1] == (
+        f"300 given rows: 293 compared, {lost} differing, 7 answered by neither side."
+    )
+    for text in (str(report), first_page(report)):
+        assert f"For {lost}, R gives an answer and Python none" in text
+        assert not re.search(r"infinite|\(none\)|Checks|Beyond their limits", text)
+
+
+@pytest.mark.r
+def test_answers_that_depend_on_the_batch_are_counted_beside_rows_that_agree():
+    score, mean = ports.function("plain"), ports.ROWS["income"].mean()
+    report = ports.audit(
+        lambda rows: score(rows.assign(income=rows["income"] - rows["income"].mean() + mean)),
+        "plain",
+    )
+    assert str(report).splitlines()[1].endswith("0 differing, 300 changed when scored again.")
+    assert "alone (40 of 40 changed)" in first_page(report)
+    assert "Rows other than the given ones" in not_tried(report)
+
+
+@pytest.mark.r
+def test_a_table_of_scores_and_a_scorer_s_needs_are_in_the_scope(r_model):
+    report = parity.audit(FIT.predict(X), exog=X, r_model=r_model)
+    assert "the audit cannot run that code" in not_tried(report)
+    assert "Rows other than the given ones" in not_tried(report)
+    assert "## What was tried" not in first_page(report)
+    by_place = parity.audit(
+        lambda rows: FIT.predict(rows.set_axis(X.columns, axis=1)), exog=X, r_model=r_model
+    )
+    assert "Python needs its columns in the given order" in not_tried(by_place)
+
+
+@pytest.mark.r
+def test_many_columns_are_grouped_and_listed_in_the_appendix():
+    random = np.random.default_rng(0)
+    wide = pd.DataFrame(random.normal(size=(90, 14))).add_prefix("<b>band ")
+    wide["dummy"] = np.arange(90) % 2
+    fitted = LDA(pd.Series(np.arange(90) % 3, name="y"), wide).fit()
+    report = parity.audit(fitted, valid=dict.fromkeys(wide.columns[:11], (-9, None)))
+    assert "and 9 more columns" in report.record["banner"]
+    page = Parsed(report.as_html())
+    assert list(page.table_with("Columns")["Missing value"]) == ["not tried", "tried", "tried"]
+    assert list(page.table_with("Values tried")["Column"]) == list(wide)
+    assert "Values other than 0 and 1 in 'dummy'" in not_tried(report)
+    assert "band 10" not in first_page(report) and "band 10 is at least -9" in report.as_markdown()
+    assert not any("<b>band" in text for text in both_forms(report))
+
+
+@pytest.mark.slow
+def test_a_recording_s_own_limits_are_in_the_scope():
+    recording = Path(__file__).parents[1] / "tests/formats/recording_2.json"
+    rows = IRIS[50:].astype({"Species": str})
+    fitted = LDA.from_formula("Species ~ log(Petal.Length) + I(Sepal.Width > 3)", rows).fit()
+    report = parity.audit(fitted, recording=recording)
+    assert counts_in(report).at["Given", "Compared"] == 100
+    assert "R did not run" in first_page(report)
+    assert "constant in Python's code that the recording lacks" in not_tried(report)
+    report.record["cases"][0]["search"]["columns"][0] |= {"name": "x", "missing": False}
+    assert "A missing value in 'x': the recording has no such row" in not_tried(report)
 
 
 @pytest.mark.slow

@@ -8,6 +8,8 @@ from ldastats.parity.engine.comparison import FAIL, LIMITATION, NOT_RUN
 from ldastats.parity.engine.tolerances import QUANTITIES
 from ldastats.parity.report.cases import Json
 
+_OF_ROWS = ("posterior", "log_odds", "scores", "class")
+
 
 def number(value: float | str | None, spec: str = ".1e") -> str:
     """A number of a report's record, in which infinity is text and a missing one is None."""
@@ -18,15 +20,36 @@ def number(value: float | str | None, spec: str = ".1e") -> str:
     return "0" if value == 0 else format(value, spec)
 
 
+def in_a_sentence(quantity: str) -> str:
+    """A quantity's title without its capital."""
+    title = QUANTITIES[quantity].title
+    return title[0].lower() + title[1:]
+
+
+def decision(label: str | None) -> str:
+    """The class that one side gave a row."""
+    return "no decision" if label in (None, NO_CLASS) else str(label)
+
+
+def _both_values(check: Json) -> str:
+    """Each side's value where a check is worst, if the record may show them."""
+    if check["ours"] == "":
+        return ""
+    ours, theirs = (
+        decision(check[side])
+        if check["quantity"].endswith("class")
+        else number(check[side], ".12g") or "no value"
+        for side in ("ours", "theirs")
+    )
+    return f": {ours} in Python, {theirs} in R"
+
+
 def _difference(check: Json) -> str:
     """One sentence on a check that did not pass."""
     title = QUANTITIES[check["quantity"]].title
     if not check["worst"]:
         return f"{title}: {check['note']}"
-    values = ""
-    if check["ours"] != "":
-        ours, theirs = (number(check[side], ".12g") or "no value" for side in ("ours", "theirs"))
-        values = f": {ours} in Python, {theirs} in R"
+    values = _both_values(check)
     if check["quantity"].endswith("class"):
         return (
             f"{title}: {check['error']:,} of {check['values']:,} changed, first at "
@@ -36,6 +59,60 @@ def _difference(check: Json) -> str:
         f"{title} [{check['quantity']}]: error {number(check['error'])}, limit "
         f"{number(check['limit'], '.1g')}, worst at {check['worst']}{values}."
     )
+
+
+def _on_given_rows(counts: Json, failed: list[Json]) -> str:
+    """One item for all the ways in which the given rows differ."""
+    sentences = [f"Given rows: {counts['differing']:,} of {counts['total']:,} differ."]
+    for key, side, other in (("only_r", "R", "Python"), ("only_python", "Python", "R")):
+        if counts[key]:
+            sentences.append(f"For {counts[key]:,}, {side} gives an answer and {other} none.")
+    for check in failed:
+        if check["quantity"] == "class":
+            sentences.append(
+                f"{plural(check['error'], 'decision')} changed, first at "
+                f"{check['worst']}{_both_values(check)}."
+            )
+    return " ".join(sentences)
+
+
+def _beyond_limits(failed: list[Json]) -> str:
+    """One item for all the numbers that differ, with the worst of them."""
+    names = [f"{in_a_sentence(check['quantity'])} [{check['quantity']}]" for check in failed]
+    worst = max(failed, key=lambda check: (check["error"] != "inf", float(check["error"])))
+    place = in_a_sentence(worst["quantity"])
+    if values := _both_values(worst):
+        place += f", at {worst['worst']}{values}"
+    size = (
+        "One side lacks a finite value"
+        if worst["error"] == "inf"
+        else f"The largest error is {number(worst['error'], '.2g')} "
+        f"(limit {number(worst['limit'], '.1g')}),"
+    )
+    return f"Beyond their limits: {', '.join(names)}. {size} in {place}."
+
+
+def _differences(case: Json, failed: list[Json]) -> Iterator[str]:
+    """What differs in an audit, with each difference said once."""
+    unplaced = [check for check in failed if not check["worst"]]
+    for note in dict.fromkeys(check["note"] for check in unplaced):
+        names = (in_a_sentence(check["quantity"]) for check in unplaced if check["note"] == note)
+        yield f"The sides do not line up in {', '.join(names)}. {note}"
+    failed = [check for check in failed if check["worst"]]
+    given = case["rows"].get("given", {})
+    if given.get("differing") and any(check["quantity"] in _OF_ROWS for check in failed):
+        yield _on_given_rows(given, failed)
+        # A row that one side does not score has no size of error.
+        is_one_sided = given["only_r"] or given["only_python"]
+        failed = [
+            check
+            for check in failed
+            if check["quantity"] != "class"
+            and not (is_one_sided and check["quantity"] in _OF_ROWS and check["error"] == "inf")
+        ]
+    yield from (_difference(check) for check in failed if check["quantity"].endswith("class"))
+    if numeric := [check for check in failed if not check["quantity"].endswith("class")]:
+        yield _beyond_limits(numeric)
 
 
 def cell(value: object) -> str:
@@ -141,7 +218,7 @@ def attention(cases: list[Json], *, is_suite: bool) -> list[str]:
         if is_suite:
             items += [f"{case['name']}. {_difference(check)}" for check in failed[:1]]
             continue
-        items += map(_difference, failed)
+        items += _differences(case, failed)
         items += [*case["cautions"], *_on_missing_values(case["missing"])]
         items += [*_on_search(case["search"]), *_on_limitations(case)]
     return items

@@ -18,7 +18,7 @@ from ldastats.parity.engine.promises import described
 from ldastats.parity.engine.sides import Fingerprint, Reference, Source
 from ldastats.parity.engine.tolerances import ITERATIVE, limits
 from ldastats.parity.report.assembly import Heading, assemble
-from ldastats.parity.report.cases import Json, case_record, differing_rows
+from ldastats.parity.report.cases import Json, case_record, differing_rows, row_counts
 from ldastats.parity.report.document import Report
 from ldastats.summaries import summarize
 
@@ -27,6 +27,7 @@ _CLAIMS = {
     "saved": "What is deployed in Python scores as the saved R model does.",
 }
 _DECIMALS_IN_A_HASH = 8
+_MOST_PROMISES = 10
 _SEARCH_IS_OFF = (
     "The search on generated rows was turned off, so a difference that the given "
     "rows do not reach would be missed."
@@ -149,7 +150,11 @@ def _narrowings(examination: Examination) -> tuple[str, ...]:
     narrowings = []
     if examination.search is None and rows is not None and is_compared:
         narrowings.append(f"on the {plural(len(rows), 'given row')} only")
-    if examination.promises:
+    promises = list(examination.promises.items())
+    if len(promises) > _MOST_PROMISES:
+        first, more = described(dict(promises[:2])), len(promises) - 2
+        narrowings.append(f"where {first} and {more:,} more columns are as the report lists")
+    elif promises:
         narrowings.append(f"where {described(examination.promises)}")
     return tuple(narrowings)
 
@@ -163,7 +168,7 @@ def _not_compared(examination: Examination) -> list[str]:
     if "class" in checks and not checks.keys() & {"posterior", "scores"} and not has_posteriors:
         items.append("Posteriors, since one side gives only classes.")
     if examination.no_search:
-        items.append(f"Rows other than the given ones: {examination.no_search}.")
+        items.insert(0, f"Rows other than the given ones: {examination.no_search}.")
     return items
 
 
@@ -184,8 +189,12 @@ def audit_report(
     policy = examination.yardstick.policy
     coefficients = _coefficients(examination)
     may_show_means = include_rows or shown_by_statistics(subject, reference) is None
+    is_saved = source == "r_model" or reference.fingerprint is not None
     case = case_record(examination, include_rows=include_rows, has_own_rows=has_own_rows) | {
         "name": subject.title,
+        "rows": row_counts(examination),
+        "can_run": subject.can_run,
+        "is_refit": not is_saved,
         "causes": [vars(cause) for cause in examination.causes],
         "rule": rule if policy.is_plain else rule | {"decision": policy.rule.description},
         "settings": [
@@ -199,7 +208,6 @@ def audit_report(
             "r": asdict(reference.fingerprint) if reference.fingerprint else _of_answers(reference),
         },
     }
-    is_saved = source == "r_model" or reference.fingerprint is not None
     results = subject.results if presentation.illustrate and may_show_means else None
     extra = {
         "title": presentation.title,

@@ -228,6 +228,7 @@ def _search(examination: Examination) -> Json:
         "refusal": outcome.refusal,
         "unanswered_by_r": int((outcome.differs & ~in_r).sum()),
         "overflows": int(overflows(outcome.generated.answers).sum()),
+        "unknown": int(outcome.run.unsure.sum()),
         "columns": _tried_in(outcome),
         "constants": len(constants.numbers) + len(constants.levels) + len(constants.dates),
         "missing": _scored_with_gaps(outcome.generated.rows, outcome.ours, outcome.theirs),
@@ -245,6 +246,42 @@ def _company(examination: Examination) -> Json:
     ]
     needs = dict.fromkeys(need for company in companies.values() for need in company.needs)
     return {"trials": trials, "needs": list(needs)}
+
+
+def _counts(ours: Answers, theirs: Answers, differs: np.ndarray, is_unsettled: np.ndarray) -> Json:
+    """Each row is compared, answered by neither side, or unsettled."""
+    in_python, in_r = gives_anything(ours), has_answer(theirs)
+    is_compared = differs | ((in_python | in_r) & ~is_unsettled)
+    return {
+        "total": len(differs),
+        "compared": int(is_compared.sum()),
+        "differing": int(differs.sum()),
+        "only_python": int((differs & in_python & ~in_r).sum()),
+        "only_r": int((differs & ~has_answer(ours) & in_r).sum()),
+        "unanswered": int((~is_compared & ~is_unsettled).sum()),
+        "unsettled": int((~is_compared & is_unsettled).sum()),
+    }
+
+
+def row_counts(examination: Examination) -> Json:
+    """What became of the given rows and of the generated ones, where there are any.
+
+    "unsteady" counts those whose answer changed in other company, if that was tried.
+    """
+    rows, verdicts, outcome = examination.subject.rows, examination.verdicts, examination.search
+    counts: Json = {}
+    if rows is not None and verdicts is not None:
+        none = np.zeros(len(verdicts.differs), bool)
+        counts["given"] = _counts(examination.ours, examination.theirs, verdicts.differs, none)
+    elif rows is not None:
+        counts["given"] = {"total": len(rows), "compared": 0, "unsettled": len(rows)}
+    if outcome is not None:
+        is_excused = overflows(outcome.generated.answers) & ~has_answer(outcome.ours)
+        is_unsettled = outcome.run.unsure | is_excused
+        counts["generated"] = _counts(outcome.ours, outcome.theirs, outcome.differs, is_unsettled)
+    for source in counts.keys() & examination.company.keys():
+        counts[source]["unsteady"] = examination.company[source].changed
+    return counts
 
 
 def _missing_values(examination: Examination) -> Json:

@@ -11,6 +11,7 @@ import jinja2
 import pandas as pd
 
 from ldastats._io.writing import PathLike, replacing
+from ldastats._messages import plural
 from ldastats._render.escape import csv_cell, json_ready, markdown
 from ldastats.exceptions import InputError
 from ldastats.parity.engine.comparison import LIMITATION
@@ -28,6 +29,11 @@ FILES = {
 }
 _IDENTIFIER_LENGTH = 12
 _MOST_ITEMS = 20
+_SAID_IF_ANY = {
+    "unanswered": "answered by neither side",
+    "unsettled": "not compared",
+    "unsteady": "changed when scored again",
+}
 
 
 def _fenced(text: str) -> str:
@@ -39,6 +45,32 @@ def _fenced(text: str) -> str:
 def _css(text: str) -> str:
     """Text for a string in a style sheet, where HTML's escapes mean nothing."""
     return re.sub(r"[^\w ,.:()-]", lambda match: f"\\{ord(match[0]):x} ", text)
+
+
+def _on_rows(source: str, counts: Json) -> str:
+    parts = [f"{counts['compared']:,} compared"]
+    if counts["compared"]:
+        parts.append(f"{counts['differing']:,} differing")
+    parts += [f"{counts[key]:,} {words}" for key, words in _SAID_IF_ANY.items() if counts.get(key)]
+    return f"{plural(counts['total'], f'{source} row')}: {', '.join(parts)}."
+
+
+def _in_figures(record: Json) -> list[str]:
+    """The lines under a printed headline. An audit leads with its rows, if it counted them."""
+    unit, counts = tally(record)
+    rows = record["cases"][0].get("rows") if record["kind"] == "audit" else None
+    sentences = []
+    if rows is None:
+        totals = [f"{counts[status]:,} {status}" for status in record["totals"] if counts[status]]
+        sentences.append(f"{unit}: {', '.join(totals)}.")
+    worst = record["worst"]
+    if worst and (rows is None or worst["error"] != "inf"):
+        aside = ", limitations aside" if counts[LIMITATION] else ""
+        sentences.append(f"Largest error{aside}: {number(worst['error'])} ({worst['quantity']}).")
+    if record["changed_decisions"] is not None:
+        sentences.append(f"Changed decisions: {record['changed_decisions']:,}.")
+    lines = [_on_rows(source, each) for source, each in (rows or {}).items()]
+    return [*lines, " ".join(sentences)] if sentences else lines
 
 
 def check_folder(folder: PathLike) -> None:
@@ -227,18 +259,5 @@ class Report:
 
     def __repr__(self) -> str:
         record = self.record
-        unit, counts = tally(record)
-        totals = [f"{counts[status]:,} {status}" for status in record["totals"] if counts[status]]
-        sentences = [f"{unit}: {', '.join(totals)}."]
-        worst = record["worst"]
-        if worst:
-            aside = ", limitations aside" if counts[LIMITATION] else ""
-            error = number(worst["error"])
-            sentences.append(f"Largest error{aside}: {error} ({worst['quantity']}).")
-        if record["changed_decisions"] is not None:
-            sentences.append(f"Changed decisions: {record['changed_decisions']:,}.")
-        search = record["cases"][0].get("search") if record["kind"] == "audit" else None
-        if search and search.get("differing") and not record["changed_decisions"]:
-            sentences.append(f"Generated rows that differ: {search['differing']:,}.")
         items = [f"- {item}" for item in record["attention"][:_MOST_ITEMS]]
-        return "\n".join([record["headline"], " ".join(sentences), *items])
+        return "\n".join([record["headline"], *_in_figures(record), *items])

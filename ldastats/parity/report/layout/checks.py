@@ -3,7 +3,7 @@
 from ldastats._messages import plural
 from ldastats.parity.engine.comparison import digits
 from ldastats.parity.engine.tolerances import QUANTITIES
-from ldastats.parity.report.attention import number
+from ldastats.parity.report.attention import in_a_sentence, number
 from ldastats.parity.report.cases import Json
 from ldastats.parity.report.layout.blocks import (
     Block,
@@ -31,10 +31,25 @@ def titles_of(checks: list[Json]) -> str:
     return ", ".join(in_a_sentence(check["quantity"]) for check in checks)
 
 
-def in_a_sentence(quantity: str) -> str:
-    """A quantity's title without its capital."""
-    title = QUANTITIES[quantity].title
-    return title[0].lower() + title[1:]
+def what_was_compared(record: Json) -> str:
+    """Where R's answers came from, and the quantities that were held against them."""
+    if record["recorded"]:
+        source = "R did not run: its answers come from a recording."
+    else:
+        source = "R ran live." if "MASS" in record["environment"] else "R did not run."
+    compared = ", ".join(map(in_a_sentence, record["compared"])) or "nothing"
+    return f"{source} Compared, value by value: {compared}."
+
+
+def on_correct_digits(cases: list[Json]) -> list[Block]:
+    """What the two kinds of digits are, if both are shown."""
+    if all(check["ours_correct"] is None for case in cases for check in case["checks"]):
+        return []
+    text = (
+        "Agreeing digits are those that Python and R share, out of 16. Correct digits are "
+        "against an independent calculation in 50-digit arithmetic, which is run on small data."
+    )
+    return [Paragraph(text, is_aside=True)]
 
 
 def _check_row(check: Json) -> list[str]:

@@ -1,8 +1,8 @@
-"""The sections that only an audit has."""
+"""The detail of an audit, which follows its first page."""
 
 from ldastats.parity.report.attention import number
 from ldastats.parity.report.cases import Json
-from ldastats.parity.report.layout import checks, of_rows
+from ldastats.parity.report.layout import checks, coverage, of_rows
 from ldastats.parity.report.layout.blocks import (
     Block,
     Bullets,
@@ -18,21 +18,24 @@ _MOST_COEFFICIENTS = 200
 _MOST_NAMES = 100
 _HOW_TO_READ = (
     "A posterior is the probability that a model gives to a class. The error is the largest "
-    "difference, on the scale given under Limits. For decisions and generated rows it is the "
-    "number of rows that differ."
+    "difference, on the scale given under Limits. For decisions, generated rows and rows in other "
+    "company it is the number of rows that differ."
 )
 
 
 def sections(record: Json) -> list[Section]:
-    """The findings of an audit."""
+    """The findings of an audit in full."""
     case = record["cases"][0]
-    how_to_read = Paragraph(_HOW_TO_READ, is_aside=True)
+    promises = [f"{name} {promise}" for name, promise in case.get("valid", {}).items()]
+    on_checks = [Paragraph(_HOW_TO_READ, is_aside=True), *checks.on_correct_digits([case])]
     return [
-        _sides(case),
-        Section("Checks", [*checks.check_table(case), how_to_read, *checks.chart([case])]),
         of_rows.decisions(case, rows_included=record["rows_included"]),
         of_rows.search(case),
         of_rows.missing_values(case),
+        Section("Values that the user declared valid", [Bullets(promises)] if promises else []),
+        coverage.every_column(case),
+        Section("Checks", [*checks.check_table(case), *on_checks, *checks.chart([case])]),
+        _sides(case),
         _coefficients(case.get("coefficients")),
         _class_means(case.get("means")),
         _data(case),
@@ -40,17 +43,11 @@ def sections(record: Json) -> list[Section]:
     ]
 
 
-def appendix(record: Json) -> Section:
+def own_summary(record: Json) -> Section:
     """The model's own summary and plots, if it has any."""
     blocks: list[Block] = [Code(record["summary"])] if record["summary"] else []
     blocks += [Picture(picture["title"], picture["png"]) for picture in record["pictures"]]
     return Section("Appendix: the model's own summary (not part of the verdict)", blocks)
-
-
-def _hash(fingerprint: Json | None) -> str:
-    if not fingerprint or not fingerprint["sha256"]:
-        return ""
-    return f"{fingerprint['sha256']}, of {fingerprint['of']}"
 
 
 def _sides(case: Json) -> Section:
@@ -60,9 +57,7 @@ def _sides(case: Json) -> Section:
     for name, value in case["rule"].items():
         if name != "decision":
             rows.append([f"Predicted with {name}", str(value), str(value)])
-    hashes = [case.get("hashes", {}).get(side) for side in ("python", "r")]
-    rows.append(["SHA-256", *map(_hash, hashes)])
-    blocks = table(["Item", "Python", "R"], (row for row in rows if any(row[1:])))
+    blocks = table(["Setting", "Python", "R"], (row for row in rows if any(row[1:])))
     return Section("The two sides", blocks)
 
 
@@ -102,11 +97,8 @@ def _data(case: Json) -> Section:
         lines += [
             f"Training rows: {data['read']:,} read, and {data['dropped']:,} dropped in Python for "
             "missing values",
-            f"SHA-256 of the training columns: {data['sha256']}",
             *(f"Factor {name}: {text}" for name, text in data["factors"].items()),
         ]
-    if "scored" in data:
-        lines.append(f"Rows given to score: {data['scored']}")
     if data["formula"]:
         lines.append(f"Formula: {data['formula']}")
     names = data["predictors"]

@@ -1,31 +1,13 @@
 """The sections of an audit that are about rows: decisions, the search and missing values."""
 
 from ldastats._messages import plural
-from ldastats.parity.engine.answers import NO_CLASS
-from ldastats.parity.report.attention import cell, number
+from ldastats.parity.report.attention import cell, decision, number
 from ldastats.parity.report.cases import Json
 from ldastats.parity.report.layout.blocks import Block, Paragraph, Section, figures, table
 
 _MOST_DECISIONS = 25
 _MOST_CELLS = 30
 _SIDES = {"python": "Python", "r": "R"}
-
-
-def _rule(case: Json) -> Paragraph:
-    description = case["rule"].get("decision")
-    if description is None:
-        return Paragraph(
-            "Production rule: none was given, so each side decides in its own way, which is "
-            "normally for the most probable class."
-        )
-    return Paragraph(
-        f"Production rule: {description.rstrip('.')}. It was applied to R's posteriors, and to "
-        "Python's unless Python decides by a rule of its own."
-    )
-
-
-def _decision(answer: Json) -> str:
-    return "no decision" if answer["class"] in (None, NO_CLASS) else str(answer["class"])
 
 
 def _changed_row(row: Json) -> list[str]:
@@ -37,7 +19,7 @@ def _changed_row(row: Json) -> list[str]:
             for label, value in row[side]["posterior"].items()
             if label in chosen and value is not None
         ]
-        cells += [_decision(row[side]), ", ".join(posteriors)]
+        cells += [decision(row[side]["class"]), ", ".join(posteriors)]
     return [*cells, "a tie" if row["tie"] else ""]
 
 
@@ -53,12 +35,10 @@ def _confusion(confusion: Json) -> list[Block]:
 
 
 def decisions(case: Json, *, rows_included: bool) -> Section:
-    """The production rule, and the decisions on the given rows."""
+    """The decisions on the given rows."""
     outcome = case["decisions"]
-    blocks: list[Block] = [_rule(case)]
     if outcome["changed"] is None:
-        blocks.append(Paragraph("No decisions on given rows were compared."))
-        return Section("Decisions", blocks)
+        return Section("Decisions", [Paragraph("No decisions on given rows were compared.")])
     sentences = [f"On the given rows, {plural(outcome['changed'], 'decision')} changed."]
     if outcome["ties"]:
         ties = plural(outcome["ties"], "row")
@@ -67,10 +47,11 @@ def decisions(case: Json, *, rows_included: bool) -> Section:
         sentences.append("The given rows are named only by their position, counting from 1.")
     if len(outcome["rows"]) > _MOST_DECISIONS:
         sentences.append(f"The first {_MOST_DECISIONS} follow.")
-    blocks.append(Paragraph(" ".join(sentences)))
+    blocks: list[Block] = [Paragraph(" ".join(sentences))]
     blocks += table(
         ["Row", "Index", "Python decides", "Its posteriors", "R decides", "Its posteriors", "Note"],
         map(_changed_row, outcome["rows"][:_MOST_DECISIONS]),
+        is_dense=True,
     )
     if outcome["confusion"]:
         blocks += _confusion(outcome["confusion"])
@@ -90,7 +71,7 @@ def _example(example: Json) -> list[Block]:
         for name in names[:_MOST_CELLS]
     ]
     ours, theirs = example["python"], example["r"]
-    answers = [["Decision", _decision(ours), _decision(theirs)]]
+    answers = [["Decision", decision(ours["class"]), decision(theirs["class"])]]
     for label in theirs["posterior"] | ours["posterior"]:
         values = [number(side["posterior"].get(label), ".12g") for side in (ours, theirs)]
         answers.append([f"Posterior of {label}", *values])
@@ -115,15 +96,13 @@ def search(case: Json) -> Section:
         text = f"No search was made: {reason}. This report speaks only of the given rows."
         return Section(title, [Paragraph(text)])
     sentences = [
-        f"The audit made {plural(outcome['rows'], 'row')} of its own: within and far beyond each "
-        "column's range, near the boundaries between classes, at each level, and in the corners.",
-        f"Both sides answered {outcome['compared']:,}.",
-        f"They differ on {number(outcome['differing'], ',') if outcome['differing'] else 'none'}.",
+        f"The audit made {plural(outcome['rows'], 'row')} of its own, and both sides answered "
+        f"{outcome['compared']:,}."
     ]
-    if outcome["refused"]:
-        sentences.append(f"Only R answered {outcome['refused']:,}.")
-    if outcome["unanswered_by_r"]:
-        sentences.append(f"Only Python answered {outcome['unanswered_by_r']:,} complete rows.")
+    for key, side in (("refused", "R"), ("unanswered_by_r", "Python")):
+        if outcome[key]:
+            sentences.append(f"{side} alone answered {outcome[key]:,} more.")
+    sentences.append(f"In all, the sides differ on {plural(outcome['differing'], 'row')}.")
     example = _example(outcome["example"]) if outcome["example"] else []
     return Section(title, [Paragraph(" ".join(sentences)), *example])
 

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 from ldastats._messages import plural
 from ldastats.parity.engine.comparison import FAIL, LIMITATION, NOT_RUN, PASS
-from ldastats.parity.report.attention import number
+from ldastats.parity.report.attention import in_a_sentence, number
 from ldastats.parity.report.cases import Json
-from ldastats.parity.report.layout import checks, of_audit, of_suite
+from ldastats.parity.report.layout import checks, first_page, of_audit, of_suite
 from ldastats.parity.report.layout.blocks import Block, Bullets, Code, Paragraph, Section
 
 
 @dataclass(frozen=True)
 class Page:
-    """All that a template shows. `figures` has each of the leading numbers under its label."""
+    """All that a template shows. `figures` has the suite's leading numbers under their labels."""
 
+    kind: str
     title: str
     byline: str
     identifier: str
@@ -32,33 +33,41 @@ class Page:
 def page_of(record: Json, identifier: str, differing_rows: int) -> Page:
     """Lay a record out. `differing_rows` counts the rows of differences.csv."""
     is_suite = record["kind"] == "parity"
-    notes = record.get("user_notes")
-    sections = [
-        Section("Notes", [Paragraph(note) for note in notes or ()]),
-        _attention(record, differing_rows),
-        *(of_suite if is_suite else of_audit).sections(record),
-        _scope(record),
-        checks.limits(record),
-        checks.deliberate_errors(record),
-        _rerun(record),
-    ]
-    appendices = [] if is_suite else [of_audit.appendix(record)]
+    attention = _attention(record, differing_rows)
+    method = [checks.limits(record), checks.deliberate_errors(record), _rerun(record)]
+    if is_suite:
+        sections = [attention, *of_suite.sections(record), _scope(record), *method]
+        appendices = []
+    else:
+        notes = Section("Notes", [Paragraph(note) for note in record.get("user_notes", ())])
+        rows = first_page.rows(record["cases"][0])
+        sections = [rows, attention, *first_page.scope(record), notes]
+        detail = _not_empty([*of_audit.sections(record), *method])
+        appendices = [Section("Appendix: the detail", detail), of_audit.own_summary(record)]
     banner = record.get("banner") or record["headline"].partition(":")[0]
+    description = record.get("description")
+    if description and not is_suite:
+        description = f"An audit of {description}"
     kind = f"ldastats {record['kind']} report"
     return Page(
+        kind=record["kind"],
         title=record.get("title") or kind,
         byline=f"{kind} {identifier}, {record['time']}",
         identifier=identifier,
         headline=record["headline"],
         verdict=record["verdict"],
         banner=f"{banner} (from recordings)" if record["recorded"] else banner,
-        description=record.get("description") or record["headline"],
+        description=description or record["headline"],
         claim=record["claim"],
-        figures=_figures(record),
-        on_figures=_on_figures(record),
-        sections=[section for section in sections if section.blocks],
-        appendices=[section for section in appendices if section.blocks],
+        figures=_figures(record) if is_suite else {},
+        on_figures=_on_figures(record) if is_suite else "",
+        sections=_not_empty(sections),
+        appendices=_not_empty(appendices),
     )
+
+
+def _not_empty(sections: list[Section]) -> list[Section]:
+    return [section for section in sections if section.blocks]
 
 
 def tally(record: Json) -> tuple[str, Counter[str]]:
@@ -82,57 +91,43 @@ def _figures(record: Json) -> dict[str, str]:
         figures[f"Largest error (limit {number(worst['limit'], '.2g')})"] = number(worst["error"])
     if record["changed_decisions"] is not None:
         figures["Changed decisions"] = f"{record['changed_decisions']:,}"
-    search = record["cases"][0].get("search") if record["kind"] == "audit" else None
-    if search and search["done"]:
-        figures["Generated rows that differ"] = f"{search['differing']:,}"
     return figures
 
 
 def _on_figures(record: Json) -> str:
     sentences = [f"Values compared: {record['values_compared']:,}."]
     worst = record["worst"]
-    is_suite = record["kind"] == "parity"
     if worst:
-        place = f"in the case “{worst['case']}”" if is_suite else "generated rows aside"
-        quantity = checks.in_a_sentence(worst["quantity"])
-        has_place = is_suite or "generated" in record["compared"]
-        where = f"{quantity}, {place}" if has_place else quantity
-        sentences.append(f"The largest error is in {where}.")
+        quantity = in_a_sentence(worst["quantity"])
+        sentences.append(f"The largest error is in {quantity}, in the case “{worst['case']}”.")
     if record["totals"][LIMITATION]:
-        which = "the largest error and the changed decisions" if is_suite else "the largest error"
-        sentences.append(f"What MASS gets wrong is left out of {which}.")
+        sentences.append(
+            "What MASS gets wrong is left out of the largest error and the changed decisions."
+        )
     return " ".join(sentences)
 
 
 def _attention(record: Json, differing_rows: int) -> Section:
     items = record["attention"]
     blocks: list[Block] = [Bullets(items) if items else Paragraph("Nothing.")]
+    sentences = []
+    if record["verdict"] == "FAIL" and record["kind"] == "audit":
+        sentences.append("A difference that is explained is still a failure.")
     if differing_rows:
         rows = plural(differing_rows, "row")
-        blocks.append(Paragraph(f"differences.csv lists every row that differs: {rows}."))
-    if record["verdict"] == "FAIL" and record["kind"] == "audit":
-        blocks.append(Paragraph("A difference that is explained is still a failure.", True))
+        sentences.append(f"differences.csv lists every row that differs: {rows}.")
+    if sentences:
+        blocks.append(Paragraph(" ".join(sentences), is_aside=True))
     return Section("What needs attention", blocks)
 
 
 def _scope(record: Json) -> Section:
-    if record["recorded"]:
-        source = "R did not run: its answers come from a recording."
-    else:
-        source = "R ran live." if "MASS" in record["environment"] else "R did not run."
-    compared = ", ".join(map(checks.in_a_sentence, record["compared"])) or "nothing"
     blocks: list[Block] = [
-        Paragraph(f"{source} Compared, value by value: {compared}."),
+        Paragraph(checks.what_was_compared(record)),
         Paragraph("Not compared:"),
         Bullets(record["not_compared"]),
+        *checks.on_correct_digits(record["cases"]),
     ]
-    every_check = (check for case in record["cases"] for check in case["checks"])
-    if any(check["ours_correct"] is not None for check in every_check):
-        text = (
-            "Agreeing digits are those that Python and R share, out of 16. Correct digits are "
-            "against an independent calculation in 50-digit arithmetic, which is run on small data."
-        )
-        blocks.append(Paragraph(text, is_aside=True))
     return Section("Scope", blocks)
 
 
