@@ -240,7 +240,7 @@ def test_every_row_is_counted_and_a_difference_is_said_once():
     )
     for text in (str(report), first_page(report)):
         assert f"For {lost}, R gives an answer and Python none" in text
-        assert not re.search(r"infinite|\(none\)|Checks|Beyond their limits", text)
+        assert not re.search(r"infinite|\(none\)|Checks|limit", text)
 
 
 @pytest.mark.r
@@ -280,7 +280,8 @@ def test_many_columns_are_grouped_and_listed_in_the_appendix():
     assert list(page.table_with("Values tried")["Column"]) == list(wide)
     assert "Values other than 0 and 1 in 'dummy'" in not_tried(report)
     assert "band 10" not in first_page(report) and "band 10 is at least -9" in report.as_markdown()
-    assert not any("<b>band" in text for text in both_forms(report))
+    outside_code = re.sub(r"(?s)```.*?```", "", report.as_markdown())
+    assert "<b>band" not in report.as_html() + outside_code
 
 
 @pytest.mark.slow

@@ -77,19 +77,21 @@ def _on_given_rows(counts: Json, failed: list[Json]) -> str:
 
 
 def _beyond_limits(failed: list[Json]) -> str:
-    """One item for all the numbers that differ, with the worst of them."""
-    names = [f"{in_a_sentence(check['quantity'])} [{check['quantity']}]" for check in failed]
-    worst = max(failed, key=lambda check: (check["error"] != "inf", float(check["error"])))
-    place = in_a_sentence(worst["quantity"])
-    if values := _both_values(worst):
-        place += f", at {worst['worst']}{values}"
-    size = (
-        "One side lacks a finite value"
-        if worst["error"] == "inf"
-        else f"The largest error is {number(worst['error'], '.2g')} "
-        f"(limit {number(worst['limit'], '.1g')}),"
+    """One item for all the numbers that differ. It leads with posteriors, or else the worst."""
+    first, *others = sorted(
+        failed,
+        key=lambda check: (
+            check["error"] == "inf",
+            check["quantity"] != "posterior",
+            -float(check["error"]),
+        ),
     )
-    return f"Beyond their limits: {', '.join(names)}. {size} in {place}."
+    text = _difference(first)
+    if first["error"] == "inf":
+        name = f"{QUANTITIES[first['quantity']].title} [{first['quantity']}]"
+        text = f"{name}: one side has no finite value at {first['worst']}{_both_values(first)}."
+    names = [f"{in_a_sentence(check['quantity'])} [{check['quantity']}]" for check in others]
+    return f"{text} Also beyond their limits: {', '.join(names)}." if others else text
 
 
 def _differences(case: Json, failed: list[Json]) -> Iterator[str]:

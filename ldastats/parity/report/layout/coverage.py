@@ -78,9 +78,9 @@ def _groups_of_columns(columns: list[Json]) -> list[Block]:
     for treatment, group in groups.items():
         counts = [column["values"] for column in group]
         span = " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
-        values = f"{span}, {treatment.reach}"
+        values = f"{span} values, {treatment.reach}"
         rows.append([_names(group), treatment.kind, values, treatment.missing])
-    titles = ["Columns", "What they hold", "Values tried in each", "Missing value"]
+    titles = ["Columns", "What they hold", "Tried in each", "Missing value"]
     text = f"The appendix lists each of the {len(columns):,} columns."
     return [*table(titles, rows, is_dense=True), Paragraph(text, is_aside=True)]
 
