@@ -92,8 +92,8 @@ def test_a_pickle_keeps_its_answers_also_when_pickled_again(version, name):
     expected = expected_of(version, name)
     with quiet():
         subject = pickle.loads(KEPT[version][name])
-    if "sklearn_one_row" in str(name):  # its mean is that row
-        subject.set_params(include_rows=True)
+        if "sklearn_one_row" in str(name):  # its mean is that row
+            subject.set_params(include_rows=True)
         again = pickle.loads(pickle.dumps(subject))
     assert not changes(subject, expected)
     assert not changes(again, first_few(expected))

@@ -15,7 +15,12 @@ from ldastats.parity.engine.domain import ODDITIES, Domain
 from ldastats.parity.engine.search import Pair
 
 _MOST_ROWS = 500
-_NARROWING = ("If production never sends such rows, say so with the option ", Option("valid"), ".")
+_FEWEST_TO_TELL = 3
+_NARROWING = (
+    "If production never sends such rows, use the ",
+    Option("valid"),
+    " option to say so.",
+)
 _WHERE = {
     "missing": "is missing",
     "unseen": "has a level that the model has not seen",
@@ -41,18 +46,22 @@ def causes_of_gaps(tried: Evidence, domain: Domain, known: pd.DataFrame | None) 
         causes.append(_missing_value_cause(rows[:: len(rows) // _MOST_ROWS + 1], tried.pair, known))
     if (only_python & ~filled).any():
         opening = "Python gives an answer, and R gives none,"
-        causes.append(
-            _one_sided("no answer in R", opening, domain, tried.rows, only_python & ~filled)
-        )
+        causes.append(_one_sided("no answer in R", opening, domain, tried, only_python & ~filled))
     if only_r.any():
         opening = "R gives an answer, and Python gives none,"
-        causes.append(_one_sided("no answer in Python", opening, domain, tried.rows, only_r))
+        causes.append(_one_sided("no answer in Python", opening, domain, tried, only_r))
     return causes
 
 
-def _one_sided(name: str, opening: str, domain: Domain, rows: pd.DataFrame, marks: Array) -> Cause:
+def _one_sided(name: str, opening: str, domain: Domain, tried: Evidence, marks: Array) -> Cause:
     """Where the marked rows are: by the one cell that is odd, if they have one."""
-    kinds = domain.kinds(rows[marks])
+    rows = tried.rows[marks]
+    kinds = domain.kinds(rows)
+    outcome = f"The sides differ so on {plural(marks.sum(), 'row')}."
+    if (kinds == 0).any():  # then it is not the odd cells that matter
+        others = tried.rows[~marks & has_answer(tried.theirs)]
+        where = _told_apart(domain, rows, others) or "for some rows within the range of the data"
+        return Cause(name, f"{opening} {where}.", True, outcome)
     columns: dict[str, list[str]] = {}
     for kind in np.unique(kinds[kinds > 0]):
         column, oddity = divmod(int(kind), len(ODDITIES))
@@ -61,25 +70,25 @@ def _one_sided(name: str, opening: str, domain: Domain, rows: pd.DataFrame, mark
         f"where {'any of ' * (len(names) > 1)}{listing(names)} {_WHERE[oddity]}"
         for oddity, names in columns.items()
     ]
-    if (kinds == 0).any():  # then it is not the odd cells that matter
-        shared = _shared_by(domain, rows[marks][kinds == 0])
-        places = [f"for some rows within the range of the data{shared}"]
     problem = f"{opening} {'; '.join(places) or 'for some rows beyond the data'}."
-    text = Note(problem, "" if (kinds == 0).any() else _NARROWING)
-    return Cause(name, text, True, f"That was so on {plural(marks.sum(), 'row')}.")
+    return Cause(name, Note(problem, _NARROWING), True, outcome)
 
 
-def _shared_by(domain: Domain, rows: pd.DataFrame) -> str:
-    """Any column that has one value in all of these rows, while others vary."""
-    counts = rows.nunique()
-    shared = [name for name in domain.columns if counts[name] == 1]
-    if len(shared) != 1 or len(rows) < 3:
-        return ""
-    value = rows[shared[0]].iloc[0]
-    written = (
-        domain.spans[shared[0]].written(value) if shared[0] in domain.spans else listing([value])
-    )
-    return f", in all of which {shared[0]!r} is {written}"
+def _told_apart(domain: Domain, rows: pd.DataFrame, others: pd.DataFrame) -> str:
+    """Any one column whose values set these rows apart from all the others."""
+    for name in domain.columns if len(rows) >= _FEWEST_TO_TELL else ():
+        values, elsewhere = rows[name].drop_duplicates(), others[name]
+        span = domain.spans.get(name)
+        if elsewhere.isin(values).any() or values.hasnans:
+            continue
+        if span is None or len(values) == 1:
+            written = listing(values) if span is None else span.written(values.iloc[0])
+            return f"where {name!r} is {written}"
+        if values.min() > elsewhere.max():
+            return f"where {name!r} is {span.written(values.min())} or more"
+        if values.max() < elsewhere.min():
+            return f"where {name!r} is {span.written(values.max())} or less"
+    return ""
 
 
 def _usual_fills(column: pd.Series) -> Iterator[tuple[float, str]]:
@@ -122,4 +131,6 @@ def _missing_value_cause(rows: pd.DataFrame, pair: Pair, known: pd.DataFrame | N
         rerun = f"R was rerun with them filled in so. The two then agree on the {count} at issue."
         return Cause("missing values", text, True, rerun)
     problem = f"Python scores a row that lacks {listing(names)}, and R does not do the same."
-    return Cause("missing values", Note(problem, _NARROWING), False, f"That was so on {count}.")
+    return Cause(
+        "missing values", Note(problem, _NARROWING), False, f"The sides differ so on {count}."
+    )

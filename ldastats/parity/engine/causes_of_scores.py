@@ -74,7 +74,7 @@ class Evidence:
 
     def confirmed(self, cause: str, text: Note | str, rerun: str) -> Cause:
         """A cause, with what was done to confirm it."""
-        outcome = f"The two then agree on all {len(self.rows):,} rows tried."
+        outcome = f"The two then agree on a sample of {len(self.rows):,} rows."
         return Cause(cause, text, True, f"{rerun} {outcome}")
 
 

@@ -167,16 +167,14 @@ class _Explainer:
 
 
 def _cause_in_company(company: Company, source: str) -> Cause:
-    outcomes = [
-        f"{trial.way}, {len(trial.changed):,} of {plural(trial.rows, f'{source} row')}"
-        for trial in company.failed
-    ]
+    trial = company.failed[0]
+    changed = f"{len(trial.changed):,} of {plural(trial.rows, f'{source} row')}"
     text = (
         "Python's answer for a row depends on the rows that it is scored with, on their order or "
         "index, or on earlier calls. Look for dummies, codes, scaling or filling that are worked "
         "out from the batch."
     )
-    return Cause("company", text, True, f"Answers changed when scored {'; '.join(outcomes)}.")
+    return Cause("company", text, True, f"Scored {trial.way}, {changed} changed.")
 
 
 def _causes_of_parameters(

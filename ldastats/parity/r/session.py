@@ -107,7 +107,7 @@ class _Worker:
             if timed_out.is_set():
                 raise RTimedOut(
                     f"R had not finished after {allowance.seconds:g} s, and was stopped.",
-                    ("Allow it longer with ", Option("timeout"), "."),
+                    ("Raise the ", Option("timeout"), " option to allow it longer."),
                 ) from None
             raise RStopped("R crashed.") from None
         except BaseException:  # after an interrupt, the next reply would be this one's
