@@ -90,6 +90,20 @@ def with_named_rows(
     return replace(generated, rows=rows, answers=placed(parts, len(rows)))
 
 
+def _is_recorded(generated: Generated, name: str, values: Array) -> Array:
+    """Marks the values at which the recording shows what R's answer does.
+
+    It has the value and another within a step, as at each of R's own edges. Or the value is one
+    for which R never has an answer, as at the end of a logarithm's domain.
+    """
+    cells = generated.rows[name].to_numpy(float)
+    recorded = np.unique(cells)
+    reach = 1.5 * generated.domain.spans[name].step
+    nearby = np.searchsorted(recorded, values + reach) - np.searchsorted(recorded, values - reach)
+    is_answered = np.isin(values, cells[has_answer(generated.answers)])
+    return np.isin(values, recorded) & ((nearby > 1) | ~is_answered)
+
+
 def unrecorded_jump(
     generated: Generated, reference: Reference, subject: Runner, constants: Constants
 ) -> tuple[str, float] | None:
@@ -101,10 +115,8 @@ def unrecorded_jump(
     bases = generated.rows.iloc[_bases(generated)]
     for name, span in domain.spans.items():
         named = np.unique(span.tidy(named_values(span, constants)))
-        recorded = generated.rows[name].unique()
+        named = named[~_is_recorded(generated, name, named)]
         beside = np.stack([span.tidy(named + each * span.step) for each in _AROUND], axis=1)
-        is_recorded = np.isin(beside[:, 3:6], recorded).all(axis=1)
-        named, beside = named[~is_recorded], beside[~is_recorded]
         if name not in reference.inputs or not len(named) or not len(bases):
             continue
         some = bases[: max(_MOST_CELLS // (beside.size * len(domain.columns) ** 2), 1)]

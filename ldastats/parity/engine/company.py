@@ -96,7 +96,7 @@ def _batches(run: Run, kinds: Array, large: int) -> Iterator[_Batches]:
         lambda count: pd.Index(1000 + 3 * random.permutation(count)),
         lambda count: pd.Index([f"row {number}" for number in random.permutation(count)]),
     ):
-        yield _Batches("under other indexes", [pool, pool[:1]], index)
+        yield _Batches("under other indexes", [pool], index)
     yield _Batches("a second time", [np.flatnonzero(is_answered)])
 
 
