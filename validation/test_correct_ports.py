@@ -242,9 +242,6 @@ PORTS = {
         lambda: function("scorecard", Scorecard()),
         r_predict="function(model, newdata) predict(model, newdata)$class",
     ),
-    "rows whose probability is exactly 1": port(
-        "plain", lambda: chance, exog=ROWS.head(5).assign(balance=50_000.0)
-    ),
     "rename": port(
         "plain",
         lambda: lambda rows: chance(rows.rename(columns={"owed": "balance"})),
@@ -284,3 +281,10 @@ def test_a_correct_port_passes(name):
     report = audit(make(), model, **options)
     assert report.verdict == "PASS", str(report)
     assert report
+
+
+def test_rows_whose_probability_is_exactly_1_agree_but_are_not_on_the_models_scale():
+    report = audit(chance, "plain", exog=ROWS.head(5).assign(balance=50_000.0))
+    assert report.verdict == "INCOMPLETE"
+    assert "0 differ" in str(report)
+    assert "not on the scale" in str(report)

@@ -6,7 +6,7 @@ import pytest
 
 import ldastats
 from ldastats import parity
-from ldastats.exceptions import DataWarning, InputError
+from ldastats.exceptions import InputError
 from ldastats.parity.importing import without_r
 from tests.support import close
 from validation.rscript import r
@@ -14,7 +14,7 @@ from validation.rscript import r
 pytestmark = pytest.mark.r
 
 PUBLIC_MODELS = [
-    *("caret", "caret_scaled", "caret_pca", "caret_boxcox", "caret_scaled_inner"),
+    *("caret", "caret_scaled", "caret_pca", "caret_boxcox"),
     *("parsnip", "workflow", "mlr3"),
 ]
 
@@ -175,16 +175,14 @@ def test_models_as_people_save_them(reference, name, tmp_path):
     path = folder / f"{name}.rds"
     rows = pd.read_csv(folder / "new.csv")
     posteriors = pd.read_csv(folder / "posteriors.csv").set_index("model")
-    if name == "caret_scaled_inner":
-        with pytest.warns(DataWarning, match="preProcess"):
-            res = parity.read_r_model(path, trusted=True)
-        both = pd.concat([pd.read_csv(folder / "train.csv"), rows], keys=["train", "new"])
-        coded = pd.get_dummies(both.drop(columns="grade"), prefix_sep="", drop_first=True) * 1.0
-        rows = (coded.loc["new"] - coded.loc["train"].mean()) / coded.loc["train"].std()
-    else:
-        res = parity.read_r_model(path, trusted=True)
-    expected = posteriors.loc[name.removesuffix("_inner"), list(res.classes)]
+    res = parity.read_r_model(path, trusted=True)
+    expected = posteriors.loc[name, list(res.classes)]
     check(res, path, rows, expected.to_numpy(), tmp_path)
+
+
+def test_a_final_model_that_needs_its_preprocessing_is_refused(reference):
+    with pytest.raises(InputError, match=r"finalModel.*whole result of train"):
+        parity.read_r_model(reference / "r_models" / "caret_scaled_inner.rds", trusted=True)
 
 
 @pytest.mark.parametrize("name", BARE)

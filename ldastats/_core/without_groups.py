@@ -21,7 +21,7 @@ def batches(group_of_row: Array, classes: int, width: int) -> Iterator[tuple[Arr
     sizes = np.bincount(group_of_row)
     by_group = np.argsort(group_of_row, kind="stable")
     starts = sizes.cumsum() - sizes
-    for size in np.unique(sizes):
+    for size in np.unique(sizes).tolist():
         groups = np.flatnonzero(sizes == size)
         step = max(_BATCH_CELLS // ((size + classes) * max(width, classes)), 1)
         for first in range(0, len(groups), step):

@@ -21,6 +21,7 @@ def missing_columns(
     alike = [name for name in present if _loosely(name) in map(_loosely, absent[:20])]
     if alike:
         remedy = f"Names must match exactly, with their case. Did you mean {listing(alike)}?"
+        remedy = f"{advice} {remedy}".strip()
     return MissingColumn(f"The data have no column {listing(absent)}.", remedy, column=absent[0])
 
 

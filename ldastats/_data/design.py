@@ -1,6 +1,6 @@
 """The design: how input columns become the numeric predictors, at fitting and at prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from typing import NamedTuple
@@ -54,7 +54,8 @@ class Design:
     """Predictors `names`: the input columns themselves, or products of `variables`' columns.
 
     `layout` is the order of the columns given at fitting, for new data that have no names, and
-    `named` says that those had names. `context` holds the user's own functions.
+    `named` says that those had names. `context` holds the user's own functions. `defaults` has
+    the value of each input that rows may lack, as R takes one from a model's workspace.
     """
 
     names: tuple[str, ...]
@@ -64,11 +65,16 @@ class Design:
     columns: tuple[tuple[Part, ...], ...] = ()
     formula: str | None = None
     context: dict[str, object] = field(default_factory=dict)
+    defaults: dict[str, float] = field(default_factory=dict)
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
-        """The columns that new rows must have."""
+        """The columns that new rows must have, unless they are among the `defaults`."""
         return inputs_of(self.variables) if self.variables else self.names
+
+    def inputs_among(self, columns: Collection[Hashable]) -> tuple[str, ...]:
+        """The inputs that are read from rows with these columns, and those that they lack."""
+        return tuple(name for name in self.inputs if name in columns or name not in self.defaults)
 
     @property
     def input_kinds(self) -> dict[str, ColumnKind]:
@@ -130,15 +136,20 @@ class Design:
             frame = self._by_position(frame)
         if tuple(frame.columns) == inputs:
             return frame
-        check_columns(inputs, frame.columns)
-        return frame[list(inputs)]
+        check_columns(self.inputs_among(frame.columns), frame.columns)
+        return self.with_defaults(frame)[list(inputs)]
+
+    def with_defaults(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The rows with each input that they lack and that has a default."""
+        absent = {name: value for name, value in self.defaults.items() if name not in frame}
+        return frame.assign(**absent) if absent else frame
 
     def _is_one_row(self, series: pd.Series) -> bool:
         """A Series whose labels are the columns' names is a row of a DataFrame."""
-        return set(self.inputs) <= set(series.index[: 4 * len(self.layout) + 99])
+        return set(self.inputs_among(())) <= set(series.index[: 4 * len(self.layout) + 99])
 
     def _by_position(self, frame: pd.DataFrame) -> pd.DataFrame:
-        for names in (self.layout, self.inputs):
+        for names in (self.layout, self.inputs, self.inputs_among(())):
             if frame.shape[1] == len(names):
                 frame.columns = names_index(names)
                 return frame

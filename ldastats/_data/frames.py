@@ -83,7 +83,7 @@ class AsFloat:
         return self.array[rows].astype(float)
 
 
-def name_row(index: pd.Index, position: int, counted: int | None = None) -> str:
+def name_row(index: pd.Index, position: int | np.integer, counted: int | None = None) -> str:
     """A row as people count it, from 1, and as pandas labels it.
 
     `counted` is its position in the whole table, if `index` has only some of the rows.

@@ -238,7 +238,7 @@ def check_finite(x: Rows, probe: Array, names: Sequence[str], index: pd.Index) -
         )
 
 
-def not_finite(name: str, value: float, index: pd.Index, position: int) -> InputError:
+def not_finite(name: str, value: float, index: pd.Index, position: int | np.integer) -> InputError:
     """The error for a predictor that is infinite or undefined in some row."""
     kind = "infinite" if np.isinf(value) else "undefined"
     remedy = "Correct or remove that row."

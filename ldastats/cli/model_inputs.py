@@ -17,7 +17,7 @@ class ModelInputs:
 
 def inputs_in_file(design: Design, file: DataFile) -> ModelInputs:
     """A model's inputs. A model of arrays has no names, and takes a file's columns by position."""
-    inputs = _own_inputs(design)
+    inputs = _own_inputs(design, file)
     if design.named or set(inputs.kinds) <= set(file.table.names):
         return inputs
     columns = [name for name in file.table.names if name not in file.table.set_aside]
@@ -30,7 +30,7 @@ def inputs_in_file(design: Design, file: DataFile) -> ModelInputs:
     )
 
 
-def _own_inputs(design: Design) -> ModelInputs:
+def _own_inputs(design: Design, file: DataFile) -> ModelInputs:
     """A model's inputs under its own names."""
     known_kinds = design.input_kinds
     levels: dict[str, list[str]] = {}
@@ -38,4 +38,5 @@ def _own_inputs(design: Design) -> ModelInputs:
         if len(variable.inputs) == 1:
             texts = [level for level in variable.levels or () if isinstance(level, str)]
             levels.setdefault(variable.inputs[0], []).extend(texts)
-    return ModelInputs({name: known_kinds.get(name) for name in design.inputs}, levels)
+    names = design.inputs_among(file.table.names)
+    return ModelInputs({name: known_kinds.get(name) for name in names}, levels)

@@ -71,9 +71,9 @@ def input_frame(design: Design, rows: TableLike) -> pd.DataFrame:
         rows = rows.to_frame().T
     if not has_names(rows):
         return design.frame(rows)
-    frame = as_frame(rows)
+    frame = design.with_defaults(as_frame(rows))
     absent = [name for name in design.inputs if name not in frame.columns]
-    if len(absent) in (0, len(design.inputs)):
+    if len(absent) in (0, len(design.inputs_among(()))):
         return design.frame(rows)
     refuse_slips(absent, [name for name in frame.columns if name not in design.layout])
     return frame.reindex(columns=list(design.inputs))

@@ -129,7 +129,7 @@ def _shared_out(
     copies = np.zeros((len(weights), folds), np.int64)
     remaining = weights.copy()
     for fold, size in enumerate(sizes):
-        copies[:, fold] = generator.multivariate_hypergeometric(remaining, size)
+        copies[:, fold] = generator.multivariate_hypergeometric(remaining, int(size))
         remaining -= copies[:, fold]
     return copies
 

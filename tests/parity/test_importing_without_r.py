@@ -62,9 +62,10 @@ def test_numbers_as_classes_are_text_unless_mapped(iris):
         assert (res.predict(iris, "class") == 1).equals(as_text.predict(iris, "class") == "1")
 
 
-def test_preprocessing_that_is_not_applied_is_named():
-    with pytest.warns(DataWarning, match="'pca'"):
-        parity.read_r_model(FILES / "unused_components.rds")
+def test_components_of_the_fits_own_columns_are_no_step_before_it(iris):
+    res = parity.read_r_model(FILES / "unused_components.rds")
+    alone = parity.read_r_model(FILES / "two.RData", r_object="models$quadratic")
+    assert res.predict(iris).equals(alone.predict(iris))
 
 
 @pytest.mark.parametrize(

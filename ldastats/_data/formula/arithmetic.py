@@ -186,7 +186,7 @@ def logical_not(x: object) -> object:
 
 def connect(symbol: str, /, *operands: object) -> object:
     """`&` or `|`. One operand can settle the answer even if another is undefined."""
-    arrays = np.broadcast_arrays(*aligned_floats(*operands))
+    arrays = np.stack(np.broadcast_arrays(*aligned_floats(*operands)))
     undefined = np.isnan(arrays)
     if symbol == "&":
         settled = np.equal(arrays, 0).any(axis=0)

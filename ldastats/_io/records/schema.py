@@ -110,7 +110,7 @@ def design_record(design: Design) -> Record:
         "formula": design.formula,
         "variables": [variable_record(variable) for variable in design.variables],
         "columns": [[list(part) for part in parts] for parts in design.columns],
-    }
+    } | ({"defaults": design.defaults} if design.defaults else {})
 
 
 def _read_part(cells: Fields, variables: tuple[Variable, ...]) -> Part:
@@ -138,7 +138,11 @@ def read_design(fields: Fields) -> Design:
     if len(set(layout)) < len(layout):
         raise fields.malformed("layout", "a list of different names")
     formula = fields.text("formula") if fields.has("formula") else None
-    return Design(names, layout, fields.flag("named"), variables, tuple(columns), formula)
+    design = Design(names, layout, fields.flag("named"), variables, tuple(columns), formula)
+    if not fields.has("defaults"):
+        return design
+    defaults = fields.part("defaults")
+    return replace(design, defaults={name: defaults.number(name) for name in defaults.record})
 
 
 def schema_record(schema: Schema) -> Record:

@@ -12,7 +12,8 @@ import pandas as pd
 from ldastats._core.rows import Array
 from ldastats.parity.engine.answers import Answers, has_answer, of_rows, placed
 from ldastats.parity.engine.constants import Constants
-from ldastats.parity.engine.domain import UNSEEN, Choices, Span
+from ldastats.parity.engine.domain import UNSEEN, Choices, Domain, Span
+from ldastats.parity.engine.overflow import with_limits_of_overflow
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Generated, Reference
 from ldastats.parity.engine.steps import heights
@@ -20,6 +21,8 @@ from ldastats.parity.engine.values import named_values
 
 _MOST_BASES = 24
 _MOST_CELLS = 1_000_000
+_MOST_ROWS_IN_REGIONS = 6000
+_MOST_BASES_IN_REGIONS = 500
 _AROUND = np.arange(-4, 5)
 _SMALLEST_BEND = 1e-4
 _SHARPNESS = 10
@@ -35,6 +38,27 @@ def _bases(generated: Generated) -> Array:
     levels = rows.iloc[ordinary][list(generated.domain.choices)]
     is_repeat = levels.duplicated().to_numpy() if levels.shape[1] else np.ones(len(ordinary), bool)
     return ordinary[np.argsort(is_repeat, kind="stable")][:_MOST_BASES]
+
+
+def _in_regions(domain: Domain, constants: Constants, count: int) -> pd.DataFrame:
+    """Random rows, spread evenly over the regions into which the constants cut the columns.
+
+    A mistake may need several conditions at once, and a narrow region is as likely as a wide one.
+    """
+    random = np.random.default_rng(0)
+    columns = {
+        name: pd.Series(each.levels, dtype=object).sample(count, replace=True, random_state=random)
+        for name, each in domain.choices.items()
+    }
+    for name, span in domain.spans.items():
+        named = named_values(span, constants)
+        cuts = np.unique([span.low, span.high, *named[span.beyond(named) <= 1]])
+        ends = np.array([cuts[0] - span.width / 10, *cuts, cuts[-1] + span.width / 10])
+        region = random.integers(len(ends) - 1, size=count)
+        # One value in five lies on a cut.
+        share = np.maximum(random.uniform(-0.25, 1, count), 0)
+        columns[name] = ends[region] + share * np.diff(ends)[region]
+    return domain.frame(columns)
 
 
 def _new_values(described: Span | Choices, constants: Constants, tried: pd.Series) -> list[object]:
@@ -82,6 +106,14 @@ def with_named_rows(
             parts.append((positions, of_rows(generated.answers, np.tile(chosen, len(values)))))
         elif in_r is not None and not is_refused:
             parts.append((positions, in_r.answers(rows)))
+    if in_r is not None and constants.numbers:
+        count = min(_MOST_ROWS_IN_REGIONS, _MOST_CELLS // len(domain.columns) ** 2)
+        rows = _in_regions(domain, constants, count)
+        in_regions = in_r.run(rows)
+        known = np.flatnonzero(~in_regions.unsure)
+        answers = with_limits_of_overflow(in_r, rows, in_regions.answers)
+        parts.append((sum(map(len, frames)) + np.arange(len(known)), of_rows(answers, known)))
+        frames.append(rows.iloc[known])
     if not frames:
         return None
     # Some rows that both sides score go with them, as company.
@@ -104,36 +136,46 @@ def _is_recorded(generated: Generated, name: str, values: Array) -> Array:
     return np.isin(values, recorded) & ((nearby > 1) | ~is_answered)
 
 
+def _jumps(subject: Runner, domain: Domain, bases: pd.DataFrame, name: str, values: Array) -> Array:
+    """Marks the values of a column at which the scorer's answer jumps, from any base row."""
+    span = domain.spans[name]
+    beside = np.stack([span.tidy(values + each * span.step) for each in _AROUND], axis=1)
+    bases = bases[: max(_MOST_CELLS // (beside.size * len(domain.columns)), 1)]
+    answers = subject.answers(domain.changed(bases, name, beside.ravel()))
+    shape = (len(values), len(_AROUND), len(bases), -1)
+    is_answered = has_answer(answers).reshape(shape)
+    is_jump = (is_answered != is_answered[:, :1]).any(axis=(1, 2, 3))
+    bends = np.nan_to_num(np.abs(np.diff(heights(answers).reshape(shape), 2, axis=1)))
+    inner, outer = bends[:, 2:-2].max(axis=1), bends[:, [0, -1]].max(axis=1)
+    is_bent = (inner > _SMALLEST_BEND) & (inner > _SHARPNESS * outer)
+    if "posterior" in answers:  # the log-odds of a tiny posterior may be rounding alone
+        is_exact = (answers["posterior"].to_numpy().reshape(shape) > 1e-9).all(axis=(1, 3))
+        is_bent &= is_exact[..., None]
+    # At the end of the valid values, the steps beside a constant are not even.
+    is_even = (np.diff(beside, axis=1) > 0).all(axis=1)
+    return np.asarray(is_jump | (is_bent.any(axis=(1, 2)) & is_even))
+
+
 def unrecorded_jump(
     generated: Generated, reference: Reference, subject: Runner, constants: Constants
 ) -> tuple[str, float] | None:
-    """A column and a constant at which the scorer's answer jumps, though no row is recorded there.
+    """A column and a constant at which the scorer's answer jumps, but not in any recorded row.
 
     The recording cannot say whether R's answer does the same.
     """
-    domain = generated.domain
-    bases = generated.rows.iloc[_bases(generated)]
+    domain, recorded = generated.domain, generated.rows
+    in_regions = _in_regions(domain, constants, _MOST_BASES_IN_REGIONS)
+    bases = pd.concat([recorded.iloc[_bases(generated)], in_regions])
     for name, span in domain.spans.items():
         named = np.unique(span.tidy(named_values(span, constants)))
-        named = named[~_is_recorded(generated, name, named)]
-        beside = np.stack([span.tidy(named + each * span.step) for each in _AROUND], axis=1)
         if name not in reference.inputs or not len(named) or not len(bases):
             continue
-        some = bases[: max(_MOST_CELLS // (beside.size * len(domain.columns) ** 2), 1)]
-        answers = subject.answers(domain.changed(some, name, beside.ravel()))
-        shape = (len(named), len(_AROUND), len(some), -1)
-        is_answered = has_answer(answers).reshape(shape)
-        is_jump = (is_answered != is_answered[:, :1]).any(axis=(1, 2, 3))
-        bends = np.nan_to_num(np.abs(np.diff(heights(answers).reshape(shape), 2, axis=1)))
-        inner, outer = bends[:, 2:-2].max(axis=1), bends[:, [0, -1]].max(axis=1)
-        is_bent = (inner > _SMALLEST_BEND) & (inner > _SHARPNESS * outer)
-        if "posterior" in answers:  # the log-odds of a tiny posterior may be rounding alone
-            is_bent &= (answers["posterior"].to_numpy().reshape(shape) > 1e-9).all(axis=(1, 3))[
-                ..., None
-            ]
-        # At the end of the valid values, the steps beside a constant are not even.
-        is_even = (np.diff(beside, axis=1) > 0).all(axis=1)
-        is_jump |= is_bent.any(axis=(1, 2)) & is_even
-        if is_jump.any():
-            return name, float(named[is_jump.argmax()])
+        some = bases[
+            : max(_MOST_CELLS // (named.size * _AROUND.size * len(domain.columns) ** 2), 1)
+        ]
+        for value in named[_jumps(subject, domain, some, name, named), None]:
+            there = recorded[recorded[name] == value[0]]
+            is_shown = _is_recorded(generated, name, value)[0]
+            if not is_shown or not _jumps(subject, domain, there, name, value)[0]:
+                return name, float(value[0])
     return None

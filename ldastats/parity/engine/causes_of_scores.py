@@ -23,6 +23,7 @@ from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.search import Pair
 from ldastats.parity.engine.sides import Reference
 
+_WIDEST_EXACT_CUT = 1e-4
 _MOST_COLUMNS = 12
 _MOST_ROWS_OF_A_FIT = 1e7  # beyond this, any small stretch is n / (n - K) for some n
 _ACCURATE = 1e-6  # smaller posteriors may have lost the digits that a ratio needs
@@ -145,8 +146,11 @@ def _threshold(evidence: Evidence) -> Iterator[Cause]:
         pair, yardstick=replace(pair.yardstick, policy=policy), subject_has_own_rule=True
     )
     if replace(evidence, pair=at_cut).agree(evidence.ours, theirs):
+        where = f"{cut:g}"
+        if above - below > _WIDEST_EXACT_CUT:
+            where = f"a threshold between {below:.4g} and {above:.4g}, such as {where}"
         text = Note(
-            f"Python chooses {classes[1]!r} where its posterior is above {cut:g}, which is not "
+            f"Python chooses {classes[1]!r} where its posterior is above {where}, which is not "
             "R's rule.",
             (
                 "If that is the approved rule, audit with ",

@@ -1,13 +1,16 @@
 """Whether a row's answer depends on its company: the other rows, their order, or their index."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
+from ldastats._messages import collected_warnings
 from ldastats._progress import each_with_progress
+from ldastats.exceptions import LDAStatsError
 from ldastats.parity.engine.answers import Answers, has_answer, of_rows, placed
 from ldastats.parity.engine.constants import Constants
 from ldastats.parity.engine.running import Run, Runner
@@ -20,6 +23,7 @@ _SMALL_BATCHES = (2, 2, 3, 3, 5, 7, 10, 32, 100)
 _LARGE_BATCH = 10_007
 _LARGEST_BATCH = 250_000
 _MOST_CELLS = 5_000_000
+_LARGEST_AS_INTEGER = 2e9
 
 # Marks the rows on which two sets of answers differ, given their positions among all the rows.
 Differ = Callable[[Answers, Answers, Array], Array]
@@ -40,7 +44,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Company:
-    """Each way of scoring rows again, and what the scorer `needs` of a table of rows."""
+    """Each way of scoring rows again, and a sentence for each thing that the scorer `needs`."""
 
     trials: tuple[Trial, ...] = ()
     needs: tuple[str, ...] = ()
@@ -108,10 +112,12 @@ def try_company(
     differ: Differ,
     *,
     large: int = 0,
+    habits: Callable[[pd.DataFrame], list[str]] | None = None,
 ) -> Company:
     """Score some of the rows again in each way, and compare their answers with those of `run`.
 
     Rows of every number in `kinds` are among them. `large` is the size of a large batch, if any.
+    `habits` is the subject's.
     """
 
     def attempt(positions: Array, index: Callable[[int], pd.Index] | None) -> Answers | None:
@@ -149,14 +155,37 @@ def try_company(
     if len(answered) > 1:
         answers = attempt(answered, lambda count: pd.Index(np.arange(count) // 2 + 5))
         if answers is None:
-            needs.append("an index with no label twice")
+            needs.append("Python refuses a table whose index has a label twice.")
         else:
             calls["under other indexes"].append((answered, answers))
     if len(answered) and rows.shape[1] > 1:
         answers = runner.attempt(rows.iloc[answered, ::-1])
-        if len(trial("", [(answered, answers)]).changed):
-            needs.append("its columns in the given order")
+        if answers is None:
+            needs.append("Python refuses a table whose columns are in another order.")
+        elif len(trial("", [(answered, answers)]).changed):
+            needs.append(
+                "Python gives other answers, and no error, if the columns are in another order."
+            )
+    if _depends_on_integers(runner, rows, answered, differ):
+        needs.append("Python needs decimal columns as floats, even if all their values are whole.")
+    if habits is not None and len(answered) > 1:
+        with collected_warnings(), suppress(LDAStatsError):  # the trials judge any refusal
+            needs += habits(runner.typed(rows.iloc[answered[:_FEWEST_ALONE]]))
     return Company(tuple(trial(way, each) for way, each in calls.items()), tuple(needs))
+
+
+def _depends_on_integers(runner: Runner, rows: pd.DataFrame, some: Array, differ: Differ) -> bool:
+    """Whether whole numbers get other answers as integers, as which a file of them is read."""
+    decimals = rows.select_dtypes("floating").columns
+    cells = rows[decimals].iloc[some].to_numpy(float, na_value=np.nan)
+    some = some[(np.abs(cells) < _LARGEST_AS_INTEGER).all(axis=1)][:_FEWEST_ALONE]
+    whole = rows.iloc[some].copy()
+    whole[decimals] = np.ceil(whole[decimals])
+    as_floats = runner.attempt(whole) if whole[decimals].size else None
+    if as_floats is None:
+        return False
+    as_integers = runner.attempt(whole.astype(dict.fromkeys(decimals, np.int64)))
+    return as_integers is None or bool(differ(as_integers, as_floats, some).any())
 
 
 def _is_gross(again: Answers, first: Answers) -> bool:

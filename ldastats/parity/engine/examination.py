@@ -150,7 +150,9 @@ class _Examiner:
         )
         large = largest_batch(subject.constants, rows.shape[1])
         differ = _among_its_own(pair, np.zeros(len(rows)))
-        self.company["given"] = try_company(runner, rows, run, kinds, differ, large=large)
+        self.company["given"] = try_company(
+            runner, rows, run, kinds, differ, large=large, habits=subject.habits
+        )
 
     def _why_no_search(self) -> str:
         subject, reference = self.subject, self.reference
@@ -200,7 +202,7 @@ class _Examiner:
         by_levels = -2 - _combinations(generated.rows[list(domain.choices)])
         kinds = np.where(generated.kinds == 0, by_levels, generated.kinds)
         self.company["generated"] = try_company(
-            runner, generated.rows, run, kinds, differ, large=large
+            runner, generated.rows, run, kinds, differ, large=large, habits=subject.habits
         )
         return outcome if outcome.differs.any() else self._with_named_rows(self.pair, outcome)
 
@@ -213,8 +215,8 @@ class _Examiner:
                 name, value = jump
                 self.unrecorded = Note(
                     f"Python's answer jumps where {name!r} is "
-                    f"{generated.domain.spans[name].written(value)}, a constant in its code. The "
-                    "recording has no rows there, so it cannot say whether R's does.",
+                    f"{generated.domain.spans[name].written(value)}, a constant in its code. No "
+                    "recorded row shows that jump, so the recording cannot say whether R's does.",
                     "Audit this scorer against the R model, or record it again.",
                 )
         more = beyond.with_named_rows(generated, self.reference, pair.reference, constants)

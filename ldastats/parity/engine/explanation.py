@@ -171,8 +171,8 @@ def _cause_in_company(company: Company, source: str) -> Cause:
     changed = f"{len(trial.changed):,} of {plural(trial.rows, f'{source} row')}"
     text = (
         "Python's answer for a row depends on the rows that it is scored with, on their order or "
-        "index, or on earlier calls. Look for dummies, codes, scaling or filling that are worked "
-        "out from the batch."
+        "index, or on earlier calls. Look for dummies, codes, types, scaling or filling that are "
+        "worked out from the batch, for chunks, and for joins on a key that can repeat."
     )
     return Cause("company", text, True, f"Scored {trial.way}, {changed} changed.")
 

@@ -117,7 +117,7 @@ def closed_sides(differing: pd.DataFrame, names: list[str]) -> Iterator[Mistake]
         for direction, band in ((np.inf, "above"), (-np.inf, "below")):
             text = (
                 f"Where {name!r} is exactly on an edge ({listing(edges.tolist())}), Python takes "
-                f"the band {band} it, and R the other. R's cut() closes each band on the right."
+                f"the band {band} it, and R the other. Check < against <= there."
             )
             change = partial(_edited, name, partial(_just_off, edges, direction))
             opposite = partial(_edited, name, partial(_just_off, edges, -direction))

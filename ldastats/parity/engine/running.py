@@ -53,12 +53,16 @@ class Runner:
     latest_error: Exception | None = None
     no_answers: Answers = field(default_factory=dict)  # the form of its answers, without rows
 
+    def typed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows as the scorer is given them."""
+        return rows if self.domain is None else self.domain.typed(rows)
+
     def attempt(self, rows: pd.DataFrame) -> Answers | None:
         """The answers from one call, or None if that raised an error."""
         skipped = 0 if self.escort is None else len(self.escort)
         if skipped:
             rows = pd.concat([self.escort, rows], ignore_index=True)
-        rows = rows if self.domain is None else self.domain.typed(rows)
+        rows = self.typed(rows)
         try:
             with collected_warnings(), np.errstate(all="ignore"):  # such as of extrapolation
                 answers = self.score(rows)

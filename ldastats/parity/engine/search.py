@@ -62,12 +62,16 @@ class Pair:
 
 @dataclass(frozen=True)
 class Example:
-    """One row on which the sides differ, their answers, and the columns that are responsible."""
+    """One row on which the sides differ, their answers, and the columns that are responsible.
+
+    Those are known only if it `is_simplified`, which takes R. Otherwise they are a guess.
+    """
 
     row: dict[str, Label]
     ours: Answers
     theirs: Answers
     columns: tuple[str, ...]
+    is_simplified: bool
     ranges: dict[str, tuple[float | str, float | str]] = field(default_factory=dict)
 
 
@@ -151,14 +155,14 @@ def _simplest(pair: Pair, outcome: Search) -> Example:
     best = candidates[np.lexsort(order)[:1]]
     row = generated.rows.iloc[best].reset_index(drop=True)
     ours, theirs = of_rows(outcome.ours, best), of_rows(outcome.theirs, best)
-    columns = _columns_that_all_share(domain, rows, row)
+    columns, is_simplified = _columns_that_all_share(domain, rows, row), False
     if pair.reference is not None:
         with suppress(UnavailableError):  # R has stopped, and the row stands as it is
             trial = _Trial(pair, pair.reference, domain)
             if trial.differs(row)[0]:  # as it may not, without the same company
                 simple = trial.with_round_numbers(trial.with_typical_values(row))
                 answers, columns = trial.answers(simple), trial.responsible(simple)
-                row, (ours, theirs) = simple, pair.finished(*answers)
+                row, (ours, theirs), is_simplified = simple, pair.finished(*answers), True
     spans = domain.spans
     ranges = {
         name: (spans[name].shown(spans[name].low), spans[name].shown(spans[name].high))
@@ -169,7 +173,7 @@ def _simplest(pair: Pair, outcome: Search) -> Example:
         name: plain(spans[name].shown(cell) if name in spans else cell)
         for name, cell in row.astype(object).iloc[0].items()
     }
-    return Example(cells, ours, theirs, columns, ranges)
+    return Example(cells, ours, theirs, columns, is_simplified, ranges)
 
 
 def _columns_that_all_share(

@@ -77,6 +77,7 @@ class Columns:
     def __init__(self, python_names: Mapping[str, str]) -> None:
         self.variables: list[Variable] = []
         self.inputs_read: list[str] = []
+        self.defaults: dict[str, float] = {}
         self._python_names = python_names
         self._columns: dict[str, Combination] = {}
 
@@ -89,6 +90,10 @@ class Columns:
 
     def __setitem__(self, name: str, combination: Combination) -> None:
         self._columns[name] = combination
+
+    def set_default(self, name: str, value: float) -> None:
+        """Give one of the user's columns a value for rows that lack it."""
+        self.defaults[self._python_names.get(name, name)] = value
 
     def add(self, variable: Variable) -> int:
         """Keep a variable of the user's columns, and return its number."""
@@ -152,4 +157,5 @@ class Columns:
         inputs = inputs_of(design.variables)
         ordered = [self._python_names.get(name, name) for name in (*input_order, *self.inputs_read)]
         layout = tuple(name for name in dict.fromkeys(ordered) if name in inputs)
-        return replace(design, layout=layout)
+        defaults = {name: value for name, value in self.defaults.items() if name in inputs}
+        return replace(design, layout=layout, defaults=defaults)

@@ -17,6 +17,7 @@ from ldastats.parity.importing.columns import REFIT_WITH_COLUMN, Columns, Combin
 from ldastats.parity.references.mass_model import Coding
 from ldastats.parity.references.replies import Reply
 
+_OF_SEVERAL_COLUMNS = ("ifelse", "pmin", "pmax", "cbind", "interaction")
 _ALL_LEVELS = 2  # how R's terms mark a factor that has a dummy for every level
 
 
@@ -112,7 +113,8 @@ class Formula:
     """The `parts` that R's `formula_parts` gives, and the `codings` of its factors by number.
 
     `constants` are the short vectors that were saved beside the model, and `constants_used` are
-    those that the formula turns out to name.
+    those that the formula turns out to name. A number that stands where a column could is among
+    the table's `defaults` instead, since R looks in the rows first.
     """
 
     def __init__(
@@ -204,14 +206,27 @@ class Formula:
     def _variable(self, name: str, tree: Reply, table: Columns) -> Variable:
         expression = _expression(tree)
         if set(columns_of(expression)) - set(self._constants):
-            expression = self._with_constants(expression)
+            expression = self._with_constants(expression, table, may_be_a_column=True)
         return Variable.of(name, checked(table.substituted(_checked(name, expression))))
 
-    def _with_constants(self, node: Node) -> Node:
+    def _with_constants(self, node: Node, table: Columns, *, may_be_a_column: bool) -> Node:
         if isinstance(node, Column) and node.name in self._constants:
-            self.constants_used[node.name] = _constant(self._constants[node.name])
-            return Constant(self.constants_used[node.name])
-        return node.with_children(self._with_constants) if isinstance(node, Call) else node
+            value = _constant(self._constants[node.name])
+            if may_be_a_column and isinstance(value, float):
+                table.set_default(node.name, value)
+                return node
+            self.constants_used[node.name] = value
+            return Constant(value)
+        if not isinstance(node, Call):
+            return node
+        # Most functions take their data first, and then settings.
+        takes_columns = not node.function[0].isalpha() or node.function in _OF_SEVERAL_COLUMNS
+        data = node.children if takes_columns and node.function != "%in%" else node.children[:1]
+        return node.with_children(
+            lambda child: self._with_constants(
+                child, table, may_be_a_column=may_be_a_column and child in data
+            )
+        )
 
 
 def _suffixes_of_cbind(tree: Reply) -> list[str]:

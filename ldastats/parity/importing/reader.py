@@ -22,6 +22,7 @@ from ldastats.parity.references.description import MAY_LACK_PREPROCESSING
 from ldastats.parity.references.mass_model import MassModel
 from ldastats.parity.references.r_file import RFile
 from ldastats.parity.references.replies import Reply
+from ldastats.parity.references.scale import lost_by_caret, missing_step
 
 _SECONDS_FOR_R = 600
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)")
@@ -72,8 +73,8 @@ def read_r_model(
     Raises
     ------
     InputError
-        If the file holds no such model or several, a step that cannot be carried over, or code
-        that is not trusted.
+        If the file holds no such model or several, a step that cannot be carried over, a fit
+        that lacks its preprocessing, or code that is not trusted.
     UnavailableError
         If the file needs R, and R cannot be started.
 
@@ -98,6 +99,8 @@ def read_r_model(
     """
     file = RFile.at(path, r_object, trusted=trusted)
     description = without_r.describe(file) or _described_by_r(file)
+    if lack := missing_step(description, file.name) or lost_by_caret(description, file.name):
+        raise InputError(lack)
     saved = MassModel.of(description["mass"], contrasts or {})
     parts = saved.parts
     model = translate(description, saved, rename or {})
@@ -108,7 +111,7 @@ def read_r_model(
     is_linear = saved.model == "lda"
     kind = _registry.named("LDA from R" if is_linear else "QDA from R")
     estimate = model.folding.linear(parts) if is_linear else model.folding.quadratic(parts)
-    notes = [*_remarks(description, model), *_doubts(description, file)]
+    notes = [*_remarks(description, model), *_doubts(description)]
     if not labels:
         notes += _classes_are_text(parts["classes"])
     procedure = Procedure(kind.estimator_type())
@@ -172,22 +175,18 @@ def _remarks(description: Reply, model: Translation) -> list[Note]:
         notes.append(Note("R's preprocessing is part of this model, so give it the raw columns."))
     for name, value in model.constants.items():
         notes.append(Note(f"The formula's {name} is taken to be {value!r}, as saved in the file."))
-    return notes
-
-
-def _doubts(description: Reply, file: RFile) -> list[Note]:
-    notes = []
-    if description["from_caret"][0]:
-        remedy = "Save the whole result of train(), so that its preprocessing is read too."
-        notes.append(warn(DataWarning, MAY_LACK_PREPROCESSING, remedy))
-    if description["unused"] and description["package"][0] == "MASS":
-        problem = (
-            f"{file.name} also holds the preprocessing {listing(description['unused'])}, which "
-            "is not applied. The model may expect columns that have been through it."
+    for name, value in model.design.defaults.items():
+        notes.append(
+            Note(f"Where rows have no column {name}, it is {value!r}, as saved in the file.")
         )
-        remedy = "If so, fit both as one model with caret's train() or a workflow, and save that."
-        notes.append(warn(DataWarning, problem, remedy))
     return notes
+
+
+def _doubts(description: Reply) -> list[Note]:
+    if not description["from_caret"][0]:
+        return []
+    remedy = "Save the whole result of train(), so that any preprocessing is read too."
+    return [warn(DataWarning, MAY_LACK_PREPROCESSING, remedy)]
 
 
 def _classes_are_text(classes: Sequence[str]) -> list[Note]:

@@ -11,7 +11,7 @@ from ldastats.parity.references.replies import Reply
 _MASS = ("lda", "qda")
 _MODELS = (*_MASS, "train", "workflow", "model_fit", "Learner", "glm", "multinom")
 _COMPONENTS = ("prcomp", "princomp")
-_PREPROCESSORS = (*_COMPONENTS, "preProcess", "recipe", "dummyVars")
+_PREPROCESSORS = (*_COMPONENTS, "preProcess", "recipe", "dummyVars", "numeric")
 _DEEPEST_LIST = 4
 _LONGEST_CONSTANT = 20
 _LONGEST_CALL = 300
@@ -36,14 +36,15 @@ def describe(file: RFile) -> Reply | None:
     mass = _parameters(fit, file) | _formula_parts(fit)
     constants = _constants(contents)
     others = _objects_within(contents, _PREPROCESSORS)
-    components = _components_before(mass, others, file)
+    steps = [_components_step(others.pop(name)) for name in _components_before(mass, others, file)]
     return {
         "package": ("MASS",),
         "mass": mass,
-        "steps": [_components_step(others.pop(name)) for name in components],
+        "steps": steps,
+        "components": steps[0] if steps else None,
         "from_caret": [not fit["xNames"].is_null and not fit["tuneValue"].is_null],
         "constants": constants,
-        "unused": tuple(others),
+        "beside": [_step_beside(name, other) for name, other in others.items()],
     }
 
 
@@ -67,7 +68,7 @@ def _objects_within(
     value: RValue, classes: tuple[str, ...], path: tuple[str, ...] = ()
 ) -> dict[str, RValue]:
     """The objects of some classes within nested lists, named by their paths, as "models$lda"."""
-    if value.inherits(*classes):
+    if value.inherits(*classes) or ("numeric" in classes and value.type == "REAL"):
         return {"$".join(path): value}
     is_object = not value.attribute("class").is_null
     is_list = value.type in ("VEC", "LIST") and not value.inherits("data.frame", *_MODELS)
@@ -200,6 +201,13 @@ def _components_before(mass: Reply, others: dict[str, RValue], file: RFile) -> l
             "Save the model with its own, as list(pca = pca, lda = fit).",
         )
     return suitable
+
+
+def _step_beside(name: str, other: RValue) -> Reply:
+    kind = next((each for each in _PREPROCESSORS if other.inherits(each)), "numeric")
+    is_components = kind in _COMPONENTS
+    columns = _loadings(other).dimnames(0) if is_components else other.attribute("names").texts()
+    return {"name": (name,), "kind": (kind,), "columns": columns}
 
 
 def _components_step(components: RValue) -> Reply:

@@ -73,7 +73,8 @@ find_model <- function(path, sha256, object) {
 
 components_before <- function(model, contents) {
   if (!inherits(model, c("lda", "qda", "glm", "multinom"))) return(NULL)
-  needed <- bare_inputs(model, new.env())$names
+  inputs <- bare_inputs(model, new.env())
+  needed <- setdiff(inputs$names, inputs$names[inputs$optional])
   supplies <- function(pca) length(needed) && all(needed %in% component_names(pca))
   suitable <- Filter(supplies, objects_within(contents, c("prcomp", "princomp")))
   if (length(suitable) > 1)
@@ -81,7 +82,22 @@ components_before <- function(model, contents) {
   if (length(suitable)) suitable[[1]]
 }
 
+PREPROCESSOR_CLASSES <- c("prcomp", "princomp", "preProcess", "recipe", "dummyVars")
+
+# What was saved beside a bare fit and may belong before it, with the columns that each one takes.
+steps_beside <- function(found, contents) {
+  others <- objects_within(contents, c(PREPROCESSOR_CLASSES, "numeric"))
+  described <- function(other, name) {
+    is_pca <- inherits(other, c("prcomp", "princomp"))
+    list(name = name, kind = intersect(c(PREPROCESSOR_CLASSES, "numeric"), c(class(other), "numeric"))[1],
+         columns = if (is_pca) rownames(component_loadings(other)) else if (is.numeric(other)) names(other))
+  }
+  others <- Filter(function(other) !identical(other, found$pca), others)
+  if (identical(inner_fit(found$model), found$model)) unname(Map(described, others, names(others)))
+}
+
 component_loadings <- function(pca) if (inherits(pca, "prcomp")) pca$rotation else pca$loadings
+component_step <- function(pca) if (!is.null(pca)) components(component_loadings(pca), pca$center, pca$scale)[[1]]
 component_names <- function(pca) colnames(component_loadings(pca))
 
 # The fit of MASS, glm or multinom inside a model, if there is one.
@@ -167,19 +183,31 @@ bare_inputs <- function(fit, workspace) {
   variables <- variables[is_predictor]
   labels <- names(attr(terms, "dataClasses"))[seq_along(is_predictor)][is_predictor]
   alone <- vapply(variables, function(v) if (is.name(v)) as.character(v) else "", "")
-  is_constant <- function(name) {
+  # R looks for a name among the rows' columns first, and only then in the workspace.
+  has_value <- function(name) {
     value <- get0(name, workspace, inherits = FALSE)
     !name %in% alone && (name %in% c("pi", "T", "F") || (is.atomic(value) && length(value) %in% 1:20))
   }
-  names <- Filter(Negate(is_constant), setdiff(unlist(lapply(variables, all.vars)), ".unused"))
+  names <- setdiff(unlist(lapply(variables, all.vars)), ".unused")
   own <- labels[match(names, alone)]
   with_levels <- labels[match(names, vapply(variables, column_of_levels, ""))]
-  list(names = names, kinds = ifelse(is.na(own), "", attr(terms, "dataClasses")[own]),
+  kinds <- ifelse(is.na(own), "", attr(terms, "dataClasses")[own])
+  kinds[kinds == "other"] <- vapply(own[kinds == "other"], kind_of_time, "", fit)
+  is_releveled <- function(v) if (is.call(v) && identical(v[[1]], quote(relevel)) && is.name(v[[2]])) as.character(v[[2]])
+  kinds[names %in% unlist(lapply(variables, is_releveled))] <- "factor"
+  list(names = names, kinds = kinds, optional = vapply(names, has_value, NA),
        levels = lapply(with_levels, function(label) if (!is.na(label)) fit$xlevels[[label]]))
 }
 
+# A formula records both dates and times as "other". Times are in seconds, and so much larger.
+kind_of_time <- function(label, fit) {
+  values <- if (label %in% colnames(fit$means)) fit$means[, label] else c(fit$model, fit$trainingData)[[label]]
+  if (inherits(values, "difftime")) "" else if (!length(values)) "time"
+  else if (max(abs(as.numeric(values)), na.rm = TRUE) > 1e6) "POSIXct" else "Date"
+}
+
 inputs_like <- function(prototype) {
-  kind <- function(column) if (is.integer(column)) "integer" else .MFclass(column)
+  kind <- function(column) c(intersect(c("Date", "POSIXct", "integer"), class(column)), .MFclass(column))[1]
   list(names = names(prototype), kinds = unname(vapply(prototype, kind, "")),
        levels = unname(lapply(prototype, levels)))
 }
@@ -210,9 +238,15 @@ glm_classes <- function(fit) {
     refuse("it holds a glm of the ", fit$family$family, " family, which predicts no classes")
   response <- if (!is.null(fit$model)) fit$model[[1]]
     else tryCatch(eval(fit$terms[[2]], fit$data), error = function(e) 0)
+  if (is.factor(response)) response <- droplevels(response)
   if (nlevels(response) > 2)
     refuse("its glm sets the first of ", nlevels(response), " classes against all the others")
   if (is.factor(response)) levels(response) else if (is.logical(response)) c("FALSE", "TRUE") else c("0", "1")
+}
+
+# The response was a factor, a matrix with a column for each class, or 0 and 1.
+multinom_classes <- function(fit) {
+  if (length(fit$lev)) fit$lev else if (length(fit$lab) > 1) as.character(fit$lab) else c("0", "1")
 }
 
 model_classes <- function(model) {
@@ -221,7 +255,7 @@ model_classes <- function(model) {
   if (inherits(model, "model_fit")) return(model$lvl)
   fit <- inner_fit(model)
   if (inherits(fit, "glm")) return(glm_classes(fit))
-  if (inherits(fit, "multinom")) return(if (length(fit$lev)) fit$lev else c("0", "1"))
+  if (inherits(fit, "multinom")) return(multinom_classes(fit))
   rownames(fit$means)
 }
 
@@ -296,10 +330,12 @@ describe <- function(path, sha256, object) {
   list(name = found$name, package = package, fit_class = class(fit)[1],
        version = if (is_installed(package)) as.character(utils::packageVersion(package)),
        classes = model_classes(model), inputs = model_inputs(found, workspace),
-       preprocessed = is_preprocessed(found), components = !is.null(found$pca),
+       preprocessed = is_preprocessed(found), components = component_step(found$pca),
+       beside = steps_beside(found, read_file(path, sha256)$contents),
        absent = absent_wrapper(model), code = formula_code(model),
        from_caret = identical(fit, model) && !is.null(fit$xNames) && !is.null(fit$tuneValue),
        mass = if (inherits(fit, c("lda", "qda"))) describe_mass(fit, workspace),
+       training = if (inherits(fit, c("glm", "multinom"))) logit_training(fit),
        logit = if (inherits(fit, c("glm", "multinom"))) describe_logit(fit))
 }
 
@@ -312,6 +348,29 @@ predictors_of <- function(fit, rows) {
   x[, colnames(x) != "(Intercept)", drop = FALSE]
 }
 
+# The same for the fit inside any model, after that model's own preprocessing.
+inner_predictors <- function(model, rows) {
+  fit <- inner_fit(model)
+  if (inherits(model, "workflow")) rows <- hardhat::forge(rows, model$pre$mold$blueprint)$predictors
+  if (inherits(model, "train")) {
+    if (!is.null(model$recipe)) rows <- recipes::bake(model$recipe, rows)
+    if (!is.null(model$terms)) rows <- predictors_of(model, rows)
+    if (!is.null(model$preProcess)) rows <- predict(model$preProcess, rows)
+    if (all(fit$xNames %in% colnames(rows)) && !is.null(model$terms)) return(as.matrix(rows[, fit$xNames, drop = FALSE]))
+  }
+  predictors_of(fit, as.data.frame(rows))
+}
+
+# What a logit keeps of its training rows: its surest log-odds, and a glm's weighted means.
+logit_training <- function(fit) {
+  chances <- as.matrix(fit$fitted.values)
+  if (ncol(chances) == 1) chances <- cbind(chances, 1 - chances)
+  first <- if (!is.null(fit$qr$qr) && identical(colnames(fit$qr$qr)[1], "(Intercept)"))
+    qr.R(fit$qr)[1, order(fit$qr$pivot), drop = FALSE]
+  list(least_chance = min(chances, 1), names = colnames(first)[-1],
+       means = if (!is.null(first)) first[, -1, drop = FALSE] / first[1])
+}
+
 predict_fit <- function(fit, rows, rule) {
   if (inherits(fit, "glm")) {
     chance <- predict(fit, rows, type = "response")
@@ -320,8 +379,12 @@ predict_fit <- function(fit, rows, rule) {
   if (inherits(fit, "multinom")) {
     need_packages("A multinom model", "nnet")
     chances <- predict(fit, rows, type = "probs")
-    if (length(fit$lev) <= 2) return(list(posterior = cbind(1 - chances, chances)))
-    return(list(posterior = matrix(chances, nrow(rows))))
+    if (ncol(fit$fitted.values) > 1) return(list(posterior = matrix(chances, nrow(rows))))
+    # nnet gives exactly 0 or 1 beyond log-odds of 15, where the model itself does not.
+    is_cut_off <- which(chances %in% 0:1)
+    log_odds <- cbind(if (attr(fit$terms, "intercept")) 1, predictors_of(fit, rows)) %*% coef(fit)
+    if (is.null(attr(fit$terms, "offset"))) chances[is_cut_off] <- plogis(log_odds[is_cut_off])
+    return(list(posterior = cbind(1 - chances, chances)))
   }
   mass_predictions(fit, if (is.null(fit$terms)) predictors_of(fit, rows) else rows, rule)
 }
@@ -404,8 +467,7 @@ score_saved <- function(path, sha256, object, columns, contrasts, rule, predicto
     else predict_tidymodels(model, rows, rule)
   is_logit <- inherits(inner_fit(model), c("glm", "multinom"))
   if (!predictors && !is_logit) return(answers)
-  coder <- if (inherits(model, "train") && !is.null(model$terms)) model else inner_fit(model)
-  x <- tryCatch(suppressWarnings(predictors_of(coder, rows)), error = function(e) NULL)
+  x <- tryCatch(suppressWarnings(inner_predictors(model, rows)), error = function(e) NULL)
   # A logit gives 0 or 1 for an infinite predictor, such as log(0), where MASS gives no answer.
   if (is_logit) answers$overflow <- if (is.null(x)) numeric(nrow(rows)) else unname(rowSums(is.infinite(x)) > 0)
   c(answers, list(x = if (predictors) x))

@@ -1,8 +1,6 @@
 # What a saved model does to the user's rows before its MASS fit sees them, as a list of steps.
 # ldastats/parity/importing/steps.py says what each kind of step means.
 
-PREPROCESSOR_CLASSES <- c("prcomp", "princomp", "preProcess", "recipe", "dummyVars")
-
 unknown_step <- function(name) list(list(kind = "unknown", name = name))
 
 # One step for each named value. `make` gives the step's other fields.
@@ -141,8 +139,7 @@ workflow_steps <- function(model, workspace) {
 
 model_steps <- function(found, workspace) {
   model <- found$model
-  if (!is.null(found$pca))
-    return(components(component_loadings(found$pca), found$pca$center, found$pca$scale))
+  if (!is.null(found$pca)) return(list(component_step(found$pca)))
   if (inherits(model, "workflow")) return(workflow_steps(model, workspace))
   if (inherits(model, "Learner")) {
     settings <- intersect(names(model$state$param_vals), c("dimen", "predict.method", "predict.prior"))
@@ -168,11 +165,9 @@ describe_for_import <- function(path, sha256, object) {
   description <- describe(path, sha256, object)
   found <- find_model(path, sha256, object)
   file <- read_file(path, sha256)
-  is_unused <- function(each) !identical(each, found$pca)
   is_short <- function(value) is.atomic(value) && !is.object(value) && length(value) %in% 1:20
   c(description,
     list(steps = if (!is.null(description$mass)) model_steps(found, file$workspace),
          response = response_name(found$model),
-         constants = lapply(Filter(is_short, as.list(file$workspace)), to_tree),
-         unused = names(Filter(is_unused, objects_within(file$contents, PREPROCESSOR_CLASSES)))))
+         constants = lapply(Filter(is_short, as.list(file$workspace)), to_tree)))
 }

@@ -41,9 +41,13 @@ to_tree <- function(e) {
        args = unname(lapply(as.list(e)[-1], to_tree)))
 }
 
-# A column arrives as numbers, or as codes with their levels and the type to give them.
+# A column arrives as numbers, as days, as seconds with their zone, or as codes with their levels
+# and the type to give them.
 as_column <- function(column) {
-  if (!is.list(column)) return(column)
+  with_na <- function(numbers) replace(numbers, is.na(numbers), NA) # a gap arrives as NaN
+  if (!is.list(column)) return(with_na(column))
+  if (!is.null(column$days)) return(.Date(with_na(column$days)))
+  if (!is.null(column$seconds)) return(.POSIXct(with_na(column$seconds), column$zone))
   values <- column$levels[column$codes]
   switch(column$type,
          logical = values == "TRUE",

@@ -10,6 +10,7 @@ from ldastats._core.rows import Array
 from ldastats._data.formula.tree import Call, Column, Constant, Node
 from ldastats._data.formula.values import r_text
 from ldastats._data.levels import as_numbers, factorize, kind_of, locate
+from ldastats.parity.engine.domain import days
 
 
 def expression_payload(node: Node, columns: Mapping[str, str]) -> dict[str, object]:
@@ -30,6 +31,11 @@ def expression_payload(node: Node, columns: Mapping[str, str]) -> dict[str, obje
     }
 
 
+def kind_of_dates(column: pd.Series) -> str:
+    """R's class for a column of dates: "POSIXct" if any has a time of day, and otherwise "Date"."""
+    return "POSIXct" if np.nansum(days(column) % 1) else "Date"
+
+
 def column_payload(column: pd.Series, kind: str = "", levels: Sequence[str] = ()) -> object:
     """A column as values for R.
 
@@ -38,6 +44,13 @@ def column_payload(column: pd.Series, kind: str = "", levels: Sequence[str] = ()
     """
     column = column.infer_objects()
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    if kind == "Date":
+        return {"days": days(column)}
+    if kind == "POSIXct":
+        times = pd.to_datetime(column)
+        zone = str(times.dt.tz or "UTC")
+        seconds = (pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+        return {"seconds": seconds.to_numpy(float), "zone": zone}
     if not kind:
         own_kind = {"number": "numeric", "logical": "logical", "text": "character"}
         kind = (

@@ -22,7 +22,7 @@ def title_of(description: Reply) -> str:
     fit = _FUNCTIONS.get(description["fit_class"][0])
     wrapper = _WRAPPERS.get(description["package"][0])
     if wrapper is None:
-        return f"{fit} model" + (" on principal components" if description["components"][0] else "")
+        return f"{fit} model" + (" on principal components" if description["components"] else "")
     return f"{wrapper} of {fit}" if fit else wrapper
 
 

@@ -12,9 +12,9 @@ from ldastats._data.design import Design
 from ldastats._data.levels import locate
 from ldastats._messages import listing
 from ldastats.exceptions import Note, Option
-from ldastats.parity.engine.domain import ColumnHint
+from ldastats.parity.engine.domain import ColumnHint, date_form
 from ldastats.parity.engine.sides import Subject
-from ldastats.parity.references.columns import column_payload, match_names
+from ldastats.parity.references.columns import column_payload, kind_of_dates, match_names
 from ldastats.parity.references.replies import Reply
 
 
@@ -26,6 +26,13 @@ class Input:
     kind: str = ""
     levels: tuple[str, ...] = ()
     source: str = ""
+
+    def read_from(self, source: str, rows: pd.DataFrame) -> "Input":
+        """The input, fed by one of our columns. R may not have said what kind of dates it takes."""
+        form = date_form(rows[source]) if source in rows else ""
+        is_unsaid = (self.kind == "time" and form) or (not self.kind and form not in ("", "text"))
+        kind = kind_of_dates(rows[source]) if is_unsaid else self.kind
+        return replace(self, source=source, kind="" if kind == "time" else kind)
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class Feed:
 
     def hints(self) -> dict[str, ColumnHint]:
         """What R knows of each of Python's columns that it reads."""
-        hints = dict.fromkeys(self.design.inputs if self.design else (), ColumnHint())
+        hints = dict.fromkeys(self.design.inputs_among(()) if self.design else (), ColumnHint())
         return hints | {
             each.source: ColumnHint(each.levels, each.kind == "integer") for each in self.inputs
         }
@@ -72,17 +79,22 @@ def predictors_of(design: Design, rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(design.matrix(design.frame(rows))[:], rows.index, design.names)
 
 
-def described_inputs(description: Reply) -> list[Input]:
-    """The columns that R says its model reads."""
+def described_inputs(
+    description: Reply, columns: Sequence[str], rename: Mapping[str, str]
+) -> list[Input]:
+    """The columns that R's model reads from rows that have these `columns`."""
     inputs = description["inputs"]
     names = inputs["names"] or ()
     if not names:  # a matrix without column names
         names = [str(number + 1) for number in range(int(inputs["width"][0]))]
     kinds = inputs.get("kinds") or [""] * len(names)
     levels = inputs.get("levels") or [()] * len(names)
+    optional = np.asarray(inputs.get("optional", np.zeros(len(names))), bool)
+    present = match_names(names, columns, rename)
     return [
         Input(name, kind, tuple(each or ()))
-        for name, kind, each in zip(names, kinds, levels, strict=True)
+        for name, kind, each, is_optional in zip(names, kinds, levels, optional, strict=True)
+        if name in present or not is_optional
     ]
 
 
@@ -117,5 +129,5 @@ def feed_for(
             ("If a column has another name in R, say so with ", Option("rename"), "."),
         )
     uses_predictors = not set(matched.values()) <= set(columns)
-    fed = tuple(replace(each, source=matched[each.name]) for each in inputs)
+    fed = tuple(each.read_from(matched[each.name], subject.rows) for each in inputs)
     return Feed(fed, subject.design if uses_predictors else None), note

@@ -14,8 +14,9 @@ from ldastats._data.levels import kind_of, locate
 from ldastats._data.priors import resolve_prior
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
-from ldastats.parity.engine.answers import Answers, coefficients, table, texts
+from ldastats.parity.engine.answers import Answers, coefficients, has_answer, table, texts
 from ldastats.parity.engine.constants import constants_in
+from ldastats.parity.engine.domain import date_form
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.running import CALLS_OF_R, Runner, score_all
 from ldastats.parity.engine.sides import Fingerprint, Reference, ScoresRows, Subject
@@ -32,9 +33,12 @@ from ldastats.parity.references.feeding import (
 from ldastats.parity.references.mass_model import MassModel
 from ldastats.parity.references.r_file import NoKnownModel, RFile
 from ldastats.parity.references.replies import Reply, mass_parameters_in, predictions_in
+from ldastats.parity.references.scale import missing_step, rows_off_scale
 from ldastats.parity.subjects.outputs import spelt_as
 
 _MOST_LEVELS_OF_AN_UNKNOWN_INPUT = 50
+_TIMES = ("Date", "POSIXct", "time")
+_MOST_ROWS_FOR_SCALE = 1000
 _NO_ROWS = Note(("There are no rows to score: pass some as ", Option("exog"), "."))
 
 
@@ -82,7 +86,7 @@ def columns_read(model: SavedModel, columns: Sequence[str]) -> list[Input] | Non
         description, _ = model.file.call("describe", model.timeout)
     except UnavailableError:  # which the audit reports
         return None
-    inputs = described_inputs(description)
+    inputs = described_inputs(description, columns, model.rename)
     matched = match_names([each.name for each in inputs], columns, model.rename)
     if len(matched) < len(inputs):
         return None
@@ -209,7 +213,8 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
     feed: Feed | None = None
     note: str = _NO_ROWS
     if subject.rows is not None and len(subject.rows):
-        feed, note = feed_for(model.rename, described_inputs(description), subject)
+        inputs = described_inputs(description, list(subject.rows), model.rename)
+        feed, note = feed_for(model.rename, inputs, subject)
     if feed is None or subject.rows is None:
         parameters = _parameters(model, description, subject, classes, None, not subject.has_names)[
             0
@@ -241,6 +246,12 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
     )
     if "scaling" not in parameters:
         answers.pop("scores", None)
+    doubt = missing_step(description, model.file.name)
+    scored = np.flatnonzero(has_answer(answers))
+    if len(scored) and not doubt:
+        some = subject.rows.iloc[scored[:: len(scored) // _MOST_ROWS_FOR_SCALE + 1]]
+        inner, _ = call(columns=feed(some), predictors=True, unscaled=False)
+        doubt = rows_off_scale(description, inner)
     not_compared: tuple[str, ...] = ()
     if subject.parameters and not parameters.keys() & {"means", "params"}:
         not_compared = ("The coefficients, which the two sides do not hold in the same form.",)
@@ -254,8 +265,26 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
         unscaled=partial(score, unscaled=True) if description["preprocessed"][0] else None,
         predictors=predictors,
         notes=(note,) if note else (),
+        doubts=(doubt,) if doubt else (),
         not_compared=not_compared,
     )
+
+
+def _doubts_of_the_bare_model(
+    model: SavedModel, subject: Subject, answers: Answers
+) -> tuple[str, ...]:
+    """Those of the known model, if `r_predict` gave its answers and so added no missing step."""
+    try:
+        bare = _known_model(model, replace(subject, options={}))
+    except (InputError, UnavailableError):  # as where it needs columns that `r_predict` makes
+        return ()
+    if not bare.doubts or "class" not in bare.answers:
+        return ()
+    is_same = answers["class"].equals(bare.answers["class"])
+    if is_same and "posterior" in answers and "posterior" in bare.answers:
+        theirs = bare.answers["posterior"].reindex(columns=answers["posterior"].columns)
+        is_same = np.allclose(answers["posterior"], theirs, equal_nan=True)
+    return bare.doubts if is_same else ()
 
 
 def _by_function(model: SavedModel, subject: Subject) -> Reference:
@@ -274,18 +303,18 @@ def _by_function(model: SavedModel, subject: Subject) -> Reference:
     code_in_r: Sequence[str] = ()
     with suppress(NoKnownModel, UnavailableError):  # a known model inside says more of its inputs
         description, _ = model.file.call("describe", model.timeout)
-        known = {each.name: each for each in described_inputs(description)}
+        described = described_inputs(description, list(rows), model.rename)
+        known = {each.name: each for each in described}
         their_classes = description["classes"]
         code_in_r = description["code"]
     inputs = []
     for name, column in rows.items():
         in_r = model.rename.get(name, name)
-        is_text = kind_of(column.dropna()) == "text"
+        is_text = date_form(column) in ("", "text") and kind_of(column.dropna()) == "text"
         levels = texts(column.astype("category").cat.categories) if is_text else ()
         as_given = Input(in_r, "factor" if is_text else "", levels)
-        inputs.append(
-            replace(known[in_r] if in_r in known and known[in_r].levels else as_given, source=name)
-        )
+        is_known = in_r in known and (known[in_r].levels or known[in_r].kind in _TIMES)
+        inputs.append((known[in_r] if is_known else as_given).read_from(name, rows))
     feed = Feed(tuple(inputs))
     call = partial(model.file.call, "score_by_function", model.timeout, code=model.r_predict)
     usual = rows
@@ -328,11 +357,13 @@ def _by_function(model: SavedModel, subject: Subject) -> Reference:
     def score(other: pd.DataFrame) -> Answers:
         return answers_in(call(columns=feed.of_only(other)(other))[0], len(other))
 
+    answers = (
+        answers_in(reply, len(rows)) if usual is rows else _despite_refusals(score, rows, feed)
+    )
     return replace(
         reference,
-        answers=answers_in(reply, len(rows))
-        if usual is rows
-        else _despite_refusals(score, rows, feed),
+        answers=answers,
+        doubts=_doubts_of_the_bare_model(model, subject, answers) if known else (),
         warnings=tuple(warnings),
         classes=_ordered_classes(model, spelling),
         inputs=hints,

@@ -8,6 +8,7 @@ from ldastats.parity.engine.comparison import FAIL, LIMITATION, NOT_RUN
 from ldastats.parity.engine.tolerances import QUANTITIES
 from ldastats.parity.report.cases import Json
 
+_MOST_CELLS = 8
 _OF_ROWS = ("posterior", "log_odds", "scores", "class")
 
 
@@ -151,29 +152,39 @@ def _contrast(ours: Json, theirs: Json) -> str:
     return f"P({worst}) is {other[worst]:.{digits}g} in R and {mine[worst]:.{digits}g} in Python"
 
 
+def _row_of(example: Json) -> str:
+    """A row in words. Of a wide one, only the columns that matter."""
+    cells = example["row"]
+    shown = list(cells) if len(cells) <= _MOST_CELLS else example["columns"][:_MOST_CELLS]
+    row = ", ".join(f"{name} = {cell(cells[name])}" for name in shown)
+    if len(shown) == len(cells):
+        return f"is {row}"
+    if not example["simplified"] or len(shown) < len(example["columns"]):
+        return f"has {row}, and is shown whole below" if row else "is shown below"
+    return f"is {row}, with typical values elsewhere" if row else "is the typical row"
+
+
+def _blame(example: Json) -> str:
+    names = example["columns"]
+    if not example["simplified"]:
+        advice = "An audit against the R model itself finds the columns responsible."
+        return f"Look first at {listing(names)}." if names else advice
+    if len(names) > 1:
+        return f"The columns responsible are {listing(names)}."
+    return (
+        f"The column responsible is {listing(names)}." if names else "No one column is responsible."
+    )
+
+
 def _on_search(search: Json) -> Iterator[str]:
     if not search["done"]:
         return
     example = search["example"]
     if example is not None:
-        cells = list(example["row"].items())
-        shown = (
-            [(name, value) for name, value in cells if name in example["columns"]]
-            if len(cells) > 8
-            else cells
-        )
-        row = ", ".join(f"{name} = {cell(value)}" for name, value in shown[:8])
-        if len(shown) < len(cells):
-            row = f"{row}, with typical values elsewhere" if row else "the typical row"
-        blame = "No one column is responsible."
-        if example["columns"]:
-            blame = f"The column responsible is {listing(example['columns'])}."
-        if len(example["columns"]) > 1:
-            blame = f"The columns responsible are {listing(example['columns'])}."
         yield (
-            f"Generated rows: {search['differing']:,} of {search['rows']:,} differ. The "
-            "simplest is "
-            f"{row}. There {_contrast(example['python'], example['r'])}. {blame}"
+            f"Generated rows: {search['differing']:,} of {search['rows']:,} differ. The simplest "
+            f"{_row_of(example)}. There {_contrast(example['python'], example['r'])}. "
+            f"{_blame(example)}"
         )
     if search["refusal"] and search["refused"]:
         yield f"Of a row that R scores, Python said: {search['refusal']}"

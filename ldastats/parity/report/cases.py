@@ -69,7 +69,7 @@ def _checks(examination: Examination, include_rows: bool) -> list[Json]:
     return records
 
 
-def _answer_for_row(answers: Answers, row: int, *, in_full: bool = True) -> Json:
+def _answer_for_row(answers: Answers, row: int | np.integer, *, in_full: bool = True) -> Json:
     is_shown = in_full and "posterior" in answers
     posterior = answers["posterior"].iloc[row].to_dict() if is_shown else {}
     return {"class": answers["class"].iat[row, 0], "posterior": posterior}
@@ -177,6 +177,7 @@ def _example(example: Example) -> Json:
     return {
         "row": {name: _cell(value) for name, value in example.row.items()},
         "columns": list(example.columns),
+        "simplified": example.is_simplified,
         "ranges": example.ranges,
         "python": _answer_for_row(example.ours, 0),
         "r": _answer_for_row(example.theirs, 0),

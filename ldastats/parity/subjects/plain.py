@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from ldastats._data.containers import has_names, misaligned
@@ -46,6 +47,25 @@ def _fingerprint(function: Callable[[pd.DataFrame], object]) -> Fingerprint:
         return Fingerprint(of_text(repr(parts)), "the function's compiled code, or else its type")
 
 
+def _habits(function: Callable[[pd.DataFrame], object], rows: pd.DataFrame) -> list[str]:
+    """What a function does that leaves its answers right here, but may not for another caller."""
+    given = rows.copy()
+    output = called(function, given, "The function")
+    earlier = np.array(output, dtype=str)
+    called(function, rows.iloc[::-1].copy(), "The function")
+    habits = []
+    if not given.reindex(columns=rows.columns).equals(rows):
+        habits.append(
+            "Python changes the table that it is given, so each call here had a copy of its own."
+        )
+    if not np.array_equal(np.array(output, dtype=str), earlier):
+        habits.append("Python overwrites its output in the next call, so each was read at once.")
+    index = output.index if isinstance(output, pd.DataFrame | pd.Series) else rows.index
+    if not index.equals(rows.index) and not index.equals(pd.RangeIndex(len(rows))):
+        habits.append("Python's output is in another order, so it was paired by its index.")
+    return habits
+
+
 def of_function(function: Callable[[pd.DataFrame], object], request: Request) -> Subject:
     """A function of a DataFrame that returns posteriors or classes."""
     read = OutputReader("The function's output")
@@ -63,6 +83,7 @@ def of_function(function: Callable[[pd.DataFrame], object], request: Request) ->
         has_names=request.exog is None or has_names(request.exog),
         options=options_for_r(request),
         settings={"Model": "a function"},
+        habits=partial(_habits, function),
         has_final_classes=True,
     )
 

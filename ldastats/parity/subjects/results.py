@@ -323,7 +323,8 @@ def of_results(results: Results, request: Request) -> Subject:
         )
     sd, condition = _spread(results, own or given, parameters)
     design = scoring.fit_record.schema.design
-    takes_names = rows is None or set(design.inputs) <= set(rows.columns)
+    inputs = design.inputs_among(design.inputs if rows is None else rows.columns)
+    takes_names = rows is None or set(inputs) <= set(rows.columns)
     content = {name: part for name, part in stored.fit_record(record).items() if name != "totals"}
     subject = Subject(
         title=f"ldastats {type(results.model).__name__} of {schema.response.name}",
@@ -334,7 +335,7 @@ def of_results(results: Results, request: Request) -> Subject:
         has_names=design.named or not takes_names,
         classes=texts(schema.classes),
         baseline=baseline_of(record),
-        inputs=design.inputs if takes_names else None,
+        inputs=inputs if takes_names else None,
         model=model,
         is_a_fit=record.estimator.options() != {} or model == "least squares",
         parameters=parameters,
