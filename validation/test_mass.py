@@ -93,7 +93,15 @@ def test_real_data_agree_to_1e9(name, request):
     for prior in (None, rising / rising.sum()):
         checks = against_mass(LDA.from_formula("y ~ .", data, prior=prior).fit())
         print(name, {name: f"{check.error:.0e}" for name, check in checks.items()})
-        of_other_audits = {"covariances", "ldet", "generated", "components", "precisions"}
+        of_other_audits = {
+            "company",
+            "reference",
+            "covariances",
+            "ldet",
+            "generated",
+            "components",
+            "precisions",
+        }
         assert checks.keys() == QUANTITIES.keys() - of_other_audits
         assert not failures(checks)
 

@@ -5,6 +5,7 @@ import shlex
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
@@ -155,6 +156,47 @@ def test_a_constant_that_a_recording_lacks_is_no_pass(tmp_path):
     replayed = parity.audit(wrong, recording=path)
     assert replayed.verdict == "INCOMPLETE"
     assert "'balance' is 1,234.56" in str(replayed)
+
+
+@pytest.mark.parametrize("include_rows", [False, True])
+def test_a_later_scorer_may_use_a_column_that_r_does_not(tmp_path, include_rows):
+    path, port = tmp_path / "recording.json", function("plain")
+    assert parity.record(port, path, r_model=path_of("plain"), exog=ROWS, include_rows=include_rows)
+    assert parity.audit(lambda rows: port(rows).assign(term=rows.term), recording=path)
+    for wrong in (
+        lambda rows: port(rows.dropna()).reindex(rows.index),
+        lambda rows: port(rows.assign(age=rows.age.mask(rows.region == "north", 40))),
+    ):
+        assert parity.audit(wrong, recording=path).verdict == "FAIL"
+
+
+def test_a_mistake_that_needs_four_conditions_at_once(tmp_path):
+    port = function("scorecard", Scorecard())
+
+    def wrong(rows):
+        is_special = rows.balance.between(700, 720) & (rows.age < 23) & (rows.region == "south")
+        return port(rows.assign(age=rows.age.mask(is_special & (rows.income > 80), 30)))
+
+    assert audit(wrong, "scorecard").verdict == "FAIL"
+    path = tmp_path / "recording.json"
+    assert parity.record(port, path, r_model=path_of("scorecard"), exog=ROWS)
+    assert parity.audit(wrong, recording=path).verdict != "PASS"
+
+
+def test_what_a_scorer_needs_of_its_callers_is_stated():
+    port = function("plain")
+
+    def untidy(rows):
+        rows["balance"] = rows.balance / 4
+        halves = np.zeros_like(rows.income)
+        halves[:] = rows.income / 2
+        return port(rows.assign(balance=rows.balance * 4, income=2 * halves))[::-1]
+
+    report = audit(untidy, "plain")
+    assert report.verdict == "PASS"
+    for need in ("changes the table", "decimal columns as floats", "paired by its index"):
+        assert need in report.as_markdown()
+    assert "Other ways of calling it" not in audit(port, "plain").as_markdown()
 
 
 def test_a_text_in_the_code_is_tried_and_is_not_recorded(tmp_path):

@@ -3,16 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
 from ldastats.exceptions import InputError, Option
-from ldastats.parity.engine.answers import Answers
+from ldastats.parity.engine.answers import Answers, has_answer, of_rows
+from ldastats.parity.engine.domain import Choices, Domain
 from ldastats.parity.engine.examination import examine
 from ldastats.parity.engine.findings import Conditions, Examination
+from ldastats.parity.engine.privacy import made_up_columns, with_needed_columns
 from ldastats.parity.engine.promises import check_rows
-from ldastats.parity.engine.sides import Reference
+from ldastats.parity.engine.sides import Generated, Reference, Subject
 from ldastats.parity.options import AuditOptions
 from ldastats.parity.references.recorded import Recording
 from ldastats.parity.subjects import Scorer, subject_of
 from ldastats.parity.subjects.outputs import spelt_as
+
+_ROWS_TO_TRY = 40
 
 
 def against_recorded_model(
@@ -35,6 +42,8 @@ def against_recorded_model(
     if recording.rows is not None:
         check_rows(options.promises, recording.rows)
     subject = replace(subject, rows=recording.rows, actual=None, training=None)
+    if recording.spare and subject.can_run and subject.results is None:
+        subject, reference = _with_spare_columns(subject, reference, recording.spare)
     classes = subject.classes if set(spelt) == set(subject.classes or ()) else reference.classes
     rule = {name: _with_keys_respelt(part, spelling) for name, part in recording.rule.items()}
     conditions = Conditions(
@@ -44,6 +53,42 @@ def against_recorded_model(
         promises=options.promises,
     )
     return examine(subject, reference, conditions)
+
+
+def _with_spare_columns(
+    subject: Subject, reference: Reference, spare: Mapping[str, str]
+) -> tuple[Subject, Reference]:
+    """Both sides with made-up values in the unrecorded columns that this scorer turns out to use.
+
+    R does not read those, so its answers stand whatever they hold.
+    """
+    generated = reference.generated
+    assert generated is not None
+    domain = generated.domain
+    bases = np.flatnonzero((generated.kinds == 0) & has_answer(generated.answers))[:_ROWS_TO_TRY]
+    rows = domain.typed(generated.rows.iloc[bases])
+    rows = rows.join(made_up_columns(spare, rows.index))
+    on_those = replace(reference, answers=of_rows(generated.answers, bases))
+    dropped = with_needed_columns(replace(subject, rows=rows), on_those).spare
+    used = {name: kind for name, kind in spare.items() if name not in dropped}
+    if not used:
+        return subject, reference
+    theirs = Domain.of(rows[list(used)], {})
+    dtypes = pd.concat([domain.dtypes, theirs.dtypes])
+    domain = replace(domain, columns=domain.columns | theirs.columns, dtypes=dtypes)
+    widened = generated.rows.join(theirs.typical(len(generated.rows)))
+    frames, sources = [widened], [np.arange(len(widened))]
+    for name, described in theirs.columns.items():
+        others = described.levels if isinstance(described, Choices) else (-1, 0, described.high)
+        frames.append(domain.changed(widened.iloc[bases], name, [np.nan, *others]))
+        sources.append(np.tile(bases, 1 + len(others)))
+    answers = of_rows(generated.answers, np.concatenate(sources))
+    generated = Generated(domain, pd.concat(frames, ignore_index=True), answers)
+    if subject.rows is not None:
+        subject = replace(
+            subject, rows=subject.rows.join(made_up_columns(used, subject.rows.index))
+        )
+    return subject, replace(reference, generated=generated)
 
 
 def _with_keys_respelt(value: object, spelling: Mapping[str, str]) -> object:

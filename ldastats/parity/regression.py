@@ -179,6 +179,7 @@ def _write_model(
         rows=subject.rows if options.include_rows else None,
         valid=options.valid or {},
         rule=_rule_of(policy),
+        spare=subject.spare,
     )
     write_text(path, recorded.dumps(recording))
     return len(generated.rows)

@@ -4,7 +4,7 @@ Generated rows are made from the columns that are left. A function does not say 
 it is tried without them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,9 +37,14 @@ def with_needed_columns(subject: Subject, reference: Reference) -> Subject:
 
     A column that has to be there, though its values do not matter, holds made-up values.
     """
-    rows = subject.rows
-    if rows is None:
+    if subject.rows is None:
         return subject
+    rows = _needed_columns(subject, subject.rows, reference)
+    dropped = subject.rows.dtypes.drop(rows.columns)
+    return replace(subject, rows=rows, spare={name: each.kind for name, each in dropped.items()})
+
+
+def _needed_columns(subject: Subject, rows: pd.DataFrame, reference: Reference) -> pd.DataFrame:
     if subject.inputs is not None and not reference.takes_every_column:
         rows = rows[[name for name in rows if name in (*subject.inputs, *reference.inputs)]]
     read = set() if reference.takes_every_column else set(reference.inputs)
@@ -47,7 +52,7 @@ def with_needed_columns(subject: Subject, reference: Reference) -> Subject:
         read |= set(subject.inputs or rows.columns)
     spare = [name for name in rows if name not in read]
     if not spare or not len(rows) or reference.problem:
-        return replace(subject, rows=rows)
+        return rows
     sides = [subject.scorer(reference.classes)] if subject.can_run else []
     if reference.takes_every_column and reference.score is not None:
         sides.append(reference.score)
@@ -58,7 +63,14 @@ def with_needed_columns(subject: Subject, reference: Reference) -> Subject:
     idle = [name for name in idle if name not in subject.constants.texts]
     # A scorer that drops incomplete rows depends on every column that it is given.
     trial.adopt(_without, replace(trial).adopt(_with_gaps, idle))
-    return replace(subject, rows=trial.rows)
+    return trial.rows
+
+
+def made_up_columns(kinds: Mapping[str, str], index: pd.Index) -> pd.DataFrame:
+    """Columns of these kinds, in place of some that were not recorded."""
+    types = {"b": bool, "i": int, "u": int, "f": float, "M": "M8[ns]", "m": "m8[ns]"}
+    blank = {name: np.zeros(len(index), types.get(kind, object)) for name, kind in kinds.items()}
+    return _with_made_up_values(pd.DataFrame(blank, index), list(kinds))
 
 
 @dataclass

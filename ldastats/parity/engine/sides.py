@@ -59,7 +59,8 @@ class Subject:
     `rows` are those that the audit is of, and `actual` their classes. `classes` and `inputs` are
     None if the subject does not declare them. `sd` is each predictor's within-class standard
     deviation, which sets the scale of a difference in `parameters`. `habits` takes rows that it
-    scores, and gives a sentence for each thing that its callers must beware of.
+    scores, and gives a sentence for each thing that its callers must beware of. `spare` has numpy's
+    kind of each column that was dropped from the rows because neither side needs it.
     """
 
     title: str
@@ -82,6 +83,7 @@ class Subject:
     training: TrainingData | None = None
     options: Mapping[str, object] = field(default_factory=dict)  # of `predict`, for both sides
     settings: Mapping[str, str] = field(default_factory=dict)
+    spare: Mapping[str, str] = field(default_factory=dict)
     results: Fitted | None = None
     habits: Callable[[pd.DataFrame], list[str]] | None = None
     constants: Constants = field(default_factory=Constants)

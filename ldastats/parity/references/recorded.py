@@ -39,6 +39,7 @@ class Recording:
     Of a refit, `columns` has the fingerprint of each training column, and `limitations` names the
     quantities on which MASS was shown to be wrong. Of a saved model, `rows` has the user's own
     rows if they asked for that, and `rule` the production rule: threshold, costs and abstain.
+    `spare` has the kind of each of the user's columns that was not recorded.
     """
 
     versions: dict[str, str]
@@ -49,6 +50,7 @@ class Recording:
     rows: pd.DataFrame | None = None
     rule: Mapping[str, object] = field(default_factory=dict)
     valid: Valid = field(default_factory=dict)
+    spare: Mapping[str, str] = field(default_factory=dict)
 
 
 def _laid_out(value: object, indent: str = "") -> str:
@@ -304,6 +306,7 @@ def dumps(recording: Recording) -> str:
         "valid": {
             name: _promise_record(each) for name, each in promises_of(recording.valid).items()
         },
+        "spare": dict(recording.spare),
         "columns": recording.columns,
         "limitations": recording.limitations,
         "references": {case: _reference_record(each, recording.rows) for case, each in references},
@@ -328,6 +331,7 @@ def loads(data: bytes, name: str) -> Recording:
             rows=next((rows for _, rows in read.values()), None),
             rule={option: constant(rule[option]) for option in _RULE if option in rule},
             valid=_read_valid(fields.part("valid")) if fields.has("valid") else {},
+            spare=_read_texts(fields.part("spare")) if fields.has("spare") else {},
         )
 
 
