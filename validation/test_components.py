@@ -102,7 +102,8 @@ def test_the_audit_takes_formulas_weights_constant_columns_and_other_rows(model)
     res = model.from_formula("y ~ .", data, freq_weights=weights).fit(pca=4)
     assert parity.audit(res).verdict == "PASS"
     other = data.assign(x0=data["x0"] + 1).drop(columns="y")
-    assert parity.audit(res, exog=other, method="predictive").verdict == "PASS"
+    report = parity.audit(res, exog=other, method="predictive")
+    assert report.verdict == "PASS", str(report)
 
 
 def test_leaving_out_groups_is_not_compared_with_leaving_out_rows():

@@ -264,7 +264,7 @@ def test_a_table_of_scores_and_a_scorer_s_needs_are_in_the_scope(r_model):
     by_place = parity.audit(
         lambda rows: FIT.predict(rows.set_axis(X.columns, axis=1)), exog=X, r_model=r_model
     )
-    assert "Python needs its columns in the given order" in not_tried(by_place)
+    assert "no error, if the columns are in another order" in not_tried(by_place)
 
 
 @pytest.mark.r

@@ -12,6 +12,7 @@ from ldastats._core.rows import Array, Columns, Rows
 from ldastats._data.columns import ColumnKind, check_columns
 from ldastats._data.containers import TableLike, as_frame, has_names, library
 from ldastats._data.formula import Variable, inputs_of, tree
+from ldastats._data.formula.together import Arithmetic
 from ldastats._data.formula.variable import Value
 from ldastats._data.frames import (
     OBJECT,
@@ -167,12 +168,31 @@ class Design:
             return numeric_rows(frame)
         complete = complete_rows(frame)
         if len(frame) and complete.all():
-            values = [self._new_value(variable, frame) for variable in self.variables]
+            known = self._arithmetic_values(frame)
+            values = [
+                known[position] if position in known else self._new_value(variable, frame)
+                for position, variable in enumerate(self.variables)
+            ]
             return self.build(values, frame.index)
         x = np.full((len(frame), len(self.names)), np.nan)
         if complete.any():
             x[complete] = self.matrix(frame[complete].infer_objects())[:]
         return x
+
+    @cached_property
+    def _arithmetic(self) -> Arithmetic:
+        return Arithmetic(self.variables)
+
+    def _arithmetic_values(self, frame: pd.DataFrame) -> dict[int, Value]:
+        """The values of the variables that are plain arithmetic, by their positions."""
+        if all(variable.is_column for variable in self.variables) or not self._arithmetic.positions:
+            return {}
+        inputs = self._arithmetic.inputs
+        frame = frame if tuple(frame.columns) == inputs else frame[list(inputs)]
+        if not all_numbers(frame):
+            return {}
+        values = self._arithmetic.values(frame.to_numpy(float).T)
+        return dict(zip(self._arithmetic.positions, values[:, :, None], strict=True))
 
     def _new_value(self, variable: Variable, frame: pd.DataFrame) -> Value:
         value = variable.evaluate(frame, self.context)

@@ -11,9 +11,10 @@ from ldastats._messages import listing
 
 # pandas swaps the process's warning filters to interpret `dtype=object`, and within `frame.dtypes`.
 # In threads that can leave them changed. It takes a real dtype as it is.
+_FEW_ROWS = 1000
 OBJECT = np.dtype(object)
 COPIED_CELLS = 65_536  # up to this size a copy costs less than avoiding one
-_FEW_COLUMNS = 100
+_FEW_COLUMNS = 4
 
 Dtype: TypeAlias = "np.dtype[np.generic] | pd.api.extensions.ExtensionDtype"
 
@@ -122,4 +123,6 @@ def rows_without(gaps: Iterable[Array | None], row_count: int) -> Array:
 
 def complete_rows(frame: pd.DataFrame) -> Array:
     """Marks the rows that have no missing value."""
+    if len(frame) <= _FEW_ROWS:  # where a pass over each column costs more than its cells do
+        return np.asarray(~frame.isna().to_numpy().any(axis=1))
     return rows_without(gaps_of(frame).values(), len(frame))

@@ -13,7 +13,6 @@ from ldastats._core.rows import Array
 from ldastats.parity.engine.answers import Answers, has_answer, of_rows, placed
 from ldastats.parity.engine.constants import Constants
 from ldastats.parity.engine.domain import UNSEEN, Choices, Domain, Span
-from ldastats.parity.engine.overflow import with_limits_of_overflow
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Generated, Reference
 from ldastats.parity.engine.steps import heights
@@ -109,11 +108,10 @@ def with_named_rows(
     if in_r is not None and constants.numbers:
         count = min(_MOST_ROWS_IN_REGIONS, _MOST_CELLS // len(domain.columns) ** 2)
         rows = _in_regions(domain, constants, count)
-        in_regions = in_r.run(rows)
-        known = np.flatnonzero(~in_regions.unsure)
-        answers = with_limits_of_overflow(in_r, rows, in_regions.answers)
-        parts.append((sum(map(len, frames)) + np.arange(len(known)), of_rows(answers, known)))
-        frames.append(rows.iloc[known])
+        answers = in_r.answers(rows)
+        scored = np.flatnonzero(has_answer(answers))  # the first stage has tried the others' kinds
+        parts.append((sum(map(len, frames)) + np.arange(len(scored)), of_rows(answers, scored)))
+        frames.append(rows.iloc[scored])
     if not frames:
         return None
     # Some rows that both sides score go with them, as company.

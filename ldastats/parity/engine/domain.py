@@ -226,6 +226,16 @@ class Domain:
         """Coded rows of generated values."""
         return pd.DataFrame({name: self.column(name, columns[name]) for name in self.columns})
 
+    def lines(self, row: pd.DataFrame, values: Sequence[tuple[str, Array]]) -> pd.DataFrame:
+        """`changed` for one row and many numeric columns, one after another."""
+        ends = np.cumsum([0, *(len(cells) for _, cells in values)])
+        columns = {name: np.repeat(column.to_numpy(), ends[-1]) for name, column in row.items()}
+        for (name, cells), start, end in zip(values, ends, ends[1:], strict=False):
+            columns[name][start:end] = self.spans[name].tidy(cells)
+        return pd.DataFrame(
+            {name: pd.Series(cells, dtype=cells.dtype) for name, cells in columns.items()}
+        )
+
     def coded(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The user's own rows, coded, with every digit."""
         columns = {name: rows[name].astype(object).to_numpy() for name in self.choices}

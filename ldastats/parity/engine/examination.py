@@ -30,13 +30,14 @@ from ldastats.parity.engine.findings import Conditions, Examination
 from ldastats.parity.engine.judgement import Judgement, judge
 from ldastats.parity.engine.policy import Policy, has_own_rule
 from ldastats.parity.engine.promises import Promises
-from ldastats.parity.engine.running import Run, Runner, score_all, unanswered_by
+from ldastats.parity.engine.running import CALLS_OF_PYTHON, Run, Runner, score_all, unanswered_by
 from ldastats.parity.engine.search import Pair, Search
 from ldastats.parity.engine.sides import Generated, Reference, Subject
 from ldastats.parity.engine.tolerances import ITERATIVE, ROUNDED_DECIMALS, TAIL_SLACK, limits
 from ldastats.parity.r.session import explain
 
 _MOST_LEVELS = 20
+_CELLS_OF_SINGLE_ROWS = 12_000  # a call costs more where rows are wide, so there are fewer
 _FEWEST_TO_SHOW_ROUNDING = 10
 
 
@@ -181,7 +182,8 @@ class _Examiner:
         )
         self.generated = generated
         domain = generated.domain
-        runner = Runner(self.score, domain)
+        calls = max(_CELLS_OF_SINGLE_ROWS // len(domain.columns), 3 * len(domain.columns))
+        runner = Runner(self.score, domain, min(calls, CALLS_OF_PYTHON))
         if subject.can_run:
             run = search.run_subject(runner, generated)
         else:

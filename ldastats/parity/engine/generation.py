@@ -39,7 +39,7 @@ _ROUNDS_OF_A_LEVER = 4
 _LEVER_PLACES = np.array([-1000, -30, -3, -1, 0, 0.25, 0.5, 0.75, 1, 2, 4, 30, 1000])
 _ROWS_TO_BALANCE_ONE = len(_LEVER_PLACES) + _ROUNDS_OF_A_LEVER * (_SECTIONS + 1)
 # Each part of the search has about so many cells, so wide rows get fewer values in each column.
-_CELLS = 1_000_000
+_CELLS = 600_000
 _FEWEST_VALUES = 8
 _STAGES = 6
 

@@ -1,5 +1,7 @@
 """Rows so far out that R's own arithmetic overflows. What R lacks there is no fault of Python's."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -25,7 +27,9 @@ def with_limits_of_overflow(reference: Runner, rows: pd.DataFrame, answers: Answ
     marks = overflows(answers)
     suspects = _suspects(reference.domain, rows, answers)
     if len(suspects):
-        limits, is_overflow = _limits(reference, reference.domain, rows.iloc[suspects])
+        suspects = suspects[_may_overflow(reference, rows.iloc[suspects])]
+    if len(suspects):
+        limits, is_overflow = _limits(reference, rows.iloc[suspects])
         found = suspects[is_overflow]
         others = np.setdiff1d(np.arange(len(rows)), found)
         parts = [
@@ -48,33 +52,44 @@ def _suspects(domain: Domain, rows: pd.DataFrame, answers: Answers) -> Array:
     return np.flatnonzero(is_nan & is_complete & (domain.reach(rows) >= 1))[:_MOST_ROWS]
 
 
-def _limits(reference: Runner, domain: Domain, rows: pd.DataFrame) -> tuple[Answers, Array]:
-    """R's last answer on the way to each row, and marks of the rows on which it overflows."""
-    names = list(domain.spans)
-    start = np.array([span.typical for span in domain.spans.values()])
-    offsets = rows[names].to_numpy() - start
+def _on_the_way(domain: Domain, rows: pd.DataFrame, shares: Array) -> pd.DataFrame:
+    """The rows that lie these shares of the way from the typical row to each of some others."""
+    moved = {
+        name: span.typical + shares * (rows[name].to_numpy() - span.typical)
+        for name, span in domain.spans.items()
+    }
+    return domain.frame({**dict(rows.items()), **moved})
 
-    def at(shares: Array) -> pd.DataFrame:
-        cells = start + shares[:, None] * offsets
-        return domain.frame({**dict(rows.items()), **dict(zip(names, cells.T, strict=True))})
 
-    # A logarithm's edge is at 0, so the way is first followed only as far as that.
-    is_positive = np.array([span.low >= 0 for span in domain.spans.values()])
+def _may_overflow(reference: Runner, rows: pd.DataFrame) -> Array:
+    """Marks the rows for which R's answer does not end where a positive column passes 0."""
+    domain = reference.domain
+    assert domain is not None
+    positive = {name: span.typical for name, span in domain.spans.items() if span.low >= 0}
+    cells, start = rows[list(positive)].to_numpy(float), np.array(list(positive.values()))
     with np.errstate(divide="ignore", invalid="ignore"):
-        to_zero = np.where(is_positive & (offsets < -start), -start / offsets, np.inf).min(axis=1)
-    beyond_zero = at(np.minimum(to_zero * 1.05 + 1e-9, 1))
-    is_open = ~np.isfinite(to_zero) | has_answer(reference.answers(beyond_zero))
-    before_zero = at(np.minimum(to_zero * 0.95, 1))
-    is_open |= ~has_answer(reference.answers(before_zero))
-    if not is_open.any():
-        return reference.no_answers, is_open
+        to_zero = np.where(cells < 0, start / (start - cells), np.inf).min(axis=1, initial=np.inf)
+
+    def is_answered(shares: Array) -> Array:
+        return has_answer(reference.answers(_on_the_way(domain, rows, np.minimum(shares, 1))))
+
+    is_edge = is_answered(to_zero * 0.95) & ~is_answered(to_zero * 1.05 + 1e-9)
+    return np.asarray(~np.isfinite(to_zero) | ~is_edge)
+
+
+def _limits(reference: Runner, rows: pd.DataFrame) -> tuple[Answers, Array]:
+    """R's last answer on the way to each row, and marks of the rows on which it overflows."""
+    domain = reference.domain
+    assert domain is not None
+    at = partial(_on_the_way, domain, rows)
+    is_refused = np.zeros(len(rows), bool)
     near, far = np.full(len(rows), _NEAREST), np.ones(len(rows))
     for _ in range(_BISECTIONS):
         middle = np.sqrt(near * far)
         run = reference.run(at(middle))
-        is_open &= ~run.raised
+        is_refused |= run.raised
         is_answered = has_answer(run.answers)
         near, far = np.where(is_answered, middle, near), np.where(is_answered, far, middle)
     limits, halfway = reference.answers(at(near)), reference.answers(at(near / 2))
     is_saturated = [each["posterior"].max(axis=1).to_numpy() == 1 for each in (limits, halfway)]
-    return limits, is_open & is_saturated[0] & is_saturated[1] & (domain.reach(at(far)) >= 1)
+    return limits, ~is_refused & is_saturated[0] & is_saturated[1] & (domain.reach(at(far)) >= 1)

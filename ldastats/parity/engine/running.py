@@ -23,6 +23,8 @@ CALLS_OF_PYTHON = 600
 CALLS_OF_R = 60
 _FEWEST_CALLS_OF_A_KIND = 2
 _CALLS_TO_REACH_A_ROW = 60
+
+_FEWEST_CALLS_OF_A_MIXED_KIND = 100
 _NEIGHBOURS = 3
 
 
@@ -163,13 +165,14 @@ class _Splitting:
         neighbours = self.parts[0][0][:_NEIGHBOURS] if self.parts else positions[:0]
         if not len(positions) or self._takes(positions, neighbours):
             return
+        most_more = max(self.runner.most_calls, _FEWEST_CALLS_OF_A_MIXED_KIND)
         for group, calls in self._by_kind(positions):
             if self._takes(group, neighbours) or len(group) == 1:
                 continue
             spread = np.unique(np.linspace(0, len(group) - 1, min(calls, len(group))).astype(int))
             taken = [self._takes(group[[place]], neighbours) for place in spread]
             # If it takes some rows of this kind, then the others cannot be judged by these.
-            for position in np.delete(group, spread)[:CALLS_OF_PYTHON] if any(taken) else ():
+            for position in np.delete(group, spread)[:most_more] if any(taken) else ():
                 self._takes(np.array([position]), neighbours)
 
 

@@ -65,7 +65,7 @@ def steps(domain: Domain, reference: Runner, base: pd.DataFrame) -> dict[str, li
     for digit in range(_DIGITS + 1):
         if not lines:
             break
-        rows = pd.concat([domain.changed(base, line.name, line.values) for line in lines])
+        rows = domain.lines(base, [(line.name, line.values) for line in lines])
         ends = np.cumsum([len(line.values) for line in lines])
         along_lines = np.split(heights(reference.answers(rows)), ends[:-1])
         finer = []

@@ -60,7 +60,28 @@ mass_parameters <- function(fit) {
 mass_predictions <- function(fit, rows, rule) {
   set.seed(1) # near-ties are broken at random
   found <- do.call(predict, c(list(fit, rows), rule))
+  if (inherits(fit, "lda") && identical(rule$method, "predictive"))
+    found <- without_underflow(found, fit, rows, if (is.null(rule$prior)) fit$prior else rule$prior)
   list(posterior = found$posterior, class = as_codes(found$class), scores = found$x)
+}
+
+# Far from every class, MASS's predictive densities underflow. Those rows are worked out in logarithms.
+without_underflow <- function(found, fit, rows, prior) {
+  freedom <- fit$N - length(prior)
+  scores <- predict(fit, rows, prior = prior)$x * sqrt(fit$N / freedom)
+  centroids <- sweep(fit$means, 2, drop(prior %*% fit$means)) %*% fit$scaling
+  log_density <- function(k) {
+    precision <- fit$counts[[k]] / (fit$counts[[k]] + 1)
+    squared <- rowSums(sweep(scores, 2, centroids[k, ])^2)
+    log(prior[[k]]) + ncol(fit$means) / 2 * log(precision) - (freedom + 1) / 2 * log1p(precision * squared / fit$N)
+  }
+  logs <- matrix(vapply(seq_along(prior), log_density, numeric(nrow(scores))), nrow(scores))
+  lost <- which(rowSums(is.finite(logs) & logs < log(1e-290)) > 0)
+  best <- max.col(logs[lost, , drop = FALSE], "first")
+  densities <- exp(logs[lost, , drop = FALSE] - logs[cbind(lost, best)])
+  found$posterior[lost, ] <- densities / rowSums(densities)
+  found$class[lost] <- levels(found$class)[best]
+  found
 }
 
 # Fit MASS's lda or qda, after any `pca`. `rows` are predictors to score, in place of the training rows.
