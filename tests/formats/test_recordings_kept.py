@@ -1,7 +1,8 @@
-"""A version 2 recording stays readable, and the manual names its fields.
+"""Recordings of each version stay readable, and the manual names their fields.
 
-The file is of `lda(Species ~ log(Petal.Length) + I(Sepal.Width > 3))` on the last 100 rows of iris,
-with `threshold=0.3` and `include_rows=True`.
+Both are of the last 100 rows of iris. Version 2 is of
+`lda(Species ~ log(Petal.Length) + I(Sepal.Width > 3))`, with `threshold=0.3` and
+`include_rows=True`. Version 3 is of `lda(Species ~ log(Petal.Length))`, with a `valid` range.
 """
 
 import json
@@ -27,6 +28,14 @@ def test_it_passes_its_model_and_fails_others(iris):
             parity.assert_matches(other, KEPT)
 
 
+def test_version_3_keeps_its_promise(iris):
+    rows = iris[iris["Species"] != "setosa"].astype({"Species": str})
+    model = LDA.from_formula("Species ~ log(Petal.Length)", rows)
+    report = parity.audit(model.fit(), recording=HERE / "recording_3.json")
+    assert str(report).startswith("PASS where Petal.Length is 0.1 to 20")
+    assert not parity.audit(model.fit(method="mle"), recording=HERE / "recording_3.json")
+
+
 def test_an_edit_is_refused(res, tmp_path):
     edited = tmp_path / "edited.json"
     edited.write_text(KEPT.read_text().replace('"virginica"]', '"versicolor"]', 1))
@@ -34,8 +43,9 @@ def test_an_edit_is_refused(res, tmp_path):
         parity.assert_matches(res, edited)
 
 
-def test_the_manual_names_every_field():
-    content = json.loads(KEPT.read_text())["content"]
+@pytest.mark.parametrize("version", [2, 3])
+def test_the_manual_names_every_field(version):
+    content = json.loads((HERE / f"recording_{version}.json").read_text())["content"]
     reference = content["references"]["model"]
     names = {*content, *content["rule"], *reference}.union(*reference["columns"].values())
     page = (HERE.parents[1] / "docs" / "formats.md").read_text("utf-8")
