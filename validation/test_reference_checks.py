@@ -46,6 +46,10 @@ logit <- function(name, fit, coefficients = coef(fit)) {
 logit("date", glm(y ~ wt + day, binomial, d))
 logit("time", glm(y ~ wt + at, binomial, d))
 logit("weekday", glm(y ~ wt + I(format(day, "%u") == "7"), binomial, d))
+logit("hour", glm(y ~ wt + I(as.POSIXlt(at)$hour < 6), binomial, d))
+logit("square", glm(y ~ wt + I(age^2), binomial, d))
+logit("equal", glm(y ~ wt + I(wt == limit), binomial, transform(d, limit = round(wt))))
+saveRDS(multinom(f ~ wt + age, d, trace = FALSE), "raw_multinom.rds")
 logit("releveled", glm(y ~ wt + relevel(f, "q"), binomial, d))
 d$spare <- factor(d$y, c("no", "maybe", "yes"))
 logit("unused_level", glm(spare ~ wt, binomial, d, model = FALSE))
@@ -163,6 +167,7 @@ LOGITS = {
     "date": lambda d: [since_1970(d.day, "D")],
     "time": lambda d: [since_1970(d["at"], "s")],
     "weekday": lambda d: [(d.day.dt.day_of_week == 6).where(d.day.notna()).astype(float)],
+    "hour": lambda d: [(d["at"].dt.hour < 6).where(d["at"].notna()).astype(float)],
     "releveled": lambda d: dummies(d.f, "p", "r"),
     "unused_level": lambda d: [],
     "two_classes": lambda d: [],
@@ -179,3 +184,55 @@ def test_ports_of_less_usual_models_pass(folder, rows, name):
 
     report = parity.audit(port, r_model=folder / f"{name}.rds", exog=rows, trusted=True)
     assert report.verdict == "PASS", report
+
+
+def test_standardised_rows_for_a_raw_multinom(folder, rows):
+    path = folder / "raw_multinom.rds"
+    for frame, is_doubted in ((rows[COLUMNS], False), (standardised(rows), True)):
+        report = parity.audit(lambda d: ["p"] * len(d), r_model=path, exog=frame, probe=False)
+        assert ("not on the scale" in report.as_markdown()) == is_doubted
+
+
+def logit_port(folder, name, predictor):
+    first, *slopes = np.loadtxt(folder / f"{name}.txt")
+    return lambda d: expit(first + np.column_stack([d.wt, predictor(d)]).astype(float) @ slopes)
+
+
+def in_days(per_day):
+    return lambda d: np.where(d.day.isna(), np.nan, d.day.to_numpy().view("int64") // per_day)
+
+
+def equal_by(test):
+    return lambda d: np.where(d.wt.isna() | d.limit.isna(), np.nan, test(d.wt, d.limit))
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("square", lambda d: d.age.astype(float) ** 2, lambda d: d.age * d.age),
+        ("date", in_days(86_400), in_days(86_400 * 10**9)),
+        ("equal", equal_by(np.equal), equal_by(np.isclose)),
+    ],
+)
+def test_types_and_near_misses_count_live_and_recorded(folder, rows, name, right, wrong, tmp_path):
+    rows = rows.astype({"age": "int16", "day": "datetime64[s]"}).assign(limit=rows.wt.round())
+    options = {"r_model": folder / f"{name}.rds", "exog": rows, "trusted": True}
+    right, wrong = logit_port(folder, name, right), logit_port(folder, name, wrong)
+    path = tmp_path / "recording.json"
+    assert parity.record(right, path, **options).verdict == "PASS"
+    assert parity.audit(right, recording=path).verdict == "PASS"
+    assert parity.audit(wrong, recording=path).verdict == "FAIL"
+    assert parity.audit(wrong, **options).verdict == "FAIL"
+
+
+def test_a_row_that_is_left_over_from_a_chunk(folder, rows):
+    port = logit_port(folder, "unused_level", lambda d: np.zeros((len(d), 0)))
+
+    def in_chunks(frame):
+        chances = np.zeros(len(frame))
+        for start in range(0, max(len(frame) - 1, 1), 1000):
+            chances[start : start + 1000] = port(frame[start : start + 1000])
+        return chances
+
+    report = parity.audit(in_chunks, r_model=folder / "unused_level.rds", exog=rows, trusted=True)
+    assert report.verdict == "FAIL"

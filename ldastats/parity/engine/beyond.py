@@ -139,10 +139,11 @@ def _jumps(subject: Runner, domain: Domain, bases: pd.DataFrame, name: str, valu
     span = domain.spans[name]
     beside = np.stack([span.tidy(values + each * span.step) for each in _AROUND], axis=1)
     bases = bases[: max(_MOST_CELLS // (beside.size * len(domain.columns)), 1)]
-    answers = subject.answers(domain.changed(bases, name, beside.ravel()))
+    answers, _, unsure = subject.run(domain.changed(bases, name, beside.ravel()))
     shape = (len(values), len(_AROUND), len(bases), -1)
     is_answered = has_answer(answers).reshape(shape)
-    is_jump = (is_answered != is_answered[:, :1]).any(axis=(1, 2, 3))
+    is_sure = ~unsure.reshape(shape).any(axis=1, keepdims=True)
+    is_jump = ((is_answered != is_answered[:, :1]) & is_sure).any(axis=(1, 2, 3))
     bends = np.nan_to_num(np.abs(np.diff(heights(answers).reshape(shape), 2, axis=1)))
     inner, outer = bends[:, 2:-2].max(axis=1), bends[:, [0, -1]].max(axis=1)
     is_bent = (inner > _SMALLEST_BEND) & (inner > _SHARPNESS * outer)
@@ -163,6 +164,7 @@ def unrecorded_jump(
     """
     domain, recorded = generated.domain, generated.rows
     in_regions = _in_regions(domain, constants, _MOST_BASES_IN_REGIONS)
+    in_regions = in_regions[has_answer(subject.answers(in_regions))]
     bases = pd.concat([recorded.iloc[_bases(generated)], in_regions])
     for name, span in domain.spans.items():
         named = np.unique(span.tidy(named_values(span, constants)))

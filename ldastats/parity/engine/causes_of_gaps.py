@@ -24,8 +24,8 @@ _NARROWING = (
 _WHERE = {
     "missing": "is missing",
     "unseen": "has a level that the model has not seen",
-    "below": "is below the range of the data",
-    "above": "is above the range of the data",
+    "below": "has some values below the range of the data",
+    "above": "has some values above the range of the data",
 }
 
 

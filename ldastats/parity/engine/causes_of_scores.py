@@ -261,6 +261,8 @@ def _input_changes(
 ) -> Iterator[Cause]:
     suspects = ([name for name in suspects if name in numeric] or numeric)[:_MOST_COLUMNS]
     have_posteriors = "posterior" in evidence.ours and "posterior" in evidence.theirs
+    if evidence.agree(evidence.pair.subject.answers(evidence.rows), evidence.theirs):
+        return  # a plain rerun hides the difference, so any change would seem to cure it
     for mistake in chain(
         caps(evidence.pair, domain, domain.typical(), suspects[:2]) if have_posteriors else (),
         closed_sides(evidence.rows[evidence.differs], suspects),

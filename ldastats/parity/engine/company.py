@@ -1,6 +1,6 @@
 """Whether a row's answer depends on its company: the other rows, their order, or their index."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -22,6 +22,7 @@ _SMALL_BATCHES = (2, 2, 3, 3, 5, 7, 10, 32, 100)
 # A prime, so that no size of chunk divides it, and above the round numbers that cap a batch.
 _LARGE_BATCH = 10_007
 _LARGEST_BATCH = 250_000
+_MOST_CHUNK_SIZES = 6
 _MOST_CELLS = 5_000_000
 _LARGEST_AS_INTEGER = 2e9
 
@@ -60,11 +61,18 @@ class Company:
         return [trial for trial in self.trials if len(trial.changed)]
 
 
-def largest_batch(constants: Constants, columns: int) -> int:
-    """The rows of the large batch: more than any count in the scorer's code, within reason."""
+def large_batches(constants: Constants, columns: int) -> list[int]:
+    """Sizes of batches: each count that the scorer's code may cut them at, and one above them all.
+
+    The last is the largest. A count is also tried with one more row, which a loop may leave over.
+    """
     most = max(min(_LARGEST_BATCH, _MOST_CELLS // max(columns, 1)), 2)
-    counts = [int(number) + 7 for number in constants.numbers if number % 1 == 0]
-    return min(max([_LARGE_BATCH, *(count for count in counts if count <= most)]), most)
+    counts = {int(number) for number in constants.numbers if number % 1 == 0 and 2 <= number < most}
+    # A chunk's size is a round number, or a power of two.
+    likely = [count for count in counts if count % 50 == 0 or count.bit_count() == 1]
+    chunks = sorted(count for count in likely if count <= _LARGE_BATCH)[-_MOST_CHUNK_SIZES:]
+    largest = min(max([_LARGE_BATCH, *(count + 7 for count in counts)]), most)
+    return [*(count + more for count in chunks for more in (0, 1)), largest]
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,7 @@ class _Batches:
     index: Callable[[int], pd.Index] | None = None
 
 
-def _batches(run: Run, kinds: Array, large: int) -> Iterator[_Batches]:
+def _batches(run: Run, kinds: Array, large: Sequence[int]) -> Iterator[_Batches]:
     random = np.random.default_rng(0)
     is_answered = has_answer(run.answers)
     # The first of each kind, then the second of each, and so on.
@@ -93,7 +101,10 @@ def _batches(run: Run, kinds: Array, large: int) -> Iterator[_Batches]:
     yield _Batches("shuffled", [random.permutation(pool), pool[::-1]], pd.RangeIndex)
     yield _Batches("repeated", [np.repeat(pool[:100], 3), pool[[0, 0]]], pd.RangeIndex)
     if large:
-        yield _Batches(f"in a batch of {large:,}", [np.resize(pool, large)], pd.RangeIndex)
+        yield _Batches(f"in a batch of {large[-1]:,}", [np.resize(pool, large[-1])], pd.RangeIndex)
+    if len(large) > 1:
+        chunks = [np.resize(pool, size) for size in large[:-1]]
+        yield _Batches("in batches of the sizes that its code names", chunks, pd.RangeIndex)
     for index in (
         pd.RangeIndex,
         lambda count: pd.RangeIndex(1, count + 1),
@@ -111,12 +122,12 @@ def try_company(
     kinds: Array,
     differ: Differ,
     *,
-    large: int = 0,
+    large: Sequence[int] = (),
     habits: Callable[[pd.DataFrame], list[str]] | None = None,
 ) -> Company:
     """Score some of the rows again in each way, and compare their answers with those of `run`.
 
-    Rows of every number in `kinds` are among them. `large` is the size of a large batch, if any.
+    Rows of every number in `kinds` are among them. `large` has the sizes of any large batches.
     `habits` is the subject's.
     """
 

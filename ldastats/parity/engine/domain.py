@@ -16,6 +16,7 @@ import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats._data.containers import Label
+from ldastats._data.frames import Dtype
 from ldastats._data.levels import as_value, kind_of, locate, plain
 
 # How a column holds dates: with a type of pandas', as Python's `date`, or as text like 2020-12-31.
@@ -89,6 +90,13 @@ class Span:
         if self.is_whole or self.dates:
             return 1.0 if self.is_whole else 1 / _SECONDS_IN_A_DAY
         return float(10 ** np.floor(np.log10(self.width) - 6))
+
+    def held_by(self, dtype: Dtype) -> "Span":
+        """The span within what a column of this type can hold, if that is a narrow integer."""
+        if dtype.kind not in "iu" or (dtype.kind, dtype.itemsize) == ("i", 8):
+            return self
+        limits = np.iinfo(f"{dtype.kind}{dtype.itemsize}")
+        return replace(self, least=float(limits.min), most=min(float(limits.max), 2.0**53))
 
     def tidy(self, values: Array) -> Array:
         """Values as this column can hold them, with no more digits than can matter."""
@@ -185,7 +193,7 @@ def _describe(column: pd.Series, hint: ColumnHint | None) -> Span | Choices:
     if has_levels or column.dtype.kind not in "iuf" or set(column.dropna().unique()[:3]) == {0, 1}:
         return _choices(column, hint)
     is_whole = column.dtype.kind in "iu" or (hint is not None and hint.is_whole)
-    return _span(column.to_numpy(dtype=float, na_value=np.nan), is_whole)
+    return _span(column.to_numpy(dtype=float, na_value=np.nan), is_whole).held_by(column.dtype)
 
 
 @dataclass(frozen=True)
@@ -255,23 +263,22 @@ class Domain:
     @cached_property
     def _needing_types(self) -> list[str]:
         return [
-            name for name in self.columns if name in self.choices or self.dtypes[name].kind != "f"
+            name for name in self.columns if name in self.choices or self.dtypes[name] != np.float64
         ]
 
     def _typed_column(self, name: str, cells: Array) -> pd.Series:
         described, dtype = self.columns[name], self.dtypes[name]
         if isinstance(described, Span) and described.dates:
             return _typed_dates(described, dtype, cells)
-        if isinstance(described, Span):  # of integers, which become floats beside a gap
-            return pd.Series(cells if (cells % 1 != 0).any() else cells.astype(np.int64))
+        if isinstance(described, Span):
+            return _typed_numbers(pd.Series(cells), dtype)
         column = pd.Series(cells, dtype=object)
         if isinstance(dtype, pd.CategoricalDtype):
             present = dict.fromkeys([*described.levels, *column.dropna().unique()])
             new = [level for level in present if level not in dtype.categories]
             return column.astype(pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered))
         if dtype.kind in "iu":
-            numbers = column.astype(float)
-            return numbers if (numbers % 1 != 0).any() else numbers.astype(np.int64)
+            return _typed_numbers(column.astype(float), dtype)
         return column if dtype.kind == "b" and column.hasnans else column.astype(dtype)
 
     def typical(self, count: int = 1) -> pd.DataFrame:
@@ -316,6 +323,16 @@ class Domain:
 
 ODDITIES = ("ordinary", "missing", "unseen", "below", "above")
 MISSING, UNSEEN = ODDITIES.index("missing"), ODDITIES.index("unseen")
+
+
+def _typed_numbers(numbers: pd.Series, dtype: Dtype) -> pd.Series:
+    """Integers become floats beside a value that their type cannot hold, as a gap may be."""
+    if dtype.kind in "iu":
+        limits = np.iinfo(f"{dtype.kind}{dtype.itemsize}")
+        cells = numbers if isinstance(dtype, np.dtype) else numbers.dropna()
+        if not ((cells % 1 == 0) & cells.between(limits.min, limits.max)).all():
+            return numbers
+    return numbers.astype(dtype)
 
 
 def _typed_dates(span: Span, dtype: object, cells: Array) -> pd.Series:

@@ -14,7 +14,7 @@ from ldastats.parity.engine.answers import (
     placed,
     with_log_odds,
 )
-from ldastats.parity.engine.company import Company, largest_batch, try_company
+from ldastats.parity.engine.company import Company, large_batches, try_company
 from ldastats.parity.engine.comparison import (
     FAIL,
     NOT_RUN,
@@ -149,7 +149,7 @@ class _Examiner:
                 :, lambda some: some.nunique() <= _MOST_LEVELS
             ]
         )
-        large = largest_batch(subject.constants, rows.shape[1])
+        large = large_batches(subject.constants, rows.shape[1])
         differ = _among_its_own(pair, np.zeros(len(rows)))
         self.company["given"] = try_company(
             runner, rows, run, kinds, differ, large=large, habits=subject.habits
@@ -199,7 +199,7 @@ class _Examiner:
         outcome = search.search(self.pair, generated, run)
         if not subject.can_run:
             return outcome
-        large = 0 if self.company else largest_batch(subject.constants, len(domain.columns))
+        large = [] if self.company else large_batches(subject.constants, len(domain.columns))
         differ = _among_its_own(self.pair.allowing_for_rounding(), generated.reach)
         by_levels = -2 - _combinations(generated.rows[list(domain.choices)])
         kinds = np.where(generated.kinds == 0, by_levels, generated.kinds)

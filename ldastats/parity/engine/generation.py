@@ -280,7 +280,7 @@ class _Generator:
         return self.domain.frame(columns)
 
     def equal_pairs(self, bases: pd.DataFrame) -> list[pd.DataFrame]:
-        """Rows in which two columns are equal, as where a ratio is exactly 1, or are both 0."""
+        """Rows in which two columns are equal, as where a ratio is 1, nearly so, or both 0."""
         spans = self.domain.spans
         pairs = combinations(spans, 2)
         alike = ((a, b) for a, b in pairs if bool(spans[a].dates) == bool(spans[b].dates))
@@ -289,7 +289,10 @@ class _Generator:
             shared = [spans[first].typical, spans[second].typical]
             values = spans[first].tidy(spans[second].tidy(np.array([*shared, 0])))
             rows = self.domain.changed(bases, first, values)
-            parts.append(rows.assign(**{second: spans[second].tidy(rows[first].to_numpy())}))
+            cells = rows[first].to_numpy()
+            parts.append(rows.assign(**{second: spans[second].tidy(cells)}))
+            nearly = spans[second].tidy(cells[:2] + spans[second].step)
+            parts.append(rows[:2].assign(**{second: nearly}))
         return parts
 
     def gaps(self, bases: pd.DataFrame) -> list[pd.DataFrame]:

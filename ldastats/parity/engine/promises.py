@@ -187,6 +187,7 @@ def narrowed(domain: Domain, promises: Promises) -> Domain:
             least, most = promise.coded
             if column.is_whole:
                 least, most = np.ceil(least), np.floor(most)
+            least, most = max(least, column.least), min(most, column.most)
             typical = float(np.clip(column.typical, least, most))
             columns[name] = replace(column, typical=typical, least=least, most=most)
         else:

@@ -158,12 +158,22 @@ def _variable(expression: RValue, name: str, kind: str, columns: tuple[str, ...]
     }
 
 
+def _looks_up(expression: RValue) -> bool:
+    """Whether it takes a part of a named object, and not of what some function returns."""
+    if expression.type != "LANG":
+        return False
+    function, *arguments = (value for _, value in expression.items())
+    if function.symbol() not in ("$", "[", "[["):
+        return False
+    return arguments[0].type != "LANG" or _looks_up(arguments[0])
+
+
 def _with_columns(expression: RValue) -> Reply:
     """`d$x`, `d[["x"]]` and `d[, "x"]` mean the column x, since new rows are not called d."""
     if expression.type != "LANG":
         return expression.tree()
     function, *arguments = (value for _, value in expression.items())
-    if function.symbol() not in ("$", "[", "[["):
+    if not _looks_up(expression):
         return expression.tree() | {"args": [_with_columns(each) for each in arguments]}
     last = arguments[-1]
     if len(last.texts() or ()) == 1:

@@ -111,10 +111,21 @@ inner_fit <- function(model) {
 }
 
 # `d$x`, `d[["x"]]` and `d[, "x"]` mean the column x, since new rows are not called d.
+# A part of what a function returns, as in `as.POSIXlt(time)$hour`, is no column.
+looks_up <- function(e) {
+  is.call(e) && deparse(e[[1]])[1] %in% c("$", "[", "[[") && (is.name(e[[2]]) || looks_up(e[[2]]))
+}
+
+# The names that an expression reads. The `hour` of `x$hour` is none.
+names_read <- function(e) {
+  if (!is.call(e)) return(all.vars(e))
+  unlist(lapply(as.list(e)[if (identical(e[[1]], quote(`$`))) 2 else -1], names_read))
+}
+
 as_columns <- function(e) {
   if (!is.call(e)) return(e)
   last <- e[[length(e)]]
-  is_lookup <- deparse(e[[1]])[1] %in% c("$", "[", "[[")
+  is_lookup <- looks_up(e)
   if (is_lookup && (identical(e[[1]], quote(`$`)) || (is.character(last) && length(last) == 1)))
     return(as.name(as.character(last)))
   if (is_lookup) return(as.name(deparse1(e)))
@@ -188,7 +199,7 @@ bare_inputs <- function(fit, workspace) {
     value <- get0(name, workspace, inherits = FALSE)
     !name %in% alone && (name %in% c("pi", "T", "F") || (is.atomic(value) && length(value) %in% 1:20))
   }
-  names <- setdiff(unlist(lapply(variables, all.vars)), ".unused")
+  names <- setdiff(unlist(lapply(variables, names_read)), ".unused")
   own <- labels[match(names, alone)]
   with_levels <- labels[match(names, vapply(variables, column_of_levels, ""))]
   kinds <- ifelse(is.na(own), "", attr(terms, "dataClasses")[own])
@@ -367,7 +378,8 @@ logit_training <- function(fit) {
   if (ncol(chances) == 1) chances <- cbind(chances, 1 - chances)
   first <- if (!is.null(fit$qr$qr) && identical(colnames(fit$qr$qr)[1], "(Intercept)"))
     qr.R(fit$qr)[1, order(fit$qr$pivot), drop = FALSE]
-  list(least_chance = min(chances, 1), names = colnames(first)[-1],
+  log_odds <- log(pmax(chances, 1e-15))
+  list(least_chance = min(chances, 1), spread = max(apply(log_odds - log_odds[, 1], 2, sd)), names = colnames(first)[-1],
        means = if (!is.null(first)) first[, -1, drop = FALSE] / first[1])
 }
 
@@ -395,9 +407,12 @@ as_predictions <- function(posterior, classes) {
 
 predict_caret <- function(model, rows) {
   need_packages("A caret model", "caret", model$modelInfo$library, if (!is.null(model$recipe)) "recipes")
-  classes <- predict(model, rows, na.action = na.pass)
-  if (is.null(model$modelInfo$prob)) return(list(class = as_codes(classes)))
-  as_predictions(predict(model, rows, type = "prob", na.action = na.pass)[model$levels], classes)
+  classes <- function() predict(model, rows, na.action = na.pass)
+  if (is.null(model$modelInfo$prob)) return(list(class = as_codes(classes())))
+  posterior <- predict(model, rows, type = "prob", na.action = na.pass)[model$levels]
+  # The classes would cost all of the preprocessing again, and those of a known fit are its likeliest.
+  if (nrow(rows) > 1000 && !is.null(inner_fit(model))) return(list(posterior = as.matrix(posterior)))
+  as_predictions(posterior, classes())
 }
 
 predict_tidymodels <- function(model, rows, rule) {

@@ -14,6 +14,7 @@ from typing import cast, get_args
 import numpy as np
 import pandas as pd
 
+from ldastats._data.frames import Dtype
 from ldastats._data.levels import plain
 from ldastats._io.records import version1
 from ldastats._io.records.envelope import Format
@@ -29,7 +30,11 @@ from ldastats.parity.engine.tolerances import ITERATIVE
 FORMAT = Format("ldastats recording", 3, "Record it again, on a machine with R.")
 
 _RULE = ("threshold", "costs", "abstain")
-_TYPES = {"i": "int64", "u": "int64", "f": "float64", "b": "bool"}
+_TYPES = (
+    *(f"{kind}{bits}" for kind in ("int", "uint", "Int", "UInt") for bits in (8, 16, 32, 64)),
+    *("float32", "float64", "Float32", "Float64", "bool", "boolean", "object"),
+    *(f"datetime64[{unit}]" for unit in ("s", "ms", "us", "ns")),
+)
 
 
 @dataclass(frozen=True)
@@ -112,13 +117,19 @@ def _read_answers(fields: Fields) -> Answers:
     return with_log_odds({name: _read_quantity(fields.part(name), name) for name in fields.record})
 
 
+def _type_name(dtype: Dtype) -> str:
+    """pandas' name for a column's type, or for the nearest that a recording can name."""
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return f"datetime64[{dtype.unit}]"
+    nearest = {"i": "int64", "u": "int64", "f": "float64", "b": "bool", "M": "datetime64[ns]"}
+    return str(dtype) if str(dtype) in _TYPES else nearest.get(dtype.kind, "object")
+
+
 def _domain_record(domain: Domain) -> Record:
     record: Record = {}
     for name, described in domain.columns.items():
         dtype = domain.dtypes[name]
-        column: Record = {
-            "type": _TYPES.get(dtype.kind, "datetime64[ns]" if dtype.kind == "M" else "object")
-        }
+        column: Record = {"type": _type_name(dtype)}
         if isinstance(described, Span):
             column |= {"low": described.low, "high": described.high}
             column |= {"typical": described.typical, "whole": described.is_whole}
@@ -142,9 +153,7 @@ def _read_domain(fields: Fields) -> Domain:
     dtypes = {}
     for name in fields.record:
         column = fields.part(name)
-        dtypes[name] = np.dtype(
-            column.choice("type", (*_TYPES.values(), "datetime64[ns]", "object"))
-        )
+        dtypes[name] = pd.api.types.pandas_dtype(column.choice("type", _TYPES))
         if column.has("categories"):
             dtypes[name] = pd.CategoricalDtype(
                 list(column.labels("categories")), column.flag("ordered")
@@ -158,9 +167,12 @@ def _read_domain(fields: Fields) -> Domain:
             dates = column.choice("dates", get_args(DateForm)) if column.has("dates") else ""
             if not low < high:
                 raise column.malformed("low", "below high")
-            columns[name] = Span(low, high, typical, column.flag("whole"), cast(DateForm, dates))
+            span = Span(low, high, typical, column.flag("whole"), cast(DateForm, dates))
+            columns[name] = span.held_by(dtypes[name])
         if column.has("zone"):
-            dtypes[name] = pd.DatetimeTZDtype("ns", column.text("zone"))
+            dtypes[name] = pd.DatetimeTZDtype(
+                np.datetime_data(dtypes[name])[0], column.text("zone")
+            )
     return Domain(columns, pd.Series(dtypes, dtype=object))
 
 

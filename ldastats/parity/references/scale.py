@@ -20,6 +20,7 @@ _MOST_OVERFITTING = 50
 _FEWEST_ROWS = 10
 _OTHER_UNITS = 20
 _SURER = 3
+_FLATTER = 4
 _SMALLEST_CHANCE = 1e-15
 _SAVE_AS_ONE = (
     "Fit the steps and the model as one, with caret's train() or a workflow, or audit with ",
@@ -122,6 +123,19 @@ def _sureness(training: Reply, posterior: Array) -> str:
     return "half of them get far more extreme posteriors than any row that it was fitted to"
 
 
+def _flatness(training: Reply, posterior: Array, x: Array) -> str:
+    """The sign of standardised rows for a logit that took raw ones. multinom keeps no means."""
+    measured = x[:, [len(np.unique(column)) > 2 for column in x.T]]
+    is_standard = (np.abs(measured.mean(axis=0)) < 0.5) & (np.abs(measured.std(axis=0) - 1) < 0.5)
+    log_odds = np.log(np.maximum(posterior, _SMALLEST_CHANCE))
+    spread = (log_odds - log_odds[:, :1]).std(axis=0).max()
+    if len(x) < _FEWEST_ROWS or not is_standard.size or not is_standard.all():
+        return ""
+    if spread * _FLATTER > training["spread"][0]:
+        return ""
+    return "they look standardised, and their log-odds vary far less than its training rows' did"
+
+
 def _columns_apart(means: Array, names: Sequence[str], x: Array, *, is_centred: bool) -> str:
     """The sign that columns are in other units, or are centred on one side only."""
     is_measured = np.array([len(np.unique(column)) > 2 for column in x.T])
@@ -149,6 +163,8 @@ def rows_off_scale(description: Reply, scored: Reply) -> str:
     fit = mass or training or {}
     means = fit.get("means")
     sign = _sureness(training, scored["posterior"]) if training and "posterior" in scored else ""
+    if x is not None and training and "posterior" in scored and np.isfinite(x).all():
+        sign = sign or _flatness(training, scored["posterior"], x)
     if x is not None and means is not None and x.shape[1] == means.shape[1]:
         x = x[np.isfinite(x).all(axis=1)]
         names = fit["names"] or [f"column {number + 1}" for number in range(x.shape[1])]

@@ -167,13 +167,9 @@ def _row_of(example: Json) -> str:
 def _blame(example: Json) -> str:
     names = example["columns"]
     if not example["simplified"]:
-        advice = "An audit against the R model itself finds the columns responsible."
+        advice = "An audit against the R model itself finds the columns that it needs."
         return f"Look first at {listing(names)}." if names else advice
-    if len(names) > 1:
-        return f"The columns responsible are {listing(names)}."
-    return (
-        f"The column responsible is {listing(names)}." if names else "No one column is responsible."
-    )
+    return f"The difference there depends on {listing(names) or 'no one column'}."
 
 
 def _on_search(search: Json) -> Iterator[str]:
