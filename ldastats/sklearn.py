@@ -200,7 +200,10 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
             Levels(schema.response.name, schema.classes, schema.counts),
             schema.design.names,
             training.source.moments(self._by_class),
-            Attrition(weights="none" if schema.whole_weights else "fractional"),
+            Attrition(
+                weights="none" if schema.whole_weights else "fractional",
+                squared_weights=schema.nobs / schema.worth,
+            ),
             by_class=self._by_class,
         )
 

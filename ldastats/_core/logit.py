@@ -205,6 +205,12 @@ def _has_stalled(decrements: list[float]) -> bool:
     return is_small and recent[-1] > recent[0] / 4
 
 
+def information(rows: Array, codes: Array, weights: Array, beta: Array) -> Array:
+    """The information matrix of `rows` at these coefficients."""
+    likelihood = _Likelihood(rows, codes, weights)
+    return likelihood.information(likelihood.at(beta))
+
+
 def newton(
     rows: Array,
     codes: Array,

@@ -92,6 +92,13 @@ class Moments:
         allowed = 1e-9 * our_sd + 1e-13 * self.magnitude + 1e-12 * np.ptp(self.centred, axis=0)
         return bool((np.abs(gaps) <= allowed).all())
 
+    def reweighted(self, factor: float) -> "Moments":
+        """The statistics with every row's weight multiplied by this."""
+        if factor == 1:
+            return self
+        roots = tuple(root * np.sqrt(factor) for root in self.roots)
+        return replace(self, counts=self.counts * factor, roots=roots)
+
     def pooled(self) -> "Moments":
         """The same statistics, with one spread for all classes."""
         return replace(self, roots=(self.within,))

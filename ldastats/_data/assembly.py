@@ -14,7 +14,7 @@ from ldastats._data.doubts import check_level_limit
 from ldastats._data.formula import Plan, Variable
 from ldastats._data.formula.variable import Value
 from ldastats._data.frames import COPIED_CELLS, all_numbers, is_number, names_index, numeric_rows
-from ldastats._data.groups import Grouping, groups_of
+from ldastats._data.groups import groups_of
 from ldastats._data.ids import FirstRows
 from ldastats._data.intake import (
     Batch,
@@ -156,7 +156,7 @@ def prepare(
     if batch.groups is None:
         return schema, sample
     groups = groups_of(batch.groups)
-    grouping = Grouping(batch.groups.levels.name, groups.count)
+    grouping = groups.described(batch.weights)
     notes = schema.notes
     if grouping.name in design.inputs:
         problem = f"Column {grouping.name!r} gives the groups, and is also a predictor."

@@ -13,10 +13,14 @@ from ldastats.exceptions import InputError, Option
 
 @dataclass(frozen=True)
 class Grouping:
-    """What a model knows of its groups without the rows: what they are called, and how many."""
+    """What a model knows of its groups without the rows: what they are called, and how many.
+
+    `effective` is the number of equal groups that they are worth: fewer, if their sizes vary.
+    """
 
     name: str
     count: int
+    effective: float
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,11 @@ class Groups:
         """The number of groups."""
         return len(self.labels)
 
+    def described(self, weights: Array | None) -> Grouping:
+        """What a model keeps of them."""
+        effective = kish_count(np.bincount(self.codes, weights))
+        return Grouping(str(self.labels.name), self.count, effective)
+
     def take(self, rows: RowChoice) -> "Groups":
         """The groups of some of the rows."""
         used, codes = np.unique(self.codes[rows], return_inverse=True)
@@ -41,6 +50,11 @@ class Groups:
         cells = self.codes * classes + class_codes
         counts = np.bincount(cells, weights, self.count * classes)
         return counts.reshape(self.count, classes)
+
+
+def kish_count(sizes: Array) -> float:
+    """The number of equal units whose mean is as precise as the weighted mean of these."""
+    return round(float(sizes.sum() ** 2 / (sizes @ sizes)), 9)
 
 
 def groups_of(factor: Factor) -> Groups:

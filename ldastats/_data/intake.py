@@ -36,12 +36,16 @@ class Role(NamedTuple):
 
 @dataclass(frozen=True)
 class Attrition:
-    """The rows that were not usable. `gaps` counts each column's missing values."""
+    """The rows that were not usable. `gaps` counts each column's missing values.
+
+    `squared_weights` is the sum of those of the usable rows, or 0 if it is not known.
+    """
 
     dropped: int = 0
     weightless: int = 0
     weights: WeightKind = "none"
     gaps: Counter[Role] = field(default_factory=Counter)
+    squared_weights: float = 0.0
 
     def merge(self, other: "Attrition") -> "Attrition":
         """The counts of both sets of rows together."""
@@ -51,6 +55,7 @@ class Attrition:
             self.weightless + other.weightless,
             max(self.weights, other.weights, key=kinds.index),
             self.gaps + other.gaps,
+            self.squared_weights + other.squared_weights,
         )
 
 
@@ -157,7 +162,8 @@ def usable_rows(
     else:
         variable = Variable.of_column(name)
     gaps = Counter({role: int(hole.sum()) for role, hole in holes.items() if len(dropped)})
-    attrition = Attrition(len(dropped), int(weightless.sum()), _weight_kind(weights), gaps)
+    squares = float(len(frame) if weights is None else weights @ weights)
+    attrition = Attrition(len(dropped), int(weightless.sum()), _weight_kind(weights), gaps, squares)
     return Batch(response, variable, frame, weights, kept, dropped, attrition, scanned, groups)
 
 

@@ -27,6 +27,8 @@ class Schema:
 
     `counts` include frequency weights, and `dropped` is the rows that had a missing value.
     `reading` says how the data's file was read, and `grouping` that the rows come in groups.
+    `worth` is the independent rows that a unit of weight counts for in any uncertainty. It is 1
+    unless the weights are fractional, and then it gives Kish's effective number of rows.
     """
 
     response: Variable
@@ -39,6 +41,7 @@ class Schema:
     notes: tuple[Note, ...] = ()
     reading: Reading = field(default_factory=Reading)
     grouping: Grouping | None = None
+    worth: float = 1.0
 
     @cached_property
     def class_index(self) -> pd.Index:
@@ -109,6 +112,8 @@ def describe(
         notes += check_levels(levels)
     _check_names(design.names)
     notes += _attrition_notes(attrition)
+    is_fractional = attrition.weights == "fractional"
+    squares = attrition.squared_weights
     return Schema(
         response=response,
         classes=classes.used().labels,
@@ -116,8 +121,9 @@ def describe(
         design=design,
         missing=missing,
         dropped=attrition.dropped,
-        whole_weights=attrition.weights != "fractional",
+        whole_weights=not is_fractional,
         notes=tuple(notes),
+        worth=float(counts.sum() / squares) if is_fractional and squares else 1.0,
     )
 
 
@@ -156,11 +162,11 @@ def _attrition_notes(attrition: Attrition) -> list[Note]:
             Note(problem, "Without groups, validation takes its copies as separate cases.")
         )
     if attrition.weights == "fractional":
-        doubt = (
+        of_fractions = (
             "The values of ",
             Option("freq_weights"),
-            " are not whole numbers. They count as frequencies, so their sum is the sample size. "
-            "Standard errors are not valid for survey or importance weights.",
+            " are not whole numbers. Estimates use them as they are, and tests and intervals count "
+            "each row once.",
         )
-        notes.append(warn(DataWarning, doubt))
+        notes.append(Note(of_fractions))
     return notes

@@ -19,6 +19,7 @@ WHICH = (
     "canonical",
     "distance",
     "typicality",
+    "rank_typicality",
     "used",
 )
 
@@ -246,7 +247,9 @@ def add_model_flags(
         "--seed", type=whole_number, help="for --method mve, tuning and resampling (default: 0)"
     )
     group.add_argument(
-        "--cov-type", choices=("nonrobust", "jackknife"), help="LDA's standard errors"
+        "--cov-type",
+        choices=("jackknife", "nonrobust"),
+        help="standard errors (default: jackknife)",
     )
     group.add_argument(
         "--baseline",

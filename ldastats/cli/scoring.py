@@ -2,12 +2,14 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from ldastats._checks import check_fraction
 from ldastats._data.design import Design
 from ldastats._data.frames import complete_rows
 from ldastats._io.files.data_file import DataFile, spelt_columns
@@ -23,6 +25,7 @@ from ldastats.fitting import marginal, typicality
 from ldastats.fitting.capabilities import PredictionMethod
 from ldastats.fitting.marginal import MARGINALIZE, Missing
 from ldastats.fitting.predictor import Which
+from ldastats.fitting.ranks import Ranks
 from ldastats.inference.decisions import Costs, Threshold
 from ldastats.models import load
 from ldastats.models.results import Results
@@ -72,7 +75,7 @@ def predicted_parts(args: Namespace, keep_values: bool) -> Iterator[pd.DataFrame
     results = load(args.saved, trusted=args.trusted)
     usual = _usual_columns(results)
     if args.min_typicality is not None:
-        usual += ("typicality",)
+        usual += _typicalities_for(results, args.min_typicality)
     scoring = Scoring(
         which=args.which or usual,
         kept=tuple(dict.fromkeys(args.keep or ())),
@@ -101,16 +104,33 @@ def _usual_columns(results: Results) -> tuple[Which, ...]:
     return ("posterior",) if has_posteriors else ("scores",)
 
 
+def _typicalities_for(results: Results, level: float) -> tuple[Which, ...]:
+    """The exact typicality if there is one, and that by rank if any decision rests on it."""
+    record = results.fit_record
+    check_fraction("min_typicality", level)
+    uses_ranks = typicality.Typicalities.for_level(record, record.rule(), level).by_rank.any()
+    kinds: tuple[Which, ...] = ("rank_typicality",) if uses_ranks else ()
+    with suppress(UnavailableError):
+        typicality.check_rows(typicality.typicality_of(record, record.rule()))
+        kinds = ("typicality", *kinds)
+    return kinds
+
+
 def columns_for_a_case(results: Results) -> tuple[Which, ...]:
-    """Posteriors, distances and typicalities. A warning says why there are only the first two."""
+    """Posteriors, distances and typicalities. A warning says why any are not exact."""
     record = results.fit_record
     if record.capabilities.typicality is None:
         return _usual_columns(results)
     try:
         typicality.check_rows(typicality.typicality_of(record, record.rule()))
     except UnavailableError as error:
-        warn_of(InferenceWarning, Note(error.note.problem_parts, "The output has distances alone."))
-        return ("posterior", "distance")
+        kinds: tuple[Which, ...] = ("posterior", "distance")
+        remedy = "The output has distances alone."
+        with suppress(UnavailableError):
+            Ranks.of(record)
+            kinds, remedy = (*kinds, "rank_typicality"), "The output has typicalities by rank."
+        warn_of(InferenceWarning, Note(error.note.problem_parts, remedy))
+        return kinds
     return ("posterior", "distance", "typicality")
 
 

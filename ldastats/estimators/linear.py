@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self, TypeAlias, get_args
+from typing import ClassVar, get_args
 
 import numpy as np
 import pandas as pd
@@ -23,18 +23,16 @@ from ldastats.estimators.rank import warn_of_rank
 from ldastats.estimators.reduction import Space
 from ldastats.exceptions import InputError, Option, SeparationWarning
 from ldastats.fitting.capabilities import Capabilities
-from ldastats.fitting.training import Totals, Training, check_whole_weights
+from ldastats.fitting.standard_errors import CovarianceType
+from ldastats.fitting.training import Totals, Training
 from ldastats.fitting.tuning import Path, Setting
-from ldastats.inference import covariance
-
-CovarianceType: TypeAlias = Literal["nonrobust", "jackknife"]
 
 
 @dataclass(frozen=True)
 class LinearEstimator(GaussianEstimator[LinearEstimate]):
     """The options of `LDA.fit`. `baseline` is a position among the classes."""
 
-    cov_type: CovarianceType = "nonrobust"
+    cov_type: CovarianceType = "jackknife"
     baseline: int = 0
 
     title: ClassVar[str] = "Linear Discriminant Analysis Results"
@@ -44,11 +42,6 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
         super().__post_init__()
         check_choice("cov_type", self.cov_type, get_args(CovarianceType))
         check_whole("baseline", self.baseline, 0)
-        if self.cov_type == "jackknife" and (self.shrinkage or self.is_robust or self.pca):
-            raise InputError(
-                "There are no standard errors after shrinkage, PCA or robust fitting.",
-                ("Leave out ", Option("cov_type"), "."),
-            )
 
     def fit(self, training: Training) -> LinearEstimate:
         moments = training.source.moments()
@@ -72,21 +65,7 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
                 "The class means do not differ: there are no axes, and the posteriors equal the "
                 "priors.",
             )
-        estimate = LinearEstimate(
-            moments, divisor, fit, shrinkage, separating, components=space.components
-        )
-        if not self._jackknifes_rows(training):
-            return estimate
-        check_whole_weights(training, "The jackknife")
-        estimated_priors = not training.prior_given
-        spread = covariance.jackknife(
-            training.source, fit, training.counts, divisor, estimated_priors
-        )
-        return replace(estimate, jackknife=spread)
-
-    def _jackknifes_rows(self, training: Training) -> bool:
-        """With groups the jackknife is over those, and is left until it is asked for."""
-        return self.cov_type == "jackknife" and training.schema.grouping is None
+        return LinearEstimate(moments, divisor, fit, shrinkage, separating, space.components)
 
     def _check_support(self, components: int, moments: Moments) -> None:
         classes = len(moments.counts)
@@ -151,16 +130,15 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
             settings, moments, divisors, prior, self.tol, scaled=self.pca_scale
         )
 
-    def for_validation(self) -> Self:
-        return replace(self, cov_type="nonrobust")
-
     def scorer(self, estimate: LinearEstimate, prior: np.ndarray) -> Scorer:
         return linear.plug_in(estimate.fit, prior)
 
     def capabilities(
         self, estimate: LinearEstimate, training: Training, totals: Totals
     ) -> Capabilities:
-        parts = LinearParts(self, estimate, training, totals, self.baseline).capabilities()
+        parts = LinearParts(
+            self, estimate, training, totals, self.baseline, self.cov_type
+        ).capabilities()
         return self.without_void_parts(parts, estimate.moments)
 
     def facts(self, estimate: LinearEstimate, training: Training) -> Mapping[str, object]:
@@ -170,9 +148,6 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
         facts |= reduction.component_facts(estimate.components, scaled=self.pca_scale)
         if self.shrinkage:
             facts["Shrinkage"] = estimate.shrinkage
-        parts = LinearParts(self, estimate, training, Totals(), self.baseline)
-        if parts.no_inference is None:
-            facts["Covariance Type"] = self.cov_type
         return facts
 
     def tables(self, estimate: LinearEstimate, training: Training) -> list[Table]:
@@ -187,7 +162,6 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
             "svd": estimate.fit.svd,
             "shrinkage": estimate.shrinkage,
             "separating": estimate.separating,
-            "jackknife": None if estimate.jackknife is None else estimate.jackknife.values,
             **numerics.components_record(estimate.components),
         }
 
@@ -213,13 +187,9 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
             svd=svd,
             whitener=whitener,
         )
-        jackknife = None
-        if self._jackknifes_rows(training):
-            shape = (classes, whitener.rank + 1) * 2
-            jackknife = covariance.Dense(fields.array("jackknife", *shape))
         components = self.read_components(fields, training)
         return LinearEstimate(
-            moments, divisor, fit, shrinkage, fields.flag("separating"), jackknife, components
+            moments, divisor, fit, shrinkage, fields.flag("separating"), components
         )
 
 

@@ -31,14 +31,19 @@ from ldastats.fitting.capabilities import (
 from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests, ResidualChecks
 from ldastats.fitting.one_pass import OnePass
 from ldastats.fitting.selection import SELECTED
-from ldastats.fitting.training import Totals, Training
+from ldastats.fitting.standard_errors import CovarianceType, SummedCovariance
+from ldastats.fitting.training import COVARIANCE_TOTAL, VARIANCES_TOTAL, Totals, Training
 from ldastats.inference import covariance, exact
 from ldastats.inference.canonical import Canonical
 from ldastats.inference.group_jackknife import LinearRefits
 from ldastats.inference.log_odds import LogOdds, Uncertainty, estimable
+from ldastats.inference.row_jackknife import LinearJackknife
 
 _NO_ERRORS = "There are no standard errors or p-values"
 _TOO_WIDE = Note(f"{_NO_ERRORS}: the rows are too few for the predictors.", reduction.RESAMPLE)
+_NO_EXACT_LIMITS = Note(
+    "Exact intervals need weights that count rows.", ("Use ", Option("method", "wald"), ".")
+)
 _ROBUST = Note(
     "Canonical tables and tests describe the ordinary fit.",
     ("Refit with ", Option("method", "moment"), "."),
@@ -67,7 +72,6 @@ class LinearEstimate:
     fit: LinearFit
     shrinkage: float
     separating: bool
-    jackknife: covariance.Dense | None = None
     components: Components | None = None
 
 
@@ -174,6 +178,7 @@ class LinearParts:
     training: Training
     totals: Totals
     baseline: int
+    cov_type: CovarianceType
 
     @property
     def df_resid(self) -> float:
@@ -183,7 +188,15 @@ class LinearParts:
     @property
     def df(self) -> float:
         """The degrees of freedom of a slope's t."""
-        return max(self.df_resid - self.estimate.fit.whitener.rank + 1, 1e-9)
+        return max(self._independent_df - self.estimate.fit.whitener.rank + 1, 1e-9)
+
+    @property
+    def _independent_df(self) -> float:
+        """n - K, where n counts each row of fractional weight once."""
+        schema = self.training.schema
+        if schema.whole_weights:
+            return self.df_resid
+        return schema.nobs * schema.worth - len(schema.counts)
 
     @property
     def no_checks(self) -> Note | None:
@@ -210,7 +223,8 @@ class LinearParts:
             )
             problem = (f"{_NO_ERRORS}: their theory does not hold after ", cause, ".")
             return Note(problem, reduction.RESAMPLE)
-        return _TOO_WIDE if self.is_wide else None
+        has_df = self._independent_df >= self.estimate.fit.whitener.rank
+        return _TOO_WIDE if self.is_wide or not has_df else None
 
     def capabilities(self) -> Capabilities:
         """The parts that this fit has, and the reasons that it lacks the others."""
@@ -221,7 +235,9 @@ class LinearParts:
             estimate.fit,
             training,
             regularised=bool(estimate.shrinkage),
-            unbiased_df=self.df if self.options.method == "moment" else None,
+            unbiased_df=self.df_resid - estimate.fit.whitener.rank + 1
+            if self.options.method == "moment"
+            else None,
             components=estimate.components,
         )
         within_sd = deviations(moments.within, estimate.divisor, moments.magnitude)
@@ -284,6 +300,7 @@ class LinearParts:
                 training.names,
                 no_eigenvalues=_SHRUNK if estimate.shrinkage else None,
                 no_predictor_model=None if estimate.components is None else _NO_REMOVAL,
+                worth=training.schema.worth,
             )
 
         has_shares = np.allclose(training.prior, training.counts / training.counts.sum())
@@ -311,8 +328,23 @@ class LinearParts:
             baseline=self.baseline,
             uncertainty=self.no_inference or self._uncertainty,
             df=self.df,
-            exact_limits=self._exact_limits,
+            exact_limits=self._exact_limits if training.schema.whole_weights else _NO_EXACT_LIMITS,
             without_groups=self._without_groups(),
+            cov_type="nonrobust" if self._jackknife is None else "jackknife",
+        )
+
+    @cached_property
+    def _jackknife(self) -> LinearJackknife | None:
+        """The jackknife over rows, if it was asked for and can be had."""
+        training = self.training
+        is_kept = not {VARIANCES_TOTAL, COVARIANCE_TOTAL}.isdisjoint(self.totals.known)
+        is_wanted = self.cov_type == "jackknife" and training.schema.grouping is None
+        can_spare_a_row = (training.counts * training.schema.worth).min() > 1
+        if not (is_wanted and can_spare_a_row and (is_kept or training.source.has_rows)):
+            return None
+        estimate = self.estimate
+        return LinearJackknife(
+            estimate.fit, training.schema, estimate.divisor, not training.prior_given
         )
 
     def _without_groups(self) -> LinearRefits:
@@ -326,14 +358,27 @@ class LinearParts:
         estimate = self.estimate
         fit = estimate.fit
         assert isinstance(fit.whitener, Whitener)
-        spread = estimate.jackknife or covariance.NormalTheory(
+        training, worth = self.training, self.training.schema.worth
+        normal_theory = covariance.NormalTheory(
             fit.whitener.apply(fit.centred),
-            self.training.counts,
-            estimate.divisor / self.df_resid,
-            not self.training.prior_given,
+            training.counts * worth,
+            estimate.divisor * worth / self._independent_df,
+            not training.prior_given,
         )
         known = estimable(fit.whitener, estimate.moments.within, estimate.divisor, fit.origin)
-        return Uncertainty(spread, fit.origin, fit.whitener, known)
+        plain = Uncertainty(normal_theory, fit.origin, fit.whitener, known)
+        if self._jackknife is None:
+            return plain
+        of_all = partial(self._jackknife.whole, training.source)
+        of_bases = partial(self._jackknife.variances, training.source)
+        return SummedCovariance.in_place_of(
+            plain,
+            training,
+            self.totals,
+            self.baseline,
+            of_all,
+            of_bases if training.schema.whole_weights else None,
+        )
 
     def _exact_limits(self, alpha: float, known: Array) -> tuple[Array, Array]:
         if self.df < 1:
@@ -384,4 +429,7 @@ class LinearParts:
             return {}
         score = linear.plug_in(self.estimate.fit, training.prior)
         magnitude = self.estimate.moments.magnitude
-        return OnePass(training, score, self._closed_form(), magnitude).totals()
+        jackknife = None if self.no_inference or training.selected else self._jackknife
+        return OnePass(
+            training, score, self._closed_form(), magnitude, jackknife, self.baseline
+        ).totals()

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from functools import partial
+from typing import ClassVar, get_args
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ldastats._checks import check_whole
+from ldastats._checks import check_choice, check_whole
 from ldastats._core.affine import AffineFit, total_whitener, whitened_rows
 from ldastats._core.limits import check_dense
 from ldastats._core.linear import Scorer
@@ -24,12 +25,15 @@ from ldastats.estimators.rank import warn_of_total_rank
 from ldastats.exceptions import ConvergenceWarning, InputError, Note, Option, SeparationWarning
 from ldastats.fitting.capabilities import Capabilities
 from ldastats.fitting.estimator import Estimator
+from ldastats.fitting.standard_errors import CovarianceType, SummedCovariance
 from ldastats.fitting.training import Totals, Training
 from ldastats.inference.covariance import Dense
 from ldastats.inference.group_jackknife import LogitRefits
 from ldastats.inference.log_odds import LogOdds, Uncertainty, estimable
+from ldastats.inference.row_jackknife import LogitRows
 
 _PAIRS_NAMED = 6
+_NOT_YET = Dense(np.zeros(0))
 _NO_MAXIMUM = Note(
     "There are no standard errors or p-values, since no maximum of the likelihood was found."
 )
@@ -37,7 +41,7 @@ _NO_MAXIMUM = Note(
 
 @dataclass(frozen=True)
 class LogitEstimate:
-    """The last iterate, its covariance if a maximum was reached, and the path to it.
+    """The last iterate, whether it is a maximum, and the path to it.
 
     `known` marks the terms that the data determine. `loglikes` and `norms` are the log-likelihood
     and the length of the whitened slopes at each iterate.
@@ -46,15 +50,10 @@ class LogitEstimate:
     affine: AffineFit
     whitener: Whitener
     known: Array
-    covariance: Dense | None
+    converged: bool
     separation: Separation | None
     loglikes: Array
     norms: Array
-
-    @property
-    def converged(self) -> bool:
-        """Whether a maximum exists and was reached."""
-        return self.covariance is not None
 
     @property
     def df_model(self) -> int:
@@ -71,10 +70,9 @@ class LogitEstimate:
         """The likelihood-ratio statistic against intercepts alone."""
         return 2 * float(self.loglikes[-1] - self.loglikes[0])
 
-    @property
-    def llr_pvalue(self) -> float:
-        """The p-value of `llr`, or NaN if there is no maximum."""
-        return float(stats.chi2.sf(self.llr, self.df_model)) if self.converged else np.nan
+    def llr_pvalue(self, worth: float) -> float:
+        """The p-value of `llr`, given the schema's `worth`, or NaN if there is no maximum."""
+        return float(stats.chi2.sf(self.llr * worth, self.df_model)) if self.converged else np.nan
 
     @property
     def pseudo_r_squared(self) -> float:
@@ -85,11 +83,6 @@ class LogitEstimate:
         """Terms x classes, against class `base`."""
         coefficients = self.affine.coefficients
         return coefficients - coefficients[:, [base]]
-
-    def uncertainty(self) -> Uncertainty:
-        """The covariance of the coefficients."""
-        assert self.covariance is not None
-        return Uncertainty(self.covariance, self.affine.origin, self.whitener, self.known)
 
 
 def separated_pairs(separation: Separation | None, classes: pd.Index) -> pd.DataFrame:
@@ -117,8 +110,8 @@ def _warn_of_separation(separation: Separation, classes: pd.Index) -> None:
 
 def _judge(
     result: LogitFit, whitened: Array, sample: Sample, beta: Array, classes: pd.Index
-) -> tuple[Separation | None, Dense | None]:
-    """The outcome of any test for separation, and the covariance. If there is none, a warning."""
+) -> tuple[Separation | None, bool]:
+    """The outcome of any test for separation, and whether there is a maximum. If not, a warning."""
     separation = None
     if result.may_be_separated:
         try:
@@ -126,10 +119,10 @@ def _judge(
         except Undecided as error:
             if not result.ran_out_of_steps:
                 warn_of(SeparationWarning, error.note)
-                return None, None
+                return None, False
     if separation is not None and separation.partly.any():
         _warn_of_separation(separation, classes)
-        return separation, None
+        return separation, False
     steps = plural(len(result.path) - 1, "step")
     if result.ran_out_of_steps:
         problem = f"Newton's method had not converged after {steps}."
@@ -140,9 +133,8 @@ def _judge(
             "coefficients: the classes are all but separated."
         )
         warn(ConvergenceWarning, problem, USE_LDA)
-        return separation, None
-    inverse = np.linalg.inv(result.information).reshape(result.beta.shape * 2)
-    return separation, Dense(np.pad(inverse, [(1, 0), (0, 0)] * 2))
+        return separation, False
+    return separation, True
 
 
 @dataclass(frozen=True)
@@ -151,12 +143,14 @@ class LogitEstimator(Estimator[LogitEstimate]):
 
     baseline: int = 0
     maxiter: int = 100
+    cov_type: CovarianceType = "jackknife"
 
     title: ClassVar[str] = "Multinomial Logit Results"
 
     def __post_init__(self) -> None:
         check_whole("baseline", self.baseline, 0)
         check_whole("maxiter", self.maxiter, 1)
+        check_choice("cov_type", self.cov_type, get_args(CovarianceType))
 
     def fit(self, training: Training) -> LogitEstimate:
         sample = training.source.sample("MultinomialLogit")
@@ -169,12 +163,12 @@ class LogitEstimator(Estimator[LogitEstimate]):
         whitened, origin = whitened_rows(sample.x, moments, whitener)
         result = newton(whitened, sample.codes, classes, sample.frequencies, self.maxiter)
         beta = np.vstack([np.zeros(terms), result.beta])
-        separation, covariance = _judge(result, whitened, sample, beta, training.classes)
+        separation, converged = _judge(result, whitened, sample, beta, training.classes)
         return LogitEstimate(
             affine=AffineFit(origin, beta[:, 0].copy(), whitener.back(beta[:, 1:].T)),
             whitener=whitener,
             known=estimable(whitener, moments.total, moments.n, origin),
-            covariance=covariance,
+            converged=converged,
             separation=separation,
             loglikes=result.loglikes,
             norms=np.linalg.norm(result.path[:, :, 1:], axis=(1, 2)),
@@ -186,15 +180,28 @@ class LogitEstimator(Estimator[LogitEstimate]):
     def capabilities(
         self, estimate: LogitEstimate, training: Training, totals: Totals
     ) -> Capabilities:
-        df_resid = training.schema.nobs - estimate.coefficient_count
+        schema = training.schema
+        df_resid = schema.nobs * schema.worth - estimate.coefficient_count
+        fit = LogitRows(estimate.affine, estimate.whitener, schema)
+
+        def uncertainty() -> Uncertainty:
+            plain = Uncertainty(_NOT_YET, estimate.affine.origin, estimate.whitener, estimate.known)
+            if schema.grouping is not None:  # the jackknife over groups fills it in
+                return plain
+            of_all = partial(
+                fit.covariance, training.source, is_robust=self.cov_type == "jackknife"
+            )
+            return SummedCovariance.in_place_of(plain, training, totals, self.baseline, of_all)
+
         log_odds = LogOdds(
             coefficients=estimate.log_odds,
             classes=training.classes,
             terms=training.schema.terms,
             baseline=self.baseline,
-            uncertainty=estimate.uncertainty if estimate.converged else _NO_MAXIMUM,
+            uncertainty=uncertainty if estimate.converged else _NO_MAXIMUM,
             df_resid=df_resid if df_resid > 0 else np.nan,
-            without_groups=LogitRefits(estimate.affine, estimate.whitener, self.maxiter),
+            without_groups=LogitRefits(fit, self.maxiter),
+            cov_type=self.cov_type,
         )
         return replace(super().capabilities(estimate, training, totals), log_odds=log_odds)
 
@@ -208,7 +215,7 @@ class LogitEstimator(Estimator[LogitEstimate]):
         if estimate.converged:
             facts["Pseudo R-squ."] = estimate.pseudo_r_squared
         if estimate.converged and training.schema.grouping is None:
-            facts["LLR p-value"] = estimate.llr_pvalue
+            facts["LLR p-value"] = estimate.llr_pvalue(training.schema.worth)
         return facts
 
     def store(self, estimate: LogitEstimate) -> Record:
@@ -217,7 +224,7 @@ class LogitEstimator(Estimator[LogitEstimate]):
             "affine": numerics.affine_record(estimate.affine),
             "whitener": numerics.whitener_record(estimate.whitener),
             "known": estimate.known,
-            "covariance": None if estimate.covariance is None else estimate.covariance.values,
+            "converged": estimate.converged,
             "separation": separation
             and {
                 "partly": separation.partly,
@@ -235,9 +242,7 @@ class LogitEstimator(Estimator[LogitEstimate]):
         loglikes = fields.array("loglikes", None)
         if self.baseline >= classes or not len(loglikes) or not loglikes[0]:
             raise fields.malformed("loglikes", "that of a fit to these classes")
-        covariance = separation = None
-        if fields.has("covariance"):
-            covariance = Dense(fields.array("covariance", *(classes, terms) * 2))
+        separation = None
         if fields.has("separation"):
             stored = fields.part("separation")
             separation = Separation(
@@ -249,7 +254,7 @@ class LogitEstimator(Estimator[LogitEstimate]):
             affine=numerics.read_affine(fields.part("affine"), classes, predictors),
             whitener=whitener,
             known=fields.marks("known", predictors + 1),
-            covariance=covariance,
+            converged=fields.flag("converged"),
             separation=separation,
             loglikes=loglikes,
             norms=fields.array("norms", len(loglikes)),

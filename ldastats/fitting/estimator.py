@@ -309,8 +309,9 @@ class Estimator(ABC, Generic[Estimate]):
         Examples
         --------
         >>> from ldastats import LDA
-        >>> LDA.estimator_type(cov_type="jackknife").for_validation().cov_type
-        'nonrobust'
+        >>> estimator = LDA.estimator_type()
+        >>> estimator.for_validation() is estimator
+        True
         """
         return self
 

@@ -10,7 +10,7 @@ from ldastats import _registry
 from ldastats._core.rows import Array
 from ldastats._data.formula.variable import Context
 from ldastats._data.sample import OR_NEW_ROWS, RowsLost, Sample, Source
-from ldastats._io.records import disclosure, version1
+from ldastats._io.records import disclosure, version1, version2
 from ldastats._io.records.envelope import Format
 from ldastats._io.records.fields import Fields
 from ldastats._io.writing import PathLike, write_text
@@ -18,10 +18,11 @@ from ldastats._messages import announce, listing, warn
 from ldastats.exceptions import DataWarning, InputError, Note, Option, UnavailableError
 from ldastats.fitting import stored
 from ldastats.fitting.procedure import FitRecord
-from ldastats.fitting.training import DESCRIPTIVES_TOTAL, Totals
+from ldastats.fitting.standard_errors import keeps_whole
+from ldastats.fitting.training import COVARIANCE_TOTAL, DESCRIPTIVES_TOTAL, VARIANCES_TOTAL, Totals
 from ldastats.inference.descriptives import means_and_deviations
 
-FORMAT = Format("ldastats model", 2, "Check the file's name, or save the model again.")
+FORMAT = Format("ldastats model", 3, "Check the file's name, or save the model again.")
 
 _TRUSTED = Option("trusted", True)
 _NO_ROWS = Source(Note("a saved model holds none.", OR_NEW_ROWS))
@@ -97,6 +98,8 @@ def statistics_only(record: FitRecord, source: Source) -> FitRecord:
         name: _without_label(total) if isinstance(total, Note) else total
         for name, total in record.totals.known.items()
     }
+    if VARIANCES_TOTAL in totals and not keeps_whole(record.training):
+        totals.pop(COVARIANCE_TOTAL, None)
     if (_rows_in_classes(record) == 2).any():
         totals[DESCRIPTIVES_TOTAL] = Note(
             "Each class's standard deviation was left out, since one class has only two rows, "
@@ -143,6 +146,8 @@ def load(path: PathLike, trusted: bool, context: Context) -> tuple[_registry.Mod
     version, content = FORMAT.loads(Path(path).read_bytes(), str(path))
     with FORMAT.reading(str(path)):
         fields = Fields(version1.fit_record(version1.decoded(content)) if version == 1 else content)
+        if version < FORMAT.version:
+            fields = Fields(version2.fit_record(fields))
         kind = _registry.named(fields.text("model"))
         training = stored.read_training(fields, _NO_ROWS)
         for variable in () if trusted else stored.needing_trust(training.schema):

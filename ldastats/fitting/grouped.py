@@ -5,19 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from ldastats._core.limits import TooLarge, check_dense
 from ldastats._core.rows import Array
 from ldastats._data.groups import Grouping
 from ldastats._messages import listing
 from ldastats.exceptions import Note, Option, UnavailableError
 from ldastats.fitting.capabilities import Capabilities
 from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests, ResidualChecks
+from ldastats.fitting.standard_errors import SummedCovariance
 from ldastats.fitting.training import Totals, Training
 from ldastats.inference import group_jackknife
-from ldastats.inference.covariance import Dense
 from ldastats.inference.log_odds import LogOdds, Uncertainty
-
-JACKKNIFE_TOTAL = "group jackknife"
 
 DEPENDENT_ROWS = Note(
     "The rows come in groups, so p-values and standard errors that assume independent rows are "
@@ -29,6 +26,10 @@ DEPENDENT_ROWS = Note(
     ),
 )
 
+_NOT_COUNTS = Note(
+    "The weights are not whole numbers, so the checks of covariances, normality and outliers have "
+    "no p-values."
+)
 _FEW_GROUPS = 20
 _NO_EXACT_LIMITS = Note(
     "Exact intervals assume independent rows, and these come in groups.",
@@ -40,35 +41,42 @@ def allowing_for_groups(parts: Capabilities, training: Training, totals: Totals)
     """The parts with standard errors from the jackknife over groups, and no tests of the rows."""
     grouping = training.schema.grouping
     if grouping is None:
-        return parts
+        return parts if training.schema.whole_weights else _without_checks(parts, _NOT_COUNTS)
     if parts.log_odds is not None:
         parts = replace(parts, log_odds=_jackknifed(parts.log_odds, grouping, training, totals))
     if isinstance(parts.canonical, CanonicalAnalysis):
         parts = replace(parts, canonical=replace(parts.canonical, dependent_rows=DEPENDENT_ROWS))
+    return _without_checks(parts, DEPENDENT_ROWS)
+
+
+def _without_checks(parts: Capabilities, reason: Note) -> Capabilities:
+    """The parts with no p-values for the checks of the model's assumptions."""
     if isinstance(parts.covariance_tests, CovarianceTests):
-        tests = replace(parts.covariance_tests, dependent_rows=DEPENDENT_ROWS)
+        tests = replace(parts.covariance_tests, dependent_rows=reason)
         parts = replace(parts, covariance_tests=tests)
     if isinstance(parts.residuals, ResidualChecks):
-        parts = replace(parts, residuals=replace(parts.residuals, dependent_rows=DEPENDENT_ROWS))
+        parts = replace(parts, residuals=replace(parts.residuals, dependent_rows=reason))
     return parts
 
 
 def _jackknifed(
     log_odds: LogOdds, grouping: Grouping, training: Training, totals: Totals
 ) -> LogOdds:
-    df = grouping.count - 1
-    grouped = replace(log_odds, df=df, df_resid=df, exact_limits=_NO_EXACT_LIMITS)
+    # Where sizes are unequal, the variance rests mostly on the few large groups.
+    df = max(grouping.effective - 1, 1)
+    df = int(df) if df % 1 == 0 else df
+    grouped = replace(
+        log_odds, df=df, df_resid=df, exact_limits=_NO_EXACT_LIMITS, cov_type="jackknife"
+    )
     if isinstance(log_odds.uncertainty, Note):
         return grouped
     of_independent_rows = log_odds.uncertainty
 
     def uncertainty() -> Uncertainty:
-        plain = of_independent_rows()
-        terms = plain.whitener.rank + 1
-        values = totals.get(JACKKNIFE_TOTAL, partial(_jackknife, log_odds, training, terms))
-        if values.shape != (len(log_odds.classes), terms) * 2:
-            raise UnavailableError("The stored jackknife is not this model's.", "Fit it again.")
-        return replace(plain, covariance=Dense(values))
+        of_all = partial(_jackknife, log_odds, training)
+        return SummedCovariance.in_place_of(
+            of_independent_rows(), training, totals, log_odds.baseline, of_all
+        )
 
     return replace(
         grouped, uncertainty=uncertainty, group_count=grouping.count, caveats=_caveats(grouping)
@@ -85,7 +93,7 @@ def _caveats(grouping: Grouping) -> tuple[Note, ...]:
     return (Note(problem, column=grouping.name),)
 
 
-def _jackknife(log_odds: LogOdds, training: Training, terms: int) -> Array:
+def _jackknife(log_odds: LogOdds, training: Training) -> Array:
     """The covariance of the coefficients on (1, whitened x), or an error that says why not."""
     sample = training.source.sample("The jackknife over groups")
     groups = sample.groups
@@ -101,8 +109,4 @@ def _jackknife(log_odds: LogOdds, training: Training, terms: int) -> Array:
             "It needs at least two groups of each class.",
             column=groups.labels.name,
         )
-    try:
-        check_dense("The jackknife over groups", sample.k * terms, 3)
-    except TooLarge as error:  # the rest of the summary can still be had
-        raise UnavailableError(error.note) from None
     return group_jackknife.covariance(log_odds.without_groups(sample, groups), groups.count)

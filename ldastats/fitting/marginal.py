@@ -59,10 +59,12 @@ def without_rows(record: FitRecord) -> FitRecord:
 
 
 def with_predictors(record: FitRecord, keep: Sequence[int]) -> FitRecord:
-    """The marginal model of some predictors, from a record that is `without_rows`."""
-    schema = replace(record.schema, design=record.schema.design.select(keep))
-    training = replace(record.training, schema=schema)
-    return FitRecord(record.procedure, training, marginal_of(record)(keep), (), training)
+    """The marginal model of some predictors."""
+    design = record.schema.design.select(keep)
+    source = record.training.source.select(design, keep)
+    training = replace(record.training, schema=replace(record.schema, design=design), source=source)
+    candidates = replace(training, selected=False)
+    return FitRecord(record.procedure, training, marginal_of(record)(keep), (), candidates)
 
 
 def input_frame(design: Design, rows: TableLike) -> pd.DataFrame:

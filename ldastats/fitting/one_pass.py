@@ -1,8 +1,8 @@
 """Every sum over the rows that the summary of an ordinary LDA needs, taken in one pass.
 
-The two confusion tables, the kurtosis and Box's test would otherwise each read the rows, and the
-last three would each whiten them. The totals are the same, and whatever this pass cannot give
-exactly is left for its own.
+The two confusion tables, the kurtosis, the jackknife, and Box's and Welch and James's tests would
+otherwise each read the rows, and most would whiten them. The totals are the same, and whatever this
+pass cannot give exactly is left for its own.
 """
 
 from collections.abc import Iterator
@@ -22,10 +22,14 @@ from ldastats.fitting.training import (
     LEAVE_ONE_OUT_TOTAL,
     LOG_DETERMINANTS_TOTAL,
     TRAINING_TOTAL,
+    VARIANCES_TOTAL,
+    WELCH_JAMES_TOTAL,
     Training,
 )
+from ldastats.inference.assumptions import welch_james
 from ldastats.inference.confusion import count
 from ldastats.inference.decisions import UNSCORED, Rule
+from ldastats.inference.row_jackknife import LinearJackknife, TermSums
 
 _MOST_SCATTER_CELLS = 2**23
 _CLEAR_OF_ROUNDING = 1e5
@@ -34,12 +38,13 @@ _ROWS_OF_A_CLASS = 400  # in a block, so that each class's cross-product runs at
 
 @dataclass(frozen=True)
 class _Sums:
-    """The cells of both confusion tables, the fourth powers, and any scatter of each class."""
+    """The cells of both confusion tables, the fourth powers, any scatters, and any jackknife."""
 
     training: Array
     left_out: Array
     fourth: Array
     scatters: Array
+    changes: TermSums | None
 
     def __add__(self, other: "_Sums") -> "_Sums":
         return _Sums(
@@ -47,6 +52,7 @@ class _Sums:
             self.left_out + other.left_out,
             self.fourth + other.fourth,
             self.scatters + other.scatters,
+            self.changes and other.changes and self.changes + other.changes,
         )
 
 
@@ -58,6 +64,8 @@ class OnePass:
     score: Scorer
     leave_out: LinearLeaveOut
     magnitude: Array
+    jackknife: LinearJackknife | None
+    baseline: int
 
     def totals(self) -> dict[str, Array]:
         """The totals by name, for `Totals` to keep."""
@@ -67,7 +75,15 @@ class OnePass:
             totals[LEAVE_ONE_OUT_TOTAL] = sums.left_out
         logdets = self._logdets(sums.scatters) if len(sums.scatters) else None
         if logdets is not None:
+            counts = self.training.counts
+            means = self.leave_out.whitener.apply(self.leave_out.fit.centred)
+            covariances = sums.scatters / (counts - 1)[:, None, None]
             totals[LOG_DETERMINANTS_TOTAL] = logdets
+            totals[WELCH_JAMES_TOTAL] = welch_james(means, covariances, counts)
+        if self.jackknife is not None and sums.changes is not None:
+            totals[VARIANCES_TOTAL] = self.jackknife.variances_from(sums.changes, [self.baseline])[
+                0
+            ]
         return totals
 
     def _logdets(self, scatters: Array) -> Array | None:
@@ -89,7 +105,8 @@ class OnePass:
         has_scatters = (counts > rank).all() and classes * rank**2 <= _MOST_SCATTER_CELLS
         training, left_out = np.zeros((2, classes, classes + 2))
         scatters = np.zeros((classes if has_scatters else 0, rank, rank))
-        return _Sums(training, left_out, np.zeros(()), scatters)
+        changes = None if self.jackknife is None else self.jackknife.no_sums([self.baseline])
+        return _Sums(training, left_out, np.zeros(()), scatters, changes)
 
     def _of_part(self, part: Sample) -> _Sums:
         def work(run: Iterator[slice]) -> _Sums:
@@ -114,6 +131,8 @@ class OnePass:
         left_out = decide(self.leave_out.of_residuals(residuals, lengths, codes))
         sums.left_out[...] += count(codes, left_out, weights, classes)
         sums.fourth[...] += lengths.dot(lengths if weights is None else weights * lengths)
+        if self.jackknife is not None and sums.changes is not None:
+            self.jackknife.add(sums.changes, [self.baseline], residuals, lengths, codes, weights)
 
         if len(sums.scatters):
             if weights is not None:

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 from ldastats import _registry
 from ldastats._data.formula.variable import Context
 from ldastats._data.sample import Reread, RowsLost, Source
-from ldastats._io.records import rows, version1
+from ldastats._io.records import rows, version1, version2
 from ldastats._io.records.fields import Fields, Record
 from ldastats._messages import announce, warn_of
 from ldastats.exceptions import DataWarning, InputError, Note
@@ -20,7 +20,7 @@ from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.selection import Selection
 from ldastats.fitting.training import Training
 
-VERSION = 2
+VERSION = 3
 
 _VERSION_1_MODELS = {
     "LinearEstimate": "LDA",
@@ -135,6 +135,8 @@ def read_results_state(state: Record, data: ModelData) -> tuple[FitRecord, Recor
     fields = Fields(state if "version" in state else _migrated_results(state, data.training))
     check_version(fields.record)
     fit = fields.part("fit")
+    if fields.whole("version") < VERSION:
+        fit = Fields(version2.fit_record(fit))
     kind = fields.record.get("estimator_type") or _registry.named(fit.text("model")).estimator_type
     record = stored.read_fit(fit, cast("type[Estimator]", kind), data.training, data.candidates)
     return record, dict(fields.part("attributes").record)
@@ -151,4 +153,4 @@ def _migrated_results(state: Record, training: Training) -> Record:
         "selected": training.selected,
     }
     fit = version1.fit_record(content)
-    return {"version": VERSION, "fit": fit, "attributes": _own_attributes(state)}
+    return {"version": 2, "fit": fit, "attributes": _own_attributes(state)}

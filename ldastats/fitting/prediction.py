@@ -14,16 +14,22 @@ from ldastats._data.alignment import Given
 from ldastats._data.containers import ColumnLike, Label, TableLike, is_lazy
 from ldastats._data.sample import Sample, Source
 from ldastats.exceptions import InputError, Note, Option
-from ldastats.fitting import typicality
 from ldastats.fitting.capabilities import ScoringRule
 from ldastats.fitting.marginal import Missing
 from ldastats.fitting.predictor import Request, Which, baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.training import TRAINING_TOTAL
+from ldastats.fitting.typicality import Typicalities
 from ldastats.inference import decisions
-from ldastats.inference.confusion import TRAINING, Confusion, count
-from ldastats.inference.diagnostics import GroupEffects, group_effects
-from ldastats.inference.effective_rows import NEW_ROWS_LACK_GROUPS
+from ldastats.inference.confusion import (
+    NEW_DATA,
+    TRAINING,
+    WEIGHTS_ARE_NOT_COUNTS,
+    Confusion,
+    count,
+)
+from ldastats.inference.diagnostics import GroupEffects, group_effects, needs_effects
+from ldastats.inference.effective_rows import NEW_ROWS_LACK_GROUPS, has_fractional_weights
 from ldastats.inference.evaluation import Evaluation, Score
 
 # These end the names of the totals that go with grouped counts.
@@ -100,6 +106,7 @@ def evaluation(
     prior: Array | None = None,
     is_new: bool = False,
     notes: tuple[Note, ...] = (),
+    areas: Callable[[], Array | None] | None = None,
 ) -> Evaluation:
     """The evaluation of some scores of the rows in `source`."""
     return Evaluation(
@@ -112,7 +119,15 @@ def evaluation(
         is_new=is_new,
         notes=notes,
         baseline=baseline_of(record),
+        prior_given=_is_given(record, prior),
+        areas=areas,
     )
+
+
+def _is_given(record: FitRecord, prior: Array | None) -> bool:
+    """Whether the priors in use were chosen, and are not just the training rows' shares."""
+    is_other = prior is not None and not np.array_equal(prior, record.prior)
+    return record.training.prior_given or is_other
 
 
 def evaluate(
@@ -125,7 +140,7 @@ def evaluate(
     if source is not None and source is not record.training.source:
         notes = _notes_on_new_rows(record, source)
         return evaluation(
-            record, "New data", source, score, prior=rule.prior, is_new=True, notes=notes
+            record, NEW_DATA, source, score, prior=rule.prior, is_new=True, notes=notes
         )
     return evaluation(record, TRAINING, record.training.source, score, prior=rule.prior)
 
@@ -133,7 +148,10 @@ def evaluate(
 def _notes_on_new_rows(record: FitRecord, source: Source) -> tuple[Note, ...]:
     """The new rows of a model that has groups need their own, if they are to have intervals."""
     has_groups = isinstance(source, Sample) and source.groups is not None
-    return () if has_groups or record.schema.grouping is None else (NEW_ROWS_LACK_GROUPS,)
+    if not has_groups and record.schema.grouping is not None:
+        return (NEW_ROWS_LACK_GROUPS,)
+    counts_once = not has_groups and isinstance(source, Sample) and has_fractional_weights(source)
+    return (WEIGHTS_ARE_NOT_COUNTS,) if counts_once else ()
 
 
 def _typical_decisions(
@@ -169,28 +187,27 @@ def confusion_of_typical(
     An `Evaluation` cannot give it, since that keeps the rows' scores and not their predictors.
     """
     is_new = source is not record.training.source
-    screen = typicality.typicality_of(record, rule)
-    if not is_new:
-        typicality.check_leaving_out(record, screen)
-    typicalities = partial(
-        typicality.of_new_sample if is_new else typicality.of_training_rows, screen
-    )
+    assert decision.min_typicality is not None
+    screen = Typicalities.for_level(record, rule, decision.min_typicality)
+    typicalities = screen.of_new_sample if is_new else screen.for_training(record)
     scorer = record.capabilities.scoring.class_scores(rule)
     totals = source.total(
         "A confusion table", partial(_count_typical, scorer, typicalities, decision)
     )
     classes = record.training.classes
     effects = None
-    if isinstance(source, Sample) and source.groups is not None:
+    if isinstance(source, Sample) and needs_effects(source):
         decided = _typical_decisions(scorer, typicalities, decision, source)
-        effects = group_effects(source, source.groups, [decided])
+        effects = group_effects(source, [decided])
     return Confusion(
-        "New data" if is_new else TRAINING,
+        NEW_DATA if is_new else TRAINING,
         totals[:-1].reshape(len(classes), -1),
         classes,
         rule.prior,
         decision,
         int(totals[-1]) if is_new else 0,
+        _notes_on_new_rows(record, source) if is_new else (),
+        prior_given=_is_given(record, rule.prior),
         group_effects=effects,
         baseline=baseline_of(record),
         positive=positive,
@@ -214,7 +231,11 @@ def kept_confusion(
         return cast(GroupEffects, confusion().group_effects)
 
     effects = None
-    if record.schema.grouping is not None:
+    can_weigh = (
+        isinstance(record.candidates.source, Sample)
+        or total + EFFECTIVE_ROWS in record.totals.known
+    )
+    if record.schema.grouping is not None or (WEIGHTS_ARE_NOT_COUNTS in notes and can_weigh):
         effects = GroupEffects.from_arrays(
             record.totals.get(
                 total + EFFECTIVE_ROWS, lambda: np.array(computed_effects().accuracy)
@@ -228,6 +249,7 @@ def kept_confusion(
         record.prior,
         rule,
         notes=notes,
+        prior_given=record.training.prior_given,
         group_effects=effects,
         baseline=baseline_of(record),
         positive=positive,

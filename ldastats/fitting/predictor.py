@@ -11,17 +11,17 @@ import pandas as pd
 from ldastats._checks import check_choice
 from ldastats._core.linear import Scorer
 from ldastats._core.rows import Array, Rows, map_rows
-from ldastats._core.typicality import Typicality
 from ldastats._data import intake
 from ldastats._data.containers import TableLike
 from ldastats._data.design import Design
 from ldastats._data.frames import name_row
 from ldastats._data.sample import Sample
 from ldastats.exceptions import InputError, Note, Option
-from ldastats.fitting import marginal, typicality
+from ldastats.fitting import marginal
 from ldastats.fitting.capabilities import ScoringRule, need
 from ldastats.fitting.marginal import Missing
 from ldastats.fitting.procedure import FitRecord
+from ldastats.fitting.typicality import Typicalities
 from ldastats.inference import decisions
 from ldastats.inference.confusion import with_notes
 from ldastats.inference.evaluation import no_posteriors
@@ -34,6 +34,7 @@ TableWhich: TypeAlias = Literal[
     "canonical",
     "distance",
     "typicality",
+    "rank_typicality",
     "used",
 ]
 Which: TypeAlias = Literal["class", TableWhich]
@@ -70,12 +71,14 @@ class _Predictor:
     finish: Callable[[Array], Array]
     columns: pd.Index
     decision: decisions.Rule | None = None
-    screen: Typicality | None = None
+    screen: Typicalities | None = None
 
-    def on_training(self, sample: Sample) -> Predictions:
+    def on_training(
+        self, left_out: Callable[[Sample], Array] | None, sample: Sample
+    ) -> Predictions:
         values, _ = self._finished(sample.x)
-        if self.screen is not None:
-            values = self._screened(values, typicality.of_training_rows(self.screen, sample))
+        if left_out is not None:
+            values = self._screened(values, left_out(sample))
         return self.labelled(values, sample.index)
 
     def on_new(self, rows: TableLike) -> Predictions:
@@ -93,7 +96,7 @@ class _Predictor:
         if len(rows):
             raise _cannot_score(x[rows[:1]][0], self.design, index, int(positions[rows[0]]))
         if self.screen is not None:
-            values = self._screened(values, typicality.of_new_rows(self.screen, x))
+            values = self._screened(values, self.screen.of_new_rows(x))
         return values
 
     def without_values(self, row_count: int) -> Array:
@@ -143,9 +146,8 @@ def _cannot_score(values: Array, design: Design, index: pd.Index, position: int)
     )
 
 
-def _left_out_typicalities(source: Typicality, classes: pd.Index, sample: Sample) -> pd.DataFrame:
-    pvalues = typicality.of_training_rows(source, sample)
-    return pd.DataFrame(pvalues, sample.index, classes)
+def _as_table(values: Callable[[Sample], Array], classes: pd.Index, sample: Sample) -> pd.DataFrame:
+    return pd.DataFrame(values(sample), sample.index, classes)
 
 
 def _all_used(design: Design, sample: Sample) -> pd.DataFrame:
@@ -162,8 +164,8 @@ class Request:
     missing: Missing
 
     @property
-    def _uses_typicality(self) -> bool:
-        return self.which == "typicality" or self.decision.min_typicality is not None
+    def _may_use_ranks(self) -> bool:
+        return self.which == "rank_typicality" or self.decision.min_typicality is not None
 
     def check(self, record: FitRecord) -> None:
         """Refuse options that do not go together, or that the model does not have."""
@@ -191,12 +193,12 @@ class Request:
         """What gives the answer for training rows, which have no missing values."""
         if self.which == "used":
             return partial(_all_used, record.schema.design)
-        if self._uses_typicality:
-            source = typicality.typicality_of(record, self.rule)
-            typicality.check_leaving_out(record, source)
-            if self.which == "typicality":
-                return partial(_left_out_typicalities, source, record.training.classes)
-        return self._predictor(record).on_training
+        if self.which == "typicality" or self.which == "rank_typicality":
+            typicalities = Typicalities.of_kind(record, self.rule, self.which)
+            return partial(_as_table, typicalities.for_training(record), record.training.classes)
+        predictor = self._predictor(record)
+        left_out = None if predictor.screen is None else predictor.screen.for_training(record)
+        return partial(predictor.on_training, left_out)
 
     def of_new(self, record: FitRecord) -> Callable[[TableLike], Predictions]:
         """What gives the answer for new rows."""
@@ -206,7 +208,11 @@ class Request:
         predictor = self._predictor(record)
         if self.missing == "propagate":
             return predictor.on_new
-        return partial(self._by_pattern, marginal.without_rows(record), predictor)
+        # Each pattern of gaps has distances of its own, and so ranks of its own.
+        needs_rows = self._may_use_ranks and isinstance(record.training.source, Sample)
+        return partial(
+            self._by_pattern, record if needs_rows else marginal.without_rows(record), predictor
+        )
 
     def _by_pattern(self, record: FitRecord, whole: _Predictor, rows: TableLike) -> Predictions:
         """Score the rows of each pattern of gaps with the marginal model of what they have."""
@@ -226,14 +232,14 @@ class Request:
     def _predictor(self, record: FitRecord) -> _Predictor:
         design = record.schema.design
         classes = record.training.classes
-        if self.which in ("scores", "canonical", "distance", "typicality"):
+        if self.which in ("scores", "canonical", "distance", "typicality", "rank_typicality"):
             score, columns = self._scores_as_they_are(record)
             return _Predictor(design, score, _unchanged, columns)
         score = record.capabilities.scoring.class_scores(self.rule)
         if self.which == "class":
             screen = None
             if self.decision.min_typicality is not None:
-                screen = typicality.typicality_of(record, self.rule)
+                screen = Typicalities.for_level(record, self.rule, self.decision.min_typicality)
             decide = partial(_decided, self.decision)
             return _Predictor(design, score, decide, classes, self.decision, screen)
         if self.which == "log_odds":
@@ -254,4 +260,5 @@ class Request:
         if self.which == "distance":
             distances = need(parts.distances, "distances: only LDA and QDA have them")
             return distances(self.rule.dimen), classes
-        return partial(typicality.of_block, typicality.typicality_of(record, self.rule)), classes
+        assert self.which == "typicality" or self.which == "rank_typicality"
+        return Typicalities.of_kind(record, self.rule, self.which).of_block, classes

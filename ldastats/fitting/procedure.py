@@ -84,7 +84,7 @@ class Procedure(Generic[Estimate]):
         keep = None
         training = candidates
         if self.selection is not None:
-            keep = self.selection.choose(candidates.source.moments(), candidates.schema.design)
+            keep = self.selection.choose(candidates.moments_for_tests, candidates.schema.design)
             if not keep:
                 return None
             training = candidates.with_predictors(keep)

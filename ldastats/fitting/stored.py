@@ -16,11 +16,19 @@ from ldastats._io.records.notes import note_record, read_note
 from ldastats._io.records.schema import read_schema, schema_record
 from ldastats.exceptions import Note
 from ldastats.fitting.estimator import Estimator
-from ldastats.fitting.grouped import JACKKNIFE_TOTAL
 from ldastats.fitting.prediction import CLASS_EFFECTS, EFFECTIVE_ROWS
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import Selection
-from ldastats.fitting.training import DESCRIPTIVES_TOTAL, Totals, Training
+from ldastats.fitting.training import (
+    COVARIANCE_TOTAL,
+    DESCRIPTIVES_TOTAL,
+    DISTANCES_TOTAL,
+    PAIR_VARIANCES_TOTAL,
+    VARIANCES_TOTAL,
+    WELCH_JAMES_TOTAL,
+    Totals,
+    Training,
+)
 from ldastats.fitting.tuning import MEASURES, TUNABLE, Trial, Tuning, tuning_of
 from ldastats.inference.diagnostics import PROPORTIONS
 
@@ -142,8 +150,19 @@ def _read_total(totals: Fields, name: str, classes: int, predictors: int) -> Arr
         return totals.array(name, classes, finite=False)
     if name == DESCRIPTIVES_TOTAL:
         return totals.array(name, 2, classes, predictors, finite=False)
-    if name == JACKKNIFE_TOTAL:
+    if name == COVARIANCE_TOTAL:
         return totals.array(name, classes, None, classes, None)
+    if name == VARIANCES_TOTAL:
+        return totals.array(name, predictors + 1, classes, finite=False)
+    if name == PAIR_VARIANCES_TOTAL:
+        return totals.array(name, classes, predictors + 1, classes, finite=False)
+    if name == DISTANCES_TOTAL:
+        table = totals.array(name, None, 3, finite=False)
+        if not np.array_equal(np.unique(table[:, 0]), range(classes)):
+            raise totals.malformed(name, "distances for each class")
+        return table
+    if name == WELCH_JAMES_TOTAL:
+        return totals.array(name, 3)
     if name.endswith(EFFECTIVE_ROWS):
         rows_and_df = totals.array(name, 2)
         if rows_and_df.min() < 0:

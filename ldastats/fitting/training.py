@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
-from ldastats._data.groups import Grouping
 from ldastats._data.sample import Sample, Source
 from ldastats._data.schema import Schema
 from ldastats.exceptions import Note, Option, UnavailableError
@@ -18,6 +18,11 @@ TRAINING_TOTAL = "training"
 LEAVE_ONE_OUT_TOTAL = "leave_one_out"
 FOURTH_POWERS_TOTAL = "fourth"
 LOG_DETERMINANTS_TOTAL = "logdets"
+DISTANCES_TOTAL = "left-out distances"
+WELCH_JAMES_TOTAL = "welch james"
+COVARIANCE_TOTAL = "covariance"
+VARIANCES_TOTAL = "variances"
+PAIR_VARIANCES_TOTAL = "variances of pairs"
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,11 @@ class Training:
         """How often each row occurs."""
         return self.source.sample("This model").frequencies
 
+    @property
+    def moments_for_tests(self) -> Moments:
+        """The pooled class statistics, with fractional weights scaled to their worth in rows."""
+        return self.source.moments().reweighted(self.schema.worth)
+
     def on_rows(self, rows: Sample) -> "Training":
         """Keep the design and the priors, and take other rows, as a fold of validation does.
 
@@ -116,7 +126,7 @@ class Training:
         [25.0, 25.0, 25.0]
         """
         groups = rows.groups
-        grouping = None if groups is None else Grouping(str(groups.labels.name), groups.count)
+        grouping = None if groups is None else groups.described(rows.weights)
         schema = replace(self.schema, counts=rows.counts, notes=(), grouping=grouping)
         return replace(self, schema=schema, source=rows)
 

@@ -136,7 +136,7 @@ class Tuning:
         counts = np.bincount(sample.codes, minlength=sample.k) - np.array(held_out)
         predictors = len(training.names)
         if selection is not None:
-            predictors = len(selection.choose(training.source.moments(), training.schema.design))
+            predictors = len(selection.choose(training.moments_for_tests, training.schema.design))
         values = []
         for option, given in self.candidates.items():
             if given == "cv":
@@ -200,7 +200,7 @@ def _try_fold(
     keep: Sequence[int] | slice = slice(None)
     if selection is not None:
         with fold.named_in_errors():
-            keep = selection.choose(training.source.moments(), training.schema.design)
+            keep = selection.choose(training.moments_for_tests, training.schema.design)
         paths = [Path(range(len(settings)), _alone(from_priors(training.prior)))]
     if keep:
         chosen = training if isinstance(keep, slice) else training.with_predictors(keep)

@@ -1,5 +1,11 @@
 """A fit's typicalities, of new rows and of its own, and the reasons that it may have none."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
 import numpy as np
 
 from ldastats._core.rows import Array, Rows, map_rows
@@ -10,14 +16,14 @@ from ldastats._messages import listing, plural, warn
 from ldastats.exceptions import InferenceWarning, Note, Option, Text, UnavailableError
 from ldastats.fitting.capabilities import ScoringRule, need
 from ldastats.fitting.procedure import FitRecord
-from ldastats.fitting.training import check_whole_weights
+from ldastats.fitting.ranks import Ranks
 
 _NOT_EXACT = "There is no exact typicality"
 
 
 def not_exact(*cause: str | Option) -> Note:
     """Why a fit has no typicalities."""
-    remedy: Text = ("For distances without p-values, use ", Option("which", "distance"), ".")
+    remedy: Text = ("Use ", Option("which", "rank_typicality"), " instead.")
     return Note((f"{_NOT_EXACT}: its theory does not hold ", *cause, "."), remedy)
 
 
@@ -30,6 +36,8 @@ def typicality_of(record: FitRecord, rule: ScoringRule) -> Typicality:
         raise UnavailableError(not_exact("for a predictor that has seen the response"))
     if record.schema.grouping is not None:
         raise UnavailableError(not_exact("for training rows that come in groups"))
+    if not record.schema.whole_weights:
+        raise UnavailableError(not_exact("for fractional weights"))
     if rule.dimen is not None:
         raise UnavailableError(not_exact("on the axes that ", Option("dimen"), " keeps"))
     variables = record.schema.design.variables
@@ -45,31 +53,86 @@ def check_rows(typicality: Typicality) -> None:
         raise UnavailableError(not_exact("where the rows are too few for the predictors"))
 
 
-def of_block(typicality: Typicality, block: Array) -> Array:
-    """The typicalities of a block of new rows."""
-    # Checked only now, since a case with fewer measurements may be within reach of a wide fit.
-    check_rows(typicality)
-    return typicality.of_new(block)
+@dataclass(frozen=True)
+class Typicalities:
+    """Gives each class's typicality: by `ranks` where `by_rank`, and otherwise the `exact`."""
+
+    exact: Typicality | None
+    ranks: Ranks | None
+    by_rank: Array
+
+    @classmethod
+    def of_kind(
+        cls, record: FitRecord, rule: ScoringRule, kind: Literal["typicality", "rank_typicality"]
+    ) -> "Typicalities":
+        """One kind for every class."""
+        by_rank = np.full(len(record.prior), kind == "rank_typicality")
+        if kind == "typicality":
+            return cls(typicality_of(record, rule), None, by_rank)
+        if rule.dimen is not None:
+            raise UnavailableError(
+                ("Typicality uses every axis, so leave out ", Option("dimen"), ".")
+            )
+        return cls(None, Ranks.of(record), by_rank)
+
+    @classmethod
+    def for_level(cls, record: FitRecord, rule: ScoringRule, level: float) -> "Typicalities":
+        """The rank for each class that has enough rows for one below `level`."""
+        ranks, by_rank = None, np.zeros(len(record.prior), bool)
+        with suppress(UnavailableError):  # then the exact one is all that there is
+            ranks = cls.of_kind(record, rule, "rank_typicality").ranks
+        if ranks is not None:
+            by_rank = 1 / (1 + ranks.sizes) < level
+        try:
+            return cls(None if by_rank.all() else typicality_of(record, rule), ranks, by_rank)
+        except UnavailableError as error:
+            if ranks is None:
+                raise
+            small = listing(record.training.classes[~by_rank])
+            raise UnavailableError(
+                f"Class {small} has too few rows for a rank below {level:g}. {error.note.problem}",
+                ("Raise ", Option("min_typicality"), f" above {1 / (1 + ranks.sizes.min()):.3g}."),
+            ) from None
+
+    def _combined(
+        self, exact: Callable[[Typicality], Array], ranked: Callable[[Ranks], Array]
+    ) -> Array:
+        if self.exact is None:
+            assert self.ranks is not None
+            return ranked(self.ranks)
+        # Checked only now, since a case with fewer measurements may be within reach of a wide fit.
+        check_rows(self.exact)
+        pvalues = exact(self.exact)
+        if self.ranks is not None and self.by_rank.any():
+            return np.where(self.by_rank, ranked(self.ranks), pvalues)
+        return pvalues
+
+    def of_block(self, block: Array) -> Array:
+        """Those of a block of new rows."""
+        return self._combined(lambda exact: exact.of_new(block), lambda ranks: ranks.of_new(block))
+
+    def of_new_rows(self, x: Rows) -> Array:
+        """Those of any number of new rows."""
+        classes = len(self.by_rank)
+        return map_rows(lambda rows: self.of_block(x[rows]), x.shape[0], classes, x.shape[1])
+
+    def of_new_sample(self, sample: Sample) -> Array:
+        """Those of new rows whose classes are known."""
+        return self.of_new_rows(sample.x)
+
+    def for_training(self, record: FitRecord) -> Callable[[Sample], Array]:
+        """What gives those of the training rows, each left out of the fit."""
+        if self.exact is not None:
+            check_rows(self.exact)
+        # Only rows in memory have ranks, and those come in one part.
+        ranked = self.ranks.of_training(record) if self.ranks and self.by_rank.any() else None
+        return partial(self._of_training, ranked)
+
+    def _of_training(self, ranked: Array | None, sample: Sample) -> Array:
+        return self._combined(lambda exact: _left_out(exact, sample), lambda _: np.asarray(ranked))
 
 
-def of_new_rows(typicality: Typicality, x: Rows) -> Array:
-    """The typicalities of any number of new rows."""
-    classes = len(typicality.moments.counts)
-    return map_rows(lambda rows: of_block(typicality, x[rows]), x.shape[0], classes, x.shape[1])
-
-
-def of_new_sample(typicality: Typicality, sample: Sample) -> Array:
-    """The typicalities of new rows whose classes are known."""
-    return of_new_rows(typicality, sample.x)
-
-
-def check_leaving_out(record: FitRecord, typicality: Typicality) -> None:
-    """Refuse a fit whose training rows cannot be left out one at a time."""
-    check_whole_weights(record.training, "The typicality of a training row")
-    check_rows(typicality)
-
-
-def of_training_rows(typicality: Typicality, sample: Sample) -> Array:
+def _left_out(typicality: Typicality, sample: Sample) -> Array:
     """The typicalities of some or all of the training rows, each left out of the fit."""
     is_all = np.array_equal(sample.counts, typicality.moments.counts)
     pvalues = typicality.of_training(sample.x, sample.codes, sample.weights, is_all=is_all)

@@ -56,6 +56,20 @@ def pooled_logdet(moments: Moments, basis: Array, among: Array) -> float:
     return whiten(root @ basis, df, magnitude, _SINGULAR).logdet
 
 
+def welch_james(means: Array, covariances: Array, counts: Array) -> Array:
+    """Johansen's (1980) F for equal means without equal covariances, and its two df."""
+    precisions = np.linalg.inv(covariances) * counts[:, None, None]
+    inverse_total = np.linalg.inv(precisions.sum(axis=0))
+    gaps = means - inverse_total @ np.einsum("kij,kj->i", precisions, means)
+    statistic = np.einsum("ki,kij,kj->", gaps, precisions, gaps)
+    rests = np.eye(means.shape[1]) - inverse_total @ precisions
+    traces = np.einsum("kij,kji->k", rests, rests) + np.einsum("kii->k", rests) ** 2
+    spread = (traces / (2 * (counts - 1))).sum()
+    df = means.shape[1] * (len(counts) - 1)
+    divisor = df + 2 * spread - 6 * spread / (df + 2)
+    return np.array([statistic / divisor, df, df * (df + 2) / (3 * spread)])
+
+
 def box_m(excess: Array, counts: Array, p: int, classes: Sequence[Hashable]) -> pd.DataFrame:
     """Box's test, from each class's log determinant less the pooled one."""
     singular = [label for label, value in zip(classes, excess, strict=True) if np.isnan(value)]

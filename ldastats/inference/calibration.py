@@ -90,6 +90,8 @@ def _covariances(evidence: Evidence, design: Array, log_odds: Array) -> list[Arr
     information = weighted @ design
     covariances = [np.linalg.inv(information)]
     groups = evidence.groups
+    if evidence.counts_once:  # the likelihood would take the weights for counts
+        covariances, groups = [], np.arange(len(log_odds)) if groups is None else groups
     if groups is not None:
         scores = design.T * _residuals(evidence, log_odds)
         group_scores = np.array([np.bincount(groups, term) for term in scores]).T
@@ -136,11 +138,21 @@ def _shift_and_variance(evidence: Evidence) -> Array:
     return np.array([[shift], [np.max(covariances)]])
 
 
+def under_prior(evidence: Evidence, prior: float) -> Evidence:
+    """The evidence with the event's rows weighted to have this share."""
+    inside, outside = evidence.inside, evidence.outside
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scales = np.nan_to_num([prior / inside.sum(), (1 - prior) / outside.sum()], posinf=0)
+    return evidence._replace(
+        inside=inside * scales[0], outside=outside * scales[1], counts_once=True
+    )
+
+
 def line(repeats: Sequence[Evidence], alpha: float) -> dict[str, Estimate]:
     """The calibration line, as the mean of the repeats'. NaN, with a warning, if there is none."""
     names = ("intercept", "slope", "intercept at slope 1")
     groups = min(evidence.fewest_groups for evidence in repeats)
-    quantile = critical_value(alpha, max(groups - 1, 1))
+    quantile = critical_value(alpha, min(evidence.df for evidence in repeats))
     try:
         fits = [
             np.hstack([_line_and_variances(each), _shift_and_variance(each)]) for each in repeats

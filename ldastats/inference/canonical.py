@@ -20,7 +20,7 @@ from ldastats.exceptions import Note, UnavailableError
 
 NamedColumns: TypeAlias = dict[str, Array]
 
-OF_INDEPENDENT_ROWS = ("p", "chi2 p", "adjusted r", "std err")
+OF_INDEPENDENT_ROWS = ("p", "p_holm", "chi2 p", "adjusted r", "std err")
 
 
 def f_test(statistic: Array | float, df1: Array | float, df2: Array | float) -> NamedColumns:
@@ -29,6 +29,15 @@ def f_test(statistic: Array | float, df1: Array | float, df2: Array | float) -> 
     columns = np.broadcast_arrays(statistic, df1, df2)
     statistic, df1, df2 = (np.where(is_defined, column, np.nan) for column in columns)
     return {"F": statistic, "df1": df1, "df2": df2, "p": stats.f.sf(statistic, df1, df2)}
+
+
+def holm(pvalues: Array) -> Array:
+    """Holm's adjustment, which bounds the chance that any true hypothesis is rejected."""
+    order = np.argsort(pvalues)  # any NaN is last, and is not counted
+    remaining = np.count_nonzero(~np.isnan(pvalues)) - np.arange(len(pvalues))
+    adjusted = np.empty(len(pvalues))
+    adjusted[order] = np.minimum(np.maximum.accumulate(remaining * pvalues[order]), 1)
+    return adjusted
 
 
 def _wilks_multiplier(p: int, q: int, df: float) -> float:
@@ -112,7 +121,7 @@ class Canonical:
 
     A whitener of a shrunk covariance still gives axes, and `no_eigenvalues` says why it gives no
     more. A whitener of principal components gives eigenvalues too, and `no_predictor_model` says
-    why nothing that needs the predictors' joint distribution follows.
+    why nothing that needs the predictors' joint distribution follows. `worth` is the schema's.
     """
 
     moments: Moments
@@ -124,6 +133,7 @@ class Canonical:
     has_independent_rows: bool = True
     has_joint_tests: bool = True
     has_univariate_tests: bool = True
+    worth: float = 1.0
 
     @property
     def _df(self) -> float:
@@ -131,8 +141,9 @@ class Canonical:
 
     @property
     def _sizes(self) -> tuple[int, int, float]:
-        """p, q and df."""
-        return self.whitener.rank, len(self.classes) - 1, self._df
+        """p, q and the df of tests."""
+        df = self.moments.n * self.worth - len(self.classes)
+        return self.whitener.rank, len(self.classes) - 1, df
 
     @cached_property
     def _axes(self) -> tuple[Array, Array]:
@@ -197,7 +208,7 @@ class Canonical:
     def correlations(self) -> pd.DataFrame:
         """Each axis's eigenvalue and canonical correlation."""
         p, q, _ = self._sizes
-        n = self.moments.n
+        n = self.moments.n * self.worth
         eigenvalues = self._eigenvalues
         squared = eigenvalues / (1 + eigenvalues)
         estimates = {
@@ -274,7 +285,7 @@ class Canonical:
         """Each predictor's one-way analysis of variance."""
         _, q, df = self._sizes
         within_sd = self._sd("within")
-        within_squares = np.where(within_sd, df * within_sd**2, np.nan)
+        within_squares = np.where(within_sd, self._df * within_sd**2, np.nan)
         between_squares = (self.moments.between**2).sum(axis=0)
         ratio = between_squares / within_squares
         columns = {
@@ -307,12 +318,16 @@ class Canonical:
             "partial R2": explained / within_precision,
             **self._if_defined(f_test(explained / total_precision * df2 / q, q, df2)),
             "tolerance": 1 / (within_precision * self._sd("within") ** 2),
-            "total tolerance": df / (total_precision * (df + q) * self._sd("total") ** 2),
+            "total tolerance": self._df
+            / (total_precision * (self._df + q) * self._sd("total") ** 2),
         }
         return pd.DataFrame(columns, self.names)
 
     def pairwise_tests(self) -> pd.DataFrame:
-        """The squared Mahalanobis distance of each pair of classes, and Hotelling's test of it."""
+        """The squared Mahalanobis distance of each pair of classes, and Hotelling's test of it.
+
+        "p_holm" allows for there being a test of every pair.
+        """
         _refuse(self.no_eigenvalues)
         p, q, df = self._sizes
         counts = self.moments.counts
@@ -326,7 +341,8 @@ class Canonical:
         first, second = np.triu_indices(len(self.classes), 1)
         t_squared = squared / (1 / counts[first] + 1 / counts[second])
         df2 = df - p + 1
-        test = f_test(t_squared * df2 / (df * p), p, df2)
+        test = f_test(t_squared * df2 / (self._df * p), p, df2)
+        test["p_holm"] = holm(test["p"])
         labels = [self.classes[first], self.classes[second]]
         pairs = pd.MultiIndex.from_arrays(labels, names=["class", "other"])
         return pd.DataFrame({"D2": squared, **self._if_defined(test)}, pairs)

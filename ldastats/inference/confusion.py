@@ -1,6 +1,7 @@
 """Confusion tables and the rates that come from them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,19 +16,23 @@ from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import InferenceWarning, Note, Option
 from ldastats.inference.decisions import ABSTAINED, UNSCORED, Rule
-from ldastats.inference.diagnostics import GroupEffects, Proportion, diagnostics
+from ldastats.inference.diagnostics import GroupEffects, Rates, inflation_by_validation
 from ldastats.inference.effective_rows import NEW_ROWS_LACK_GROUPS, EffectiveRows
-from ldastats.inference.events import estimates_table, event_position
+from ldastats.inference.events import Estimate, estimates_table, event_position
 
 TRAINING = "Training"  # the title of the rows that a model was fitted to
+NEW_DATA = "New data"  # and of those that played no part in it; any other is a validation
 OPTIMISTIC = Note(
     "The cutoff was chosen on these rows, so its measures on them are optimistic, and have no "
     "intervals.",
     "Judge it on rows that played no part in the choice.",
 )
 WEIGHTS_ARE_NOT_COUNTS = Note(
-    "The weights are not whole numbers, so each row is held out with all its weight, and there are "
-    "no intervals."
+    "The weights are not whole numbers, so each row is scored with all its weight, and counts once "
+    "in the intervals."
+)
+_WEIGHTS_ARE_GONE = Note(
+    "There are no intervals, since each row's fractional weight is not at hand."
 )
 _OF_TRAINING_ROWS = Note(
     "Measures of the training rows flatter the model, so they have no intervals.",
@@ -39,8 +44,13 @@ def why_no_intervals(title: str, notes: tuple[Note, ...]) -> Note | None:
     """Why intervals would be false for the measures that have this title and these notes."""
     if title == TRAINING:
         return _OF_TRAINING_ROWS
-    reasons = (OPTIMISTIC, WEIGHTS_ARE_NOT_COUNTS, NEW_ROWS_LACK_GROUPS)
+    reasons = (OPTIMISTIC, NEW_ROWS_LACK_GROUPS)
     return next((note for note in notes if note in reasons), None)
+
+
+def is_validation(title: str) -> bool:
+    """Whether the rows with this title were each scored by a model of the others."""
+    return title not in (TRAINING, NEW_DATA)
 
 
 def count(actual: Array, decided: Array, weights: Array | None, classes: int) -> Array:
@@ -95,6 +105,7 @@ class Confusion:
     group_effects: GroupEffects | None = None  # nor these
     _baseline = 0
     _positive: Label | None = None
+    _prior_given = False
 
     def __init__(
         self,
@@ -109,10 +120,12 @@ class Confusion:
         group_effects: GroupEffects | None = None,
         baseline: int = 0,
         positive: Label | None = None,
+        prior_given: bool = False,
     ) -> None:
         check_total_weight(counts.sum())
         self._title = title
         self._prior = prior
+        self._prior_given = prior_given
         self._rule = rule
         self._dropped = dropped
         self._cells = counts[:, :ABSTAINED]
@@ -171,13 +184,24 @@ class Confusion:
 
     @property
     def _no_intervals(self) -> Note | None:
+        if WEIGHTS_ARE_NOT_COUNTS in self.notes and self.group_effects is None:
+            return _WEIGHTS_ARE_GONE
         return why_no_intervals(self._title, self.notes)
+
+    def _rates(self, alpha: float) -> Rates:
+        rates = Rates(self._cells, self.group_effects, 1.0, alpha)
+        if not is_validation(self._title) or not self.nobs:
+            return rates
+        # The skill that counts is the least that the table is consistent with.
+        by_chance = self._cells.sum(axis=0) @ self._cells.sum(axis=1) / self._cells.sum() ** 2
+        skill = _ratio(rates.accuracy().lower - by_chance, 1 - by_chance)
+        return replace(rates, inflation=inflation_by_validation(float(skill)))
 
     def accuracy_interval(self, alpha: float = 0.05) -> tuple[float, float]:
         """Give the exact (Clopper-Pearson) interval for `accuracy`.
 
-        If the rows are in groups it is Korn and Graubard's: the same interval for the number of
-        independent rows that they are worth, which is never more than there are.
+        In a validation, and if the rows are in groups or have fractional weights, it is the same
+        interval for the number of independent rows that they are worth, which is fewer.
 
         Parameters
         ----------
@@ -206,18 +230,15 @@ class Confusion:
             return np.nan, np.nan
         if not self.nobs:
             return 0.0, 1.0
-        rows = self.nobs
-        if self.effective_rows is not None:
-            rows = self.effective_rows.for_interval(self.nobs, alpha)
-        _, lower, upper = Proportion(self.accuracy, rows).estimate(alpha)
+        _, lower, upper = self._rates(alpha).accuracy()
         return lower, upper
 
     def diagnostics(self, positive: Label | None = None, alpha: float = 0.05) -> pd.DataFrame:
         """Give sensitivity, specificity, predictive values and likelihood ratios, with intervals.
 
         A proportion's interval is exact, and a likelihood ratio's is Simel's. Both allow for any
-        groups. Predictive values hold only where the positive class is as common as in these rows.
-        The training rows have no intervals.
+        groups and validation. Predictive values hold only where the positive class is as common as
+        in these rows. The training rows have no intervals.
 
         Parameters
         ----------
@@ -247,9 +268,87 @@ class Confusion:
         check_fraction("alpha", alpha)
         named = self._positive if positive is None else positive
         event = event_position(named, self.table.index, self._baseline)
-        estimates = diagnostics(self._cells, event, self.group_effects, alpha)
+        estimates = self._rates(alpha).diagnostics(event)
         label = self.table.index.tolist()[event]
         return estimates_table(estimates, label, [*self.notes, *self.left_out], self._no_intervals)
+
+    def under_priors(self, positive: Label | None = None, alpha: float = 0.05) -> pd.DataFrame:
+        """Give the measures that depend on how common each class is, under other shares than these.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The class that predictive values are of. The default is as in `diagnostics`. With more
+            than two classes and none named, there are none.
+        alpha : float
+            Intervals have level 1 - `alpha`.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `lower` and `upper` of "balanced accuracy", which is under equal shares, and
+            of "accuracy under priors", "ppv under priors" and "npv under priors".
+
+        Notes
+        -----
+        In R: ``caret::confusionMatrix(..., prevalence =)``, which gives no intervals for these.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> rows = datasets.load("breast_cancer")
+        >>> res = LDA.from_formula("diagnosis ~ .", rows, prior=[0.99, 0.01]).fit()
+        >>> res.loo().confusion().under_priors().index.tolist()[:2]
+        ['balanced accuracy', 'accuracy under priors']
+        """
+        check_fraction("alpha", alpha)
+        rates = self._rates(alpha)
+        has_rows = self._cells.any(axis=1)
+        equal = has_rows / has_rows.sum() if has_rows.any() else self._prior
+        estimates = {
+            "balanced accuracy": rates.accuracy_under(equal),
+            "accuracy under priors": rates.accuracy_under(self._prior),
+        }
+        named, label = self._positive if positive is None else positive, None
+        if named is not None or len(has_rows) == 2:
+            event = event_position(named, self.table.index, self._baseline)
+            label = self.table.index.tolist()[event]
+            values = rates.predictive_values_under(self._prior, event)
+            estimates |= dict(zip(("ppv under priors", "npv under priors"), values, strict=True))
+        return estimates_table(estimates, label, [*self.notes, *self.left_out], self._no_intervals)
+
+    def independent_rows(self, alpha: float = 0.05) -> Array:
+        """Give the independent rows that each class's are worth, after any groups or weights.
+
+        Parameters
+        ----------
+        alpha : float
+            They are fewer for an interval of a higher level, 1 - `alpha`, if they are uncertain.
+
+        Returns
+        -------
+        ndarray
+            In the order of the classes.
+
+        Notes
+        -----
+        In R: the nearest is a count over ``survey::deff``.
+
+        Examples
+        --------
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
+        >>> res.confusion().independent_rows().tolist()
+        [50.0, 50.0, 50.0]
+        """
+        rates = Rates(self._cells, self.group_effects, 1.0, alpha)
+        return np.array([each.rows for each in rates.within_classes(np.diag(self._cells))])
+
+    @property
+    def has_other_priors(self) -> bool:
+        """Whether priors were given that are not the classes' shares of these rows."""
+        rows = self.counts.sum(axis=1)
+        return self._prior_given and not np.allclose(self._prior * rows.sum(), rows, 1e-6)
 
     @property
     def chance(self) -> pd.Series:
@@ -347,11 +446,18 @@ class Confusion:
         >>> res.confusion().as_table().title
         'Training confusion'
         """
-        rates = [f"Accuracy {self.accuracy:.4f}{self._interval_in_words(alpha)}"]
+        check_fraction("alpha", alpha)
+        interval = self._interval_in_words(self._rates(alpha).accuracy(), alpha)
+        rates = [f"Accuracy {self.accuracy:.4f}{interval}"]
         if not np.isnan(self.prior_weighted_error):
             rates.append(f"prior-weighted error {self.prior_weighted_error:.4f}")
         rates.append(f"kappa {self.kappa:z.4f}.")
-        sentences = [", ".join(rates), self._rule.description, *self.left_out]
+        sentences = [
+            ", ".join(rates),
+            self._under_priors_in_words(alpha),
+            self._rule.description,
+            *self.left_out,
+        ]
         return Table(
             f"{self._title} confusion",
             self.table,
@@ -362,13 +468,19 @@ class Confusion:
             notes=self.notes,
         )
 
-    def _interval_in_words(self, alpha: float) -> str:
-        check_fraction("alpha", alpha)
-        if self._no_intervals is not None:
+    def _interval_in_words(self, estimate: Estimate, alpha: float) -> str:
+        if self._no_intervals is not None or np.isnan(estimate.lower):
             return ""
-        lower, upper = self.accuracy_interval(alpha)
-        groups = "" if self.effective_rows is None else ", allowing for groups"
-        return f" ({100 * (1 - alpha):g}% CI {lower:.4f} to {upper:.4f}{groups})"
+        has_groups = self.group_effects is not None and WEIGHTS_ARE_NOT_COUNTS not in self.notes
+        limits = f"{estimate.lower:.4f} to {estimate.upper:.4f}"
+        return f" ({100 * (1 - alpha):g}% CI {limits}{', allowing for groups' * has_groups})"
+
+    def _under_priors_in_words(self, alpha: float) -> str:
+        if not self.has_other_priors or np.isnan(self.prior_weighted_error):
+            return ""
+        accuracy = self._rates(alpha).accuracy_under(self._prior)
+        interval = self._interval_in_words(accuracy, alpha)
+        return f"Under the priors, accuracy is {accuracy.estimate:.4f}{interval}."
 
     def summary(self) -> Summary:
         """The table and the rates, for printing.

@@ -6,19 +6,11 @@ log-odds are taken against.
 """
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from ldastats._core.cross_product import CrossProduct
-from ldastats._core.leave_out import inflation, least_slack
-from ldastats._core.limits import check_dense
-from ldastats._core.linear import LinearFit
-from ldastats._core.moments import class_sums
 from ldastats._core.rows import Array, blocks, rowdot
-from ldastats._data.frames import name_row
-from ldastats._data.sample import Sample, Source
-from ldastats._progress import progress
-from ldastats.exceptions import Option, UnavailableError
 
 
 @dataclass(frozen=True)
@@ -161,100 +153,11 @@ class Dense:
         return np.einsum("ri,kimj,sj->krms", functionals, values, functionals, optimize=True)
 
 
-Covariance = NormalTheory | Dense
+class Covariance(Protocol):
+    """What `NormalTheory` and `Dense` both give."""
 
+    def variances(self, functionals: Array, base: int) -> Array: ...
 
-def jackknife(
-    source: Source, fit: LinearFit, counts: Array, divisor: float, estimated_priors: bool
-) -> Dense:
-    """The jackknife covariance with no refits; within classes where the priors were given."""
-    class_count = len(counts)
-    term_count = fit.whitener.rank + 1
-    check_dense("The jackknife covariance", class_count * term_count)
-    stratum_sizes = np.full(class_count, counts.sum()) if estimated_priors else counts
-    removals = _Removals(fit, counts, divisor, estimated_priors, stratum_sizes)
-    totals = source.total("The jackknife", removals.totals)
-    sums = totals[:class_count]
-    cross_product = totals[class_count:]
-    if estimated_priors:  # all the rows are one stratum
-        sums = sums.sum(axis=0, keepdims=True)
-    centres = sums / np.sqrt(stratum_sizes[: len(sums), None])
-    cross_product -= centres.T @ centres
-    return Dense(cross_product.reshape(class_count, term_count, class_count, term_count))
+    def times(self, functionals: Array, base: int, weights: Array) -> Array: ...
 
-
-@dataclass(frozen=True)
-class _Removals:
-    """How removing each row changes the log-odds against the first class.
-
-    It works with the changes themselves: differencing refits would lose log10(n) digits.
-    """
-
-    fit: LinearFit
-    counts: Array
-    divisor: float
-    estimated_priors: bool
-    stratum_sizes: Array
-
-    def totals(self, part: Sample) -> Array:
-        """The sums of the changes by class, above their cross-product."""
-        class_count = len(self.counts)
-        size = class_count * (self.fit.whitener.rank + 1)
-        means = self.fit.whitener.apply(self.fit.centred)
-        jackknife_factors = (self.stratum_sizes - 1) / self.stratum_sizes
-        weights = part.frequencies
-        sums = np.zeros((class_count, size))
-        cross_product = CrossProduct(size)
-        with progress("Jackknife", len(part.codes)) as advance:
-            for rows in blocks(len(part.codes), 2 * size):
-                codes = part.codes[rows]
-                residuals = self.fit.whitened_residuals(part.x[rows], codes)
-                slack = self._checked_slack(residuals, part, rows)
-                indicators = (codes[:, None] == np.arange(class_count)).astype(float)
-                changes = self._changes(means, residuals, codes, indicators, slack)
-                changes *= np.sqrt(jackknife_factors[codes, None])
-                sums += class_sums(changes, codes, weights[rows], class_count)
-                cross_product.add(np.sqrt(weights[rows, None]) * changes)
-                advance(len(codes))
-        return np.vstack([sums, cross_product.finish()])
-
-    def _checked_slack(self, residuals: Array, part: Sample, rows: slice) -> Array:
-        """The share of the scatter's determinant that survives each removal, if enough does."""
-        stretch = inflation(self.counts)[part.codes[rows]]
-        slack = 1 - stretch * rowdot(residuals, residuals) / self.divisor
-        can_go = slack > least_slack(self.fit.whitener)
-        if can_go.all():
-            return slack
-        position = rows.start + np.flatnonzero(~can_go)[0]
-        raise UnavailableError(
-            f"The jackknife is undefined: without {name_row(part.index, position)}, a class "
-            "is empty or a predictor no longer varies.",
-            ("Remove that row, or use ", Option("cov_type", "nonrobust"), "."),
-            row=part.index[position],
-        )
-
-    def _changes(
-        self, means: Array, residuals: Array, codes: Array, indicators: Array, slack: Array
-    ) -> Array:
-        """For each row, the change in every class's intercept and slopes, class by class."""
-        divisor = self.divisor
-        stretch = inflation(self.counts)[codes]
-        # Arrays with three axes are rows x classes x whitened predictors.
-        own_mean_move = residuals / (self.counts[codes, None] - 1)
-        mean_moves = -indicators[:, :, None] * own_mean_move[:, None]
-        gaps = means - means[0]
-        gap_moves = mean_moves - mean_moves[:, :1]
-        new_gaps = gaps + gap_moves
-
-        # By Sherman and Morrison, the inverse covariance gains a multiple of the residual's square.
-        gain = stretch * (divisor - 1) / divisor**2 / slack
-        along_residual = np.einsum("rkj,rj->rk", new_gaps, residuals) * gain[:, None]
-        slopes = gap_moves - new_gaps / divisor + along_residual[:, :, None] * residuals[:, None]
-
-        midpoints = (means + means[0]) / 2
-        midpoint_moves = (mean_moves + mean_moves[:, :1]) / 2
-        intercepts = -((midpoints + midpoint_moves) * slopes + midpoint_moves * gaps).sum(axis=2)
-        if self.estimated_priors:
-            intercepts -= np.log(stretch)[:, None] * (indicators - indicators[:, :1])
-        changes = np.concatenate([intercepts[:, :, None], slopes], axis=2)
-        return changes.reshape(len(residuals), -1)
+    def matrix(self, functionals: Array, base: int) -> Array: ...

@@ -1,8 +1,10 @@
 """Finding the threshold that does best on some rows."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import stats
 from scipy.special import expit
 
 from ldastats._checks import check_fraction
@@ -20,6 +22,7 @@ _GREATEST_THRESHOLD = 1 - 2.0**-52
 # A threshold this near a row's log-odds could put it on either side, by rounding.
 _CLEARANCE = 1e-10
 _TIE = 1e-12
+_RATES = ("sensitivity", "specificity")
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +37,11 @@ class Cutoff:
         The cutoff, as a posterior of that class.
     confusion : Confusion
         The counts at the cutoff. They are optimistic, so they have no intervals.
+    assured : dict or None
+        The "sensitivity" and the "specificity" that new rows will reach at least, each with chance
+        `confidence`. The training rows can assure nothing.
+    confidence : float or None
+        That chance.
 
     Notes
     -----
@@ -51,6 +59,8 @@ class Cutoff:
     positive: Label
     posterior: float
     confusion: Confusion
+    assured: Mapping[str, float] | None = None
+    confidence: float | None = None
 
     @property
     def threshold(self) -> dict[Label, float]:
@@ -68,10 +78,18 @@ class Cutoff:
         return float(self.confusion.diagnostics(self.positive).loc["specificity", "estimate"])
 
     def __repr__(self) -> str:
+        on_new_rows: str = OPTIMISTIC
+        if self.assured is not None and self.confidence is not None:
+            least = {name: np.floor(1e4 * rate) / 1e4 for name, rate in self.assured.items()}
+            on_new_rows = (
+                f"Those are optimistic. On new rows, each with {100 * self.confidence:g}% "
+                f"confidence: sensitivity at least {least['sensitivity']:.4f}, specificity at "
+                f"least {least['specificity']:.4f}"
+            )
         return (
             f"Cutoff: class {self.positive} where its posterior is above {self.posterior!r}\n"
             f"Sensitivity {self.sensitivity:.4f}, specificity {self.specificity:.4f}\n"
-            f"{OPTIMISTIC}"
+            f"{on_new_rows}"
         )
 
 
@@ -105,6 +123,50 @@ class Goal:
         gain = prevalence * (self.costs[0, 1] - self.costs[0, 0])
         loss = (1 - prevalence) * (self.costs[1, 0] - self.costs[1, 1])
         return [(gain * tpr - loss * fpr) / (abs(gain) + abs(loss) or 1)]
+
+
+@dataclass(frozen=True)
+class Assurance:
+    """What a cutoff will reach on new rows. `rows` are the event's, and then the rest's."""
+
+    goal: Goal
+    rows: Array
+    confidence: float
+
+    def _least(self, hits: Array | float, rows: float) -> Array:
+        """The share that a cutoff below so many of a class's scores keeps: a tolerance bound."""
+        bound = stats.beta.ppf(1 - self.confidence, np.maximum(hits, _TIE), rows - hits + 1)
+        return np.where(np.asarray(hits) > 0, bound, 0.0)
+
+    def goal_on_these_rows(self) -> Goal:
+        """The higher goal that these rows must meet, for new ones to meet the one that was set."""
+        for name, rows in zip(_RATES, self.rows, strict=True):
+            if (target := getattr(self.goal, name)) and rows:
+                hits = rows - np.arange(np.floor(rows) + 1)
+                enough = hits[self._least(hits, rows) >= target]
+                return replace(self.goal, **{name: enough[-1] / rows if len(enough) else 1.0})  # type: ignore[arg-type]
+        return self.goal
+
+    def stated_in(self, cutoff: Cutoff) -> Cutoff:
+        """The cutoff with its assured rates, and a warning if they fall short of the goal."""
+        targets = [getattr(self.goal, name) for name in _RATES]
+        assured = {}
+        for name, rows, target in zip(_RATES, self.rows, targets, strict=True):
+            share = getattr(cutoff, name)
+            if targets == [None, None]:  # this bound holds at every cutoff at once (Massart, 1990)
+                least = share - np.sqrt(-np.log(1 - self.confidence) / (2 * rows))
+            else:
+                least = float(self._least(share * rows, rows))
+            assured[name] = float(max(least, 0))
+            if target is not None and target < 1 and assured[name] < target - _TIE:
+                needed = int(np.ceil(np.log(1 - self.confidence) / np.log(target)))
+                warn(
+                    InferenceWarning,
+                    f"No cutoff can assure a {name} of {target:g} from {rows:,.0f} rows of that "
+                    f"class. This one misses none of them, which assures {least:.3f}.",
+                    f"It takes {needed:,} independent rows.",
+                )
+        return replace(cutoff, assured=assured, confidence=self.confidence)
 
 
 def _usable_thresholds(strength: Array) -> tuple[Array, Array]:

@@ -1,7 +1,8 @@
 """Scores of rows whose classes are known, and every measure of their quality."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,16 +21,24 @@ from ldastats.inference.confusion import (
     OPTIMISTIC,
     Confusion,
     count,
+    is_validation,
     why_no_intervals,
     with_notes,
 )
 from ldastats.inference.contrasts import against_the_rest
 from ldastats.inference.decisions import Costs, Rule, Threshold, log_posteriors, posteriors
-from ldastats.inference.diagnostics import group_effects
+from ldastats.inference.diagnostics import group_effects, needs_effects
+from ldastats.inference.effective_rows import has_fractional_weights
 from ldastats.inference.events import Estimate, Evidence, estimates_table, event_position
 
 # Takes rows with their classes to a score for each class, or to NaN where there is none.
 Score = Callable[[Sample], Array]
+
+_NO_VALIDATED_LINE = Note(
+    "A validated calibration line has no intervals: its rows share their models, and no interval "
+    "that we tried for it covers.",
+    "Take them from new rows.",
+)
 
 
 def no_posteriors() -> UnavailableError:
@@ -89,6 +98,34 @@ def _losses(score: Score, sample: Sample) -> Array:
     return np.array([weights.sum(), -weights @ logs[own_class], weights @ rowdot(errors, errors)])
 
 
+def evidence_in(sample: Sample, scores: Array, event: int, *, has_posteriors: bool) -> Evidence:
+    """What the rows that have scores say for one class against the rest."""
+    if has_posteriors:
+        log_odds = _by_blocks(lambda block: against_the_rest(block, event)[:, None], scores, 1)
+        strength = log_odds[:, 0]
+    else:
+        strength = scores[:, event] - np.delete(scores, event, axis=1).max(axis=1)
+    scored = ~np.isnan(strength)
+    weights = sample.frequencies[scored]
+    is_member = sample.codes[scored] == event
+    return Evidence(
+        strength[scored],
+        weights * is_member,
+        weights * ~is_member,
+        None if sample.groups is None else sample.groups.codes[scored],
+        has_fractional_weights(sample),
+    )
+
+
+class ScoredRows(NamedTuple):
+    """Rows in memory, their class scores, the priors, and whether the scores give posteriors."""
+
+    sample: Sample
+    scores: Array
+    prior: Array
+    has_posteriors: bool
+
+
 class Evaluation:
     """Predictions for training, held-out or new rows, beside their actual classes.
 
@@ -116,7 +153,9 @@ class Evaluation:
     """
 
     notes: tuple[Note, ...] = ()  # older pickles have none
-    _baseline = 0  # nor this
+    _baseline = 0  # nor these
+    _prior_given = False
+    _areas: Callable[[], Array | None] | None = None
 
     def __init__(
         self,
@@ -130,6 +169,8 @@ class Evaluation:
         is_new: bool = False,
         notes: tuple[Note, ...] = (),
         baseline: int = 0,
+        prior_given: bool = False,
+        areas: Callable[[], Array | None] | None = None,
     ) -> None:
         if not source.has_rows:
             raise source.refuse(f"{title} evaluation")
@@ -145,6 +186,14 @@ class Evaluation:
         self._scores_only = not has_posteriors
         self._new = is_new
         self._baseline = baseline
+        self._prior_given = prior_given
+        # Gives each class's AUC, where these scores pooled would give a biased one.
+        self._areas = areas and cache(areas)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle has the areas themselves, and not the model that would give them."""
+        areas = self._areas and self._areas()
+        return vars(self) | {"_areas": None if areas is None else partial(np.asarray, areas)}
 
     @property
     def baseline(self) -> Label:
@@ -178,6 +227,12 @@ class Evaluation:
     def predicted(self) -> pd.Series:
         """The most probable class of each row. In R: ``$class``."""
         return self._source.map("A table of rows", partial(_labels, self._score, self.classes))
+
+    @property
+    def scored_rows(self) -> ScoredRows:
+        """What every measure is computed from."""
+        sample = self._source.sample("A table of rows")
+        return ScoredRows(sample, self._score(sample), self._prior, not self._scores_only)
 
     @property
     def flagged(self) -> pd.Index:
@@ -236,12 +291,11 @@ class Evaluation:
         # The rows that the fit dropped are already among its notes.
         dropped = int(totals[-1]) if self._new else 0
         effects = None
-        if isinstance(self._source, Sample) and self._source.groups is not None:
+        if isinstance(self._source, Sample) and needs_effects(self._source):
             repeats = self._each_repeat("A confusion table")
-            sample, _ = repeats[0]
-            assert sample.groups is not None
-            decided = [_decide(rule, scores) for _, scores in repeats]
-            effects = group_effects(sample, sample.groups, decided)
+            if needs_effects(repeats[0][0]):
+                decided = [_decide(rule, scores) for _, scores in repeats]
+                effects = group_effects(repeats[0][0], decided)
         return Confusion(
             self.title,
             counts,
@@ -253,6 +307,7 @@ class Evaluation:
             group_effects=effects,
             baseline=self._baseline,
             positive=positive,
+            prior_given=self._prior_given,
         )
 
     def _mean_losses(self) -> tuple[float, float]:
@@ -288,17 +343,29 @@ class Evaluation:
         return self._evidence_in(sample, self._score(sample), event)
 
     def _evidence_in(self, sample: Sample, scores: Array, event: int) -> Evidence:
-        if self._scores_only:
-            strength = scores[:, event] - np.delete(scores, event, axis=1).max(axis=1)
-        else:
-            strength = _by_blocks(lambda block: against_the_rest(block, event)[:, None], scores, 1)[
-                :, 0
-            ]
-        scored = ~np.isnan(strength)
-        weights = sample.frequencies[scored]
-        is_member = sample.codes[scored] == event
-        groups = None if sample.groups is None else sample.groups.codes[scored]
-        return Evidence(strength[scored], weights * is_member, weights * ~is_member, groups)
+        return evidence_in(sample, scores, event, has_posteriors=not self._scores_only)
+
+    def _area(self, evidence: Sequence[Evidence], event: int) -> float:
+        areas = self._areas and self._areas()
+        if areas is None or np.isnan(areas[event]):
+            return ranking.auc(evidence)
+        return float(areas[event])
+
+    def _auc_estimate(self, evidence: Sequence[Evidence], event: int, alpha: float) -> Estimate:
+        if self._no_intervals is not None:
+            return Estimate(self._area(evidence, event))
+        area = self._area(evidence, event) if is_validation(self.title) else None
+        return ranking.auc_estimate(evidence, alpha, area)
+
+    def _line(self, evidence: Sequence[Evidence], alpha: float) -> dict[str, Estimate]:
+        line = calibration.line(evidence, alpha)
+        if is_validation(self.title):
+            return {name: Estimate(each.estimate) for name, each in line.items()}
+        return line
+
+    @property
+    def _notes_on_the_line(self) -> list[Note]:
+        return [_NO_VALIDATED_LINE] if is_validation(self.title) else []
 
     def roc(self, positive: Label | None = None) -> pd.DataFrame:
         """Trace the ROC curve of one class against the rest.
@@ -336,8 +403,13 @@ class Evaluation:
 
     @property
     def class_auc(self) -> pd.Series:
-        """The area under each class's ROC curve. It is NaN for a class with no rows."""
-        areas = [ranking.auc(self._repeats_evidence(event)) for event in range(len(self.classes))]
+        """The area under each class's ROC curve. It is NaN for a class with no rows.
+
+        A validation compares only rows that were held out together, since pooling the scores of
+        different models biases the area. So it is not quite the area under `roc`.
+        """
+        events = range(len(self.classes))
+        areas = [self._area(self._repeats_evidence(event), event) for event in events]
         return pd.Series(areas, self.classes, name="AUC")
 
     @property
@@ -351,9 +423,10 @@ class Evaluation:
     def auc_interval(
         self, positive: Label | None = None, alpha: float = 0.05
     ) -> tuple[float, float]:
-        """Give DeLong's interval for the AUC of one class against the rest.
+        """Give an interval for the AUC of one class against the rest.
 
-        With groups the variance is Obuchowski's, and the interval is on the logit scale.
+        For new rows it is DeLong's, or with groups Obuchowski's on the logit scale. For a
+        validation it is Newcombe's, widened for the rows that the models share.
 
         Parameters
         ----------
@@ -367,7 +440,7 @@ class Evaluation:
         -------
         tuple of float
             The lower and upper limits. They are NaN, with a warning, for the training rows, for
-            too few rows, and where the scores separate the classes.
+            too few rows, and where the scores separate the classes of new rows.
 
         Notes
         -----
@@ -385,7 +458,7 @@ class Evaluation:
         if self._no_intervals is not None:
             warn_of(InferenceWarning, self._no_intervals)
             return np.nan, np.nan
-        auc = ranking.auc_estimate(self._repeats_evidence(event), alpha)
+        auc = self._auc_estimate(self._repeats_evidence(event), event, alpha)
         return auc.lower, auc.upper
 
     @property
@@ -457,7 +530,8 @@ class Evaluation:
         -------
         DataFrame
             `estimate`, `lower` and `upper` of "intercept", "slope" and "intercept at slope 1". They
-            are NaN, with a warning, if the posteriors separate the classes.
+            are NaN, with a warning, if the posteriors separate the classes. Only new rows have
+            limits.
 
         Notes
         -----
@@ -467,16 +541,18 @@ class Evaluation:
         --------
         >>> from ldastats import LDA, datasets
         >>> res = LDA.from_formula("diagnosis ~ .", datasets.load("breast_cancer")).fit()
-        >>> res.loo().calibration_line().loc["slope"].round(2).tolist()
-        [0.97, 0.73, 1.22]
+        >>> round(float(res.loo().calibration_line().loc["slope", "estimate"]), 2)
+        0.97
         """
         self._need_posteriors()
         event = self._event(positive)
         with collected_warnings() as doubts:
-            line = calibration.line(self._repeats_evidence(event), alpha)
+            line = self._line(self._repeats_evidence(event), alpha)
         announce(doubts)
         label = self.classes.tolist()[event]
-        return estimates_table(line, label, [*self.notes, *doubts], self._no_intervals)
+        return estimates_table(
+            line, label, [*self.notes, *doubts, *self._notes_on_the_line], self._no_intervals
+        )
 
     def cutoff(
         self,
@@ -485,6 +561,7 @@ class Evaluation:
         costs: Costs | None = None,
         sensitivity: float | None = None,
         specificity: float | None = None,
+        confidence: float | None = 0.95,
     ) -> cutoffs.Cutoff:
         """Find the threshold between two classes that does best on these rows.
 
@@ -499,6 +576,9 @@ class Evaluation:
             Find the least mean cost. They are given as in `Results.predict`.
         sensitivity, specificity : float, optional
             Reach at least this much of one, with as much as can be had of the other.
+        confidence : float or None
+            The chance that the goal, and the cutoff's `assured` rates, are reached on new rows.
+            With None, as for the training rows, the goal is only reached on these rows.
 
         Returns
         -------
@@ -513,7 +593,7 @@ class Evaluation:
         --------
         >>> from ldastats import LDA, datasets
         >>> res = LDA.from_formula("diagnosis ~ .", datasets.load("breast_cancer")).fit()
-        >>> round(res.loo().cutoff(sensitivity=0.99).specificity, 3)
+        >>> round(res.loo().cutoff(sensitivity=0.99, confidence=None).specificity, 3)
         0.902
         """
         self._need_posteriors()
@@ -525,15 +605,32 @@ class Evaluation:
         if matrix is not None and event == 1:
             matrix = matrix[::-1, ::-1]
         goal = cutoffs.Goal(matrix, sensitivity, specificity)
-        posterior = cutoffs.best_threshold(self._evidence(event), goal)
+        if confidence is not None:
+            check_fraction("confidence", confidence)
+        assurance = None
+        if confidence is not None and self._no_intervals is None:
+            rows = self.confusion().independent_rows(1 - confidence)[[event, 1 - event]]
+            assurance = cutoffs.Assurance(goal, rows, confidence)
+        on_these_rows = goal if assurance is None else assurance.goal_on_these_rows()
+        posterior = cutoffs.best_threshold(self._evidence(event), on_these_rows)
         rule = decisions.make_rule(classes, None, {classes[event]: posterior}, None)
         confusion = self._confusion(rule, (*self.notes, OPTIMISTIC), classes[event])
-        return cutoffs.Cutoff(classes[event], posterior, confusion)
+        cutoff = cutoffs.Cutoff(classes[event], posterior, confusion)
+        return cutoff if assurance is None else assurance.stated_in(cutoff)
 
-    def measures(self, positive: Label | None = None, alpha: float = 0.05) -> pd.DataFrame:
+    def measures(
+        self,
+        positive: Label | None = None,
+        alpha: float = 0.05,
+        *,
+        threshold: Threshold | None = None,
+        costs: Costs | None = None,
+        abstain: float | None = None,
+    ) -> pd.DataFrame:
         """Gather the measures in one table, with intervals for those that have them.
 
-        Those of the training rows have none.
+        Those of the training rows have none. If priors were given that are not the classes' shares
+        of these rows, the measures that depend on those are also given "under priors".
 
         Parameters
         ----------
@@ -542,6 +639,8 @@ class Evaluation:
             model's baseline. With more classes and none named, the measures are of them all.
         alpha : float
             Intervals have level 1 - `alpha`.
+        threshold, costs, abstain : optional
+            How a class is chosen, as in `confusion`.
 
         Returns
         -------
@@ -564,26 +663,38 @@ class Evaluation:
         has_event = positive is not None or len(self.classes) == 2
         event = self._event(positive) if has_event else None
         label = None if event is None else self.classes.tolist()[event]
-        confusion = self.confusion()
+        confusion = self.confusion(
+            costs=costs, threshold=threshold, abstain=abstain, positive=positive
+        )
         estimates = measures.of_counts(confusion, label, alpha)
         with collected_warnings() as doubts:
             if not isinstance(self._source, Sample):
                 warn_of(InferenceWarning, measures.NEEDS_ROWS)
             elif event is None:
-                estimates |= measures.of_bare_ranks(self.auc, self.ks)
+                estimates |= measures.of_ranks(Estimate(self.auc), self.ks)
             else:
-                evidence = self._repeats_evidence(event)
-                if self._no_intervals is None:
-                    estimates |= measures.of_ranks(evidence, alpha)
-                else:
-                    estimates |= measures.of_bare_ranks(ranking.auc(evidence), ranking.ks(evidence))
-                if not self._scores_only:
-                    estimates |= measures.of_calibration(evidence, alpha)
+                estimates |= self._of_event(event, alpha, under_priors=confusion.has_other_priors)
         announce(doubts)
         if not self._scores_only:
             estimates |= {"log loss": Estimate(self.log_loss), "brier": Estimate(self.brier)}
         notes = [*self.notes, *confusion.left_out, *doubts]
+        notes += self._notes_on_the_line if "calibration slope" in estimates else []
         return estimates_table(estimates, label, notes, self._no_intervals)
+
+    def _of_event(self, event: int, alpha: float, *, under_priors: bool) -> dict[str, Estimate]:
+        """The measures of one class against the rest that need every row's score."""
+        evidence = self._repeats_evidence(event)
+        auc = self._auc_estimate(evidence, event, alpha)
+        estimates = measures.of_ranks(auc, ranking.ks(evidence))
+        if self._scores_only:
+            return estimates
+        line = self._line(evidence, alpha)
+        estimates |= {f"calibration {name}": line[name] for name in ("intercept", "slope")}
+        if under_priors:
+            reweighted = [calibration.under_prior(each, self._prior[event]) for each in evidence]
+            intercept = self._line(reweighted, alpha)["intercept"]
+            estimates["calibration intercept under priors"] = intercept
+        return estimates
 
     def summary(self, *, full: bool = False, positive: Label | None = None) -> Summary:
         """The confusion table, the rates and the losses, for printing.

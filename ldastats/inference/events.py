@@ -8,6 +8,7 @@ import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats._data.containers import Label
+from ldastats._data.groups import kish_count
 from ldastats._data.priors import class_position
 from ldastats.exceptions import InputError, Note, Option
 
@@ -15,13 +16,15 @@ from ldastats.exceptions import InputError, Note, Option
 class Evidence(NamedTuple):
     """For each scored row: how strongly it points to the event, and its weight in and out of it.
 
-    `groups` has each row's group code, if the rows are in groups.
+    `groups` has each row's group code, if the rows are in groups. `counts_once` says that the
+    weights are no counts of rows.
     """
 
     strength: Array
     inside: Array
     outside: Array
     groups: Array | None = None
+    counts_once: bool = False
 
     @property
     def fewest_groups(self) -> float:
@@ -30,6 +33,14 @@ class Evidence(NamedTuple):
             return np.inf
         sides = (self.inside, self.outside)
         return int(min(np.count_nonzero(np.bincount(self.groups, side)) for side in sides))
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of a variance between groups, of which large ones count most."""
+        if self.groups is None or not self.fewest_groups:
+            return np.inf
+        sides = (self.inside, self.outside)
+        return max(min(kish_count(np.bincount(self.groups, side)) for side in sides) - 1, 1)
 
 
 class Estimate(NamedTuple):

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ldastats._core import linear, logit
-from ldastats._core.affine import AffineFit, total_whitener
+from ldastats._core.affine import total_whitener
 from ldastats._core.linear import LinearFit
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.separation import separate
-from ldastats._core.whiten import Whitener
 from ldastats._core.without_groups import Downdate, batches
 from ldastats._data.groups import Groups
 from ldastats._data.sample import Sample
 from ldastats._messages import USE_LDA, listing
 from ldastats._progress import progress
 from ldastats.exceptions import Option, Text, UnavailableError
+from ldastats.inference.row_jackknife import LogitRows
 
 UNDEFINED = "There are no standard errors or p-values: the jackknife over groups is undefined"
 
@@ -103,17 +103,13 @@ class LinearRefits:
 class LogitRefits:
     """The multinomial logit without each group, each time started from the whole fit."""
 
-    affine: AffineFit
-    whitener: Whitener
+    fit: LogitRows
     maxiter: int
 
     def __call__(self, sample: Sample, groups: Groups) -> Iterator[Array]:
         """For each group, the change in the coefficients on (1, whitened x)."""
-        x = sample.x[:]
         weights = sample.frequencies
-        rows = np.column_stack([np.ones(len(x)), self.whitener.apply(x - self.affine.origin)])
-        # The columns of `rows` are orthogonal, so projecting the scores gives their coefficients.
-        whole = (self.affine.scores(x).T * weights) @ rows / weights.sum()
+        rows, whole = self.fit.whitened(sample)
         for group in range(groups.count):
             kept = groups.codes != group
             codes = sample.codes[kept]
@@ -123,7 +119,7 @@ class LogitRefits:
             beta = np.vstack([np.zeros(rows.shape[1]), refit.beta])
             if refit.may_be_separated:
                 others = _moments_without(sample, groups, group)
-                if total_whitener(others).rank < self.whitener.rank:
+                if total_whitener(others).rank < self.fit.whitener.rank:
                     raise _undefined(groups, group, _SINGULAR, _MORE_GROUPS)
                 separation = separate(rows[kept], codes, sample.k, beta, weights[kept])
                 if separation is not None and separation.partly.any():

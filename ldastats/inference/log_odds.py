@@ -25,12 +25,16 @@ from ldastats.inference.covariance import Covariance
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """The covariance of coefficients on (1, whitened x - origin). `known` terms are estimable."""
+    """The covariance of coefficients on (1, whitened x - origin). `known` terms are estimable.
+
+    `of_terms` is a shortcut from a base class to the terms x classes variances against it.
+    """
 
     covariance: Covariance
     origin: Array
     whitener: Whitener
     known: Array
+    of_terms: Callable[[int], Array] | None = None
 
     @property
     def terms(self) -> Array:
@@ -63,7 +67,8 @@ class LogOdds:
 
     `without_groups` gives batches of the changes in the coefficients on (1, whitened x) as each
     group is removed. `group_count` is set if the covariance comes from those. `uncertainty` may
-    then find that there is none, and raise the reason. `caveats` qualify the standard errors.
+    then find that there is none, and raise the reason. `caveats` qualify the standard errors,
+    and `cov_type` names their source.
     """
 
     coefficients: Callable[[int], Array]
@@ -77,6 +82,7 @@ class LogOdds:
     without_groups: Callable[[Sample, Groups], Iterator[Array]] | None = None
     group_count: int | None = None
     caveats: tuple[Note, ...] = ()
+    cov_type: str = "nonrobust"
 
     def uncertainty_or_reason(self) -> Uncertainty | Note:
         """The covariance, which is computed now if it has not been, or why there is none."""
@@ -125,7 +131,10 @@ class LogOdds:
         uncertainty = self._uncertainty_or_warning()
         if uncertainty is None:
             return np.full((len(self.terms), len(self.classes)), np.nan)
-        variances = uncertainty.covariance.variances(uncertainty.terms, base)
+        of_terms = uncertainty.of_terms or partial(
+            uncertainty.covariance.variances, uncertainty.terms
+        )
+        variances = of_terms(base)
         return np.sqrt(np.where(uncertainty.known[:, None], variances, np.nan))
 
     def _by_class(self, values: Array) -> pd.DataFrame:

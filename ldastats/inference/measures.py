@@ -1,6 +1,5 @@
 """The measures by name, and what each is computed from."""
 
-from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import pandas as pd
@@ -10,13 +9,14 @@ from ldastats._data.sample import IN_MEMORY
 from ldastats._messages import collected_warnings
 from ldastats._render.table import Table
 from ldastats.exceptions import Note
-from ldastats.inference import calibration, ranking
 from ldastats.inference.confusion import Confusion
-from ldastats.inference.events import Estimate, Evidence
+from ldastats.inference.events import Estimate
 
 Measure: TypeAlias = Literal[
     "accuracy",
     "error",
+    "balanced accuracy",
+    "accuracy under priors",
     "kappa",
     "proportional chance",
     "maximum chance",
@@ -26,6 +26,8 @@ Measure: TypeAlias = Literal[
     "specificity",
     "ppv",
     "npv",
+    "ppv under priors",
+    "npv under priors",
     "lr+",
     "lr-",
     "auc",
@@ -33,18 +35,33 @@ Measure: TypeAlias = Literal[
     "ks",
     "calibration intercept",
     "calibration slope",
+    "calibration intercept under priors",
     "log loss",
     "brier",
 ]
 
 _OF_ALL_COUNTS = (
-    *("accuracy", "error", "kappa", "proportional chance", "maximum chance"),
+    *("accuracy", "error", "balanced accuracy", "accuracy under priors"),
+    *("kappa", "proportional chance", "maximum chance"),
     *("improvement over proportional", "improvement over maximum"),
 )
 OF_ALL_CLASSES = (*_OF_ALL_COUNTS, "log loss", "brier")
-OF_EVENT_COUNTS = ("sensitivity", "specificity", "ppv", "npv", "lr+", "lr-")
+OF_EVENT_COUNTS = (
+    "sensitivity",
+    "specificity",
+    "ppv",
+    "npv",
+    "ppv under priors",
+    "npv under priors",
+    "lr+",
+    "lr-",
+)
 OF_COUNTS = (*_OF_ALL_COUNTS, *OF_EVENT_COUNTS)
-OF_CALIBRATION = ("calibration intercept", "calibration slope")
+OF_CALIBRATION = (
+    "calibration intercept",
+    "calibration slope",
+    "calibration intercept under priors",
+)
 
 NEEDS_ROWS = Note(
     "AUC, Gini, KS and the calibration line are left out, since they need every row at once.",
@@ -57,9 +74,13 @@ def of_counts(confusion: Confusion, positive: Label | None, alpha: float) -> dic
     with collected_warnings():  # the caller's notes say why there is no interval
         lower, upper = confusion.accuracy_interval(alpha)
     chance = confusion.chance
+    reweighted = {
+        name: Estimate(*row) for name, *row in confusion.under_priors(positive, alpha).itertuples()
+    }
     estimates = {
         "accuracy": Estimate(confusion.accuracy, lower, upper),
         "error": Estimate(confusion.error, 1 - upper, 1 - lower),
+        "balanced accuracy": reweighted.pop("balanced accuracy"),
         "kappa": Estimate(confusion.kappa),
         "proportional chance": Estimate(chance["proportional"]),
         "maximum chance": Estimate(chance["maximum"]),
@@ -69,25 +90,14 @@ def of_counts(confusion: Confusion, positive: Label | None, alpha: float) -> dic
     if positive is not None:
         for name, *values in confusion.diagnostics(positive, alpha).itertuples():
             estimates[name] = Estimate(*values)
-    return estimates
+    if positive is None:
+        reweighted = {"accuracy under priors": reweighted["accuracy under priors"]}
+    return estimates | reweighted if confusion.has_other_priors else estimates
 
 
-def of_ranks(repeats: Sequence[Evidence], alpha: float) -> dict[str, Estimate]:
-    """AUC, Gini and KS of one class against the rest."""
-    auc = ranking.auc_estimate(repeats, alpha)
-    gini = Estimate(*(2 * value - 1 for value in auc))
-    return {"auc": auc, "gini": gini, "ks": Estimate(ranking.ks(repeats))}
-
-
-def of_bare_ranks(auc: float, ks: float) -> dict[str, Estimate]:
-    """AUC, Gini and KS without intervals, as their means over the classes are."""
-    return {"auc": Estimate(auc), "gini": Estimate(2 * auc - 1), "ks": Estimate(ks)}
-
-
-def of_calibration(repeats: Sequence[Evidence], alpha: float) -> dict[str, Estimate]:
-    """The calibration line of one class against the rest."""
-    line = calibration.line(repeats, alpha)
-    return {"calibration intercept": line["intercept"], "calibration slope": line["slope"]}
+def of_ranks(auc: Estimate, ks: float) -> dict[str, Estimate]:
+    """AUC, Gini and KS."""
+    return {"auc": auc, "gini": Estimate(*(2 * value - 1 for value in auc)), "ks": Estimate(ks)}
 
 
 def as_table(title: str, estimates: pd.DataFrame) -> Table:

@@ -1,6 +1,6 @@
 """The evaluation that k-fold validation gives: its folds, and the spread between its repeats."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -57,6 +57,8 @@ class FoldEvaluation(Evaluation):
         runs: Sequence[Evaluation],
         fold_of_row: Array,
         baseline: int = 0,
+        prior_given: bool = False,
+        areas: Callable[[], Array | None] | None = None,
     ) -> None:
         super().__init__(
             title,
@@ -67,6 +69,8 @@ class FoldEvaluation(Evaluation):
             has_posteriors=has_posteriors,
             notes=notes,
             baseline=baseline,
+            prior_given=prior_given,
+            areas=areas,
         )
         self.runs = tuple(runs)
         self._fold_of_row = fold_of_row

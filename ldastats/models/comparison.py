@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from ldastats._checks import check_choice
+from ldastats._checks import check_choice, check_fraction
 from ldastats._data.containers import ColumnLike, Label, TableLike
 from ldastats._data.priors import class_position
 from ldastats._messages import collected_warnings, warn, warn_of
@@ -21,12 +21,18 @@ from ldastats.exceptions import (
 )
 from ldastats.fitting.predictor import baseline_of
 from ldastats.fitting.splits import USUAL_FOLDS
-from ldastats.inference import measures
+from ldastats.inference import measures, winner
 from ldastats.inference.confusion import Confusion, with_notes
 from ldastats.inference.evaluation import Evaluation
-from ldastats.inference.events import event_position
+from ldastats.inference.events import Estimate, event_position
 from ldastats.inference.measures import Measure
+from ldastats.inference.repeats import FoldEvaluation
 from ldastats.models.results import Results
+
+_ENDS = ("lower", "upper")
+_OTHER_ROWS = Note(
+    "The winner's figure cannot allow for the choosing, since the models' rows are not the same."
+)
 
 
 def compare(
@@ -39,6 +45,7 @@ def compare(
     seed: int = 0,
     measure: Measure = "error",
     positive: Label | None = None,
+    alpha: float = 0.05,
 ) -> pd.DataFrame:
     """One measure of several fitted models: `training`, `validation` and, given rows, `test`.
 
@@ -55,12 +62,17 @@ def compare(
     positive : label, optional
         The class that the measure sets against the rest. The default is the one of two that is not
         the models' baseline.
+    alpha : float
+        Intervals have level 1 - `alpha`.
 
     Returns
     -------
     DataFrame
-        A row for each model. A value that cannot be had is NaN, with a warning. Whatever qualifies
-        the numbers is in ``attrs["notes"]``.
+        A row for each model. If the measure has intervals, then `validation lower`, `test upper`
+        and so on follow. `winner` is empty but for the model that validates best: that one's
+        figure flatters it, and this is what to expect once the choosing is allowed for. A value
+        that cannot be had is NaN, with a warning. Whatever qualifies the numbers is in
+        ``attrs["notes"]``.
 
     Notes
     -----
@@ -75,6 +87,7 @@ def compare(
     """
     fits = _named(results)
     check_choice("measure", measure, get_args(Measure))
+    check_fraction("alpha", alpha)
     positive = _shared_positive(list(fits.values()), measure, positive)
     notes = _notes_on_different_rows(list(fits.values()))
     if folds is not None:
@@ -99,16 +112,31 @@ def compare(
     table = pd.DataFrame(
         np.nan, pd.Index(list(fits), name="model"), pd.Index(columns, name=heading)
     )
-    for row, (name, fit) in enumerate(fits.items()):
-        for position, column in enumerate(columns):
+    limits = {
+        f"{column} {end}": table["training"].copy() for column in columns[1:] for end in _ENDS
+    }
+    validations: dict[str, FoldEvaluation] = {}
+    for name, fit in fits.items():
+        for column in columns:
             try:
                 assessment = assess(fit, column)
-                table.iloc[row, position] = _value(assessment, measure, positive)
+                value, *ends = _estimate(assessment, measure, positive, alpha)
             except UnavailableError as error:
                 reason = error.note.after(f"{name} has no {column} {measure}.")
                 notes.append(warn_of(InferenceWarning, reason))
                 continue
+            table.loc[name, column] = value
+            for end, limit in zip(_ENDS, ends, strict=True) if column != "training" else ():
+                limits[f"{column} {end}"][name] = limit
+            if isinstance(assessment, FoldEvaluation):
+                validations[name] = assessment
             notes += [note.after(f"{name}, {column}:") for note in assessment.notes]
+    table = table.assign(**{name: each for name, each in limits.items() if each.notna().any()})
+    if len(validations) > 1 and measure in winner.SIGNS:
+        best = (winner.SIGNS[measure] * table["validation"]).idxmax()
+        corrected = winner.after_choosing(list(validations.values()), measure, positive, seed)
+        table["winner"] = pd.Series({best: corrected})
+        notes += [_OTHER_ROWS] * bool(np.isnan(corrected))
     return with_notes(table, tuple(notes))
 
 
@@ -134,38 +162,45 @@ def _shared_positive(
     return events.pop()
 
 
-def _value(assessment: Confusion | Evaluation, measure: Measure, positive: Label | None) -> float:
+def _estimate(
+    assessment: Confusion | Evaluation, measure: Measure, positive: Label | None, alpha: float
+) -> Estimate:
     """One measure, without the work of the others. Where there is none, it raises the reason."""
-    # Warnings about intervals do not concern the estimate.
-    with collected_warnings() as doubts:
+    with collected_warnings() as doubts:  # those about intervals leave them NaN
         if isinstance(assessment, Confusion):
-            value = _of_counts(assessment, measure, positive)
+            estimate = _of_counts(assessment, measure, positive, alpha)
         elif measure in measures.OF_COUNTS:
-            value = _of_counts(assessment.confusion(), measure, positive)
+            estimate = _of_counts(assessment.confusion(), measure, positive, alpha)
         else:
-            value = _of_scores(assessment, measure, positive)
-    if np.isnan(value) and measure in measures.OF_CALIBRATION:
-        raise UnavailableError(doubts[0])
-    if np.isnan(value):
+            estimate = _of_scores(assessment, measure, positive, alpha)
+    if np.isnan(estimate.estimate) and measure in measures.OF_CALIBRATION and doubts:
+        raise UnavailableError(doubts[-1])
+    if np.isnan(estimate.estimate):
         raise UnavailableError("It is undefined, since a class has no rows or is never predicted.")
-    return value
+    return estimate
 
 
-def _of_counts(confusion: Confusion, measure: Measure, positive: Label | None) -> float:
-    return measures.of_counts(confusion, positive, alpha=0.05)[measure].estimate
+def _of_counts(
+    confusion: Confusion, measure: Measure, positive: Label | None, alpha: float
+) -> Estimate:
+    if measure.endswith("under priors"):
+        return Estimate(*confusion.under_priors(positive, alpha).loc[measure])
+    return measures.of_counts(confusion, positive, alpha)[measure]
 
 
-def _of_scores(evaluation: Evaluation, measure: Measure, positive: Label | None) -> float:
+def _of_scores(
+    evaluation: Evaluation, measure: Measure, positive: Label | None, alpha: float
+) -> Estimate:
+    if measure in ("log loss", "brier"):
+        return Estimate(getattr(evaluation, measure.replace(" ", "_")))
     if measure in measures.OF_CALIBRATION:
-        line = evaluation.calibration_line(positive)
-        return float(line.loc[measure.removeprefix("calibration "), "estimate"])
-    if positive is None:
-        return float(getattr(evaluation, measure.replace(" ", "_")))
-    position = class_position(positive, list(evaluation.classes), "positive")
-    if measure == "ks":
-        return float(evaluation.class_ks.iloc[position])
-    auc = float(evaluation.class_auc.iloc[position])
-    return auc if measure == "auc" else 2 * auc - 1
+        evaluation.log_loss  # noqa: B018 (it refuses a model without posteriors)
+    table = evaluation.measures(positive, alpha)
+    # Where the priors are the classes' shares, nothing is given apart under them.
+    name = measure if measure in table.index else measure.removesuffix(" under priors")
+    if name not in table.index:
+        raise UnavailableError(measures.NEEDS_ROWS)
+    return Estimate(*table.loc[name])
 
 
 def _named(results: Sequence[Results] | Mapping[str, Results]) -> dict[str, Results]:

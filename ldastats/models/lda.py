@@ -6,8 +6,9 @@ from typing import Self
 from ldastats._data.containers import Label
 from ldastats.estimators.candidates import Tuned, with_tuning
 from ldastats.estimators.gaussian import FitMethod, Shrinkage
-from ldastats.estimators.linear import CovarianceType, LinearEstimator
+from ldastats.estimators.linear import LinearEstimator
 from ldastats.fitting.selection import USUAL_LEVEL, Direction, Selection, thresholds_of
+from ldastats.fitting.standard_errors import CovarianceType
 from ldastats.models.lda_results import LDAResults
 from ldastats.models.model import Classifier
 from ldastats.models.selection import Stepwise, stepwise
@@ -53,7 +54,7 @@ class LDA(Classifier):
         *,
         method: FitMethod = "moment",
         tol: float = 1e-4,
-        cov_type: CovarianceType = "nonrobust",
+        cov_type: CovarianceType = "jackknife",
         baseline: Label | None = None,
         shrinkage: Shrinkage | Tuned | None = None,
         nu: float | None = None,
@@ -71,8 +72,9 @@ class LDA(Classifier):
         tol : float
             A combination of standardised columns whose within-class sd is below this is cut, with a
             warning. So is one that varies only by rounding, however small this is.
-        cov_type : {"nonrobust", "jackknife"}
-            Standard errors from normal theory, or valid without it.
+        cov_type : {"jackknife", "nonrobust"}
+            Standard errors that hold whatever the distribution, or those of normal theory. A model
+            that has no rows, or has a class of one row, gets the second.
         baseline : label, optional
             The class that `params` sets the others against. The default is the first.
         shrinkage : float, "auto", "cv" or list, optional

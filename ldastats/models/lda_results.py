@@ -77,13 +77,6 @@ class LDAResults(LogOddsResults, ComponentAttributes):
         return str(self.fit_record.estimator.options().get("method", "imported"))
 
     @property
-    def cov_type(self) -> str:
-        """The source of standard errors: "nonrobust", or "jackknife", as always with groups."""
-        if self.fit_record.schema.grouping is not None:
-            return "jackknife"
-        return str(self.fit_record.estimator.options().get("cov_type", "nonrobust"))
-
-    @property
     def shrinkage(self) -> float:
         """The amount used, which "auto" chose if it was asked to."""
         estimate = self.fit_record.estimate

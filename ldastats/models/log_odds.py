@@ -147,10 +147,16 @@ class LogOddsResults(Results):
         return self._log_odds.params()
 
     @property
-    def bse(self) -> pd.DataFrame:
-        """Standard errors of `params`. A term that the data do not determine has NaN.
+    def cov_type(self) -> str:
+        """The source of standard errors: "jackknife", as always with groups, or "nonrobust"."""
+        return self._log_odds.cov_type
 
-        With groups they come from the jackknife over groups, and tests use t on G - 1 df.
+    @property
+    def bse(self) -> pd.DataFrame:
+        """Standard errors of `params`. A term that no row, or only one, determines has NaN.
+
+        With groups they come from the jackknife over groups, and tests use t on G - 1 df, where G
+        is Kish's count of the groups.
 
         In R: ``t(summary(fit)$standard.errors)`` of ``nnet::multinom``.
         """

@@ -9,6 +9,7 @@ from ldastats.estimators.logit import LogitEstimate, LogitEstimator, separated_p
 from ldastats.exceptions import InferenceWarning, Note
 from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
+from ldastats.fitting.standard_errors import CovarianceType
 from ldastats.models.log_odds import LogOddsResults
 from ldastats.models.model import Classifier
 
@@ -53,11 +54,6 @@ class MultinomialLogitResults(LogOddsResults):
     @property
     def _has_groups(self) -> bool:
         return self.fit_record.schema.grouping is not None
-
-    @property
-    def cov_type(self) -> str:
-        """The source of standard errors: "nonrobust", or with groups "jackknife"."""
-        return "jackknife" if self._has_groups else "nonrobust"
 
     @property
     def converged(self) -> bool:
@@ -108,7 +104,7 @@ class MultinomialLogitResults(LogOddsResults):
         if reason is not None:
             warn_of(InferenceWarning, reason)
             return np.nan
-        return self.fit_record.estimate.llr_pvalue
+        return self.fit_record.estimate.llr_pvalue(self.fit_record.schema.worth)
 
     @property
     def prsquared(self) -> float:
@@ -170,7 +166,13 @@ class MultinomialLogit(Classifier):
 
     estimator_type = LogitEstimator
 
-    def fit(self, *, baseline: Label | None = None, maxiter: int = 100) -> MultinomialLogitResults:
+    def fit(
+        self,
+        *,
+        baseline: Label | None = None,
+        maxiter: int = 100,
+        cov_type: CovarianceType = "jackknife",
+    ) -> MultinomialLogitResults:
         """Newton-Raphson on the (p + 1)(K - 1) coefficients, halving any step that does not gain.
 
         If classes are separated no estimate exists. The fit then warns, names them, predicts with
@@ -182,6 +184,9 @@ class MultinomialLogit(Classifier):
             The class that `params` sets the others against. The default is the first.
         maxiter : int
             The most Newton steps. A fit that needs more is refused.
+        cov_type : {"jackknife", "nonrobust"}
+            Standard errors that hold even if the log-odds are not linear, from one Newton step
+            without each row; or those of the likelihood, as R and statsmodels give.
 
         Returns
         -------
@@ -200,5 +205,5 @@ class MultinomialLogit(Classifier):
         >>> MultinomialLogit(y, X[["Sepal.Width"]]).fit(baseline="virginica").baseline
         'virginica'
         """
-        estimator = LogitEstimator(self.baseline_position(baseline), maxiter)
+        estimator = LogitEstimator(self.baseline_position(baseline), maxiter, cov_type)
         return MultinomialLogitResults(self, self.run(estimator))

@@ -12,8 +12,8 @@ from ldastats._data.sample import OR_NEW_ROWS, RowsLost, Source
 from ldastats._io.writing import PathLike
 from ldastats._messages import plural, warn_of
 from ldastats._render.summary import Summary
-from ldastats.exceptions import DataWarning, Note, UnavailableError
-from ldastats.fitting import files, pickling, prediction
+from ldastats.exceptions import DataWarning, InferenceWarning, Note, UnavailableError
+from ldastats.fitting import files, means, pickling, prediction
 from ldastats.fitting.capabilities import PredictionMethod
 from ldastats.fitting.equation import DiscriminantEquation, equation
 from ldastats.fitting.marginal import Missing
@@ -122,6 +122,21 @@ class Results:
         """
         return descriptives.within_correlations(self.fit_record)
 
+    @property
+    def welch_james(self) -> pd.Series:
+        """Johansen's test that the class means are equal, whatever their covariances.
+
+        It has `F`, `df1`, `df2` and `p`. They are NaN, with a warning, if a class's covariance is
+        singular, with groups, and after selection.
+
+        In R: the nearest is ``welchADF::welchADF.test``, or ``oneway.test`` for one predictor.
+        """
+        test = means.welch_james(self.fit_record)
+        if isinstance(test, Note):
+            warn_of(InferenceWarning, test)
+            return means.no_test()
+        return test
+
     @optional_property
     def tuning(self) -> pd.DataFrame:
         """Each candidate that tuning tried, with its validated measures, and which was `chosen`.
@@ -186,8 +201,9 @@ class Results:
             ``"class"`` gives a Series, the others a DataFrame, with the index of `exog`:
             ``"posterior"``, ``"log_posterior"`` or ``"log_odds"``; MASS's ``"scores"``, or the
             ``"canonical"`` scores of the tables; the squared Mahalanobis ``"distance"`` from each
-            class, or its exact p-value, the ``"typicality"``, for which a training row is left out
-            of the fit; or whether each measurement is ``"used"``.
+            class; its p-value under normality, the ``"typicality"``, or by rank, the
+            ``"rank_typicality"``, for both of which a training row is left out of the fit; or
+            whether each measurement is ``"used"``.
         prior : optional
             Other priors, for LDA and QDA.
         dimen : int, optional
@@ -199,7 +215,8 @@ class Results:
             the one of two classes that is not the baseline is chosen; the posterior below which
             none is.
         min_typicality : float, optional
-            For ``which="class"``: a row whose every typicality is below this gets no class.
+            For ``which="class"``: a row whose every typicality is below this gets no class. It is
+            by rank for each class that has enough rows.
         positive : label, optional
             The class that `threshold` is for, in place of that one.
         missing : {"propagate", "marginalize"}

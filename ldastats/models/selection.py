@@ -122,7 +122,7 @@ class Stepwise(Generic[Model]):
 def stepwise(model: Model, selection: Selection) -> Stepwise[Model]:
     """Run a selection on a model's predictors."""
     training = model.training
-    moments = training.source.moments()
+    moments = training.moments_for_tests
     check_within(moments, training.names, training.schema.design)
     search = selection.search(moments, training.schema.design)
     history, steps = account(search)

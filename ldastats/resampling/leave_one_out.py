@@ -21,6 +21,7 @@ from ldastats.fitting.selection import CANNOT_SELECT_AGAIN, Selection, from_prio
 from ldastats.fitting.splits import each_group, each_row, repeated_rows
 from ldastats.fitting.training import Training, check_whole_weights
 from ldastats.inference.evaluation import Evaluation, known_scores
+from ldastats.resampling.folds import areas_without_pooling
 from ldastats.resampling.held_out import caveats, check_replayable, held_out_scores, warn_of_flagged
 
 TITLE = "Leave-one-out"
@@ -108,7 +109,8 @@ def from_statistics(record: FitRecord, most_refits: float) -> Evaluation:
         refit = rule.refit
     by_class = record.estimator.statistics == "by class"
     scores = _Scores(closed_form, refit, by_class, training.counts, most_refits)
-    return prediction.evaluation(record, TITLE, training.source, scores)
+    areas = partial(areas_without_pooling, record)
+    return prediction.evaluation(record, TITLE, training.source, scores, areas=areas)
 
 
 def by_replaying(
@@ -129,7 +131,14 @@ def by_replaying(
         record.procedure, candidates, sample, split, n_jobs, lenient=lenient
     )
     score = known_scores(scores)
-    return prediction.evaluation(record, title, sample, score, notes=caveats(record, notes))
+    return prediction.evaluation(
+        record,
+        title,
+        sample,
+        score,
+        notes=caveats(record, notes),
+        areas=partial(areas_without_pooling, record),
+    )
 
 
 def leave_one_out(record: FitRecord, n_jobs: int | None = None) -> Evaluation:

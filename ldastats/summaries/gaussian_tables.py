@@ -25,7 +25,7 @@ from ldastats.summaries import strength
 
 TEST_FORMATS = {
     **dict.fromkeys(("df", "df1", "df2"), "count"),
-    **dict.fromkeys(("p", "chi2 p"), "p"),
+    **dict.fromkeys(("p", "p_holm", "chi2 p"), "p"),
     **dict.fromkeys(("F", "chi2", "statistic"), ".2f"),
     "Wilks": "#.4g",
 }
@@ -70,16 +70,11 @@ def doubts(record: FitRecord) -> list[Note]:
     parts = record.capabilities
     if not isinstance(parts.residuals, ResidualChecks):
         return _leaks(record)
-    safer_errors: tuple[str | Option, ...] = ()
-    can_spare_a_row = record.training.counts.min() > 1
-    if record.estimator.options().get("cov_type") == "nonrobust" and can_spare_a_row:
-        jackknife = Option("cov_type", "jackknife")
-        safer_errors = (" If you keep this model, use ", jackknife, " for its standard errors.")
     notes = []
     with suppress(UnavailableError, TooLarge):  # the full summary says why a test is undefined
         if need(parts.covariance_tests).box_m()["p"].min() < _DOUBTFUL:
             problem = "The classes' covariances differ (Box's M, p < 0.001)."
-            notes.append(Note(problem, ("Consider ", QDA_MODEL, ".", *safer_errors)))
+            notes.append(Note(problem, ("Consider ", QDA_MODEL, ".")))
     with suppress(UnavailableError):
         z, p_value = parts.residuals.kurtosis()
         if p_value < _DOUBTFUL:
@@ -88,7 +83,7 @@ def doubts(record: FitRecord) -> list[Note]:
             problem = (
                 f"The residuals' tails are {tails} than normal (Mardia's kurtosis, p < 0.001)."
             )
-            notes.append(Note(problem, ("Consider ", *robust, LOGIT_MODEL, ".", *safer_errors)))
+            notes.append(Note(problem, ("Consider ", *robust, LOGIT_MODEL, ".")))
     return notes
 
 

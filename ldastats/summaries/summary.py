@@ -10,24 +10,26 @@ import pandas as pd
 from ldastats._checks import check_fraction
 from ldastats._core.limits import TooLarge
 from ldastats._core.rows import Array
+from ldastats._data.sample import Sample
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import Note, UnavailableError
-from ldastats.fitting import prediction
+from ldastats.fitting import means, prediction
 from ldastats.fitting.axes import Axes
 from ldastats.fitting.capabilities import ClassMeans, need
-from ldastats.fitting.checks import CanonicalAnalysis
+from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests
 from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
+from ldastats.fitting.ranks import Ranks
+from ldastats.fitting.standard_errors import SummedCovariance
 from ldastats.fitting.training import FOURTH_POWERS_TOTAL
 from ldastats.inference.confusion import Confusion
-from ldastats.inference.log_odds import LogOdds
+from ldastats.inference.log_odds import LogOdds, Uncertainty
 from ldastats.resampling.usual import usual_confusion
 from ldastats.summaries import descriptives, gaussian_tables, strength
 from ldastats.summaries.tuning_table import tuning_table
 
 _MOST_LOG_ODDS_TABLES = 6
-_FACTS_OF_TESTS = ("Covariance Type", "LLR p-value")
 _PURPOSE_OF_LOG_ODDS = (
     "For effects, as in a logistic regression: what one unit of a predictor adds to the log-odds "
     "of a class, with the others fixed."
@@ -123,7 +125,10 @@ def _facts(record: FitRecord) -> dict[str, object]:
         **record.estimator.facts(record.estimate, record.training),
     }
     if record.no_tests is not None:
-        facts = {name: fact for name, fact in facts.items() if name not in _FACTS_OF_TESTS}
+        facts.pop("LLR p-value", None)
+    log_odds, grouping = record.capabilities.log_odds, record.schema.grouping
+    if log_odds is not None and log_odds.no_inference is None:
+        facts["Covariance Type"] = "jackknife over groups" if grouping else log_odds.cov_type
     canonical = record.capabilities.canonical
     if isinstance(canonical, CanonicalAnalysis) and canonical.no_tests is None:
         wilks = canonical.tables.multivariate_tests().iloc[0]
@@ -131,20 +136,20 @@ def _facts(record: FitRecord) -> dict[str, object]:
         if canonical.dependent_rows is None:
             facts["F-statistic"] = wilks["F"]
             facts["Prob (F-statistic)"] = wilks["p"]
-    return _with_groups(facts, record)
-
-
-def _with_groups(facts: dict[str, object], record: FitRecord) -> dict[str, object]:
-    grouping = record.schema.grouping
-    if grouping is None:
-        return facts
-    facts = {name: fact for name, fact in facts.items() if name != "Covariance Type"}
-    facts["Groups"] = grouping.name
-    facts["No. Groups"] = grouping.count
-    log_odds = record.capabilities.log_odds
-    if log_odds is not None and log_odds.no_inference is None:
-        facts["Covariance Type"] = "jackknife over groups"
+    test = _test_of_means(record)
+    if isinstance(test, pd.Series):
+        facts |= {"Welch-James F": test["F"], "Prob (Welch-James)": test["p"]}
+    if grouping is not None:
+        facts |= {"Groups": grouping.name, "No. Groups": grouping.count}
     return facts
+
+
+def _test_of_means(record: FitRecord) -> pd.Series | Note | None:
+    """Welch and James's test, for a fit that has a classical test of the same."""
+    parts = record.capabilities
+    has_errors = parts.log_odds is not None and not isinstance(parts.log_odds.uncertainty, Note)
+    is_ordinary = has_errors or isinstance(parts.covariance_tests, CovarianceTests)
+    return means.welch_james(record) if is_ordinary else None
 
 
 def _counts_and_priors(record: FitRecord, more_columns: Mapping[str, Array]) -> Table:
@@ -154,14 +159,14 @@ def _counts_and_priors(record: FitRecord, more_columns: Mapping[str, Array]) -> 
 
 def _class_tables(record: FitRecord, class_means: ClassMeans) -> list[Table]:
     training = record.training
-    means = pd.DataFrame(class_means.means.T, training.names, training.classes)
+    table = pd.DataFrame(class_means.means.T, training.names, training.classes)
     return [
         _counts_and_priors(record, class_means.columns),
         Table(
             "Class means",
-            means,
+            table,
             beside=True,
-            most_rows=strength.rows_shown(len(means)),
+            most_rows=strength.rows_shown(len(table)),
             rank=strength.of_means(record),
         ),
     ]
@@ -228,8 +233,15 @@ def keep_totals(record: FitRecord) -> None:
     _confusions(record, [])
     with suppress(UnavailableError):
         descriptives.by_class(record)
-    if parts.log_odds is not None and record.schema.grouping is not None:
-        parts.log_odds.uncertainty_or_reason()
+    _test_of_means(record)
+    if parts.distances is not None and isinstance(record.training.source, Sample):
+        with suppress(UnavailableError):
+            Ranks.of(record)
+    uncertainty = parts.log_odds and parts.log_odds.uncertainty_or_reason()
+    if isinstance(uncertainty, Uncertainty) and isinstance(
+        uncertainty.covariance, SummedCovariance
+    ):
+        uncertainty.covariance.take_sums()
     with suppress(UnavailableError):
         need(parts.residuals).normality_tests()
     with suppress(UnavailableError, TooLarge):

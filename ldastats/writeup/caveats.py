@@ -190,7 +190,7 @@ def _of_validation(study: Study) -> list[str]:
             "without each of which no model could be fitted."
         )
     sentences += _of_weak_classification(study, confusion)
-    if not study.permutation_pvalues:
+    if not study.permutation_pvalues and study.test_of_means is not None:
         sentences.append("The accuracy is set beside chance, but the difference was not tested.")
     return sentences
 

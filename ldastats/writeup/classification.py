@@ -23,6 +23,7 @@ def add(study: Study, document: Document) -> list[str]:
     of_measures = measures.add_table(study, validation, document)
     return [
         _accuracy(study, validation, of_counts),
+        _under_priors(study, validation),
         _training_accuracy(study),
         _chance(study, validation.confusion, of_measures),
         _by_class(study, validation.confusion),
@@ -88,6 +89,16 @@ def _accuracy(study: Study, validation: Validation, label: str) -> str:
     return (
         f"In {validation.name}, {apa.count(np.trace(confusion.table))} of "
         f"{apa.count(confusion.nobs)} observations were classified correctly ({accuracy}; {label})."
+    )
+
+
+def _under_priors(study: Study, validation: Validation) -> str:
+    accuracy = validation.measures.get("accuracy under priors")
+    if accuracy is None or np.isnan(accuracy.estimate):
+        return ""
+    return (
+        "Where the classes are as common as the priors say, and not as in this sample, the "
+        f"accuracy would be {measures.with_interval(accuracy, study.numbers.percentage)}."
     )
 
 

@@ -59,12 +59,11 @@ def _logit(study: Study, estimate: LogitEstimate, document: Document) -> list[st
     numbers = study.numbers
     fit = phrase("McFadden's *R*² = {value}", value=numbers.bounded(estimate.pseudo_r_squared))
     if study.has_classical_tests:
-        nobs = study.record.schema.nobs
+        nobs, worth = study.record.schema.nobs, study.record.schema.worth
+        statistic, p_value = estimate.llr * worth, estimate.llr_pvalue(worth)
         overall = phrase(
-            "The model {verdict} significantly better than one with no predictors at the .05 "
-            "level, {test}, {fit}.",
-            verdict="fitted" if estimate.llr_pvalue < apa.LEVEL else "did not fit",
-            test=numbers.chi_square(estimate.llr, estimate.df_model, nobs, estimate.llr_pvalue),
+            "Against a model with no predictors, the likelihood ratio gave {test}, and {fit}.",
+            test=numbers.chi_square(statistic, estimate.df_model, nobs, p_value),
             fit=fit,
         )
     else:
@@ -150,6 +149,8 @@ def _odds_ratio_table(study: Study, base: int, others: list[int], document: Docu
         notes.append("CI = Wald confidence interval of the odds ratio.")
         if log_odds.group_count is not None:
             notes.append("Standard errors are from the jackknife over groups.")
+        elif log_odds.cov_type == "jackknife":
+            notes.append("Standard errors are from the jackknife.")
         if log_odds.uses_t:
             notes.append(phrase("Each *t* has {df} degrees of freedom.", df=apa.count(log_odds.df)))
     return document.add_table("Coefficients and Odds Ratios", headings, rows, notes)

@@ -132,24 +132,26 @@ def _wilks_test(study: Study, row: pd.Series) -> str:
 
 
 def _tests(study: Study, functions: Functions) -> list[str]:
-    """The overall test, and then the sequence of tests as far as the first that fails."""
+    """The classical test, and then the sequence of tests as far as the first that fails."""
     statistics = functions.statistics
     if statistics is None or not functions.has_tests:
         return []
     significant = int(np.cumprod(statistics["chi2 p"].to_numpy() < apa.LEVEL).sum())
     overall = phrase(
-        "The class means {verdict} at the .05 level, {test}.",
-        verdict="differed significantly" if significant else "did not differ significantly",
+        "The classical test, which assumes equal covariances, gave {test}.",
         test=_wilks_test(study, statistics.iloc[0]),
     )
-    if not significant or functions.count == 1:
+    test_of_means = study.test_of_means
+    means_differ = test_of_means is not None and test_of_means["p"] < apa.LEVEL
+    if not significant or not means_differ or functions.count == 1:
         return [overall]
     tested = min(significant, functions.count - 1)
     removed = (
         "the first function" if tested == 1 else f"the first {apa.counted(tested, 'function')}"
     )
     remainder = phrase(
-        "With {removed} removed, the remaining differences were {verdict} significant, {test}.",
+        "With {removed} removed, the remaining differences were {verdict} significant by that "
+        "test, {test}.",
         removed=removed,
         verdict="still" if significant == functions.count else "not",
         test=_wilks_test(study, statistics.iloc[tested]),

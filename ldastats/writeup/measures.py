@@ -15,6 +15,11 @@ _RATES = {
     "ppv": "Positive predictive value (%)",
     "npv": "Negative predictive value (%)",
 }
+_UNDER_PRIORS = {
+    "accuracy under priors": "Accuracy under the priors (%)",
+    "ppv under priors": "Positive predictive value under the priors (%)",
+    "npv under priors": "Negative predictive value under the priors (%)",
+}
 _USUAL_RULE = "Each observation was assigned to its most probable class, with no other cutoff."
 _NAMED_RATES = ("sensitivity", "specificity")
 _RATIOS = {"lr+": "Positive likelihood ratio", "lr-": "Negative likelihood ratio"}
@@ -76,16 +81,18 @@ def _event_rows(study: Study, validation: Validation) -> list[list[str]]:
 def _interval_notes(study: Study, validation: Validation) -> list[str]:
     if np.isnan(validation.measures["accuracy"].lower):
         return ["There are no confidence intervals (CI); see the caveats."]
-    sentences = ["Confidence intervals (CI) are approximate, since the refits share their data."]
-    if study.record.schema.grouping is not None:
-        sentences.append("They allow for the groups.")
-    else:
-        methods = ["Clopper and Pearson's for percentages"]
-        if study.event is not None:
-            methods.append("Simel's for ratios")
-        if study.event is not None and "auc" in validation.measures:
-            methods.append("DeLong's for the area")
-        sentences.append(f"They are {apa.series(methods)}.")
+    allowed_for = "the groups, and for " if study.record.schema.grouping is not None else ""
+    methods = ["Clopper and Pearson's for percentages"]
+    if study.event is not None:
+        methods.append("Simel's for ratios")
+    if study.event is not None and "auc" in validation.measures:
+        methods.append("Newcombe's for the area")
+    sentences = [
+        f"Confidence intervals (CI) are {apa.series(methods)}, widened for {allowed_for}the data "
+        "that the refits share."
+    ]
+    if "auc" in validation.measures and study.event is not None:
+        sentences.append("The area compares only observations that were held out together.")
     area = validation.measures.get("auc")
     if study.event is not None and area is not None and np.isnan(area.lower):
         sentences.append("No interval could be estimated for the area.")
@@ -99,6 +106,7 @@ def add_table(study: Study, validation: Validation, document: Document) -> str:
     chance = validation.confusion.chance
     rows = [
         _row("Accuracy (%)", measures["accuracy"], numbers.percent),
+        _row("Balanced accuracy (%)", measures["balanced accuracy"], numbers.percent),
         ["Proportional chance (%)", numbers.percent(chance["proportional"]), ""],
         ["Maximum chance (%)", numbers.percent(chance["maximum"]), ""],
         *(
@@ -123,6 +131,10 @@ def add_table(study: Study, validation: Validation, document: Document) -> str:
             f"Sensitivity and the measures below it are for {_contrast(study, study.event)}. "
             "Predictive values hold only where that class is as common as it is here."
         )
+    under_priors = [key for key in _UNDER_PRIORS if key in measures]
+    rows += [_row(_UNDER_PRIORS[key], measures[key], numbers.percent) for key in under_priors]
+    if under_priors:
+        notes.append("Measures under the priors are for classes as common as the priors say.")
     notes += _interval_notes(study, validation)
     title = "Cross-Validated Accuracy and Chance"
     return document.add_table(title, ["Measure", "Estimate", "95% CI"], rows, notes)

@@ -29,7 +29,7 @@ _TUNED = {"pca": "number of components", "shrinkage": "amount of shrinkage"}
 _PERMUTED = {
     "rows": "the class labels",
     "whole groups": "the class labels of whole groups",
-    "within groups": "the class labels within each group",
+    "names within groups": "the names of the classes within whole groups",
 }
 
 

@@ -6,7 +6,15 @@ from ldastats._io.writing import PathLike
 from ldastats._render.rich import joined
 from ldastats.exceptions import InputError
 from ldastats.fitting.procedure import FitRecord
-from ldastats.writeup import caveats, classification, coefficients, description, functions, methods
+from ldastats.writeup import (
+    caveats,
+    classification,
+    coefficients,
+    conclusion,
+    description,
+    functions,
+    methods,
+)
 from ldastats.writeup.document import Document
 from ldastats.writeup.study import Request, Study
 
@@ -48,6 +56,7 @@ def compose(study: Study, title: str | None) -> Document:
     document = Document(str(title), [methods.paragraph(study)], caveats=caveats.caveats(study))
 
     of_model = description.add(study, document)
+    of_model += conclusion.of_means(study)
     axes = functions.functions_of(study)
     if axes is None:
         of_model += coefficients.add(study, document)
@@ -57,6 +66,7 @@ def compose(study: Study, title: str | None) -> Document:
     of_model += caveats.covariance_sentences(study)
 
     of_accuracy = classification.add(study, document)
+    of_accuracy += conclusion.of_accuracy(study)
     of_accuracy += classification.permutation_sentences(study)
     of_accuracy += figures.of_classification(study, document)
     document.results += filter(None, [joined(of_model), joined(of_accuracy)])

@@ -13,6 +13,7 @@ from ldastats._data.containers import Label
 from ldastats._data.sample import Sample
 from ldastats._messages import collected_warnings
 from ldastats.exceptions import InputError, LDAStatsError, Note, Option, UnavailableError
+from ldastats.fitting import means
 from ldastats.fitting.checks import CanonicalAnalysis
 from ldastats.fitting.prediction import baseline_of, training_confusion
 from ldastats.fitting.procedure import FitRecord
@@ -105,6 +106,12 @@ class Study:
     def has_classical_tests(self) -> bool:
         """Whether the rows are independent, and the model was not chosen on them."""
         return self.record.schema.grouping is None and self.record.no_tests is None
+
+    @cached_property
+    def test_of_means(self) -> pd.Series | None:
+        """Welch and James's test, if the classes are large enough to conclude from it."""
+        test = means.welch_james(self.record)
+        return test if isinstance(test, pd.Series) and means.is_reliable(test) else None
 
     @property
     def permutation_pvalues(self) -> dict[str, float]:

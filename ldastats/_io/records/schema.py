@@ -155,6 +155,7 @@ def schema_record(schema: Schema) -> Record:
         "missing": schema.missing,
         "dropped": schema.dropped,
         "whole_weights": schema.whole_weights,
+        "worth": schema.worth,
         "notes": [note_record(note) for note in schema.notes],
         "reading": schema.reading.to_record(),
         "grouping": schema.grouping and asdict(schema.grouping),
@@ -171,6 +172,9 @@ def read_schema(fields: Fields) -> Schema:
     is_possible = (counts > 0).all() and counts.sum() <= MAX_TOTAL_WEIGHT
     if not is_possible or (whole_weights and (counts != np.round(counts)).any()):
         raise fields.malformed("counts", "a count of rows for each class")
+    worth = fields.number("worth") if fields.has("worth") else 1.0
+    if worth <= 0:
+        raise fields.malformed("worth", "above 0")
     return Schema(
         response=_read_variable(fields.part("response")),
         classes=classes,
@@ -182,6 +186,7 @@ def read_schema(fields: Fields) -> Schema:
         notes=tuple(map(read_note, fields.parts("notes"))),
         reading=Reading.from_record(fields.part("reading").record),
         grouping=_read_grouping(fields.part("grouping")) if fields.has("grouping") else None,
+        worth=worth,
     )
 
 
@@ -189,4 +194,7 @@ def _read_grouping(fields: Fields) -> Grouping:
     count = fields.whole("count")
     if count < 2:
         raise fields.malformed("count", "at least 2")
-    return Grouping(fields.text("name"), count)
+    effective = fields.number("effective") if fields.has("effective") else count
+    if effective < 1:
+        raise fields.malformed("effective", "at least 1")
+    return Grouping(fields.text("name"), count, effective)

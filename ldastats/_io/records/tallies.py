@@ -25,6 +25,7 @@ def tally_record(tally: Tally) -> Record:
         "by_class": statistics.by_class,
         "weightless": tally.attrition.weightless,
         "weights": tally.attrition.weights,
+        "squared_weights": tally.attrition.squared_weights,
     }
 
 
@@ -49,10 +50,11 @@ def read_tally(fields: Fields) -> Tally:
     labels = fields.labels("classes")
     names = fields.texts("names")
     weights = fields.choice("weights", get_args(WeightKind))
+    squares = fields.number("squared_weights") if fields.has("squared_weights") else 0.0
     return tally_of(
         Levels(fields.text("response"), labels, fields.array("rows", len(labels))),
         names,
         read_moments(fields.part("moments"), len(labels), len(names)),
-        Attrition(weightless=fields.whole("weightless"), weights=weights),
+        Attrition(weightless=fields.whole("weightless"), weights=weights, squared_weights=squares),
         by_class=fields.flag("by_class"),
     )

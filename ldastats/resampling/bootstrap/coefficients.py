@@ -33,10 +33,14 @@ _ROUNDING = 1e-6  # as a share of the largest part of a direction
 
 @dataclass(frozen=True)
 class Coefficients:
-    """One resample's values of each quantity, and whether its axes came in another order."""
+    """One resample's values of each quantity, and whether its axes came in another order.
+
+    `growth` is how much larger its log-odds are than the whole fit's, along those.
+    """
 
     values: dict[Quantity, Array]
     is_reordered: bool = False
+    growth: float = np.nan
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,21 @@ class Layout:
         if "params" in values:
             own_terms = log_odds[_with_intercept(self.predictors)]
             values["params"] = np.delete(own_terms.T, self.baseline, axis=0).ravel()
-        return Coefficients(values, is_reordered)
+        return Coefficients(values, is_reordered, self._growth(values))
+
+    def _growth(self, values: dict[Quantity, Array]) -> float:
+        if "params" not in values:
+            return np.nan
+        root = self.total_root[:, self.predictors]
+        own, resampled = (
+            each.reshape(-1, 1 + len(self.predictors))[:, 1:] @ root.T
+            for each in (
+                self.estimates["params"].to_numpy(),
+                np.nan_to_num(values["params"], posinf=np.nan, neginf=np.nan),
+            )
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return float((own * resampled).sum() / (own * own).sum())
 
     def _on_axes(
         self, fit: AxesFit, kept: Array, resample: Training
@@ -128,7 +146,7 @@ def layout_of(record: FitRecord) -> Layout:
             name: table.reindex(candidates.names, fill_value=0).to_numpy()
             for name, table in axes.items()
         },
-        total_root=candidates.source.moments().total if axes else np.zeros((0, 0)),
+        total_root=candidates.source.moments().total if estimates else np.zeros((0, 0)),
     )
 
 

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from ldastats._checks import check_choice, check_fraction
+from ldastats._core.rows import Array
 from ldastats._data.groups import Grouping
 from ldastats._messages import announce
 from ldastats._render.summary import Summary
@@ -17,12 +19,13 @@ from ldastats.inference.confusion import with_notes
 from ldastats.resampling.bootstrap.coefficients import Quantity
 from ldastats.resampling.bootstrap.percentiles import ALWAYS_KEPT_ALPHA, Extremes, rank_of_limit
 
+Method: TypeAlias = Literal["corrected", "percentile"]
+
 _TITLES: dict[Quantity, str] = {
     "params": "Bootstrap intervals of the log-odds",
     "scaling": "Bootstrap intervals of the discriminant coefficients",
     "structure": "Bootstrap intervals of the loadings",
 }
-_FEW_GROUPS = 30
 
 _CORRECTION = Note(
     "The corrected measures are out-of-bag: the whole procedure is redone on each resample, and "
@@ -30,17 +33,43 @@ _CORRECTION = Note(
     "pessimistic. The .632+ rule moves them towards the apparent ones, and can flatter."
 )
 _COVERAGE = Note(
-    "The intervals show how the whole procedure's estimates vary between samples, with the priors "
-    "held fixed. They do not remove its bias. After shrinkage, PCA or selection, or with few rows "
-    "for each predictor, they surround the procedure's own biased target, and not the true "
-    "coefficient. They are not tests, and are not adjusted for their number."
+    "The intervals hold the priors fixed, and are not adjusted for their number. After shrinkage, "
+    "PCA or selection they show how the procedure's estimates vary about its own biased target, "
+    "and are no tests of the true coefficient."
 )
 _UNSELECTED = Note("A predictor has coefficient 0 in a resample that did not select it.")
 _SELECTED_MORE = Note(
     "A resample adds noise of its own, so it tends to select more predictors than the data do. "
     "Compare the shares with each other: they are not the chances that the predictors matter."
 )
-_TOO_FEW_GROUPS = Note(f"With under {_FEW_GROUPS} groups, the intervals tend to be too narrow.")
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What makes percentile limits cover.
+
+    A fit's coefficients are too large by some factor, and a resample's by that `growth` again. The
+    part that comes `from_priors` is not. And the resamples of few `units` vary too little, so their
+    spread is widened as Hesterberg's (2015) is.
+    """
+
+    units: float
+    growth: float = 1.0
+    from_priors: Array | float = 0.0
+
+    def applied(self, limits: Array, which: Quantity, alpha: float) -> Array:
+        """The corrected limits, given the lower and the upper ones as two rows."""
+        df = max(self.units - 1, 1)
+        stretch = stats.t.isf(alpha / 2, df) / stats.norm.isf(alpha / 2) * np.sqrt((df + 1) / df)
+        if which == "params":
+            with np.errstate(invalid="ignore"):
+                limits = self.from_priors + (limits - self.from_priors) / self.growth**2
+        elif which == "scaling":
+            limits = limits / self.growth
+        with np.errstate(invalid="ignore"):
+            margin = np.nan_to_num((stretch - 1) * (limits[1] - limits[0]) / 2, posinf=0)
+        limits = limits + np.array([-margin, margin])
+        return np.clip(limits, -1, 1) if which == "structure" else limits
 
 
 @dataclass(frozen=True)
@@ -59,6 +88,7 @@ class Findings:
     lacking: dict[Quantity, Note]
     reordered: int
     in_model: pd.Index | None
+    correction: Correction | None = None  # older pickles have none
 
 
 class Bootstrap:
@@ -116,11 +146,13 @@ class Bootstrap:
     def _fitted(self) -> int:
         return self.resamples - self.failed
 
-    def conf_int(self, alpha: float = 0.05, *, which: Quantity = "params") -> pd.DataFrame:
-        """Give percentile intervals.
+    def conf_int(
+        self, alpha: float = 0.05, *, which: Quantity = "params", method: Method = "corrected"
+    ) -> pd.DataFrame:
+        """Give percentile intervals, corrected for the bias of the estimates and for few rows.
 
-        They show how the procedure's estimates vary, and do not remove its bias. After shrinkage,
-        PCA or selection they need not cover the true coefficient.
+        After shrinkage, PCA or selection they show how the procedure's estimates vary, and need not
+        cover the true coefficient.
 
         Parameters
         ----------
@@ -130,6 +162,8 @@ class Bootstrap:
             The log-odds coefficients, the discriminant coefficients, or the loadings within
             classes, as the model's members of those names give them. Each resample's axes are
             matched in order and sign to the model's own.
+        method : {"corrected", "percentile"}
+            The second gives the plain percentiles, which cover too seldom.
 
         Returns
         -------
@@ -151,11 +185,12 @@ class Bootstrap:
         """
         check_fraction("alpha", alpha)
         check_choice("which", which, get_args(Quantity))
-        limits = self._limits(alpha, which)
+        check_choice("method", method, get_args(Method))
+        limits = self._limits(alpha, which, method)
         announce(self._too_few_resamples(alpha))
         return with_notes(limits, self._interval_notes(alpha, which))
 
-    def _limits(self, alpha: float, which: Quantity) -> pd.DataFrame:
+    def _limits(self, alpha: float, which: Quantity, method: Method = "corrected") -> pd.DataFrame:
         findings = self._findings
         if which in findings.lacking:
             raise UnavailableError(findings.lacking[which])
@@ -166,6 +201,8 @@ class Bootstrap:
                 ("Use ", Option("alpha", ALWAYS_KEPT_ALPHA), " or less."),
             )
         lower, upper = findings.extremes[which].limits(rank) if rank > 0 else (np.nan, np.nan)
+        if rank > 0 and method == "corrected" and findings.correction is not None:
+            lower, upper = findings.correction.applied(np.array([lower, upper]), which, alpha)
         estimate = findings.estimates[which]
         limits = pd.DataFrame({"lower": lower, "upper": upper}, estimate.index)
         return limits.where(estimate.notna(), axis=0)
@@ -188,8 +225,6 @@ class Bootstrap:
     def _interval_notes(self, alpha: float, which: Quantity) -> tuple[Note, ...]:
         findings = self._findings
         notes = [*self.notes, _COVERAGE, *self._too_few_resamples(alpha)]
-        if findings.grouping is not None and findings.grouping.count < _FEW_GROUPS:
-            notes.append(_TOO_FEW_GROUPS)
         if findings.in_model is not None and which != "structure":
             notes.append(_UNSELECTED)
         if which != "params":
@@ -215,7 +250,7 @@ class Bootstrap:
         return Table(
             _TITLES[which],
             frame,
-            caption=f"{100 * (1 - alpha):g}% percentile intervals.",
+            caption=f"{100 * (1 - alpha):g}% intervals, from corrected percentiles.",
             rank=steadiness.to_numpy(),
             notes=self._interval_notes(alpha, which),
         )

@@ -31,7 +31,7 @@ from ldastats.resampling.bootstrap.coefficients import (
 from ldastats.resampling.bootstrap.drawing import Resampler, resampler_for
 from ldastats.resampling.bootstrap.measures import Tally
 from ldastats.resampling.bootstrap.percentiles import Extremes
-from ldastats.resampling.bootstrap.results import Bootstrap, Findings
+from ldastats.resampling.bootstrap.results import Bootstrap, Correction, Findings
 from ldastats.resampling.held_out import caveats, check_replayable
 
 _MOST_FAILED_SHARE = 0.1
@@ -127,6 +127,7 @@ class Gathered:
         }
         self.times_selected = np.zeros(candidates)
         self.reordered = 0
+        self.growths: list[float] = []
         self.without_maximum = 0
         self.notes: dict[Note, None] = {}
 
@@ -143,6 +144,7 @@ class Gathered:
             self.extremes[name].add(values)
         self.times_selected[outcome.kept] += 1
         self.reordered += outcome.coefficients.is_reordered
+        self.growths.append(outcome.coefficients.growth)
         self.without_maximum += outcome.has_no_maximum
         self.notes |= dict.fromkeys(outcome.notes)
 
@@ -240,6 +242,20 @@ def _measure_table(record: FitRecord, out_of_bag: Tally | None) -> pd.DataFrame:
     return measures.measure_table(apparent, out_of_bag, uninformed)
 
 
+def _correction(record: FitRecord, layout: Layout, gathered: Gathered) -> Correction:
+    schema, log_odds = record.schema, record.capabilities.log_odds
+    units = schema.counts.min() if schema.grouping is None else schema.grouping.effective
+    growths = np.array(gathered.growths)[np.isfinite(gathered.growths)]
+    # After selection, shrinkage or PCA there is no true coefficient for the estimates to outgrow.
+    if log_odds is None or isinstance(log_odds.uncertainty, Note) or not len(growths):
+        return Correction(units)
+    from_priors = np.zeros((len(log_odds.others), len(log_odds.terms)))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.log(record.prior)
+        from_priors[:, 0] = np.nan_to_num(np.delete(logs - logs[layout.baseline], layout.baseline))
+    return Correction(units, max(float(np.median(growths)), 1), from_priors.ravel())
+
+
 def bootstrap(record: FitRecord, resamples: int, seed: int, n_jobs: int | None) -> Bootstrap:
     """Replay the procedure on resamples of the training rows, with the priors held fixed."""
     check_whole("resamples", resamples, 2)
@@ -269,6 +285,7 @@ def bootstrap(record: FitRecord, resamples: int, seed: int, n_jobs: int | None) 
         lacking=layout.lacking,
         reordered=gathered.reordered,
         in_model=record.training.names if selects else None,
+        correction=_correction(record, layout, gathered),
     )
     return Bootstrap(
         measures=table,

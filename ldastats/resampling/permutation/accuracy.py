@@ -44,7 +44,7 @@ def _ordinary_estimator(procedure: Procedure) -> GaussianEstimator | None:
     estimator = procedure.estimator.for_validation()
     plain: GaussianEstimator
     if type(estimator) is LinearEstimator:
-        plain = LinearEstimator(baseline=estimator.baseline)
+        plain = LinearEstimator(baseline=estimator.baseline, cov_type=estimator.cov_type)
     elif type(estimator) is QuadraticEstimator:
         plain = QuadraticEstimator()
     else:
@@ -67,7 +67,9 @@ class Validation:
         sample = training.source.sample(PURPOSE)
         if folds is not None:
             return cls("fold", fold_count(sample, folds))
-        is_ordinary = _ordinary_estimator(record.procedure) is not None
+        is_ordinary = (
+            _ordinary_estimator(record.procedure) is not None and not Shuffler.of(sample).reflects
+        )
         rows = len(sample.codes)
         if sample.groups is not None:
             if sample.groups.count <= (

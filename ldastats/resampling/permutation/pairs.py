@@ -17,6 +17,7 @@ from ldastats._progress import in_parallel, progress
 from ldastats.exceptions import Note
 from ldastats.fitting.procedure import Procedure
 from ldastats.fitting.training import Training
+from ldastats.inference.canonical import holm
 from ldastats.resampling.permutation.accuracy import has_no_steps
 from ldastats.resampling.permutation.failures import attempt, failure_note
 from ldastats.resampling.permutation.separation import Separation, separation
@@ -24,6 +25,7 @@ from ldastats.resampling.permutation.shuffles import (
     MARGIN,
     PAIRS_STREAM,
     PURPOSE,
+    REFLECTIONS_STREAM,
     Shuffler,
     p_value,
     relabelled,
@@ -66,10 +68,12 @@ class PairTests:
     @property
     def has_shortcut(self) -> bool:
         """Whether the classes change only the means and the scatter of fixed columns."""
-        is_weighted = self.training.source.sample(PURPOSE).weights is not None
+        sample = self.training.source.sample(PURPOSE)
+        is_weighted = sample.weights is not None
         estimator = self.procedure.estimator
         is_shrunk = bool(getattr(estimator, "shrinkage", None))
-        return has_no_steps(self.procedure) and not is_shrunk and not is_weighted
+        is_plain = has_no_steps(self.procedure) and not is_shrunk and not is_weighted
+        return is_plain and not Shuffler.of(sample).reflects
 
     @property
     def is_quick(self) -> bool:
@@ -180,7 +184,7 @@ class PairTests:
     def _by_refitting(self, pair: _Pair, observed: float, notes: list[Note]) -> int:
         """The same count, by replaying the procedure. It adds any failures to `notes`."""
         drawn = enumerate(pair.shuffler.each(self._generator(pair), self.permutations))
-        task = partial(_permuted_distance, self.procedure, self.training, pair)
+        task = partial(_permuted_distance, self.procedure, self.training, pair, self.seed)
         title = f"Permuting {self._name(pair)}"
         # The test of accuracy has reported the kinds of warning that permutations give.
         results, _ = in_parallel(task, drawn, title, self.permutations, self.n_jobs)
@@ -194,23 +198,19 @@ class PairTests:
 
 
 def _permuted_distance(
-    procedure: Procedure, training: Training, pair: _Pair, drawn: tuple[int, Array]
+    procedure: Procedure, training: Training, pair: _Pair, seed: int, drawn: tuple[int, Array]
 ) -> float | Note:
     position, codes_of_pair = drawn
     codes = training.source.sample(PURPOSE).codes.copy()
     codes[pair.rows] = codes_of_pair
+    x = None
+    if pair.shuffler.reflects:
+        x = training.x.copy()
+        generator = stream(seed, REFLECTIONS_STREAM, position, pair.first, pair.second)
+        x[pair.rows] = pair.shuffler.reflected(x[pair.rows], generator)
 
     def distance() -> float:
-        measured = separation(procedure, relabelled(training, codes))
+        measured = separation(procedure, relabelled(training, codes, x))
         return 0.0 if measured is None else float(measured.distances()[pair.first, pair.second])
 
     return attempt(distance, position + 1)
-
-
-def holm(pvalues: Array) -> Array:
-    """Holm's adjusted p-values. statsmodels' own collects all garbage, which takes 0.1 s."""
-    order = np.argsort(pvalues)
-    remaining = np.arange(len(pvalues), 0, -1)
-    adjusted = np.empty(len(pvalues))
-    adjusted[order] = np.maximum.accumulate(remaining * pvalues[order])
-    return np.minimum(adjusted, 1)

@@ -90,7 +90,9 @@ class Design:
         if not has_no_steps(record.procedure):
             of_tests.append("Any selection and tuning are redone for each permutation and fold.")
         follows_shares = record.estimator.uses_prior and not record.training.prior_given
-        if shuffler.kind == "whole groups" and follows_shares:
+        if shuffler.reflects:
+            of_tests.append("In about half the groups, the classes' differences are also reversed.")
+        if shuffler.kind != "rows" and follows_shares:
             of_tests.append("The priors are each permutation's own class shares.")
         covariance = "pooled covariance"
         if apart is not None and apart.shrinkage:

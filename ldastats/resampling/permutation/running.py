@@ -9,7 +9,7 @@ import pandas as pd
 from ldastats._checks import check_whole
 from ldastats._core.relabelled import Labellings, WhitenedRows, whitened_rows
 from ldastats._core.rows import Array
-from ldastats._messages import LDA_MODEL, announce, collected_warnings, plural
+from ldastats._messages import LDA_MODEL, announce, collected_warnings
 from ldastats._progress import check_jobs, in_parallel, progress
 from ldastats.exceptions import InferenceWarning, Note, Option, UnavailableError
 from ldastats.fitting.procedure import FitRecord, Procedure
@@ -29,6 +29,7 @@ from ldastats.resampling.permutation.shuffles import (
     FEW_ARRANGEMENTS,
     LABELS_STREAM,
     PURPOSE,
+    REFLECTIONS_STREAM,
     Shuffler,
     folds_stream,
     relabelled,
@@ -59,10 +60,16 @@ class _Statistics:
     training: Training
     validation: Validation
     seed: int
+    shuffler: Shuffler
 
     def __call__(self, job: tuple[int, Array, list[str]]) -> dict[str, float | Note]:
         position, codes, wanted = job
-        permuted = relabelled(self.training, codes)
+        x = None
+        if self.shuffler.reflects:
+            x = self.shuffler.reflected(
+                self.training.x, stream(self.seed, REFLECTIONS_STREAM, position)
+            )
+        permuted = relabelled(self.training, codes, x)
         generator = folds_stream(self.seed, position)
         measures = {
             "accuracy": partial(self.validation.accuracy, self.procedure, permuted, generator),
@@ -99,9 +106,10 @@ def permutation_test(
     if apart is None or not apart.is_singular:
         observed["wilks"] = 1.0 if apart is None else apart.wilks()
 
-    statistics = _Statistics(procedure, training, validation, seed)
+    statistics = _Statistics(procedure, training, validation, seed, shuffler)
     null = {name: np.full(permutations, np.nan) for name in observed}
-    _fill_by_shortcuts(null, statistics, shuffler, apart)
+    if not shuffler.reflects:  # the shortcuts hold the predictors fixed
+        _fill_by_shortcuts(null, statistics, shuffler, apart)
     refit_notes, reasons = _fill_by_refitting(null, statistics, shuffler, n_jobs)
 
     notes = _notes_on_permutations(shuffler)
@@ -195,16 +203,8 @@ def _fill_by_refitting(
 
 
 def _notes_on_permutations(shuffler: Shuffler) -> list[Note]:
-    """Say if the permutations are few, or leave some groups as they are."""
+    """Say if the permutations are few."""
     notes = []
-    if shuffler.unchanging_groups:
-        notes.append(
-            Note(
-                f"No permutation changes the {plural(shuffler.unchanging_groups, 'group')} of "
-                f"{len(shuffler.table):,} whose rows are all of one class, so the test rests on "
-                "the others."
-            )
-        )
     count = shuffler.arrangements
     least_p = shuffler.renamings / count
     if count < FEW_ARRANGEMENTS or least_p >= _USUAL_LEVEL:

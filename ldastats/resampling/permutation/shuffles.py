@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import gammaln
 
+from ldastats._core.moments import class_sums
 from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
 from ldastats.fitting.splits import repeated_rows
@@ -20,11 +21,13 @@ MARGIN = 1e-9  # statistics that differ by a smaller share than this are tied
 LABELS_STREAM = 0
 _FOLDS_STREAM = 1
 PAIRS_STREAM = 2
+REFLECTIONS_STREAM = 3
 
 _BATCH_CELLS = 80_000
 _DRAWN_CELLS = 1_000_000
 _SMALLEST_BATCH = 4
 _LOG_OF_COUNTLESS = 100.0
+_SELDOM_RENAMED = 0.6  # the chance that two groups have the same commonest class
 
 
 def folds_stream(seed: int, position: int) -> np.random.Generator:
@@ -39,40 +42,82 @@ def stream(seed: int, *purpose: int) -> np.random.Generator:
 
 @dataclass(frozen=True)
 class Shuffler:
-    """Permutes class `codes`. `table` counts the units that are permuted, by block and class."""
+    """Permutes class `codes`. `table` counts the rows by group and class, or in one block.
 
-    kind: Literal["rows", "whole groups", "within groups"]
+    Rows of one group are never parted, since a subject may differ between classes in a way of its
+    own even where the classes do not differ on average. Instead the groups exchange the names of
+    their classes: of the commonest, of the next, and so on. Where each group has one class, that
+    permutes whole groups. Where each has the classes equally, it renames them at random in each.
+    """
+
+    kind: Literal["rows", "whole groups", "names within groups"]
     codes: Array
     group_of_row: Array
     table: Array
 
     @classmethod
     def of(cls, sample: Sample) -> "Shuffler":
-        """Whole groups are permuted if each lies in one class, and otherwise the rows of each."""
+        """The permutations that the rows' groups allow."""
         groups = sample.groups
         if groups is None:
             return cls("rows", sample.codes, np.zeros(0, int), sample.counts[None])
         table = groups.class_counts(sample.codes, sample.k)
-        if np.count_nonzero(table) > groups.count:
-            return cls("within groups", sample.codes, groups.codes, table)
-        return cls("whole groups", sample.codes, groups.codes, (table > 0).sum(axis=0)[None])
+        is_mixed = np.count_nonzero(table) > groups.count
+        return cls(
+            "names within groups" if is_mixed else "whole groups", sample.codes, groups.codes, table
+        )
+
+    @property
+    def _is_commonest(self) -> Array:
+        return np.asarray(self.table == self.table.max(axis=1, keepdims=True))
+
+    @property
+    def _units(self) -> Array:
+        """The rows of each class, or the groups in which it alone is the commonest."""
+        if self.kind == "rows":
+            return self.table[0]
+        return self._is_commonest[self._is_commonest.sum(axis=1) == 1].sum(axis=0)
+
+    @property
+    def _is_mixed(self) -> Array:
+        return np.count_nonzero(self.table, axis=1) > 1
+
+    @property
+    def reflects(self) -> bool:
+        """Whether most groups mix classes and share their commonest, so names seldom change."""
+        if self.kind != "names within groups" or self._is_mixed.mean() < 0.5:
+            return False
+        shares = (self._is_commonest / self._is_commonest.sum(axis=1, keepdims=True)).mean(axis=0)
+        return bool(shares @ shares > _SELDOM_RENAMED)
 
     @property
     def arrangements(self) -> float:
-        """How many distinct permutations there are, or a huge number if there are more."""
-        log_count = gammaln(self.table.sum(axis=1) + 1).sum() - gammaln(self.table + 1).sum()
+        """About how many distinct permutations there are, or a huge number if there are more."""
+        log_count = gammaln(self._units.sum() + 1) - gammaln(self._units + 1).sum()
+        if self.kind != "rows":
+            log_count += gammaln(self._is_commonest.sum(axis=1) + 1).sum()
+            log_count += self.reflects * self._is_mixed.sum() * np.log(2)
         return float(np.rint(np.exp(min(log_count, _LOG_OF_COUNTLESS))))
 
     @property
     def renamings(self) -> float:
         """How many permutations only exchange the names of classes of one size, and so tie."""
-        _, alike = np.unique(self.table, axis=1, return_counts=True)
-        return float(np.rint(np.exp(min(gammaln(alike + 1).sum(), _LOG_OF_COUNTLESS / 2))))
+        _, alike = np.unique(self._units[self.table.any(axis=0)], return_counts=True)
+        log_count = gammaln(alike + 1).sum() + self.reflects * np.log(2)
+        return float(np.rint(np.exp(min(log_count, _LOG_OF_COUNTLESS / 2))))
 
-    @property
-    def unchanging_groups(self) -> int:
-        """The groups that no permutation changes, since their rows are all of one class."""
-        return int((np.count_nonzero(self.table, axis=1) == 1).sum())
+    def reflected(self, x: Array, generator: np.random.Generator) -> Array:
+        """The rows, with the differences between classes reversed in about half the groups.
+
+        Reversing their names instead would change how common each class is.
+        """
+        groups, classes = self.table.shape
+        cell_of_row = self.group_of_row * classes + self.codes
+        sums = class_sums(x, cell_of_row, None, self.table.size).reshape(groups, classes, -1)
+        centres = sums.sum(axis=1) / self.table.sum(axis=1, keepdims=True)
+        effects = sums / np.maximum(self.table, 1)[:, :, None] - centres[:, None]
+        effects *= 2 * generator.integers(2, size=(groups, 1, 1))
+        return np.asarray(x - effects.reshape(self.table.size, -1)[cell_of_row])
 
     def batches(self, generator: np.random.Generator, count: int, size: int) -> Iterator[Array]:
         """Permutations x rows of codes. The size of the batches does not change what is drawn."""
@@ -97,17 +142,19 @@ class Shuffler:
         if self.kind == "rows":
             return _shuffled(self.codes, generator, count)
         if self.kind == "whole groups":
-            class_of_group = np.empty(self.table.sum(), self.codes.dtype)
-            class_of_group[self.group_of_row] = self.codes
+            class_of_group = self.table.argmax(axis=1).astype(self.codes.dtype)
             return _shuffled(class_of_group, generator, count).take(self.group_of_row, axis=1)
-        orders = _shuffled(np.arange(len(self.codes)), generator, count)
-        # The smallest type is the fastest to sort.
-        groups = self.group_of_row.astype(np.min_scalar_type(len(self.table)))
-        by_group = np.argsort(groups[orders], axis=1, kind="stable")
-        drawn = np.empty(orders.shape, self.codes.dtype)
-        sources = np.take_along_axis(orders, by_group, axis=1)
-        drawn[:, np.argsort(groups, kind="stable")] = self.codes[sources]
-        return drawn
+        return np.array([self._renamed(generator) for _ in range(count)], self.codes.dtype)
+
+    def _renamed(self, generator: np.random.Generator) -> Array:
+        """Each group's classes take the names that another's have, from the commonest down."""
+        present = np.flatnonzero(self.table.any(axis=0))
+        counts = self.table[:, present]
+        ties = generator.random((2, *counts.shape))
+        own, others = present[np.argsort(-counts - ties, axis=2)]
+        names = np.zeros(self.table.shape, self.codes.dtype)
+        np.put_along_axis(names, own, generator.permutation(others), axis=1)
+        return np.asarray(names[self.group_of_row, self.codes])
 
 
 def _shuffled(values: Array, generator: np.random.Generator, count: int) -> Array:
@@ -124,14 +171,14 @@ def rows_to_permute(training: Training) -> Sample:
     return replace(sample, x=np.array(sample.x[:], order="C"), probe=None, raw=None)
 
 
-def relabelled(training: Training, codes: Array) -> Training:
-    """The same rows in other classes.
+def relabelled(training: Training, codes: Array, x: Array | None = None) -> Training:
+    """The same rows in other classes, and with other predictors `x` if those are given.
 
     Priors that are class shares become the new shares. Kept as they were, they would carry the
     observed classes into every permutation, and the test would not be exact.
     """
     sample = replace(training.source.sample(PURPOSE), codes=codes, statistics=None)
-    permuted = training.on_rows(sample)
+    permuted = training.on_rows(sample if x is None else replace(sample, x=x))
     if training.prior_given:
         return permuted
     return replace(permuted, prior=permuted.counts / permuted.counts.sum())
