@@ -77,8 +77,8 @@ def of_coefficients(cell, res, sample):
 def of_prediction(cell, res):
     rows = population(cell)[1][:3]
     truth = true_fit(cell).predict(rows).iloc[:, 1].to_numpy()
-    limits = res.get_prediction(rows).conf_int(which="posterior")
-    lower, upper = limits.to_numpy().reshape(len(rows), -1, 2)[:, 1].T
+    limits = res.get_prediction(rows).summary_frame()
+    lower, upper = (limits[f"posterior_{end}"].iloc[:, 1].to_numpy() for end in ("lower", "upper"))
     yield covered("a row's posterior", lower, upper, truth)
 
 
