@@ -20,6 +20,9 @@ from ldastats._core.whiten import AnyWhitener, Whitener
 
 # Takes a block of rows and their classes to class scores; NaN marks a row that needs a refit.
 LeaveOut = Callable[[Array, Array], Array]
+# Takes rows, their classes, and the positions of pairs of them from different classes to the scores
+# of each pair's first row under the fit without both. NaN marks a pair that cannot be spared.
+LeavePairOut = Callable[[Array, Array, Array, Array], Array]
 
 
 def least_slack(whitener: AnyWhitener) -> float:
@@ -86,6 +89,58 @@ class LinearLeaveOut:
         squared *= -(divisor - 1) / (2 * divisor)
         squared += log_prior(self.prior)[:, None]
         return squared.T
+
+    def of_pairs(self, x: Array, codes: Array, first: Array, second: Array) -> Array:
+        """A `LeavePairOut`, by Woodbury's identity. It needs only inner products."""
+        residuals = self.fit.whitened_residuals(x, codes)
+        lengths, on_means = rowdot(residuals, residuals), residuals @ self._means.T
+        own, other, pairs = codes[first], codes[second], np.arange(len(first))
+        own_length, other_length = lengths[first, None], lengths[second, None]
+        between = rowdot(residuals[first], residuals[second])[:, None]
+        # A gap from a class's new mean is: the mean's gap, plus multiples of the two residuals.
+        of_own, of_other = (
+            np.ones((len(first), len(self.counts))),
+            np.zeros((len(first), len(self.counts))),
+        )
+        stretch = inflation(self.counts)
+        of_own[pairs, own], of_other[pairs, other] = stretch[own], stretch[other] - 1
+        own_on_gaps = on_means[first, own][:, None] - on_means[first]
+        other_on_gaps = on_means[second, own][:, None] - on_means[second]
+        along_own = own_on_gaps + of_own * own_length + of_other * between
+        along_other = other_on_gaps + of_own * between + of_other * other_length
+        squared = self._between_means[own] + of_own * (own_on_gaps + along_own)
+        squared += of_other * (other_on_gaps + along_other)
+
+        own_room = self.divisor / stretch[own, None] - own_length
+        other_room = self.divisor / stretch[other, None] - other_length
+        determinant = own_room * other_room - between**2
+        determinant[~(determinant > least_slack(self.whitener) * self.divisor**2)] = np.nan
+        gained = other_room * along_own**2 + own_room * along_other**2
+        squared += (gained + 2 * between * along_own * along_other) / determinant
+        return np.asarray(log_prior(self.prior) - squared * (self.divisor - 2) / (2 * self.divisor))
+
+
+def quadratic_pairs(
+    fit: QuadraticFit, counts: Array, divisors: Array, prior: Array
+) -> LeavePairOut:
+    """The same for QDA, in which each row of a pair changes only its own class."""
+    without_one = quadratic(fit, counts, divisors, prior)
+
+    def score(x: Array, codes: Array, first: Array, second: Array) -> Array:
+        scores = without_one(x, codes)[first]
+        for code, whitener in enumerate(fit.whiteners):
+            pairs = np.flatnonzero(codes[second] == code)
+            whitened = whitener.apply((x - fit.shift[code]) - fit.offset[code])
+            removed, df, stretch = whitened[second[pairs]], divisors[code], inflation(counts)[code]
+            gaps = whitened[first[pairs]] + (stretch - 1) * removed
+            slack = 1 - stretch * rowdot(removed, removed) / df
+            slack[~(slack > least_slack(whitener))] = np.nan
+            squared = rowdot(gaps, gaps) + stretch * rowdot(gaps, removed) ** 2 / (df * slack)
+            logdet = fit.logdets[code] + np.log(slack) + whitener.rank * np.log(df / (df - 1))
+            scores[pairs, code] = log_prior(prior)[code] - (squared * (df - 1) / df + logdet) / 2
+        return scores
+
+    return score
 
 
 def quadratic(fit: QuadraticFit, counts: Array, divisors: Array, prior: Array) -> LeaveOut:

@@ -407,7 +407,9 @@ class LinearParts:
         prior = self.training.prior
         spent = self.training.schema.nobs - estimate.divisor
         refit = partial(_refit, self.options, spent, prior, estimate.shrinkage)
-        return LeavingOut(self._closed_form if self._has_closed_form else None, refit)
+        if not self._has_closed_form:
+            return LeavingOut(None, refit)
+        return LeavingOut(self._closed_form, refit, lambda: self._closed_form().of_pairs)
 
     @property
     def _has_closed_form(self) -> bool:

@@ -330,16 +330,15 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
             by_class=moments,
             describes_the_rule=not estimate.is_regularised,
         )
-        closed_form = None
+        leaving_out = LeavingOut(None, refit)
         if not estimate.is_regularised:
-            closed_form = partial(
-                leave_out.quadratic,
-                estimate.fit,
-                training.counts,
-                estimate.divisors,
-                training.prior,
+            plain = (estimate.fit, training.counts, estimate.divisors, training.prior)
+            leaving_out = LeavingOut(
+                partial(leave_out.quadratic, *plain),
+                refit,
+                partial(leave_out.quadratic_pairs, *plain),
             )
-        parts = replace(parts, covariance_tests=tests, leaving_out=LeavingOut(closed_form, refit))
+        parts = replace(parts, covariance_tests=tests, leaving_out=leaving_out)
         return self.without_void_parts(parts, moments)
 
     def _with_parts_for_one_case(

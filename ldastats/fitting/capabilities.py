@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, TypeVar
 
 import pandas as pd
 
-from ldastats._core.leave_out import LeaveOut
+from ldastats._core.leave_out import LeaveOut, LeavePairOut
 from ldastats._core.linear import Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
@@ -77,11 +77,13 @@ class LeavingOut:
     """Leave-one-out from class statistics.
 
     `closed_form` makes the shortcut, if there is one. `refit` takes the statistics of the other
-    rows to their plug-in rule, or to None if no model exists without the row.
+    rows to their plug-in rule, or to None if no model exists without the row. `pairs` makes the
+    shortcut for two rows at a time.
     """
 
     closed_form: Callable[[], LeaveOut] | None
     refit: Callable[[Moments], Scorer | None]
+    pairs: Callable[[], LeavePairOut] | None = None
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ import pandas as pd
 from ldastats._checks import check_whole
 from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
-from ldastats._messages import collected_warnings
-from ldastats.exceptions import Note, UnavailableError
+from ldastats.exceptions import Note
 from ldastats.fitting import prediction
 from ldastats.fitting.predictor import baseline_of
 from ldastats.fitting.procedure import FitRecord
@@ -20,11 +19,6 @@ from ldastats.inference.confusion import WEIGHTS_ARE_NOT_COUNTS
 from ldastats.inference.evaluation import Evaluation, evidence_in, known_scores
 from ldastats.inference.repeats import FoldEvaluation
 from ldastats.resampling.held_out import caveats, check_replayable, scores_of_deals, warn_of_flagged
-
-_POOLED_WITHOUT_HARM = 5000  # rows of the smallest class, beyond which the bias is under 0.005
-_MOST_FOLDS_OF_PAIRS = 20
-_FITS_FOR_PAIRS = 100
-_ROWS_FOR_PAIRS = 3000  # more deals of more rows would change the area by little
 
 
 def title_of(record: FitRecord, folds: int) -> str:
@@ -102,27 +96,6 @@ def _areas_within_folds(
     is_scored = ~np.isnan(scores).any(axis=1)
     folds = split.fold_of_row[is_scored].astype(np.intp)
     return np.array([ranking.auc_within_folds(evidence, folds) for evidence in each_event])
-
-
-def areas_without_pooling(record: FitRecord) -> Array | None:
-    """Each class's AUC from small folds, for a validation that holds out single rows or groups.
-
-    It is None where those are so many that pooling their scores does no harm.
-    """
-    schema = record.schema
-    units = schema.counts.min() if schema.grouping is None else schema.grouping.count / 2
-    if units > _POOLED_WITHOUT_HARM or not isinstance(record.candidates.source, Sample):
-        return None
-    folds = int(np.clip(units, 2, _MOST_FOLDS_OF_PAIRS))
-    # Beyond a closed form, this should cost no more than leaving out each did.
-    is_cheap = record.procedure.statistics is not None and record.procedure.selection is None
-    fits = _FITS_FOR_PAIRS if is_cheap else min(2 * units, _FITS_FOR_PAIRS)
-    repeats = int(max(min(fits // folds, _ROWS_FOR_PAIRS // schema.nobs), 1))
-    try:
-        with collected_warnings():  # they repeat those of the validation itself
-            return kfold(record, folds, 0, repeats, lenient=True).class_auc.to_numpy()
-    except UnavailableError:
-        return None
 
 
 def _together(

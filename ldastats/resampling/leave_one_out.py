@@ -21,7 +21,7 @@ from ldastats.fitting.selection import CANNOT_SELECT_AGAIN, Selection, from_prio
 from ldastats.fitting.splits import each_group, each_row, repeated_rows
 from ldastats.fitting.training import Training, check_whole_weights
 from ldastats.inference.evaluation import Evaluation, known_scores
-from ldastats.resampling.folds import areas_without_pooling
+from ldastats.resampling.areas import areas_without_pooling
 from ldastats.resampling.held_out import caveats, check_replayable, held_out_scores, warn_of_flagged
 
 TITLE = "Leave-one-out"

@@ -20,7 +20,7 @@ from ldastats.resampling.usual import usual_validation
 from validation.calibration.grid import real_table
 
 LEVEL = 0.05
-POPULATION = 20_000
+POPULATION = 10_000
 PERMUTATIONS = 39
 RESAMPLES = 199
 
@@ -59,7 +59,7 @@ def true_fit(cell):
     if cell.table:  # the whole table is the population, and copies of it have divisor n
         classes, x = real_table(cell.table)
         return cell.fit(classes, x, weights=np.full(len(x), 1000))
-    return cell.fit(*cell.draw(np.random.default_rng(2), 25 * POPULATION)[:2])
+    return cell.fit(*cell.draw(np.random.default_rng(2), 40 * POPULATION)[:2])
 
 
 def of_coefficients(cell, res, sample):

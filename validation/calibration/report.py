@@ -55,12 +55,14 @@ def verdict(row):
 
 
 def measured(numbers, samples, workers=None):
-    """A row for each figure of these cells. The seeds depend on neither the workers nor the cells."""
+    """A row for each figure of these cells. Each sample has a seed of its own."""
     parts = np.array_split(np.arange(samples), max(samples // 50, 1))
     jobs = [(number, part.tolist()) for number in numbers for part in parts]
     found = defaultdict(list)
     with ProcessPoolExecutor(workers) as pool:
-        for (number, _), some in zip(jobs, pool.map(_outcomes, *zip(*jobs, strict=True)), strict=True):
+        for (number, _), some in zip(
+            jobs, pool.map(_outcomes, *zip(*jobs, strict=True)), strict=True
+        ):
             for each in some:
                 found[number, each.kind, each.figure].append(each)
     table = pd.DataFrame(
