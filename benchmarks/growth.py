@@ -42,7 +42,7 @@ def refused_qda():
 
 
 WORK = {
-    "Jackknife, 5,200 x 10, K=260": lambda: LDA(*data(5200, 10, 260)).fit(cov_type="jackknife").bse,
+    "Jackknife, 5,200 x 10, K=260": lambda: LDA(*data(5200, 10, 260)).fit().bse,
     "Logit, the same": lambda: MultinomialLogit(*data(5200, 10, 260, 0.5)).fit().bse,
     "Logit with separation, 2,600 x 10, K=260": lambda: MultinomialLogit(
         *data(2600, 10, 260)

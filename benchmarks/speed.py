@@ -72,6 +72,7 @@ def measure(n, p, k):
     return {
         "fit, seconds": seconds,
         "fit / bare X'X": ratio(fit, lambda: x.T @ x),
+        "fit and summary / fit": ratio(lambda: LDA(y, x).fit().summary(), fit),
         "scikit-learn default / fit": ratio(lambda: LinearDiscriminantAnalysis().fit(x, y), fit),
         "scikit-learn lsqr / fit": ratio(lambda: theirs.fit(x, y), fit),
         "MASS / fit": r_fit / seconds,

@@ -208,7 +208,7 @@ def test_a_tuned_model_with_a_tiny_class_is_validated(smallest, weight):
     assert counts.tolist() == [20 * weight, 20 * weight, 0 if smallest == 1 else 2]
 
 
-def test_fractional_weights_go_with_their_rows_and_leave_no_interval(written):
+def test_fractional_weights_go_with_their_rows_and_count_once(written):
     y, x = gaussian((30, 30), apart=0.4)
     weights = pd.Series(np.random.default_rng(0).uniform(0.5, 900, 60))
     with quiet():
@@ -222,8 +222,10 @@ def test_fractional_weights_go_with_their_rows_and_leave_no_interval(written):
         predicted[~kept] = refit.predict(x[~kept], "class")
     summary = res.summary()
     close(summary.frames["10-fold confusion"], pd.crosstab(y, predicted, weights, aggfunc="sum"))
-    assert " CI " not in summary.as_text()
-    assert "95% CI [" not in written(res)[0].text
+    close(
+        res.kfold().confusion().effective_rows.rows, weights.sum() ** 2 / (weights @ weights), 1e-9
+    )
+    assert "95% CI [" in written(res)[0].text
 
 
 @pytest.mark.parametrize("title", ["Leave-one-group-out", "Grouped 10-fold"])
@@ -263,7 +265,9 @@ def test_tests_that_a_choice_voids_are_absent(how, tmp_path, written):
         for name in JOINT_TESTS + ["univariate_tests"] * (how == "selected"):
             with pytest.warns(InferenceWarning, match="on the same rows"):
                 table = getattr(each, name)
-            tests = table.columns.intersection(["F", "df1", "df2", "p", "chi2", "df", "chi2 p"])
+            tests = table.columns.intersection(
+                ["F", "df1", "df2", "p", "p_holm", "chi2", "df", "chi2 p"]
+            )
             assert table[tests].isna().all(axis=None)
             close(table.drop(columns=tests), getattr(plain, name).drop(columns=tests), 1e-9)
         assert each.canonical_correlations[["adjusted r", "std err"]].isna().all(axis=None)

@@ -184,7 +184,7 @@ def test_compare(window):
     errors = ldastats.compare([window, ldastats.LDA(Y, X).fit()], folds=len(Y))
     expected = [(predicted(each) != Y).mean() for each in (by_counting(Y, X, X), left_out())]
     assert errors.index.tolist() == ["Window", "LDA"]
-    close(errors.loc["Window"], expected)
+    close(errors.loc["Window", ["training", "validation"]], expected)
 
 
 def test_plots(window):

@@ -116,7 +116,7 @@ def test_slopes_are_standardised_by_default_only_if_units_differ():
 @pytest.mark.parametrize(("sizes", "positive"), [((30, 30), False), ((30, 30, 30), "c")])
 def test_the_curve_of_a_named_class_is_alone_and_solid(draw, sizes, positive, ax):
     y, x = gaussian(sizes)
-    evaluation = LDA(y if positive else y == "b", x).fit().loo()
+    evaluation = LDA(y if positive else y == "b", x).fit().evaluate()
     draw(evaluation, positive=positive, ax=ax)
     _, curve = ax.lines
     assert curve.get_linestyle() == "-"

@@ -22,10 +22,17 @@ def on_a_cluster():
         return in_dask()
 
 
+
+
+def with_covariance(res):
+    res.cov_params()
+    return res
+
+
 WORK = {
     "Newton's steps": lambda: MultinomialLogit(Y, X).fit(),
     "Testing for separation": lambda: MultinomialLogit(Y, X.assign(leak=Y == "a")).fit(),
-    "Jackknife": lambda: LDA(Y, X).fit(cov_type="jackknife"),
+    "Jackknife": lambda: with_covariance(LDA(Y, X).fit()),
     "Reweighting": lambda: LDA(Y, X).fit(method="t"),
     "Ellipsoids": lambda: LDA(Y, X).fit(method="mve"),
     "Updates": lambda: Perceptron(Y == "a", X).fit(max_updates=50),

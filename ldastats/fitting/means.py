@@ -58,7 +58,7 @@ def welch_james(record: FitRecord) -> pd.Series | Note:
     """Johansen's test, with its F, df1, df2 and p; or why there is none."""
     if record.schema.grouping is not None:
         return DEPENDENT_ROWS
-    if record.no_tests not in (None, TUNED):
+    if record.no_tests is not None:
         return record.no_tests
     try:
         test = record.totals.get(WELCH_JAMES_TOTAL, partial(_statistic, record.training))

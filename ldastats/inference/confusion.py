@@ -222,7 +222,7 @@ class Confusion:
         >>> from ldastats import LDA, datasets
         >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
         >>> [round(limit, 4) for limit in res.loo().confusion().accuracy_interval()]
-        [0.9427, 0.9959]
+        [0.9425, 0.9959]
         """
         check_fraction("alpha", alpha)
         if self._no_intervals is not None:

@@ -250,7 +250,7 @@ class Prediction:
         >>> from ldastats import LDA, datasets
         >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
         >>> res.get_prediction().summary_frame().loc[70, "posterior_upper"].round(3).tolist()
-        [0.0, 0.649, 0.941]
+        [0.0, 0.738, 0.961]
         """
         quantile = critical_value(alpha, self._df)
         log_odds_margin = quantile * self.log_odds_se

@@ -451,7 +451,7 @@ class Evaluation:
         >>> from ldastats import LDA, datasets
         >>> res = LDA.from_formula("diagnosis ~ .", datasets.load("breast_cancer")).fit()
         >>> [round(limit, 4) for limit in res.loo().auc_interval()]
-        [0.9833, 1.0]
+        [0.9786, 0.9969]
         """
         check_fraction("alpha", alpha)
         event = self._event(positive)

@@ -238,7 +238,7 @@ class LogOddsResults(Results):
         >>> from ldastats import LDA, datasets
         >>> res = LDA.from_formula("Species ~ Sepal.Width", datasets.load("iris")).fit()
         >>> res.odds_ratios().loc["virginica", "Sepal.Width"].round(3).tolist()
-        [0.02, 0.004, 0.085]
+        [0.02, 0.004, 0.107]
         """
         table = self.conf_int(alpha, method=method)
         table.insert(0, "odds ratio", self.params.to_numpy().T.ravel())
@@ -326,7 +326,7 @@ class LogOddsResults(Results):
         >>> from ldastats import LDA, datasets
         >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
         >>> res.t_test("virginica:Petal.Width = versicolor:Petal.Width").tvalue.round(2)
-        array([5.45])
+        array([4.81])
         """
         return self._log_odds.t_test(r_matrix)
 
@@ -359,7 +359,7 @@ class LogOddsResults(Results):
         >>> from ldastats import LDA, datasets
         >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
         >>> round(float(res.wald_test("Sepal.Length = 0").pvalue), 4)
-        0.0159
+        0.0281
         """
         return self._log_odds.wald_test(r_matrix, use_f, scalar)
 

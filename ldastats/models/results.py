@@ -127,7 +127,7 @@ class Results:
         """Johansen's test that the class means are equal, whatever their covariances.
 
         It has `F`, `df1`, `df2` and `p`. They are NaN, with a warning, if a class's covariance is
-        singular, with groups, and after selection.
+        singular, with groups, and after selection or tuning.
 
         In R: the nearest is ``welchADF::welchADF.test``, or ``oneway.test`` for one predictor.
         """

@@ -233,7 +233,7 @@ def keep_totals(record: FitRecord) -> None:
     _confusions(record, [])
     with suppress(UnavailableError):
         descriptives.by_class(record)
-    _test_of_means(record)
+    means.welch_james(record)
     if parts.distances is not None and isinstance(record.training.source, Sample):
         with suppress(UnavailableError):
             Ranks.of(record)

@@ -111,7 +111,7 @@ def test_the_columns_are_those_that_the_model_has(run, data, flags, kinds, warni
         ("cases.csv --classify -", "cannot share standard output"),
         ("cases.csv --classify out.pdf", "cannot write a .pdf file"),
         ("cases.csv --classify out.csv --which distance,typical", "invalid choice: 'typical'"),
-        ("cases.csv --classify out.csv --pca 2 --min-typicality 0.1", "after PCA"),
+        ("cases.csv --classify out.csv --pca 2 --min-typicality 0.001", "after PCA"),
         ("cases.csv --classify out.csv --pca 2 --missing marginalize", "after PCA"),
         ("known.csv --classify out.csv", "known.csv has none"),
         ("--example iris --classify out.csv", "not for --example"),
@@ -139,8 +139,8 @@ def test_predict_gives_distances_and_abstains_on_typicality(run, data, saved):
     assert read(out).shape == (90, 7)
     check(read(out), saved, data, ("distance", "typicality"))
     scored = read(run("predict m.json cases.csv --min-typicality 0.1")[1])
-    check(scored, saved, data, ("posterior", "typicality"))
-    is_typical = scored.filter(like="typicality").max(axis=1) >= 0.1
+    check(scored, saved, data, ("posterior", "typicality", "rank_typicality"))
+    is_typical = scored.filter(like="rank_typicality").max(axis=1) >= 0.1
     assert scored["predicted"].notna().equals(is_typical)
 
 

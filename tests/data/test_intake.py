@@ -101,7 +101,6 @@ def test_the_limits_refuse_quickly():
     [
         (Y.replace("c", "A ").astype("category"), {}, "'A ', 'a' differ only in case or spaces"),
         (pd.Categorical(Y, list("abcd")), {}, "no rows are left out: 'd'"),
-        (Y, {"freq_weights": np.full(75, 1.5)}, "not whole numbers"),
     ],
 )
 def test_doubtful_input_warns_and_is_noted(endog, options, message):

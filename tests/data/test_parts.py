@@ -38,7 +38,7 @@ def test_chunks_take_weights_missing_rows_and_a_constant():
     x.loc[40, "x1"] = np.nan
     chunks = [(y[:30], x[:30], weights[:30]), (y[30:], x[30:].iloc[:, ::-1], weights[30:])]
     res = LDA.from_chunks(chunks, missing="drop", prior="equal").fit()
-    whole = LDA(y, x, freq_weights=weights, missing="drop", prior="equal").fit()
+    whole = LDA(y, x, freq_weights=weights, missing="drop", prior="equal").fit(cov_type="nonrobust")
     close(res.log_odds("b", "c"), whole.log_odds("b", "c"))
     close(res.multivariate_tests, whole.multivariate_tests)
     assert res.n_dropped == 1 and "from_chunks keeps none" in " ".join(res.summary(full=True).notes)

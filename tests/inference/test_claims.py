@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.oneway import anova_oneway
@@ -51,12 +52,15 @@ def test_the_default_errors_are_the_jackknifes(kind, options):
     close(alone.log_odds(2, 1)["std err"], np.sqrt(np.diag(between @ expected @ between.T)))
 
 
-def test_the_logits_errors_are_near_the_jackknife_by_refits():
-    y, x = skewed(300, 2)
-    x = np.log(x)
-    expected = jackknife_by_refits(MultinomialLogit, y, x, np.ones(300), np.ones(300))
-    errors = MultinomialLogit(y, x).fit().bse.to_numpy().T.ravel()
-    np.testing.assert_allclose(errors, np.sqrt(np.diag(expected)), rtol=0.01)
+def test_the_logits_errors_are_from_one_newton_step_without_each_row():
+    y, x = skewed(90, 2)
+    res = MultinomialLogit(y, x).fit()
+    start, design = res.params.to_numpy().T.ravel(), sm.add_constant(x)
+    steps = []
+    for row in range(90):
+        others = sm.MNLogit(np.delete(y, row), np.delete(design, row, 0))
+        steps.append(np.linalg.solve(others.hessian(start), others.score(start)))
+    close(res.cov_params(), 89 * np.cov(np.transpose(steps), ddof=0), 1e-8)
 
 
 def test_a_slope_that_rests_on_one_row_has_no_error():
@@ -182,7 +186,7 @@ def test_measures_under_the_priors_are_those_of_reweighted_rows():
         close(table[f"{name} under priors"], reweighted[name])
     close(table["balanced accuracy"], table[["sensitivity", "specificity"]].mean())
     assert not LDA(y, x).fit().loo().measures().index.str.contains("priors").any()
-    assert "Under the priors, accuracy is" in str(res.summary())
+    assert "Under the priors, accuracy is" in res.loo().confusion().as_table().caption
 
 
 @pytest.mark.parametrize("model", [LDA, QDA])
@@ -260,3 +264,12 @@ def test_a_permutation_test_has_power_however_groups_mix_classes(share):
     test = LDA(y, x, groups=groups).fit().permutation_test(59)
     assert (test.pvalues <= 0.05).all()
     assert test.pairwise["p"].iloc[0] <= 0.05
+
+
+def test_a_validation_widens_the_exact_interval_most_where_there_is_no_signal():
+    ratios = []
+    for signal in (0, 4):
+        confusion = LDA(*skewed(200, classes=2, signal=signal)).fit().loo().confusion()
+        exact = stats.binomtest(round(200 * confusion.accuracy), 200).proportion_ci()
+        ratios.append(np.ptp(confusion.accuracy_interval()) / np.ptp(exact))
+    assert 1 < ratios[1] < 1.05 and 1.35 < ratios[0] < 1.45

@@ -92,10 +92,10 @@ def test_losses_and_auc(fitted):
         expected = [
             metrics.log_loss(y, p),
             ((p - pd.get_dummies(y)) ** 2).sum(axis=1).mean(),
-            metrics.roc_auc_score(y, p, multi_class="ovr"),
         ]
-        close([found.log_loss, found.brier, found.auc], expected)
+        close([found.log_loss, found.brier], expected)
         assert "Brier" in found.summary().as_text()
+    close(res.evaluate().auc, metrics.roc_auc_score(y, res.predict(), multi_class="ovr"))
 
 
 def test_two_class_curves_with_ties():

@@ -10,7 +10,8 @@ from scipy import stats
 import ldastats
 from ldastats import LDA, QDA, MultinomialLogit
 from ldastats.exceptions import InferenceWarning, UnavailableError
-from ldastats.inference import covariance, group_jackknife
+from ldastats.inference import group_jackknife
+from ldastats.inference.row_jackknife import LinearJackknife
 from tests.support import close, gaussian, quiet
 
 
@@ -87,15 +88,17 @@ def test_a_group_for_each_row_is_the_jackknife_of_rows():
 
 
 @pytest.mark.parametrize("kind", [LDA, MultinomialLogit])
-def test_tests_and_intervals_use_t_on_the_groups_less_one(kind):
+def test_tests_and_intervals_use_t_on_kishs_count_of_groups_less_one(kind):
     y, x, groups = grouped()
+    sizes = pd.Series(groups).value_counts()
+    df = sizes.sum() ** 2 / (sizes**2).sum() - 1
     res = kind(y, x, groups=groups).fit()
     expected = by_refitting(kind, y, x, groups)
     params = res.params.to_numpy().T.ravel()
     errors = np.sqrt(np.diag(expected))
     assert (res.cov_type, res.use_t) == ("jackknife", True)
-    close(res.pvalues.to_numpy().T.ravel(), 2 * stats.t.sf(abs(params / errors), 11), 1e-9)
-    close(res.conf_int()["upper"], params + stats.t.isf(0.025, 11) * errors, 1e-9)
+    close(res.pvalues.to_numpy().T.ravel(), 2 * stats.t.sf(abs(params / errors), df), 1e-9)
+    close(res.conf_int()["upper"], params + stats.t.isf(0.025, df) * errors, 1e-9)
     close(res.t_test(np.eye(8)).pvalue, res.pvalues.to_numpy().T.ravel())
     gap = np.hstack([-np.eye(4), np.eye(4)])
     close(res.log_odds("c", "b")["std err"], np.sqrt(np.diag(gap @ expected @ gap.T)), 1e-9)
@@ -104,7 +107,7 @@ def test_tests_and_intervals_use_t_on_the_groups_less_one(kind):
     close(res.get_prediction().log_odds_se["b"], np.sqrt(variances), 1e-9)
     pair = [1, 5]
     chi2 = params[pair] @ np.linalg.solve(expected[np.ix_(pair, pair)], params[pair])
-    close(res.wald_test("x1 = 0").pvalue, stats.f.sf(chi2 / 2, 2, 11), 1e-9)
+    close(res.wald_test("x1 = 0").pvalue, stats.f.sf(chi2 / 2, 2, df), 1e-9)
     text = " ".join(res.summary().as_text().split())
     for phrase in ("jackknife over groups", "No. Groups: 12", "only 12 groups of 'subject'"):
         assert phrase in text
@@ -156,7 +159,7 @@ def test_groups_give_no_standard_errors_to_a_fit_that_has_none(options):
 def test_fitting_predicting_and_validating_take_no_jackknife(monkeypatch):
     y, x, groups = grouped()
     expected = LDA(y, x, groups=groups).fit().bse
-    monkeypatch.delattr(covariance, "jackknife")
+    monkeypatch.delattr(LinearJackknife, "add")
     with monkeypatch.context() as patch:
         patch.delattr(group_jackknife, "covariance")
         res = LDA(y, x, groups=groups).fit(cov_type="jackknife")
@@ -209,7 +212,7 @@ def test_every_table_keeps_its_statistics_and_loses_its_p_values(kind):
     for name, table in tables.items():
         if not isinstance(table, pd.DataFrame) or not table.columns.isin(OF_ROWS).any():
             continue
-        void = list(table.columns.intersection(OF_ROWS))
+        void = list(table.columns.intersection([*OF_ROWS, "p_holm"]))
         with pytest.warns(InferenceWarning, match="permutation_test"):
             own = getattr(res, name)
         assert own[void].isna().all(axis=None)
@@ -266,13 +269,14 @@ def test_stepwise_says_that_it_ignores_the_groups():
 def test_the_interval_of_accuracy_is_korn_and_graubards():
     y, x, groups = grouped(nested=True)
     res = LDA(y, x, groups=groups).fit()
-    evaluation = res.kfold(4)
+    evaluation = res.evaluate(y, x, groups=groups)
     is_right = (evaluation.predicted == y).astype(float)
     accuracy = is_right.mean()
-    variance = 12 * (is_right - accuracy).groupby(groups).sum().var() / len(y) ** 2
-    rows = accuracy * (1 - accuracy) / variance
-    assert rows < len(y)
-    rows *= (stats.t.isf(0.05, len(y) - 1) / stats.t.isf(0.05, 11)) ** 2
+    without_each = np.array([is_right[groups != group].mean() for group in set(groups)])
+    rows = accuracy * (1 - accuracy) / (11 * np.mean((without_each - accuracy) ** 2))
+    sizes = pd.Series(groups).value_counts()
+    df = sizes.sum() ** 2 / (sizes**2).sum() - 1
+    rows = min(rows, len(y)) * (stats.t.isf(0.05, len(y) - 1) / stats.t.isf(0.05, df)) ** 2
     right, wrong = rows * accuracy, rows * (1 - accuracy)
     expected = stats.beta.ppf([0.05, 0.95], [right, right + 1], [wrong + 1, wrong])
     close(evaluation.confusion().accuracy_interval(0.1), expected)
@@ -291,7 +295,7 @@ def test_the_interval_of_accuracy_is_never_narrower(seed, abstain):
 
 def test_without_errors_each_group_counts_once():
     y, x = gaussian((30, 30), apart=20)
-    confusion = LDA(y, x, groups=np.arange(60) // 6).fit().loo().confusion()
+    confusion = LDA(y, x).fit().confusion(y, x, groups=np.arange(60) // 6)
     close(confusion.accuracy_interval(), [0.025 ** (1 / 10), 1])
 
 

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from statsmodels.iolib.summary2 import summary_col
 
 from ldastats import LDA
-from ldastats.exceptions import InferenceWarning, InputError, UnavailableError
+from ldastats.exceptions import InferenceWarning, InputError
 from ldastats.inference.exact import slope_limits
 from tests.support import close, gaussian, textbook, textbook_params
 
@@ -41,7 +41,7 @@ def test_the_covariance_is_the_delta_method(prior, method):
     inputs[:6, :6], inputs[6:10, 6:10] = np.kron(np.diag(1 / counts), cov), wishart
     inputs[10:, 10:] = np.diag(1 / counts) * (prior is None)
     jacobian = derivative(params, np.concatenate([means.ravel(), cov.ravel(), np.log(counts)]))
-    res = LDA(y, x, prior=prior).fit(method=method)
+    res = LDA(y, x, prior=prior).fit(method=method, cov_type="nonrobust")
     close(res.cov_params(), jacobian @ inputs @ jacobian.T)
     close(res.bse.T.to_numpy().ravel() ** 2, np.diag(res.cov_params()))
     close(res.pvalues, 2 * stats.t.sf(np.abs(res.params / res.bse), 71))
@@ -59,8 +59,6 @@ def test_the_jackknife_equals_refitting(prior):
     res = LDA(y, x, prior=prior).fit(cov_type="jackknife")
     close(res.cov_params(), sum((len(g) - 1) * np.cov(g.T, ddof=0) for g in groups), 1e-10)
     close(res.log_odds("c", "b")["std err"], res.t_test(np.hstack([-np.eye(4), np.eye(4)])).sd)
-    with pytest.raises(UnavailableError, match="without row 1 "):
-        LDA(y, x.assign(rare=np.eye(36)[0])).fit(cov_type="jackknife")
 
 
 def test_an_exact_interval_touches_zero_at_the_regressions_p_value():

@@ -38,17 +38,17 @@ def grouped_rows():
 
 
 def evaluations():
-    """Evaluations of each kind, with their rows' classes and the class to take as positive."""
+    """Evaluations of new rows, with their rows' classes and the class to take as positive."""
     y, x = overlapping()
     new_y, new_x = overlapping((40, 45))
     res = LDA(y, x).fit()
     three_y, three_x = overlapping((40, 50, 30), seed=0)
     return [
         (res.evaluate(y, x), y, "b"),
-        (res.loo(), y, "a"),
-        (QDA(y, x).fit().kfold(5), y, "b"),
+        (res.evaluate(new_y, new_x), new_y, "a"),
+        (QDA(y, x).fit().evaluate(y, x), y, "b"),
         (MultinomialLogit(y, x).fit().evaluate(new_y, new_x), new_y, "b"),
-        (LDA(three_y, three_x).fit().loo(), three_y, "c"),
+        (LDA(three_y, three_x).fit().evaluate(three_y, three_x), three_y, "c"),
     ]
 
 
@@ -120,8 +120,8 @@ def test_chance_is_from_the_shares_of_the_classes():
 
 
 def test_the_table_has_every_measure():
-    table = LDA(*overlapping()).fit().loo().measures()
-    assert table.index.tolist() == list(get_args(Measure))
+    table = LDA(*overlapping(), prior="equal").fit().loo().measures()
+    assert sorted(table.index) == sorted(get_args(Measure))
 
 
 @pytest.mark.parametrize("has_groups", [False, True])
@@ -143,7 +143,7 @@ def test_weights_equal_repeated_rows(has_groups):
 
 def test_a_grouped_auc_has_obuchowskis_variance():
     y, x, groups = grouped_rows()
-    evaluation = LDA(y, x, groups=groups).fit().loo()
+    evaluation = LDA(y, x).fit().evaluate(y, x, groups=groups)
     scores = log_odds_of(evaluation, 1)
     wins = scores[y == 1][:, None] > scores[y == 0]
     auc = wins.mean()
@@ -152,11 +152,12 @@ def test_a_grouped_auc_has_obuchowskis_variance():
     for side, placements in ((1, wins.mean(axis=1)), (0, wins.mean(axis=0))):
         count = len(set(groups[y == side]))
         sums = np.bincount(groups[y == side], placements - auc, 24)
-        influences += np.sqrt(count / (count - 1)) * sums / len(placements)
-        counts.append(count)
+        sizes = np.bincount(groups[y == side], minlength=24)
+        influences += np.sqrt((count - 1) / count) * sums / (len(placements) - sizes)
+        counts.append(sizes.sum() ** 2 / (sizes @ sizes))
     margin = stats.t.isf(0.025, min(counts) - 1) * np.linalg.norm(influences) / (auc * (1 - auc))
     odds = auc / (1 - auc) * np.exp([-margin, margin])
-    close(evaluation.auc_interval(), odds / (1 + odds))
+    close(evaluation.auc_interval(), odds / (1 + odds), 1e-9)
 
 
 def test_copies_within_groups_add_no_precision():
@@ -186,7 +187,7 @@ def test_repeats_add_no_precision(has_groups):
     runs[:, is_ratio] = np.log(runs[:, is_ratio])
     usual_widths = np.median(runs[:, :, 2] - runs[:, :, 1], axis=0)
     ratios = ((table["upper"] - table["lower"]) / usual_widths).dropna()
-    assert len(ratios) == 12
+    assert len(ratios) == 11
     assert ratios.between(0.9, 1.25).all(), ratios.to_dict()
 
 
@@ -194,7 +195,9 @@ def test_repeats_average_the_variances_of_a_grouped_accuracy():
     y, x, groups = grouped_rows()
     evaluation = LDA(y, x, groups=groups).fit().kfold(4, repeats=5)
     rows = np.array([run.confusion().effective_rows.rows for run in evaluation.runs])
-    close(evaluation.confusion().effective_rows, [1 / np.mean(1 / rows), 23])
+    sizes = np.bincount(groups)
+    df = sizes.sum() ** 2 / (sizes @ sizes) - 1
+    close(evaluation.confusion().effective_rows, [1 / np.mean(1 / rows), df], 1e-9)
 
 
 def test_a_saved_model_keeps_its_grouped_intervals_and_its_baseline(tmp_path):
@@ -285,10 +288,10 @@ def test_no_threshold_meets_a_goal_better_than_the_cutoff(label):
         sensitivity, specificity = every_cutoff(evaluation, y, label)
         youden = evaluation.cutoff(label)
         close(youden.sensitivity + youden.specificity, (sensitivity + specificity).max())
-        sensitive = evaluation.cutoff(label, sensitivity=0.9)
+        sensitive = evaluation.cutoff(label, sensitivity=0.9, confidence=None)
         assert sensitive.sensitivity >= 0.9
         close(sensitive.specificity, specificity[sensitivity >= 0.9].max())
-        specific = evaluation.cutoff(label, specificity=0.8)
+        specific = evaluation.cutoff(label, specificity=0.8, confidence=None)
         assert specific.specificity >= 0.8
         close(specific.sensitivity, sensitivity[specificity >= 0.8].max())
 
@@ -313,7 +316,10 @@ def test_a_cutoff_can_be_used_and_says_that_it_is_optimistic():
 
 
 def test_separated_classes_do_not_pass_for_certainty():
-    evaluation = LDA(*gaussian((10, 10), apart=20)).fit().loo()
+    y, x = gaussian((10, 10), apart=20)
+    res = LDA(y, x).fit()
+    assert 0.6 < res.loo().auc_interval()[0] < 0.85
+    evaluation = res.evaluate(y, x)
     with pytest.warns(InferenceWarning) as caught:
         table = evaluation.measures()
     assert len(caught) == len(table.attrs["notes"]) == 2
@@ -352,7 +358,7 @@ def test_rows_that_are_not_counted_are_noted():
 
 def test_posteriors_that_round_to_1_keep_their_place():
     data = ldastats.datasets.load("breast_cancer")
-    evaluation = QDA.from_formula("diagnosis ~ .", data).fit().loo()
+    evaluation = QDA.from_formula("diagnosis ~ .", data).fit().evaluate()
     is_event = (data["diagnosis"] == "malignant").to_numpy()
     log_odds = log_odds_of(evaluation, "malignant")
     assert (evaluation.posterior["malignant"] == 1).sum() > 100
@@ -398,7 +404,7 @@ def test_odds_ratios_are_those_of_statsmodels():
     y, x = overlapping((40, 50, 30))
     theirs = sm.MNLogit(y, sm.add_constant(x)).fit(disp=False)
     expected = np.column_stack([theirs.params.to_numpy().T.ravel(), theirs.conf_int(0.1)])
-    ratios = MultinomialLogit(y, x).fit().odds_ratios(0.1)
+    ratios = MultinomialLogit(y, x).fit(cov_type="nonrobust").odds_ratios(0.1)
     close(ratios, np.exp(expected), 1e-8)
     assert ratios.index.tolist() == [(k, term) for k in "bc" for term in ("const", "x1", "x2")]
 
@@ -416,11 +422,13 @@ def test_odds_ratios_without_standard_errors_say_why():
 def test_compare_takes_any_measure(measure):
     y, x = overlapping()
     new = overlapping((40, 45))
-    fits = {"one": LDA(y, x[["x1"]]).fit(), "both": QDA(y, x).fit()}
+    fits = {"one": LDA(y, x[["x1"]], prior="equal").fit(), "both": QDA(y, x, prior="equal").fit()}
     table = ldastats.compare(fits, *new, folds=3, measure=measure, positive="a")
     for name, fit in fits.items():
         each = (fit.evaluate(), fit.kfold(3), fit.evaluate(*new))
-        close(table.loc[name], [one.measures("a").loc[measure, "estimate"] for one in each])
+        close(
+            table.loc[name].iloc[:3], [one.measures("a").loc[measure, "estimate"] for one in each]
+        )
 
 
 def test_compare_refuses_what_it_cannot_mean():

@@ -83,7 +83,7 @@ def test_errors_of_posteriors_are_the_delta_methods(fit, predictors):
 
 def test_predictions_hold_no_matrix_of_classes_for_each_row():
     y, x = gaussian((3,) * 400, 3)
-    res = LDA(y, x).fit()
+    res = LDA(y, x).fit(cov_type="nonrobust")
     assert peak_bytes(lambda: res.get_prediction(x.head(16))) < 8 * 400**2 * 4
 
 

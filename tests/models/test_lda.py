@@ -180,7 +180,6 @@ def test_log_posteriors_do_not_saturate(res):
         ({"method": "t", "nu": 2}, "above 2"),
         ({"tol": 0}, "tol"),
         ({"shrinkage": 2}, "from 0 to 1"),
-        ({"shrinkage": 0.1, "cov_type": "jackknife"}, "no standard errors"),
         ({"baseline": "rose"}, "'rose' is not a class"),
     ],
 )

@@ -175,7 +175,7 @@ def test_a_row_atypical_of_every_class_gets_none(model):
     res = model(y, x).fit()
     rows = 2 * with_gaps()
     for exog, missing in ((rows, "marginalize"), (rows, "propagate"), (None, "propagate")):
-        is_atypical = res.predict(exog, "typicality", missing=missing).max(axis=1) < 0.2
+        is_atypical = res.predict(exog, "rank_typicality", missing=missing).max(axis=1) < 0.2
         assert 0 < is_atypical.sum() < len(is_atypical)
         expected = res.predict(exog, "class", missing=missing).mask(is_atypical)
         assert res.predict(exog, "class", min_typicality=0.2, missing=missing).equals(expected)

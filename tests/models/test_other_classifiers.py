@@ -33,7 +33,7 @@ def test_least_squares_is_a_regression_with_no_posteriors():
 @pytest.mark.parametrize("sizes", [(50, 70), (60, 50, 70, 40)])
 def test_the_logit_equals_statsmodels(sizes):
     y, x = gaussian(sizes, 3, apart=0.5)
-    res = MultinomialLogit(y, x).fit()
+    res = MultinomialLogit(y, x).fit(cov_type="nonrobust")
     theirs = sm.MNLogit(y.map(ord), sm.add_constant(x)).fit(disp=False, tol=1e-12)
     for name in ("params", "bse", "pvalues", "llf", "llr", "aic", "bic", "prsquared", "df_resid"):
         close(getattr(res, name), getattr(theirs, name), 1e-8)  # MNLogit's null model is iterative
@@ -41,7 +41,7 @@ def test_the_logit_equals_statsmodels(sizes):
     close(res.conf_int(), theirs.conf_int(), 1e-9)
     close(res.predict(), theirs.predict(), 1e-9)
     last = res.classes[-1]
-    close(res.log_odds("a", last), MultinomialLogit(y, x).fit(baseline=last).log_odds("a", last))
+    close(res.log_odds("a", last), res.model.fit(baseline=last, cov_type="nonrobust").log_odds("a", last))
     close(MultinomialLogit(y, x * 1e6 + 1e8).fit().tvalues[1:], res.tvalues[1:], 1e-9)
 
 
@@ -109,7 +109,7 @@ def test_compare():
         "MultinomialLogit",
         "LDA 2",
     ]
-    for fit, row in zip(fits, table.to_numpy(), strict=True):
+    for fit, row in zip(fits, table.to_numpy()[:, :3], strict=True):
         predicted = (
             fit.predict(which="class"),
             fit.kfold(4, seed=3).predicted,

@@ -175,7 +175,6 @@ def test_what_is_no_count_or_share_is_refused(model, pca):
         (LDA, {"pca_scale": True}, "applies only with"),
         (QDA, {"pca": 2, "pca_scale": "no"}, "True or False"),
         (QDA, {"pca": 2, "method": "t"}, "outliers"),
-        (LDA, {"pca": 2, "cov_type": "jackknife"}, "no standard errors"),
     ],
 )
 def test_impossible_fits_are_refused(model, options, message):

@@ -105,7 +105,7 @@ def test_a_crafted_formula_is_refused(iris, tmp_path, code):
     [
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: "[]", "not an ldastats model"),
-        (lambda text: text.replace('"version": 2', '"version": 99'), "newer ldastats"),
+        (lambda text: text.replace('"version": 3', '"version": 99'), "newer ldastats"),
         (lambda text: text.replace("setosa", "rose"), "edited or damaged"),
     ],
 )

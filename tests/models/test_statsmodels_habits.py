@@ -58,7 +58,10 @@ def test_f_test_is_the_wald_statistic_over_its_degrees_of_freedom():
 
 def test_the_logits_f_test_is_statsmodels():
     restriction = np.eye(10)[[1, 6]]
-    ours, theirs = fitted(MultinomialLogit).f_test(restriction), mnlogit().f_test(restriction)
+    ours, theirs = (
+        fitted(MultinomialLogit).model.fit(cov_type="nonrobust").f_test(restriction),
+        mnlogit().f_test(restriction),
+    )
     close([ours.fvalue, ours.df_denom], [theirs.fvalue, theirs.df_denom], 1e-7)
     close(ours.pvalue, theirs.pvalue, 1e-7)
 

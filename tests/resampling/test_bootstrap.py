@@ -71,7 +71,7 @@ def test_it_equals_plain_refits(kind, options, grouped):
     assert list(boot.measures.index) == list(expected)
     close(boot.measures["corrected"], list(expected.values()), 1e-8)
     if kind is not QDA:
-        close(boot.conf_int(0.1), second_from_each_end(params), 1e-8)
+        close(boot.conf_int(0.1, method="percentile"), second_from_each_end(params), 1e-8)
 
 
 @pytest.mark.parametrize("kind", [LDA, QDA, MultinomialLogit, LeastSquaresClassifier])
@@ -108,7 +108,7 @@ def test_a_predictor_that_is_not_selected_has_coefficient_zero():
     assert not np.any(selected, axis=1).all()  # some resample predicts from the priors
     assert list(boot.selected.index) == list(x.columns)
     close(boot.selected, np.mean(selected, axis=0))
-    close(boot.conf_int(0.1), second_from_each_end(params), 1e-9)
+    close(boot.conf_int(0.1, method="percentile"), second_from_each_end(params), 1e-9)
     with quiet():
         assert boot.conf_int().index.equals(res.conf_int().index)
 
@@ -141,8 +141,16 @@ def test_axes_are_matched_in_order_and_sign(options, prior):
         raw = refit.canonical_coefficients.drop("const").to_numpy()
         reference = res.canonical_coefficients.drop("const")
         loadings.append(matched(refit.structure(), raw, reference)[0])
-    close(boot.conf_int(0.1, which="scaling"), second_from_each_end(scalings), 1e-8)
-    close(boot.conf_int(0.1, which="structure"), second_from_each_end(loadings), 1e-8)
+    close(
+        boot.conf_int(0.1, which="scaling", method="percentile"),
+        second_from_each_end(scalings),
+        1e-8,
+    )
+    close(
+        boot.conf_int(0.1, which="structure", method="percentile"),
+        second_from_each_end(loadings),
+        1e-8,
+    )
     assert swaps or prior
     assert (f"differed in {swaps} of 39" in " ".join(boot.summary().notes)) == bool(swaps)
 
@@ -234,4 +242,8 @@ def test_tuning_is_redone_with_the_copies_of_a_row_together(options):
         params.append(refit.params["b"])
         chosen.add(refit.tuning["chosen"].idxmax())
     assert len(chosen) > 1
-    close(res.bootstrap(RESAMPLES).conf_int(0.1), second_from_each_end(params), 1e-8)
+    close(
+        res.bootstrap(RESAMPLES).conf_int(0.1, method="percentile"),
+        second_from_each_end(params),
+        1e-8,
+    )

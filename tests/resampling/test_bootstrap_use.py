@@ -127,7 +127,7 @@ def test_it_pickles_and_prints(stepwise):
     assert copy.summary().as_json() == boot.summary().as_json()
     assert repr(copy).startswith("<Bootstrap of Species: 40 resamples, accuracy 0.980 apparent")
     text = " ".join(boot.summary().as_text().split())
-    for phrase in ("out-of-bag", "not the true coefficient", "How often each predictor"):
+    for phrase in ("out-of-bag", "no tests of the true coefficient", "How often each predictor"):
         assert phrase in text
 
 

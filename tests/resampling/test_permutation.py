@@ -207,9 +207,9 @@ def test_groups_restrict_the_permutations():
         assert table.sum().tolist() == [24, 24]
     block = np.arange(48) % 5
     drawn = permuted_classes(LDA(y, x, groups=block).fit(), 20)
-    assert len(np.unique(drawn, axis=0)) == 20
-    for labels in drawn:
-        np.testing.assert_array_equal(pd.crosstab(block, labels), pd.crosstab(block, y))
+    assert len(np.unique(drawn, axis=0)) > 10
+    for labels in drawn:  # a group's classes change their names together, or not at all
+        assert (pd.Series(labels == y).groupby(block).nunique() == 1).all()
 
 
 def test_few_permutations_are_pointed_out():

@@ -123,7 +123,7 @@ def test_noise_is_not_dressed_up(report):
 
 def test_a_permutation_test_is_the_only_test_of_grouped_rows(report):
     res = LDA(Y, X, groups=GROUPS).fit()
-    assert "the difference was not tested" in report(res).section("Caveats")
+    assert "was not shown to distinguish the classes" in report(res).section("Results")
     test = res.permutation_test(49, seed=3)
     written = report(res, permutation=test)
     assert "49 random permutations of the class labels of whole groups (seed 3)" in written.text
