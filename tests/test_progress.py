@@ -22,8 +22,6 @@ def on_a_cluster():
         return in_dask()
 
 
-
-
 def with_covariance(res):
     res.cov_params()
     return res

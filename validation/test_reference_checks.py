@@ -225,6 +225,13 @@ def test_types_and_near_misses_count_live_and_recorded(folder, rows, name, right
     assert parity.audit(wrong, **options).verdict == "FAIL"
 
 
+def test_a_mistake_in_a_date_fails_and_is_no_error(folder, rows):
+    wrong = logit_port(folder, "date", lambda d: since_1970(d.day, "D") + (d.day.dt.month > 9))
+    assert (
+        parity.audit(wrong, r_model=folder / "date.rds", exog=rows, trusted=True).verdict == "FAIL"
+    )
+
+
 def test_a_row_that_is_left_over_from_a_chunk(folder, rows):
     port = logit_port(folder, "unused_level", lambda d: np.zeros((len(d), 0)))
 

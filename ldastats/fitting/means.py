@@ -14,10 +14,9 @@ from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.training import WELCH_JAMES_TOTAL, Training
-from ldastats.fitting.tuning import TUNED
 from ldastats.inference import assumptions
 
-_LEAST_DF = 10
+_ROWS_FOR_A_PREDICTOR = 3
 _COLLINEAR = 1e-7
 _FIELDS = ("F", "df1", "df2", "p")
 
@@ -67,9 +66,11 @@ def welch_james(record: FitRecord) -> pd.Series | Note:
     return pd.Series([*test, stats.f.sf(*test)], _FIELDS, name="Welch-James")
 
 
-def is_reliable(test: pd.Series) -> bool:
-    """Whether the classes are large enough, beside the predictors, for it to keep its level."""
-    return bool(test["df2"] >= _LEAST_DF)
+def is_reliable(record: FitRecord, test: pd.Series) -> bool:
+    """Whether every class is large enough, beside the predictors, for it to keep its level."""
+    counts = record.training.counts * record.schema.worth
+    rank = test["df1"] / (len(counts) - 1)
+    return bool(counts.min() >= _ROWS_FOR_A_PREDICTOR * rank + len(counts))
 
 
 def no_test() -> pd.Series:

@@ -34,6 +34,10 @@ _PURPOSE_OF_LOG_ODDS = (
     "For effects, as in a logistic regression: what one unit of a predictor adds to the log-odds "
     "of a class, with the others fixed."
 )
+_SMALL_CLASSES = Note(
+    "A class is small for so many predictors, and the Welch-James test then rejects too readily.",
+    "Judge the model by its validated accuracy.",
+)
 _PURPOSE_OF_AXES = "For comparing with R: these are MASS's axes."
 
 
@@ -43,6 +47,9 @@ def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> 
     parts = record.capabilities
     _take_totals_together(record)
     notes = [*record.notes, *gaussian_tables.doubts(record)]
+    test = _test_of_means(record)
+    if isinstance(test, pd.Series) and not means.is_reliable(record, test):
+        notes.append(_SMALL_CLASSES)
     if record.schema.grouping is not None and parts.log_odds is not None:
         notes.append(DEPENDENT_ROWS)
     classes = []

@@ -111,7 +111,9 @@ class Study:
     def test_of_means(self) -> pd.Series | None:
         """Welch and James's test, if the classes are large enough to conclude from it."""
         test = means.welch_james(self.record)
-        return test if isinstance(test, pd.Series) and means.is_reliable(test) else None
+        return (
+            test if isinstance(test, pd.Series) and means.is_reliable(self.record, test) else None
+        )
 
     @property
     def permutation_pvalues(self) -> dict[str, float]:

@@ -47,7 +47,7 @@ def test_the_covariance_is_the_delta_method(prior, method):
     close(res.pvalues, 2 * stats.t.sf(np.abs(res.params / res.bse), 71))
     close(
         res.log_odds("c", "b")["std err"],
-        LDA(y, x, prior=prior).fit(method=method, baseline="b").bse["c"],
+        LDA(y, x, prior=prior).fit(method=method, baseline="b", cov_type="nonrobust").bse["c"],
     )
 
 

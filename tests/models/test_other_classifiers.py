@@ -41,7 +41,10 @@ def test_the_logit_equals_statsmodels(sizes):
     close(res.conf_int(), theirs.conf_int(), 1e-9)
     close(res.predict(), theirs.predict(), 1e-9)
     last = res.classes[-1]
-    close(res.log_odds("a", last), res.model.fit(baseline=last, cov_type="nonrobust").log_odds("a", last))
+    close(
+        res.log_odds("a", last),
+        res.model.fit(baseline=last, cov_type="nonrobust").log_odds("a", last),
+    )
     close(MultinomialLogit(y, x * 1e6 + 1e8).fit().tvalues[1:], res.tvalues[1:], 1e-9)
 
 

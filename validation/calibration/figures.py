@@ -161,7 +161,7 @@ def of_measures(cell, res, validation, random):
 
 def of_means(res):
     test = res.welch_james
-    is_concluded_from = test.notna().all() and means.is_reliable(test)
+    is_concluded_from = test.notna().all() and means.is_reliable(res.fit_record, test)
     yield rejected("Welch-James", test["p"] if is_concluded_from else np.nan)
 
 
@@ -249,8 +249,8 @@ def weights_for(cell, random, rows):
     return 1000 * random.lognormal(0, 0.4, rows) if cell.has_fractional_weights else None
 
 
-def outcomes(cell, seed):
-    """Those of one sample. A figure that the sample cannot give is left out."""
+def outcomes(cell, seed, skipped=()):
+    """Those of one sample, but for any extras that are `skipped` or that it cannot give."""
     random = np.random.default_rng(seed)
     found = []
     with warnings.catch_warnings(), np.errstate(all="ignore"), suppress(LDAStatsError):
@@ -273,7 +273,10 @@ def outcomes(cell, seed):
             "permutation": of_permutations(res, int(random.integers(2**31))),
             "compare": of_comparison(cell, res, sample),
         }
-        for part in (*parts.values(), *(extras[name] for name in cell.extras)):
+        for part in (
+            *parts.values(),
+            *(extras[name] for name in cell.extras if name not in skipped),
+        ):
             with suppress(LDAStatsError):
                 found.extend(part)
     return found

@@ -15,6 +15,7 @@ LEAST_COVERAGE = 0.92
 MOST_REJECTED = 0.08
 MOST_BIAS = 0.03
 ERRORS_ALLOWED = 2
+RESAMPLED_SAMPLES = 200  # the bootstrap and permutations are slow, so they get no more
 _FEWEST_SAMPLES = 20
 _KINDS = ["interval", "test", "bias", "classical"]
 SHORTFALLS = """\
@@ -22,21 +23,24 @@ SHORTFALLS = """\
 
 
 def _outcomes(number, samples):
-    return [each for sample in samples for each in outcomes(CELLS[number], [number, sample])]
+    found = []
+    for sample in samples:
+        skipped = ("bootstrap", "permutation") if sample >= RESAMPLED_SAMPLES else ()
+        found += outcomes(CELLS[number], [number, sample], skipped)
+    return found
 
 
-def _row(found, samples):
+def _row(found):
     """One figure's rate over the samples. Of several parts, such as slopes, it is the worst's."""
     kind = found[0].kind
     hits = pd.DataFrame([np.atleast_1d(each.hits) for each in found], dtype=float)
     hits = hits.dropna(axis="columns", how="all")
     if not hits.shape[1]:
-        return {"given": 0.0}
+        return {"samples": 0}
     worst = hits[hits.mean().idxmin() if kind == "interval" else hits.mean().idxmax()].dropna()
     widths = pd.DataFrame([(each.width, each.classical) for each in found])
     width, classical = widths.replace(np.inf, np.nan).median()
     return {
-        "given": len(worst) / samples,
         "samples": len(worst),
         "rate": worst.mean(),
         "error": worst.sem(),
@@ -72,7 +76,7 @@ def measured(numbers, samples, workers=None):
                 found[number, each.kind, each.figure].append(each)
     table = pd.DataFrame(
         {"model": CELLS[number].model, "data": str(CELLS[number]), "kind": kind, "figure": figure}
-        | _row(each, samples)
+        | _row(each)
         for (number, kind, figure), each in found.items()
     )
     return table.assign(verdict=table.apply(verdict, axis="columns"))
@@ -83,7 +87,7 @@ _INTRODUCTION = """\
 
 How often each default 95% interval of ldastats covers the truth, and how often each test rejects a
 true hypothesis at the 5% level. `python -m validation.calibration` writes this from {cells} kinds
-of data, with {samples} seeded samples of each.
+of data, with {samples} seeded samples of each, or {resampled} for the bootstrap and permutations.
 
 An interval holds if it covers at least 92%, and a test if it rejects at most 8%, each to within two
 Monte Carlo errors. A bias holds if it is as near to being under 0.03. Of several coefficients, the
@@ -141,7 +145,9 @@ def as_markdown(table, samples):
         for row in table[table["verdict"] == "FAILS"].itertuples()
     ]
     sections = [
-        _INTRODUCTION.format(cells=len(CELLS), samples=samples, population=POPULATION),
+        _INTRODUCTION.format(
+            cells=len(CELLS), samples=samples, resampled=RESAMPLED_SAMPLES, population=POPULATION
+        ),
         "## Every figure\n",
         _TABLE,
         _markdown(headings, _ranges(table)),

@@ -71,7 +71,11 @@ def _new_values(described: Span | Choices, constants: Constants, tried: pd.Serie
         values = []
     else:
         values = [*(constants.levels if isinstance(described.typical, str) else constants.numbers)]
-    return list(pd.Index(values, dtype=object).difference(tried.unique(), sort=False))
+        # A dot that was meant as text matches any letter in a regular expression.
+        values += [
+            each.replace(".", "x") for each in values if isinstance(each, str) and "." in each
+        ]
+    return list(pd.Index(values, dtype=object).unique().difference(tried.unique(), sort=False))
 
 
 def with_named_rows(

@@ -252,6 +252,10 @@ def _tried(evidence: Evidence, mistake: Mistake) -> Cause | None:
     return None
 
 
+def _not_dates(domain: Domain, names: list[str]) -> list[str]:
+    return [name for name in names if not domain.spans[name].dates]
+
+
 def _input_changes(
     evidence: Evidence,
     domain: Domain,
@@ -266,7 +270,7 @@ def _input_changes(
     for mistake in chain(
         caps(evidence.pair, domain, domain.typical(), suspects[:2]) if have_posteriors else (),
         closed_sides(evidence.rows[evidence.differs], suspects),
-        changed_inputs(user_rows, numeric, suspects),
+        changed_inputs(user_rows, _not_dates(domain, numeric), _not_dates(domain, suspects)),
     ):
         cause = _tried(evidence, mistake)
         if cause is not None:

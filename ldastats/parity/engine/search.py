@@ -161,8 +161,10 @@ def _simplest(pair: Pair, outcome: Search) -> Example:
             trial = _Trial(pair, pair.reference, domain)
             if trial.differs(row)[0]:  # as it may not, without the same company
                 simple = trial.with_round_numbers(trial.with_typical_values(row))
-                answers, columns = trial.answers(simple), trial.responsible(simple)
-                row, (ours, theirs), is_simplified = simple, pair.finished(*answers), True
+                answers = trial.answers(simple)
+                if pair.differs(*answers, domain.reach(simple))[0]:
+                    row, (ours, theirs) = simple, pair.finished(*answers)
+                    columns, is_simplified = trial.responsible(simple), True
     spans = domain.spans
     ranges = {
         name: (spans[name].shown(spans[name].low), spans[name].shown(spans[name].high))

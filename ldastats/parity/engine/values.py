@@ -27,7 +27,7 @@ _SHORT_RANGE = 250
 _MOST_ROUND_NUMBERS = 120
 _DATE_CODES = ("1900-01-01", "1960-01-01", "1970-01-01", "2000-01-01", "2000-02-29", "2099-12-31")
 _YEARS = range(1900, 2150)
-_UNSEEN_TEXTS = ("unseen level", "", "other", "unknown")
+_UNSEEN_TEXTS = ("unseen level", "", "other", "unknown", "café  crème, 2.5 €")
 _MOST_RESPELT_LEVELS = 12
 
 

@@ -167,9 +167,9 @@ def _row_of(example: Json) -> str:
 def _blame(example: Json) -> str:
     names = example["columns"]
     if not example["simplified"]:
-        advice = "An audit against the R model itself finds the columns that it needs."
-        return f"Look first at {listing(names)}." if names else advice
-    return f"The difference there depends on {listing(names) or 'no one column'}."
+        where = f" Look first at {listing(names)}." if names else ""
+        return f"That is as it was scored among other rows.{where}"
+    return f"The difference there depends on {listing(names)}." if names else ""
 
 
 def _on_search(search: Json) -> Iterator[str]:
@@ -181,7 +181,7 @@ def _on_search(search: Json) -> Iterator[str]:
             f"Generated rows: {search['differing']:,} of {search['rows']:,} differ. The simplest "
             f"{_row_of(example)}. There {_contrast(example['python'], example['r'])}. "
             f"{_blame(example)}"
-        )
+        ).strip()
     if search["refusal"] and search["refused"]:
         yield f"Of a row that R scores, Python said: {search['refusal']}"
 

@@ -57,16 +57,21 @@ class Correction:
     growth: float = 1.0
     from_priors: Array | float = 0.0
 
-    def applied(self, limits: Array, which: Quantity, alpha: float) -> Array:
+    def applied(self, limits: Array, estimates: Array, which: Quantity, alpha: float) -> Array:
         """The corrected limits, given the lower and the upper ones as two rows."""
         df = max(self.units - 1, 1)
         stretch = stats.t.isf(alpha / 2, df) / stats.norm.isf(alpha / 2) * np.sqrt((df + 1) / df)
-        if which == "params":
-            with np.errstate(invalid="ignore"):
-                limits = self.from_priors + (limits - self.from_priors) / self.growth**2
-        elif which == "scaling":
-            limits = limits / self.growth
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore"):  # a limit may be infinite
+            if which == "structure":  # noise pulls a loading towards 0, by no one factor
+                reflected = 2 * estimates - limits[::-1]
+                limits = np.array(
+                    [np.minimum(limits, reflected)[0], np.maximum(limits, reflected)[1]]
+                )
+            else:
+                growth = self.growth if which == "params" else np.sqrt(self.growth)
+                fixed = self.from_priors if which == "params" else 0
+                excess = np.nan_to_num(estimates - fixed, posinf=0, neginf=0) * (1 - 1 / growth)
+                limits = fixed + (limits - fixed) / growth - excess
             margin = np.nan_to_num((stretch - 1) * (limits[1] - limits[0]) / 2, posinf=0)
         limits = limits + np.array([-margin, margin])
         return np.clip(limits, -1, 1) if which == "structure" else limits
@@ -201,9 +206,10 @@ class Bootstrap:
                 ("Use ", Option("alpha", ALWAYS_KEPT_ALPHA), " or less."),
             )
         lower, upper = findings.extremes[which].limits(rank) if rank > 0 else (np.nan, np.nan)
-        if rank > 0 and method == "corrected" and findings.correction is not None:
-            lower, upper = findings.correction.applied(np.array([lower, upper]), which, alpha)
         estimate = findings.estimates[which]
+        if rank > 0 and method == "corrected" and findings.correction is not None:
+            plain = np.array([lower, upper])
+            lower, upper = findings.correction.applied(plain, estimate.to_numpy(), which, alpha)
         limits = pd.DataFrame({"lower": lower, "upper": upper}, estimate.index)
         return limits.where(estimate.notna(), axis=0)
 
