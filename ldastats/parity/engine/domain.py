@@ -23,7 +23,7 @@ from ldastats._data.levels import as_value, kind_of, locate, plain
 DateForm: TypeAlias = Literal["", "datetime", "date", "text"]
 
 _MOST_UNUSED_LEVELS = 20
-_WITHHELD = "withheld"
+WITHHELD = "withheld"
 _LARGEST_WHOLE = 2e9  # R's integers end just above this
 _EPOCH = pd.Timestamp("1970-01-01")
 _SECONDS_IN_A_DAY = 86_400
@@ -178,7 +178,7 @@ def _choices(column: pd.Series, hint: ColumnHint | None) -> Choices:
         return Choices((*known, *spelt), is_closed=kind == "logical")
     is_identifier = len(levels) > min(_MOST_UNUSED_LEVELS, max(len(column) / 2, 2))
     if not levels or (hint is None and is_identifier):
-        return Choices((_WITHHELD,))
+        return Choices((WITHHELD,))
     if kind == "logical":
         levels += [value for value in (False, True) if value not in levels]
     return Choices(tuple(levels), is_closed=kind != "text")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ldastats._messages import listing, plural
+from ldastats.parity.engine.domain import WITHHELD
 from ldastats.parity.report.attention import cell
 from ldastats.parity.report.cases import Json
 from ldastats.parity.report.layout.blocks import Block, Bullets, Paragraph, Section, table
@@ -47,6 +48,8 @@ def _missing(column: Json) -> str:
 def _column_row(column: Json) -> list[str]:
     if column["kind"] == "levels":
         known = f"levels {listing(column['levels'], _MOST_NAMES)}"
+        if list(column["levels"]) == [WITHHELD]:
+            known = "identifiers, which were replaced by a made-up one"
         values = plural(column["values"] - column["unseen"], "level")
         if column["unseen"]:
             values += f", and {column['unseen']:,} unseen or respelt"
