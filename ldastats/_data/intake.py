@@ -21,6 +21,7 @@ from ldastats._data.sample import fingerprint
 from ldastats._messages import plural
 from ldastats.exceptions import InputError, Option
 
+_ROUNDING = 1e-12
 MissingPolicy: TypeAlias = Literal["raise", "drop"]
 WeightKind: TypeAlias = Literal["none", "whole", "fractional"]
 
@@ -109,6 +110,9 @@ def checked_weights(aligned: Aligned) -> Array | None:
             "A weight says how often its row occurs: make it finite and not negative.",
             row=index[first],
         )
+    whole = np.round(weights)
+    if np.allclose(weights, whole, _ROUNDING, 0, equal_nan=True):  # as counts from shares are
+        weights = whole
     with np.errstate(over="ignore"):
         check_total_weight(np.nansum(weights))
     return weights

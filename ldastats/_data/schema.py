@@ -111,9 +111,9 @@ def describe(
     for levels in factors:
         notes += check_levels(levels)
     _check_names(design.names)
-    notes += _attrition_notes(attrition)
     is_fractional = attrition.weights == "fractional"
     squares = attrition.squared_weights
+    notes += _attrition_notes(attrition, classes.counts.sum())
     return Schema(
         response=response,
         classes=classes.used().labels,
@@ -150,7 +150,7 @@ def _check_names(names: Sequence[str]) -> None:
         )
 
 
-def _attrition_notes(attrition: Attrition) -> list[Note]:
+def _attrition_notes(attrition: Attrition, rows: float) -> list[Note]:
     notes = []
     if attrition.dropped:
         notes.append(dropped_note(attrition.dropped))
@@ -166,7 +166,7 @@ def _attrition_notes(attrition: Attrition) -> list[Note]:
             "The values of ",
             Option("freq_weights"),
             " are not whole numbers. Estimates use them as they are, and tests and intervals count "
-            "each row once.",
+            f"each of the {rows:,.0f} rows once.",
         )
         notes.append(Note(of_fractions))
     return notes

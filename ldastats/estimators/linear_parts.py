@@ -1,7 +1,7 @@
 """A linear discriminant's estimate, and the capabilities that are made from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -39,6 +39,7 @@ from ldastats.inference.group_jackknife import LinearRefits
 from ldastats.inference.log_odds import LogOdds, Uncertainty, estimable
 from ldastats.inference.row_jackknife import LinearJackknife
 
+_FEWEST_TO_JACKKNIFE = 5
 _NO_ERRORS = "There are no standard errors or p-values"
 _TOO_WIDE = Note(f"{_NO_ERRORS}: the rows are too few for the predictors.", reduction.RESAMPLE)
 _NO_EXACT_LIMITS = Note(
@@ -331,7 +332,18 @@ class LinearParts:
             exact_limits=self._exact_limits if training.schema.whole_weights else _NO_EXACT_LIMITS,
             without_groups=self._without_groups(),
             cov_type="nonrobust" if self._jackknife is None else "jackknife",
+            is_blind=self._is_blind,
         )
+
+    @cached_property
+    def _is_blind(self) -> Array:
+        """Terms x classes: a dummy that is constant in a class, and every term of a tiny class."""
+        moments = self.estimate.moments
+        means = moments.shift + moments.offset
+        is_dummy = ((means >= 0) & (means <= 1)).all(axis=0)
+        is_constant = is_dummy & ((means == 0) | (means == 1))
+        is_tiny = self.training.counts * self.training.schema.worth < _FEWEST_TO_JACKKNIFE
+        return np.asarray(np.pad(is_constant.T, [(1, 0), (0, 0)]) | is_tiny)
 
     @cached_property
     def _jackknife(self) -> LinearJackknife | None:
@@ -371,7 +383,7 @@ class LinearParts:
             return plain
         of_all = partial(self._jackknife.whole, training.source)
         of_bases = partial(self._jackknife.variances, training.source)
-        return SummedCovariance.in_place_of(
+        summed = SummedCovariance.in_place_of(
             plain,
             training,
             self.totals,
@@ -379,6 +391,17 @@ class LinearParts:
             of_all,
             of_bases if training.schema.whole_weights else None,
         )
+        of_jackknife = summed.of_terms
+        if of_jackknife is None or not self._is_blind.any():
+            return summed
+
+        def of_terms(base: int) -> Array:
+            """Where the jackknife is blind, no less than normal theory's."""
+            is_blind = self._is_blind | self._is_blind[:, [base]]
+            floor = is_blind * normal_theory.variances(plain.terms, base)
+            return np.asarray(np.maximum(of_jackknife(base), floor))
+
+        return replace(summed, of_terms=of_terms)
 
     def _exact_limits(self, alpha: float, known: Array) -> tuple[Array, Array]:
         if self.df < 1:

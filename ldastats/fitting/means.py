@@ -1,5 +1,6 @@
 """Whether the class means differ, without assuming equal covariances. It needs no model."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -8,15 +9,28 @@ from scipy import stats
 
 from ldastats._core.limits import TooLarge, check_dense
 from ldastats._core.rows import Array
-from ldastats._core.whiten import whiten
+from ldastats._core.whiten import reciprocal, whiten
 from ldastats._messages import listing
 from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
-from ldastats.fitting.training import WELCH_JAMES_TOTAL, Training
+from ldastats.fitting.training import SKEWNESS_TOTAL, WELCH_JAMES_TOTAL, Training
 from ldastats.inference import assumptions
 
 _ROWS_FOR_A_PREDICTOR = 3
+_MOST_SKEWNESS_FOR_A_ROW = 0.05
+_DECISIVE = 1e-4
+_USUAL_LEVEL = 0.05
+_BY_ACCURACY = "Judge the model by its validated accuracy."
+_SMALL_CLASS = Note(
+    "A class is small for so many predictors, and the Welch-James test then rejects too readily.",
+    _BY_ACCURACY,
+)
+_SKEWED = Note(
+    "The predictors are skewed for so small a class, and the Welch-James test then rejects too "
+    "readily.",
+    _BY_ACCURACY,
+)
 _COLLINEAR = 1e-7
 _FIELDS = ("F", "df1", "df2", "p")
 
@@ -25,7 +39,7 @@ def _singular(classes: pd.Index) -> UnavailableError:
     return UnavailableError(
         f"There is no Welch-James test, since the covariance of class {listing(classes)} is "
         "singular.",
-        "Judge the model by its validated accuracy.",
+        _BY_ACCURACY,
     )
 
 
@@ -66,11 +80,35 @@ def welch_james(record: FitRecord) -> pd.Series | Note:
     return pd.Series([*test, stats.f.sf(*test)], _FIELDS, name="Welch-James")
 
 
-def is_reliable(record: FitRecord, test: pd.Series) -> bool:
-    """Whether every class is large enough, beside the predictors, for it to keep its level."""
+def _squared_skewness(training: Training) -> float:
+    """The mean over the predictors of their squared skewness within classes."""
+    sample = training.source.sample("The skewness")
+    cubes = np.zeros(training.shape[1])
+    for code in range(sample.k):
+        members = sample.rows(np.flatnonzero(sample.codes == code))
+        x, weights = members.x[:], members.frequencies
+        residuals = x - np.average(x, 0, weights)
+        cubes += (
+            weights @ (residuals * reciprocal(np.average(residuals**2, 0, weights) ** 0.5)) ** 3
+        )
+    return float(np.mean((cubes / training.counts.sum()) ** 2))
+
+
+def doubt_about(record: FitRecord, test: pd.Series) -> Note | None:
+    """Why the test does not keep its level on these data, if it does not."""
     counts = record.training.counts * record.schema.worth
     rank = test["df1"] / (len(counts) - 1)
-    return bool(counts.min() >= _ROWS_FOR_A_PREDICTOR * rank + len(counts))
+    if counts.min() < _ROWS_FOR_A_PREDICTOR * rank + len(counts):
+        return _SMALL_CLASS
+    # Skewness cancels between two classes of one size, and cannot explain a decisive p-value.
+    is_balanced = len(counts) == 2 and counts.max() < 1.5 * counts.min()
+    if is_balanced or not _DECISIVE < test["p"] < _USUAL_LEVEL:
+        return None
+    with suppress(UnavailableError):
+        skewness = record.totals.get(SKEWNESS_TOTAL, partial(_squared_skewness, record.training))
+        if skewness > _MOST_SKEWNESS_FOR_A_ROW * counts.min():
+            return _SKEWED
+    return None
 
 
 def no_test() -> pd.Series:

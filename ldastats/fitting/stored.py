@@ -24,6 +24,7 @@ from ldastats.fitting.training import (
     DESCRIPTIVES_TOTAL,
     DISTANCES_TOTAL,
     PAIR_VARIANCES_TOTAL,
+    SKEWNESS_TOTAL,
     VARIANCES_TOTAL,
     WELCH_JAMES_TOTAL,
     Totals,
@@ -32,7 +33,7 @@ from ldastats.fitting.training import (
 from ldastats.fitting.tuning import MEASURES, TUNABLE, Trial, Tuning, tuning_of
 from ldastats.inference.diagnostics import PROPORTIONS
 
-_SCALAR_TOTALS = ("third", "fourth", "nonsingular logdet")
+_SCALAR_TOTALS = ("third", "fourth", "nonsingular logdet", SKEWNESS_TOTAL)
 
 
 def training_record(training: Training) -> Record:

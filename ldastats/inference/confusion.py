@@ -304,7 +304,7 @@ class Confusion:
         check_fraction("alpha", alpha)
         rates = self._rates(alpha)
         has_rows = self._cells.any(axis=1)
-        equal = has_rows / has_rows.sum() if has_rows.any() else self._prior
+        equal = has_rows / has_rows.sum() if has_rows.sum() > 1 else np.ones(len(has_rows))
         estimates = {
             "balanced accuracy": rates.accuracy_under(equal),
             "accuracy under priors": rates.accuracy_under(self._prior),

@@ -469,7 +469,8 @@ class Evaluation:
     @property
     def class_ks(self) -> pd.Series:
         """For each class, the largest gap between `tpr` and `fpr` in its `roc`."""
-        gaps = [ranking.ks(self._repeats_evidence(event)) for event in range(len(self.classes))]
+        events = map(self._repeats_evidence, range(len(self.classes)))
+        gaps = [ranking.ks(each, is_validated=is_validation(self.title)) for each in events]
         return pd.Series(gaps, self.classes, name="KS")
 
     @property
@@ -685,7 +686,9 @@ class Evaluation:
         """The measures of one class against the rest that need every row's score."""
         evidence = self._repeats_evidence(event)
         auc = self._auc_estimate(evidence, event, alpha)
-        estimates = measures.of_ranks(auc, ranking.ks(evidence))
+        estimates = measures.of_ranks(
+            auc, ranking.ks(evidence, is_validated=is_validation(self.title))
+        )
         if self._scores_only:
             return estimates
         line = self._line(evidence, alpha)

@@ -68,7 +68,8 @@ class LogOdds:
     `without_groups` gives batches of the changes in the coefficients on (1, whitened x) as each
     group is removed. `group_count` is set if the covariance comes from those. `uncertainty` may
     then find that there is none, and raise the reason. `caveats` qualify the standard errors,
-    and `cov_type` names their source.
+    and `cov_type` names their source. `is_blind` marks the terms x classes whose spread in that
+    class no resampling of its rows can show.
     """
 
     coefficients: Callable[[int], Array]
@@ -83,6 +84,7 @@ class LogOdds:
     group_count: int | None = None
     caveats: tuple[Note, ...] = ()
     cov_type: str = "nonrobust"
+    is_blind: Array | None = None
 
     def uncertainty_or_reason(self) -> Uncertainty | Note:
         """The covariance, which is computed now if it has not been, or why there is none."""
@@ -208,6 +210,9 @@ class LogOdds:
         functionals = np.where(uncertainty.known[:, None], uncertainty.terms, np.nan)[terms]
         whole = uncertainty.covariance.matrix(functionals, self.baseline)
         flat = np.delete(np.delete(whole, self.baseline, 0), self.baseline, 2).reshape(size, size)
+        if uncertainty.of_terms is not None:  # which may have put a floor under some variances
+            variances = np.delete(uncertainty.of_terms(self.baseline)[terms], self.baseline, axis=1)
+            np.fill_diagonal(flat, np.maximum(np.diag(flat), variances.T.ravel()))
         return (flat + flat.T) / 2
 
     def cov_params(self) -> pd.DataFrame:

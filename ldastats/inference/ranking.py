@@ -47,11 +47,15 @@ def shares_above(weights: Array) -> Array:
     return running / (running[-1] or np.nan)
 
 
-def ks(repeats: Sequence[Evidence]) -> float:
-    """The largest gap between the two sides' distributions, as the mean of the repeats'."""
+def ks(repeats: Sequence[Evidence], *, is_validated: bool) -> float:
+    """The largest gap between the two sides' distributions, as the mean of the repeats'.
+
+    In a validation a gap the wrong way round is only each model's leaning, and does not count.
+    """
     gaps = []
     for levels in map(levels_of, repeats):
-        gaps.append(np.abs(shares_above(levels.inside) - shares_above(levels.outside)).max())
+        along = shares_above(levels.inside) - shares_above(levels.outside)
+        gaps.append((along if is_validated else np.abs(along)).max())
     return float(np.mean(gaps))
 
 

@@ -135,7 +135,10 @@ def compare(
     if len(validations) > 1 and measure in winner.SIGNS:
         best = (winner.SIGNS[measure] * table["validation"]).idxmax()
         corrected = winner.after_choosing(list(validations.values()), measure, positive, seed)
-        table["winner"] = pd.Series({best: corrected})
+        sign = winner.SIGNS[measure]  # allowing for the choice never improves a figure
+        table["winner"] = pd.Series(
+            {best: sign * np.minimum(sign * corrected, sign * table.loc[best, "validation"])}
+        )
         notes += [_OTHER_ROWS] * bool(np.isnan(corrected))
     return with_notes(table, tuple(notes))
 

@@ -34,10 +34,6 @@ _PURPOSE_OF_LOG_ODDS = (
     "For effects, as in a logistic regression: what one unit of a predictor adds to the log-odds "
     "of a class, with the others fixed."
 )
-_SMALL_CLASSES = Note(
-    "A class is small for so many predictors, and the Welch-James test then rejects too readily.",
-    "Judge the model by its validated accuracy.",
-)
 _PURPOSE_OF_AXES = "For comparing with R: these are MASS's axes."
 
 
@@ -48,8 +44,8 @@ def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> 
     _take_totals_together(record)
     notes = [*record.notes, *gaussian_tables.doubts(record)]
     test = _test_of_means(record)
-    if isinstance(test, pd.Series) and not means.is_reliable(record, test):
-        notes.append(_SMALL_CLASSES)
+    if isinstance(test, pd.Series) and (doubt := means.doubt_about(record, test)):
+        notes.append(doubt)
     if record.schema.grouping is not None and parts.log_odds is not None:
         notes.append(DEPENDENT_ROWS)
     classes = []
@@ -240,7 +236,8 @@ def keep_totals(record: FitRecord) -> None:
     _confusions(record, [])
     with suppress(UnavailableError):
         descriptives.by_class(record)
-    means.welch_james(record)
+    if isinstance(test := means.welch_james(record), pd.Series):
+        means.doubt_about(record, test)
     if parts.distances is not None and isinstance(record.training.source, Sample):
         with suppress(UnavailableError):
             Ranks.of(record)

@@ -15,7 +15,7 @@ from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.checks import ResidualChecks
 from ldastats.fitting.selection import SELECTED
-from ldastats.inference.confusion import Confusion
+from ldastats.inference.confusion import WEIGHTS_ARE_NOT_COUNTS, Confusion
 from ldastats.resampling.usual import NESTED
 from ldastats.summaries import gaussian_tables
 from ldastats.writeup import apa
@@ -34,6 +34,7 @@ def caveats(study: Study) -> list[str]:
         *_of_small_classes(study),
         *_of_groups(study),
         *_of_missing_tests(study),
+        *_of_the_means(study),
         *_of_assumptions(study),
         *_of_validation(study),
         *_of_permutations(study),
@@ -144,6 +145,14 @@ def _of_missing_tests(study: Study) -> list[str]:
     ]
 
 
+def _of_the_means(study: Study) -> list[str]:
+    """Why a plain fit's conclusion does not rest on the test of the means."""
+    reason = study.no_test_of_means
+    if reason is None or not study.has_classical_tests or not study.is_in_memory or study.is_wide:
+        return []
+    return [f"{reason.problem} So no conclusion is drawn from a test of the means."]
+
+
 def _of_assumptions(study: Study) -> list[str]:
     record = study.record
     residuals = record.capabilities.residuals
@@ -182,7 +191,9 @@ def _of_validation(study: Study) -> list[str]:
             f"observations is not known. {validation.problem}"
         ]
     confusion = validation.confusion
-    sentences: list[str] = [note for note in confusion.notes if note != NESTED]
+    sentences: list[str] = [
+        note for note in confusion.notes if note not in (NESTED, WEIGHTS_ARE_NOT_COUNTS)
+    ]
     unclassified = confusion.unclassified.sum()
     if unclassified:
         sentences.append(

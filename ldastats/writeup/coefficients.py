@@ -55,7 +55,7 @@ def _after_constant(positions: Array) -> Array:
 
 def _logit(study: Study, estimate: LogitEstimate, document: Document) -> list[str]:
     if not estimate.converged:
-        return ["No maximum of the likelihood was found, so no coefficients or tests are reported."]
+        return ["No maximum of the likelihood was found, so no coefficients are reported."]
     numbers = study.numbers
     fit = phrase("McFadden's *R*² = {value}", value=numbers.bounded(estimate.pseudo_r_squared))
     if study.has_classical_tests:

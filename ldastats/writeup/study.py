@@ -108,12 +108,19 @@ class Study:
         return self.record.schema.grouping is None and self.record.no_tests is None
 
     @cached_property
-    def test_of_means(self) -> pd.Series | None:
-        """Welch and James's test, if the classes are large enough to conclude from it."""
+    def _means(self) -> pd.Series | Note:
         test = means.welch_james(self.record)
-        return (
-            test if isinstance(test, pd.Series) and means.is_reliable(self.record, test) else None
-        )
+        return test if isinstance(test, Note) else means.doubt_about(self.record, test) or test
+
+    @property
+    def test_of_means(self) -> pd.Series | None:
+        """Welch and James's test, if a conclusion can rest on it."""
+        return None if isinstance(self._means, Note) else self._means
+
+    @property
+    def no_test_of_means(self) -> Note | None:
+        """Why none can, if that is so."""
+        return self._means if isinstance(self._means, Note) else None
 
     @property
     def permutation_pvalues(self) -> dict[str, float]:

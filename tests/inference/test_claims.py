@@ -273,3 +273,31 @@ def test_a_validation_widens_the_exact_interval_most_where_there_is_no_signal():
         exact = stats.binomtest(round(200 * confusion.accuracy), 200).proportion_ci()
         ratios.append(np.ptp(confusion.accuracy_interval()) / np.ptp(exact))
     assert 1 < ratios[1] < 1.05 and 1.35 < ratios[0] < 1.45
+
+
+def test_a_dummy_that_is_constant_in_a_small_class_is_no_discovery():
+    y, x = np.repeat([0, 1], [185, 15]), 1.0 * (np.arange(200) < 18)[:, None]
+    res = LDA(y, x).fit()
+    close(res.bse[1:], LDA(y, x).fit(cov_type="nonrobust").bse[1:])
+    close(res.t_test("x1 = 0").pvalue, res.pvalues.iloc[1, 0])
+    assert res.pvalues.iloc[1, 0] > 0.2
+    assert res.bootstrap(39).conf_int().iloc[1].isna().all()
+    assert res.loo().ks < 0.11
+
+
+def test_weights_within_rounding_of_whole_numbers_are_counts():
+    y, x = skewed()
+    counts = 100.0 * (1 + np.arange(36) % 5)
+    expected = LDA(y, x, freq_weights=counts).fit().bse
+    close(LDA(y, x, freq_weights=np.nextafter(counts, 0)).fit().bse, expected)
+
+
+def test_no_conclusion_rests_on_a_test_of_skewed_rows_in_a_small_class(tmp_path):
+    y = np.repeat([0, 1], [200, 20])
+    res = LDA(y, np.random.default_rng(8).lognormal(size=(220, 5))).fit()
+    assert res.welch_james["p"] < 0.05
+    assert any("skewed for so small a class" in note for note in res.summary().notes)
+    res.report(tmp_path / "study.html")
+    text = (tmp_path / "study.html").read_text("utf-8")
+    assert "differed significantly" not in text
+    assert "was not shown to distinguish" in text

@@ -5,8 +5,7 @@ from pathlib import Path
 from validation.calibration import report
 from validation.calibration.grid import CELLS
 
-SAMPLES = 400
 FOLDER = Path(__file__).parents[2] / "reports" / "calibration"
 
 if __name__ == "__main__":
-    report.write(report.measured(range(len(CELLS)), SAMPLES), SAMPLES, FOLDER)
+    report.write(report.measured(range(len(CELLS)), report.SAMPLES), report.SAMPLES, FOLDER)

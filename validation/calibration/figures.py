@@ -160,9 +160,10 @@ def of_measures(cell, res, validation, random):
 
 
 def of_means(res):
+    """Where the product doubts the test, it concludes nothing from it."""
     test = res.welch_james
-    is_concluded_from = test.notna().all() and means.is_reliable(res.fit_record, test)
-    yield rejected("Welch-James", test["p"] if is_concluded_from else np.nan)
+    is_doubted = test.notna().all() and means.doubt_about(res.fit_record, test)
+    yield rejected("Welch-James", 1.0 if is_doubted else test["p"])
 
 
 def of_classical_tests(cell, res):

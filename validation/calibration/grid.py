@@ -151,6 +151,8 @@ _LDA = [
     Cell(signal="strong", rows=200, shape="heavy-tailed"),
     Cell(signal="noise", shape="dummies", shares=(0.7, 0.3)),
     Cell(shape="dummies", rows=200),
+    Cell(signal="noise", shape="dummies", rows=200, shares=(0.94, 0.06)),
+    Cell(signal="noise", shape="skewed", rows=220, shares=(0.9, 0.1)),
     Cell(signal="noise", **THREE, extras=("permutation", "classical")),
     Cell(signal="noise", **THREE, spread=2.0, extras=("classical",)),
     Cell(signal="strong", **THREE, shape="skewed"),

@@ -15,6 +15,7 @@ LEAST_COVERAGE = 0.92
 MOST_REJECTED = 0.08
 MOST_BIAS = 0.03
 ERRORS_ALLOWED = 2
+SAMPLES = 400
 RESAMPLED_SAMPLES = 200  # the bootstrap and permutations are slow, so they get no more
 _FEWEST_SAMPLES = 20
 _KINDS = ["interval", "test", "bias", "classical"]

@@ -11,7 +11,7 @@ from scipy import stats
 from ldastats._checks import check_choice, check_fraction
 from ldastats._core.rows import Array
 from ldastats._data.groups import Grouping
-from ldastats._messages import announce
+from ldastats._messages import announce, listing
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import InferenceWarning, Note, Option, UnavailableError
@@ -94,6 +94,7 @@ class Findings:
     reordered: int
     in_model: pd.Index | None
     correction: Correction | None = None  # older pickles have none
+    blind: tuple[str, ...] = ()  # the terms whose spread in some class no resample can show
 
 
 class Bootstrap:
@@ -211,7 +212,8 @@ class Bootstrap:
             plain = np.array([lower, upper])
             lower, upper = findings.correction.applied(plain, estimate.to_numpy(), which, alpha)
         limits = pd.DataFrame({"lower": lower, "upper": upper}, estimate.index)
-        return limits.where(estimate.notna(), axis=0)
+        is_blind = estimate.index.get_level_values("term").isin(findings.blind)
+        return limits.where(estimate.notna() & ~(is_blind & (method == "corrected")), axis=0)
 
     def _rank(self, alpha: float) -> int:
         """Which draw from each end is a limit. One that failed may have been beyond either."""
@@ -231,6 +233,12 @@ class Bootstrap:
     def _interval_notes(self, alpha: float, which: Quantity) -> tuple[Note, ...]:
         findings = self._findings
         notes = [*self.notes, _COVERAGE, *self._too_few_resamples(alpha)]
+        if findings.blind:
+            problem = (
+                f"There is no interval for {listing(findings.blind)}: a class has too few rows, or "
+                "only one value of it, so resampling cannot show how it varies."
+            )
+            notes.append(Note(problem))
         if findings.in_model is not None and which != "structure":
             notes.append(_UNSELECTED)
         if which != "params":

@@ -242,6 +242,13 @@ def _measure_table(record: FitRecord, out_of_bag: Tally | None) -> pd.DataFrame:
     return measures.measure_table(apparent, out_of_bag, uninformed)
 
 
+def _blind_terms(record: FitRecord) -> tuple[str, ...]:
+    log_odds = record.capabilities.log_odds
+    if log_odds is None or log_odds.is_blind is None:
+        return ()
+    return tuple(log_odds.terms[log_odds.is_blind.any(axis=1)])
+
+
 def _correction(record: FitRecord, layout: Layout, gathered: Gathered) -> Correction:
     schema, log_odds = record.schema, record.capabilities.log_odds
     units = schema.counts.min() if schema.grouping is None else schema.grouping.effective
@@ -286,6 +293,7 @@ def bootstrap(record: FitRecord, resamples: int, seed: int, n_jobs: int | None) 
         reordered=gathered.reordered,
         in_model=record.training.names if selects else None,
         correction=_correction(record, layout, gathered),
+        blind=_blind_terms(record),
     )
     return Bootstrap(
         measures=table,
