@@ -128,7 +128,8 @@ class Mutant:
         elif self.column in ("term", "region"):
             cells = [*VALUES[self.column], 48 if self.column == "term" else "west"]
         else:
-            cells = np.outer(VALUES[self.column], [1, 1, 0.5, 2]).ravel()
+            factors = [*np.ones(400), *random.uniform(0.5, 2, 400)]
+            cells = np.outer(VALUES[self.column], factors).ravel()
         column = pd.Series(cells).sample(len(rows), replace=True, random_state=1, ignore_index=True)
         rows[self.column] = column.mask(random.random(len(rows)) < 0.05)
         with np.errstate(all="ignore"):

@@ -119,7 +119,7 @@ def test_nothing_of_a_row_is_written(study, style, method, tmp_path):
     assert not given_away(written(tmp_path) + str(report), study, results)
     assert parity.audit(scorer, recording=tmp_path / "recording.json").verdict == report.verdict
     if style in ("results", "ignores"):
-        assert "account" not in written(tmp_path)
+        assert re.findall(r".*account.*", written(tmp_path)) == ['   "account": "i",']  # its kind
 
 
 def test_a_column_that_only_rs_own_function_is_given_stays_out(study, tmp_path):

@@ -172,7 +172,7 @@ def test_mve_falls_within_the_spread_of_mass(iris):
 @pytest.mark.core
 def test_inference_on_pima_has_the_values_derived_for_it():
     model = LDA.from_formula("type ~ .", r_table("Pima.tr"))
-    res, terms = model.fit(), ["const", "glu", "ped"]
+    res, terms = model.fit(cov_type="nonrobust"), ["const", "glu", "ped"]
     close(res.params.loc[terms, "Yes"] / [-10.596362, 0.036508384, 1.9036238], np.ones(3), 3e-8)
     close(res.bse.loc[terms, "Yes"] / [1.8176585, 0.0073378218, 0.64641006], np.ones(3), 3e-8)
     close(

@@ -35,7 +35,6 @@ def true_measures(res):
         "lr+": sensitivity / (1 - specificity),
         "lr-": (1 - sensitivity) / specificity,
         "auc": norm.cdf(DISTANCE / np.sqrt(2)),
-        "calibration slope": DISTANCE / slope,
     }
 
 
@@ -49,7 +48,7 @@ def test_intervals_cover_on_new_rows():
         training, new = rng.normal(DISTANCE * y, size=(2, len(y)))[..., None]
         res = LDA(y, training).fit()
         tables.append(res.evaluate(y, new).measures())
-        truths.append(true_measures(res))
+        truths.append(true_measures(res) | {"calibration slope": DISTANCE / res.params[1].iloc[1]})
     assert coverage(tables, truths).between(0.92, 0.985).all()
 
 

@@ -86,8 +86,8 @@ def test_any_file_and_numeric_classes(run, data, name, flags):
 @pytest.mark.parametrize(
     ("flags", "kinds", "warning"),
     [
-        ("--shrinkage 0.2", ["posterior", "distance"], "does not hold after shrinkage"),
-        ("--stepwise both", ["posterior", "distance"], "were selected on the same rows"),
+        ("--shrinkage 0.2", ["posterior", "distance", "rank"], "does not hold after shrinkage"),
+        ("--stepwise both", ["posterior", "distance", "rank"], "were selected on the same rows"),
         ("--model logit", ["posterior"], "1 row with a missing value got no prediction.\n"),
         ("--model least-squares", ["score"], "got no prediction.\n"),
         ("--which canonical", ["canonical"], "--missing marginalize scores a row"),

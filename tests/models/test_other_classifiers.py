@@ -45,7 +45,8 @@ def test_the_logit_equals_statsmodels(sizes):
         res.log_odds("a", last),
         res.model.fit(baseline=last, cov_type="nonrobust").log_odds("a", last),
     )
-    close(MultinomialLogit(y, x * 1e6 + 1e8).fit().tvalues[1:], res.tvalues[1:], 1e-9)
+    rescaled = MultinomialLogit(y, x * 1e6 + 1e8).fit(cov_type="nonrobust")
+    close(rescaled.tvalues[1:], res.tvalues[1:], 1e-9)
 
 
 def test_the_logit_takes_weights():

@@ -15,6 +15,7 @@ Y, X = gaussian(apart=0.6)
 TWO_Y, TWO_X = gaussian((30, 25), apart=0.5)
 GROUPS = (Y + (Y.groupby(Y).cumcount() // 5).astype(str)).rename("subject")
 P_VALUE = re.compile(r"\bp [=<>] |^p$|χ²", re.MULTILINE)
+TEST_OF_MEANS = re.compile(r"The class means .*? Welch-James test.*? p [=<>] \.\d+")
 
 # Each has what its methods must say, and whether the usual tests hold.
 MODELS = {
@@ -65,8 +66,10 @@ def test_every_kind_of_model_fresh_and_loaded(name, report, tmp_path):
     loaded = report(ldastats.load(tmp_path / "model.json"))
     for written in (fresh, loaded):
         check_whole(written)
-        assert bool(P_VALUE.search(written.text)) == has_tests
-        assert ("significant" in written.text) <= has_tests
+        of_the_model, found = TEST_OF_MEANS.subn("", written.text)
+        assert bool(P_VALUE.search(of_the_model)) == has_tests
+        assert ("significant" in of_the_model) <= has_tests
+        assert not (found and name in ("grouped", "grouped qda", "wide", "selected"))
     for title in loaded.tables.keys() & fresh.tables.keys():
         assert all(row in fresh.tables[title] for row in loaded.tables[title]), title
 
