@@ -33,7 +33,9 @@ def coverage(sizes, distance, replicates, *, fixed=False, method="wald", noise="
     [((50, 100), 1, False), ((100, 100), 3, True), ((40, 50, 60), 2, False)],
 )
 def test_normal_theory_intervals_cover(sizes, distance, fixed):
-    assert (np.abs(coverage(sizes, distance, 2000, fixed=fixed, cov_type="nonrobust") - 0.95) <= 0.015).all()
+    assert (
+        np.abs(coverage(sizes, distance, 2000, fixed=fixed, cov_type="nonrobust") - 0.95) <= 0.015
+    ).all()
 
 
 @pytest.mark.slow

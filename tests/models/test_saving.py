@@ -148,3 +148,15 @@ def test_version_1_files_open(name, iris):
         counts, means, cov = textbook(data["Species"].astype(str), x)
         close(old.predict(data), gaussian_posteriors(x, means, [cov] * 3, counts))
         close(old.bse, new.bse)
+
+
+def test_version_3_files_open(iris):
+    saved = ldastats.load(FORMATS / "model_3_lda.json")
+    pickled = pickle.loads((FORMATS / "model_3_lda.pickle").read_bytes())
+    x = np.column_stack([iris["Petal.Width"], np.log(iris["Sepal.Width"])])
+    counts, means, cov = textbook(iris["Species"].astype(str), x)
+    new = LDA.from_formula(saved.model.formula, iris).fit()
+    for old in (saved, pickled):
+        close(old.predict(iris), gaussian_posteriors(x, means, [cov] * 3, counts))
+        close(old.conf_int(), new.conf_int())
+        close(old.predict(iris, "rank_typicality"), new.predict(iris, "rank_typicality"))
