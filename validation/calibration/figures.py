@@ -95,7 +95,9 @@ def true_measures(cell, res):
         strength = logs[:, event] - np.logaddexp.reduce(logs[:, :event], axis=1)
     else:
         scores = res.predict(x, "scores").to_numpy()
-        strength = scores[:, event] - scores[:, :event].max(axis=1)
+        strength = scores[:, -1]  # the perceptron has this one alone
+        if scores.shape[1] > 1:
+            strength = strength - scores[:, :event].max(axis=1)
     ranks = stats.rankdata(strength.round(9))[is_event]
     truth = {
         "accuracy": np.mean(chosen == classes),
