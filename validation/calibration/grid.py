@@ -128,6 +128,8 @@ class Cell:
         )
         if self.step == "stepwise":
             return model.stepwise().model.fit()
+        if self.model == "Perceptron":  # on noise it never converges
+            return model.fit(max_updates=20)
         return model.fit(**options, **({"pca": [1, 3, 8]} if self.step == "tuned PCA" else {}))
 
 
