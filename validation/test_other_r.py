@@ -22,7 +22,7 @@ def test_the_logit_equals_nnet(data, tmp_path):
         "maxit = 1000))"
     )
     theirs = r_table("rbind(fit$coefficients, fit$standard.errors)", setup, tmp_path).to_numpy()
-    res = MultinomialLogit(*data).fit()
+    res = MultinomialLogit(*data).fit(cov_type="nonrobust")
     # nnet uses a quasi-Newton search, which stops at about the square root of its tolerance.
     close(res.params.T, theirs[:3], 1e-6)
     close(res.bse.T, theirs[3:], 1e-6)
@@ -34,8 +34,8 @@ def test_multivariate_tests_equal_summary_manova(data, tmp_path):
     close(LDA(*data).fit().multivariate_tests.iloc[[0, 1, 3]], r_table(code, setup, tmp_path))
 
 
-def test_the_accuracy_interval_equals_binom_test(res):
+def test_the_accuracy_interval_equals_binom_test(res, iris):
     close(
-        res.loo().confusion().accuracy_interval(0.1),
+        res.evaluate(exog=iris).confusion().accuracy_interval(0.1),
         r_table("c(binom.test(147, 150, conf.level = 0.9)$conf.int)").iloc[:, 0],
     )

@@ -124,7 +124,7 @@ def test_esl_on_the_heart_data(read, table, terms):
     book = FIGURES["esl_table_4_2_4_3_saheart"]
     found = (
         MultinomialLogit.from_formula(f"chd ~ {terms.replace(' ', ' + ')}", read("saheart"))
-        .fit()
+        .fit(cov_type="nonrobust")
         .log_odds(1, 0)
     )
     as_printed(found["coef"], book[f"{table}_coef"])

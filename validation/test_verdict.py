@@ -113,7 +113,7 @@ def test_the_edge_of_a_logarithm_is_no_overflow(logits):
     floored = parity.audit(
         lambda rows: results.predict(rows.assign(income=rows["income"].clip(1e-300))), **options
     )
-    assert "'income' is below" in causes(floored)
+    assert "'income' has some values below the range" in causes(floored)
 
 
 def test_a_separate_fit_within_a_function_gets_the_limit_of_one():
