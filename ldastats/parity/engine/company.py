@@ -18,7 +18,8 @@ from ldastats.parity.engine.running import Run, Runner
 _FEWEST_ALONE = 40
 _MOST_ALONE = 120
 _MOST_IN_THE_POOL = 2000
-_SMALL_BATCHES = (2, 2, 3, 3, 5, 7, 10, 32, 100)
+# Many are pairs, since a mistake may touch only a batch's extreme row, and only one of some kind.
+_SMALL_BATCHES = (2, 2, 3, 3, 5, 7, 10, 32, 100, *[2] * 30)
 # A prime, so that no size of chunk divides it, and above the round numbers that cap a batch.
 _LARGE_BATCH = 10_007
 _LARGEST_BATCH = 250_000
