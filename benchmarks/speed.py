@@ -91,7 +91,7 @@ def main():
     y, x = data(100_000, 20, 5)
     logit = ratio(
         lambda: MNLogit(y, add_constant(x)).fit(disp=False).bse,
-        lambda: MultinomialLogit(y, x).fit().bse,
+        lambda: MultinomialLogit(y, x).fit(cov_type="nonrobust").bse,
     )
     print(f"MNLogit / MultinomialLogit on 100,000 x 20, K=5: {logit:.3g}")
 
