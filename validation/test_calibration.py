@@ -76,7 +76,7 @@ def printed_figures(res, y, x):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_every_default_interval_and_test_has_a_row(model):
-    y, x = gaussian((40, 30), 2, apart=0.7)
+    y, x = gaussian((40, 30), 2, apart=9 if model is ldastats.Perceptron else 0.7)
     with quiet():
         res = model(y, x, **({"prior": "equal"} if model.estimator_type.uses_prior else {})).fit()
         printed = set(printed_figures(res, y, x))

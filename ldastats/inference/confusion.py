@@ -27,6 +27,11 @@ OPTIMISTIC = Note(
     "intervals.",
     "Judge it on rows that played no part in the choice.",
 )
+UNSETTLED = Note(
+    "The fit did not converge, so its refits may be far from it, and validated measures have no "
+    "intervals.",
+    "Judge it on new rows.",
+)
 WEIGHTS_ARE_NOT_COUNTS = Note(
     "The weights are not whole numbers, so each row is scored with all its weight, and counts once "
     "in the intervals."
@@ -44,7 +49,7 @@ def why_no_intervals(title: str, notes: tuple[Note, ...]) -> Note | None:
     """Why intervals would be false for the measures that have this title and these notes."""
     if title == TRAINING:
         return _OF_TRAINING_ROWS
-    reasons = (OPTIMISTIC, NEW_ROWS_LACK_GROUPS)
+    reasons = (OPTIMISTIC, NEW_ROWS_LACK_GROUPS, UNSETTLED)
     return next((note for note in notes if note in reasons), None)
 
 

@@ -9,13 +9,13 @@ import pandas as pd
 from ldastats._checks import check_whole
 from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
-from ldastats.exceptions import Note
+from ldastats.exceptions import ConvergenceWarning, Note
 from ldastats.fitting import prediction
 from ldastats.fitting.predictor import baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.splits import Split, deal_training
 from ldastats.inference import ranking
-from ldastats.inference.confusion import WEIGHTS_ARE_NOT_COUNTS
+from ldastats.inference.confusion import UNSETTLED, WEIGHTS_ARE_NOT_COUNTS
 from ldastats.inference.evaluation import Evaluation, evidence_in, known_scores
 from ldastats.inference.repeats import FoldEvaluation
 from ldastats.resampling.held_out import caveats, check_replayable, scores_of_deals, warn_of_flagged
@@ -26,10 +26,14 @@ def title_of(record: FitRecord, folds: int) -> str:
     return f"{folds}-fold" if record.schema.grouping is None else f"Grouped {folds}-fold"
 
 
-def notes_on_weights(record: FitRecord) -> tuple[Note, ...]:
-    """What weights that do not count rows mean for a validation. With groups, those are counted."""
-    are_counted = record.schema.whole_weights or record.schema.grouping is not None
-    return () if are_counted else (WEIGHTS_ARE_NOT_COUNTS,)
+def notes_on_intervals(record: FitRecord) -> tuple[Note, ...]:
+    """What weights that do not count rows, and a fit that stopped short, mean for a validation."""
+    notes = []
+    if not record.schema.whole_weights and record.schema.grouping is None:
+        notes.append(WEIGHTS_ARE_NOT_COUNTS)
+    if any(note.category is ConvergenceWarning for note in record.notes):
+        notes.append(UNSETTLED)
+    return tuple(notes)
 
 
 def kfold(
@@ -61,7 +65,7 @@ def kfold(
     # The rows are scored, and need no more checks for edits.
     samples = [deal.sample.without_predictors() for deal in deals]
     splits = [deal.split for deal in deals]
-    notes = (*caveats(record, fold_notes), *notes_on_weights(record))
+    notes = (*caveats(record, fold_notes), *notes_on_intervals(record))
     title = title_of(record, splits[0].count)
     runs = [
         _of_one_deal(record, title, *parts, notes)

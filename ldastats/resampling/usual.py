@@ -119,7 +119,7 @@ def usual_confusion(record: FitRecord) -> Confusion:
 
 
 def _kept_confusion(record: FitRecord, kind: str) -> Confusion:
-    notes = folds.notes_on_weights(record)
+    notes = folds.notes_on_intervals(record)
     if record.procedure.tuning is not None:
         notes = (*notes, NESTED)
     evaluate = partial(_evaluate, record, kind)

@@ -11,7 +11,7 @@ from ldastats.exceptions import (
     SeparationWarning,
     UnavailableError,
 )
-from tests.support import close, gaussian
+from tests.support import close, gaussian, quiet
 
 
 def test_least_squares_is_a_regression_with_no_posteriors():
@@ -122,3 +122,14 @@ def test_compare():
         close(row, [(labels != y[labels.index]).mean() for labels in predicted])
     with pytest.raises(InputError, match="fitted"):
         compare([fits[0].model])
+
+
+def test_a_perceptron_that_stopped_short_has_intervals_only_on_new_rows():
+    y, x = gaussian((20, 20), apart=0.1)
+    with quiet():
+        res = Perceptron(y, x).fit(max_updates=20)
+        validated = res.kfold(4).measures()
+    assert validated[["lower", "upper"]].isna().all(axis=None)
+    assert "95% CI" not in str(res.summary())
+    assert any("did not converge" in note for note in validated.attrs["notes"])
+    assert res.evaluate(y, x).measures().loc["sensitivity"].notna().all()

@@ -14,7 +14,8 @@ SHAPES = {
     "heavy-tailed": lambda random, size: random.standard_t(5, size) / np.sqrt(5 / 3),
     "dummies": lambda random, size: random.random(size),
 }
-SIGNALS = {"noise": 0.0, "weak": 0.8, "strong": 2.5}  # the distance between neighbouring classes
+# The distance between neighbouring classes.
+SIGNALS = {"noise": 0.0, "weak": 0.8, "strong": 2.5, "separating": 4.5}
 TABLES = {"breast cancer": ("breast_cancer", "diagnosis", 5), "wine": ("wine", None, 4)}
 GROUP_SIZES = {
     "equal": np.full(20, 10),
@@ -129,7 +130,7 @@ class Cell:
         if self.step == "stepwise":
             return model.stepwise().model.fit()
         if self.model == "Perceptron":  # on noise it never converges
-            return model.fit(max_updates=20)
+            return model.fit(max_updates=500 if SIGNALS[self.signal] else 20)
         return model.fit(**options, **({"pca": [1, 3, 8]} if self.step == "tuned PCA" else {}))
 
 
@@ -191,4 +192,5 @@ CELLS = [
     Cell("MultinomialLogit", rows=100, extras=("bootstrap",)),
     replace(_PLAIN, model="LeastSquaresClassifier"),
     replace(_PLAIN, model="Perceptron", predictors=2, rows=40),
+    Cell("Perceptron", signal="separating", predictors=2, rows=40),
 ]

@@ -99,8 +99,8 @@ and no conclusion rests on them.
 A coefficient's truth is the population's. A validated measure's is how the fitted rule does on
 {population:,} new rows. Validation is the one that the summary shows. Skewed predictors are
 lognormal, and heavy-tailed ones have t on 5 degrees of freedom. Neighbouring classes are 0.8
-standard deviations apart under a weak signal, and 2.5 under a strong one. Unequal groups have 4 to
-60 rows. Real tables are resampled, and are their own population.
+standard deviations apart under a weak signal, 2.5 under a strong one and 4.5 under a separating
+one. Unequal groups have 4 to 60 rows. Real tables are resampled, and are their own population.
 
 ![Each figure's coverage or level, with a mark for each kind of data](report.png)
 """
