@@ -20,6 +20,12 @@ RESAMPLED_SAMPLES = 100  # the bootstrap and permutations are slow, so they get 
 _FEWEST_SAMPLES = 20
 _KINDS = ["interval", "test", "bias", "classical"]
 SHORTFALLS = """\
+On new rows, the calibration line's intervals are a logistic regression's, as R's are. They are too
+narrow where the true curve is not a line, as when the model's assumptions fail. The AUC's is
+DeLong's, which is too narrow on few rows when the AUC is near 1. With skewed predictors, a
+coefficient's error depends on tails that a sample has often not seen, and neither the jackknife nor
+the bootstrap can allow for those. The product cannot tell these cases from one sample, so it prints
+the figures. Nor does it withhold the others below, for which we have no remedy.
 """
 
 
