@@ -18,7 +18,7 @@ FOLDER = Path(__file__).parents[1] / "reports" / "calibration"
 TABLE = pd.read_csv(FOLDER / "report.csv")
 MODELS = [
     each
-    for each in map(vars(ldastats).get, ldastats.__all__)
+    for each in (getattr(ldastats, name) for name in ldastats.__all__)
     if isinstance(each, type) and issubclass(each, Classifier)
 ]
 INFERENTIAL_COLUMNS = {"p", "p_holm", "chi2 p", "P>|t|", "P>|z|", "lower"}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,7 @@ def measured(numbers, samples, workers=None):
     parts = np.array_split(np.arange(samples), max(samples // 50, 1))
     jobs = [(number, part.tolist()) for number in numbers for part in parts]
     found = defaultdict(list)
-    with ProcessPoolExecutor(workers) as pool:
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
         for (number, _), some in zip(
             jobs, pool.map(_outcomes, *zip(*jobs, strict=True)), strict=True
         ):
