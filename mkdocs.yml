@@ -69,6 +69,7 @@ nav:
       - evidence.md
       - formats.md
       - architecture.md
+      - CHANGELOG.md
   - API reference:
       - api/index.md
       - api/models.md

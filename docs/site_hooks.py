@@ -17,8 +17,9 @@ griffe.stdlib_decorators["ldastats.models.attributes.optional_property"] = {"pro
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    """Add the README as the first page, and the reports with their pictures."""
+    """Add the README as the first page, the changes, and the reports with their pictures."""
     files.append(File.generated(config, "index.md", abs_src_path=str(ROOT / "README.md")))
+    files.append(File.generated(config, "CHANGELOG.md", abs_src_path=str(ROOT / "CHANGELOG.md")))
     for path in sorted((ROOT / "reports").rglob("*")):
         # A report's Markdown becomes the page that would have the name of its HTML.
         if path.is_file() and path.suffix != ".html":
@@ -29,6 +30,6 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
 def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> str:
     """Point the links that enter or leave docs/ at the same pages in the site."""
-    if page.file.src_uri == "index.md":
+    if page.file.src_uri in ("index.md", "CHANGELOG.md"):
         return markdown.replace("](docs/", "](")
     return markdown.replace("](../reports/", "](reports/").replace("](../README.md", "](index.md")
