@@ -52,6 +52,7 @@ def _loans(count=300):
 LOANS = _loans()
 ROWS = LOANS.drop(columns=["default", "grade"])
 OPENED = pd.Timestamp("2019-03-01") + pd.to_timedelta((ROWS.index + 1) * 37 % 1500, "D")
+SEEN = pd.Timestamp("2023-03-01") + pd.to_timedelta((ROWS.index + 1) * 37 % 1500, "s")
 MAINLAND = ROWS[ROWS.region != "islands"]
 
 _FITS = {
@@ -71,6 +72,8 @@ _FITS = {
         Boundary.knots = c(0, 2600)) + income, d)""",
     "dated": """lda(grade ~ sqrt(balance) + I(balance / income) + age + region + opened,
         transform(d, opened = as.Date("2019-03-01") + (seq_len(nrow(d)) * 37) %% 1500))""",
+    "timed": """lda(default ~ balance + income + seen,
+        transform(d, seen = as.POSIXct("2023-03-01", "UTC") + (seq_len(nrow(d)) * 37) %% 1500))""",
     "terms": "lda(default ~ balance + income + factor(term), d)",
     "coded": "lda(default ~ balance + income + ifelse(age == 999, 45, age), d)",
     "filled": "lda(default ~ balance + ifelse(is.na(income), 40, income) + age, d)",

@@ -1,9 +1,11 @@
 """The one rule of the verdict, what may narrow it, and the search for systems elsewhere."""
 
+import json
 import math
 import shlex
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,7 @@ from validation.ports import (
     NUMBERS,
     REGIONS,
     ROWS,
+    SEEN,
     Scorecard,
     audit,
     case,
@@ -208,6 +211,50 @@ def test_a_text_in_the_code_is_tried_and_is_not_recorded(tmp_path):
     assert not any("hunter2" in file.read_text("utf-8") for file in tmp_path.iterdir())
     replayed = parity.audit(lambda rows: scorer(rows, aliases=[("N.", "north")]), recording=path)
     assert set(replayed.differences["region"]) == {"N."}
+
+
+def _zeroed(is_special):
+    """The plain model's port, but with no balance in some rows."""
+    port = function("plain")
+    return lambda rows: port(rows.assign(balance=rows.balance.mask(is_special(rows), 0)))
+
+
+def test_what_a_scorer_reads_from_a_file_or_matches_by_a_pattern_is_tried(tmp_path):
+    listed = tmp_path / "listed.json"
+    listed.write_text(json.dumps({"staff": [f"id{n}" for n in range(500)], "code": 1717.17}))
+    staff = set(json.loads(listed.read_text())["staff"])
+    rows = ROWS.assign(customer=[f"c{number}" for number in ROWS.index])
+    path = tmp_path / "recording.json"
+    assert parity.record(function("plain"), path, r_model=path_of("plain"), exog=rows)
+    for is_special in (
+        lambda rows: rows.customer.isin(json.loads(listed.read_text())["staff"]),
+        lambda rows: rows.customer.map(lambda each: each in staff).astype(bool),
+        lambda rows: rows.customer.str.match(r"(test|qa)\d{3}-", na=False),
+        lambda rows: rows.balance == json.loads(listed.read_text())["code"],
+        lambda rows: (rows.income == 0) & np.signbit(rows.income),
+    ):
+        assert audit(_zeroed(is_special), "plain", rows).verdict == "FAIL"
+        assert parity.audit(_zeroed(is_special), recording=path).verdict != "PASS"
+
+
+def test_fractions_of_a_second_are_tried():
+    def features(rows, unit):
+        seconds = (rows.seen.dt.floor(unit) - pd.Timestamp(0)).dt.total_seconds()
+        return np.column_stack([rows.balance, rows.income, seconds])
+
+    rows = ROWS.assign(seen=SEEN.as_unit("us"))
+    exact, whole = (function("timed", partial(features, unit=unit)) for unit in ("us", "s"))
+    assert audit(exact, "timed", rows).verdict == "PASS"
+    assert audit(whole, "timed", rows).verdict == "FAIL"
+
+
+def test_a_need_for_the_categories_order_is_stated():
+    def by_codes(rows):
+        regions = pd.Series([*REGIONS, None]).reindex(rows.region.cat.codes).to_numpy()
+        return function("scorecard", Scorecard())(rows.assign(region=regions))
+
+    report = audit(by_codes, "scorecard", ROWS.astype({"region": "category"}))
+    assert "categories in the order that they have here" in report.as_markdown()
 
 
 def test_the_timeout_bounds_all_of_rs_calls_together():

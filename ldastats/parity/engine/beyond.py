@@ -20,6 +20,7 @@ from ldastats.parity.engine.values import named_values
 
 _MOST_BASES = 24
 _MOST_CELLS = 1_000_000
+_MOST_ROWS_OF_A_COLUMN = 1000
 _MOST_ROWS_IN_REGIONS = 6000
 _MOST_BASES_IN_REGIONS = 500
 _AROUND = np.arange(-4, 5)
@@ -27,7 +28,7 @@ _SMALLEST_BEND = 1e-4
 _SHARPNESS = 10
 
 
-def _bases(generated: Generated) -> Array:
+def ordinary_rows(generated: Generated) -> Array:
     """Ordinary rows at different levels, those whose posteriors are least sure first."""
     rows, answers = generated.rows, generated.answers
     ordinary = np.flatnonzero((generated.kinds == 0) & has_answer(answers))
@@ -71,37 +72,42 @@ def _new_values(described: Span | Choices, constants: Constants, tried: pd.Serie
         values = []
     else:
         values = [*(constants.levels if isinstance(described.typical, str) else constants.numbers)]
-        # A dot that was meant as text matches any letter in a regular expression.
-        values += [
-            each.replace(".", "x") for each in values if isinstance(each, str) and "." in each
-        ]
     return list(pd.Index(values, dtype=object).unique().difference(tried.unique(), sort=False))
 
 
 def with_named_rows(
-    generated: Generated, reference: Reference, in_r: Runner | None, constants: Constants
+    generated: Generated,
+    reference: Reference,
+    in_r: Runner | None,
+    constants: Constants,
+    earlier: Constants,
 ) -> Generated | None:
     """More rows, with the scorer's constants, for which R's answers are known or can be had.
 
     R's answer does not depend on a column that it does not read. And if it refused every unseen
-    level that was tried in a column, it refuses any other.
+    level that was tried in a column, it refuses any other. The first stage drew on the numbers
+    of `earlier`.
     """
     domain = generated.domain
-    bases = _bases(generated)
+    bases = ordinary_rows(generated)
     is_unseen = domain.oddities(generated.rows) == UNSEEN
+    affordable = int(np.clip(_MOST_CELLS // len(domain.columns) ** 2, 1, _MOST_ROWS_OF_A_COLUMN))
+    numbers = tuple(number for number in constants.numbers if number not in earlier.numbers)
+    fresh = replace(constants, numbers=numbers)
     frames: list[pd.DataFrame] = []
     parts: list[tuple[Array, Answers]] = [(bases[:0], of_rows(generated.answers, slice(0)))]
     for name, described in domain.columns.items():
-        values = _new_values(described, constants, generated.rows[name]) if len(bases) else []
-        strangers = is_unseen[name].to_numpy()
         is_read = name in reference.inputs
+        wanted = fresh if is_read and name in domain.spans else constants
+        values = _new_values(described, wanted, generated.rows[name]) if len(bases) else []
+        strangers = is_unseen[name].to_numpy()
         is_refused = (
             is_read and strangers.any() and not has_answer(generated.answers)[strangers].any()
         )
-        can_ask = isinstance(described, Choices) and in_r is not None
-        if not values or (is_read and not is_refused and not can_ask):
+        if not values or (is_read and not is_refused and in_r is None):
             continue
-        chosen = bases[:1] if is_refused else bases
+        values = values[:affordable]
+        chosen = bases[:1] if is_refused else bases[: affordable // len(values)]
         rows = domain.changed(generated.rows.iloc[chosen], name, values)
         positions = sum(map(len, frames)) + np.arange(len(rows))
         frames.append(rows)
@@ -169,7 +175,7 @@ def unrecorded_jump(
     domain, recorded = generated.domain, generated.rows
     in_regions = _in_regions(domain, constants, _MOST_BASES_IN_REGIONS)
     in_regions = in_regions[has_answer(subject.answers(in_regions))]
-    bases = pd.concat([recorded.iloc[_bases(generated)], in_regions])
+    bases = pd.concat([recorded.iloc[ordinary_rows(generated)], in_regions])
     for name, span in domain.spans.items():
         named = np.unique(span.tidy(named_values(span, constants)))
         if name not in reference.inputs or not len(named) or not len(bases):

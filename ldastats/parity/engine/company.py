@@ -180,10 +180,19 @@ def try_company(
             )
     if _depends_on_integers(runner, rows, answered, differ):
         needs.append("Python needs decimal columns as floats, even if all their values are whole.")
+    factors = rows.select_dtypes("category").columns if runner.domain is None else []
+    if reordered := {name: _reversed(rows[name]) for name in factors if not rows[name].cat.ordered}:
+        answers = runner.attempt(rows.assign(**reordered).iloc[answered])
+        if len(answered) and len(trial("", [(answered, answers)]).changed):
+            needs.append("Python needs each column's categories in the order that they have here.")
     if habits is not None and len(answered) > 1:
         with collected_warnings(), suppress(LDAStatsError):  # the trials judge any refusal
             needs += habits(runner.typed(rows.iloc[answered[:_FEWEST_ALONE]]))
     return Company(tuple(trial(way, each) for way, each in calls.items()), tuple(needs))
+
+
+def _reversed(factor: pd.Series) -> pd.Series:
+    return factor.cat.reorder_categories(factor.cat.categories[::-1])
 
 
 def _depends_on_integers(runner: Runner, rows: pd.DataFrame, some: Array, differ: Differ) -> bool:

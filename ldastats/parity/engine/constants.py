@@ -5,11 +5,12 @@ import numbers
 import re
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from types import CodeType, FunctionType, MethodType, ModuleType
+from itertools import chain, islice
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ _LIBRARIES = frozenset(
 ) - {"__main__"}
 _MOST_OBJECTS = 20_000
 _LARGEST_COLLECTION = 100  # anything larger is data
+_SAMPLE_OF_A_COLLECTION = 5
 _MOST_OF_A_KIND = 60
 _MOST_DIGITS = 9  # a number with more was computed, as a coefficient is
 _DIGITS_OF_A_CODE = 4
@@ -34,6 +36,17 @@ _LONGEST_LEVEL = 40
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?")
 _QUOTED = re.compile(r"'([^'\n]*)'|\"([^\"\n]*)\"")
+# The parts of a regular expression, or of a pattern of SQL's LIKE, with what stands in for each.
+_STAND_INS = (
+    (r"\(\?[a-z]*[:)]|\(\?P<\w+>|\\[bBAZ]|^\^|\$$", ""),
+    (r"\\d|\[\[:digit:]]|\[\\d[^]]*]", "0"),
+    (r"\\s|\[\[:space:]]|\[\\s[^]]*]", " "),
+    (r"\\[wSD]|\[\[:alpha:]]|\[\\w[^]]*]|(?<!\\)\.|%", "x"),
+    (r"\[\^[^]]*]", "~"),
+    (r"\[(.)[^]]*]", r"\1"),
+    (r"(.)\{(\d\d?)[,\d]*}", lambda part: part[1] * int(part[2])),
+    (r"(?<!\\)[*+?]", ""),
+)
 
 
 @dataclass(frozen=True)
@@ -68,8 +81,21 @@ class Constants:
     @property
     def levels(self) -> tuple[str, ...]:
         """The texts that could be a level of some column."""
-        short = [text for text in self.texts if len(text) <= _LONGEST_LEVEL and text.isprintable()]
-        return tuple(short[:_MOST_OF_A_KIND])
+        texts = dict.fromkeys([*self.texts, *chain.from_iterable(map(_matches_of, self.texts))])
+        short = [text for text in texts if len(text) <= _LONGEST_LEVEL and text.isprintable()]
+        return tuple(short[: 3 * _MOST_OF_A_KIND])
+
+
+def _matches_of(pattern: str) -> list[str]:
+    """Texts that would match, if this were a pattern: one for each of its alternatives."""
+    if len(pattern) > 3 * _LONGEST_LEVEL:
+        return []
+    for part, stand_in in _STAND_INS:
+        pattern = re.sub(part, stand_in, pattern)
+    groups = [group.split("|") for group in re.split(r"(?<!\\)[()]", pattern)]
+    turns = range(max(map(len, groups)))
+    matches = ["".join(group[turn % len(group)] for group in groups) for turn in turns]
+    return [match.strip("^$").replace("\\", "") for match in matches]
 
 
 def significant_digits(number: float) -> int:
@@ -77,14 +103,41 @@ def significant_digits(number: float) -> int:
     return len(np.format_float_scientific(abs(number)).partition("e")[0].replace(".", ""))
 
 
-def constants_in(scorer: object) -> Constants:
-    """The constants of a function, an estimator or a text, and of all that it refers to.
+def constants_at_work(scorer: object, call: Callable[[], object]) -> Constants:
+    """What a scorer holds while `call` runs it, such as a list that it reads from a file.
 
-    Nothing is run. A library's code is not read, and nor is a table or a long list.
+    Its tables and long lists are sampled too. All of that may be private, so is never recorded.
+    """
+    held = [scorer]
+
+    def watch(frame: FrameType, event: str, returned: object) -> None:
+        if event == "return" and _is_the_users(frame):
+            held.extend(frame.f_locals.values())
+        elif event == "return" and frame.f_back is not None and _is_the_users(frame.f_back):
+            held.append(returned)
+
+    profiler = sys.getprofile()
+    sys.setprofile(watch)
+    try:
+        call()
+    finally:
+        sys.setprofile(profiler)
+    return constants_in(*held, sample=_SAMPLE_OF_A_COLLECTION)
+
+
+def _is_the_users(frame: FrameType) -> bool:
+    return _package(frame.f_globals.get("__name__")) not in _LIBRARIES
+
+
+def constants_in(*scorers: object, sample: int = 0) -> Constants:
+    """The constants of functions, estimators or texts, and of all that they refer to.
+
+    Nothing is run, and a library's code is not read. Of a table or a long list, only the first
+    `sample` entries are.
     """
     values: list[object] = []
     has_a_fit = False
-    waiting = deque([scorer])
+    waiting = deque(scorers)
     seen: dict[int, object] = {}
     while waiting and len(seen) < _MOST_OBJECTS:
         item = waiting.popleft()
@@ -97,7 +150,7 @@ def constants_in(scorer: object) -> Constants:
         elif isinstance(item, numbers.Number | datetime.date | np.datetime64):
             values.append(item)
         else:
-            waiting.extend(_referred_to_by(item))
+            waiting.extend(_referred_to_by(item, sample))
     texts = tuple(dict.fromkeys(str(value) for value in values if isinstance(value, str)))
     return Constants(_numbers_among(values), texts, _dates_among(values), has_a_fit)
 
@@ -142,7 +195,7 @@ def _is_a_fit(item: object) -> bool:
     )
 
 
-def _referred_to_by(item: object) -> Iterable[object]:
+def _referred_to_by(item: object, sample: int) -> Iterable[object]:
     """The objects that are one step away from this one."""
     if isinstance(item, FunctionType):
         return _of_function(item)
@@ -159,19 +212,19 @@ def _referred_to_by(item: object) -> Iterable[object]:
     if isinstance(item, Results):
         return _of_formula(item)
     if isinstance(item, Mapping | list | tuple | set | frozenset | range):
-        return _entries(item) if len(item) <= _LARGEST_COLLECTION else ()
-    if isinstance(item, np.ndarray | pd.Series | pd.DataFrame):
-        return np.ravel(item).tolist() if item.size <= _LARGEST_COLLECTION else ()
+        return _entries(item, None if len(item) <= _LARGEST_COLLECTION else sample)
+    if isinstance(item, np.ndarray | pd.Series | pd.Index | pd.DataFrame):
+        cells = item if item.size <= _LARGEST_COLLECTION else item[:sample]
+        return np.ravel(cells)[:_LARGEST_COLLECTION].tolist()
     return () if isinstance(item, ModuleType) else _of_object(item)
 
 
-def _entries(collection: Iterable[object]) -> list[object]:
+def _entries(collection: Iterable[object], most: int | None) -> list[object]:
     if isinstance(collection, Mapping):
-        return [*collection, *collection.values()]
-    # A set's own order changes from one run to the next.
-    return (
-        sorted(collection, key=repr) if isinstance(collection, set | frozenset) else [*collection]
-    )
+        return [*islice(collection, most), *islice(collection.values(), most)]
+    if isinstance(collection, set | frozenset) and most != 0:
+        collection = sorted(collection, key=repr)  # its own order changes from run to run
+    return [*islice(collection, most)]
 
 
 def _names_in(code: CodeType) -> list[str]:

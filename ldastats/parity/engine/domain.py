@@ -118,8 +118,8 @@ class Span:
 
     def as_dates(self, values: Array) -> pd.Series:
         """Coded values as dates."""
-        seconds = pd.Series(np.round(values * _SECONDS_IN_A_DAY))
-        return pd.to_datetime(seconds.astype("Int64"), unit="s")
+        milliseconds = pd.Series(np.round(values * _SECONDS_IN_A_DAY * 1000))
+        return pd.to_datetime(milliseconds.astype("Int64"), unit="ms")
 
     def shown(self, value: float) -> float | str:
         """A coded value as a report gives it."""

@@ -24,6 +24,7 @@ from ldastats.parity.engine.comparison import (
     Yardstick,
     failures,
 )
+from ldastats.parity.engine.constants import constants_at_work
 from ldastats.parity.engine.controls import Control, controls
 from ldastats.parity.engine.explanation import causes_of
 from ldastats.parity.engine.findings import Conditions, Examination
@@ -53,7 +54,9 @@ def generate(
     assert subject.rows is not None
     assert reference.score is not None
     domain = generation.domain_of(subject.rows, reference.inputs, reference.score, promises)
-    constants = reference.constants | subject.constants.without_cells_of(subject.rows)
+    # These rows are recorded, and a text in Python's code might be a password.
+    own = replace(subject.constants.without_cells_of(subject.rows), texts=())
+    constants = reference.constants | own
     return generation.generate(domain, reference.score, policy, constants)
 
 
@@ -211,6 +214,8 @@ class _Examiner:
     def _with_named_rows(self, pair: Pair, outcome: Search) -> Search:
         """The search, carried on to what only the scorer's own code names."""
         generated, constants = outcome.generated, self.subject.constants
+        plainest = generated.rows.iloc[beyond.ordinary_rows(generated)[:1]]
+        constants |= constants_at_work(self.subject.code, lambda: pair.subject.attempt(plainest))
         if pair.reference is None and self.reference.has_its_constants:
             jump = beyond.unrecorded_jump(generated, self.reference, pair.subject, constants)
             if jump is not None:
@@ -221,7 +226,9 @@ class _Examiner:
                     "recorded row shows that jump, so the recording cannot say whether R's does.",
                     "Audit this scorer against the R model, or record it again.",
                 )
-        more = beyond.with_named_rows(generated, self.reference, pair.reference, constants)
+        more = beyond.with_named_rows(
+            generated, self.reference, pair.reference, constants, self.subject.constants
+        )
         if more is None:
             return outcome
         runs = [outcome.run, search.run_subject(pair.subject, more)]

@@ -295,6 +295,25 @@ class _Generator:
             parts.append(rows[:2].assign(**{second: nearly}))
         return parts
 
+    def fine_points(self, base: pd.DataFrame) -> pd.DataFrame:
+        """The base row with a negative zero in each decimal column, or a fraction of a second."""
+        values = {}
+        for name, span in self.domain.spans.items():
+            if span.is_whole:
+                continue
+            if not span.dates:
+                fine = np.array([-0.0])
+            elif self.domain.dtypes[name].name.startswith("datetime64[s"):
+                continue
+            else:
+                fine = span.tidy(base[name].to_numpy()) + span.step * np.array([0.25, 0.875])
+            values[name] = fine[(fine >= span.least) & (fine <= span.most)]
+        rows = base.iloc[np.zeros(sum(map(len, values.values())), int)].reset_index(drop=True)
+        changed = np.repeat(list(values), [len(cells) for cells in values.values()])
+        for name, cells in values.items():
+            rows.loc[changed == name, name] = cells
+        return rows
+
     def gaps(self, bases: pd.DataFrame) -> list[pd.DataFrame]:
         """The base rows with each column missing in turn, and then with several missing."""
         names = [name for name in self.domain.columns if name not in self.domain.promised]
@@ -330,7 +349,8 @@ def generate(domain: Domain, score: ScoresRows, policy: Policy, constants: Const
         for _ in _stages(generator, constants):
             advance(1)
         rows = pd.concat(generator.rows, ignore_index=True)
-        distinct = np.flatnonzero(~rows.duplicated().to_numpy())
+        signs = np.signbit(rows[list(domain.spans)].fillna(0))  # which tell 0 from negative zero
+        distinct = np.flatnonzero(~pd.concat([rows, signs], axis=1, ignore_index=True).duplicated())
         rows = rows.iloc[distinct].reset_index(drop=True)
         answers = of_rows(stacked(generator.answers), distinct)
         return Generated(domain, rows, with_limits_of_overflow(generator.reference, rows, answers))
@@ -379,6 +399,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
         *generator.excursions(typical, _in_turn(landmarks, affordable // 4)),
         *generator.excursions(unsaturated[:_MOST_BASES], levels),
         *generator.equal_pairs(base),
+        generator.fine_points(base),
         *_crossed(generator, generator.level_combinations(base), named),
         *(
             generator.mixed(
@@ -388,7 +409,9 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
         ),
     )
     yield
-    unseen = {name: _objects(unseen_levels(each)) for name, each in domain.choices.items()}
+    unseen = {
+        name: _objects(unseen_levels(each, constants)) for name, each in domain.choices.items()
+    }
     surest = _surest(within, answers, decisions)
     generator.keep(
         *generator.gaps(pd.concat([typical, base, surest][: 1 + 2 * (affordable > 1000)])),

@@ -86,6 +86,7 @@ class Subject:
     spare: Mapping[str, str] = field(default_factory=dict)
     results: Fitted | None = None
     habits: Callable[[pd.DataFrame], list[str]] | None = None
+    code: object = None  # the user's own scorer, in which `constants` were found
     constants: Constants = field(default_factory=Constants)
     not_compared: tuple[str, ...] = ()
 

@@ -27,7 +27,10 @@ _SHORT_RANGE = 250
 _MOST_ROUND_NUMBERS = 120
 _DATE_CODES = ("1900-01-01", "1960-01-01", "1970-01-01", "2000-01-01", "2000-02-29", "2099-12-31")
 _YEARS = range(1900, 2150)
-_UNSEEN_TEXTS = ("unseen level", "", "other", "unknown", "café  crème, 2.5 €")
+_UNSEEN_TEXTS = (
+    *("unseen level", "", "other", "unknown", "café  crème, 2.5 €"),
+    *("007", 'O\'Brien & "Sons" (Straße)', "a_b|c%-d/E\u00a0F", "Long. " * 50),
+)
 _MOST_RESPELT_LEVELS = 12
 
 
@@ -120,7 +123,7 @@ def _respellings(level: str) -> list[str]:
     return [*cases, f"{level} ", f" {level}", f"{level}x", level[:-1], without_accents]
 
 
-def unseen_levels(choices: Choices) -> list[Label]:
+def unseen_levels(choices: Choices, constants: Constants) -> list[Label]:
     """Levels that the model has not seen: new ones, and its own, spelt a little otherwise."""
     if choices.is_closed:
         return []
@@ -129,6 +132,7 @@ def unseen_levels(choices: Choices) -> list[Label]:
     if all(isinstance(level, str) for level in levels):
         spellings = [_respellings(str(level)) for level in levels[:_MOST_RESPELT_LEVELS]]
         others = [*_UNSEEN_TEXTS, *chain.from_iterable(zip(*spellings, strict=True))]
+        others += constants.levels
     elif all(isinstance(level, int | float) for level in levels):
         known = np.sort(np.array(levels, float))
         between = (known[1:] + known[:-1]) / 2

@@ -22,7 +22,11 @@ def subject_of(scorer: Scorer, request: Request) -> Subject:
     subject = _of_its_kind(scorer, request)
     if subject.rows is not None:
         check_rows(request.promises, subject.rows)
-    return replace(subject, constants=constants_in(scorer)) if subject.can_run else subject
+    return (
+        replace(subject, code=scorer, constants=constants_in(scorer))
+        if subject.can_run
+        else subject
+    )
 
 
 def _of_its_kind(scorer: Scorer, request: Request) -> Subject:

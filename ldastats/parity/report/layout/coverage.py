@@ -149,7 +149,7 @@ def _values_not_tried(case: Json, *, is_recorded: bool) -> Iterator[str]:
     if without_gaps := [column for column in free if not column["missing"]]:
         yield f"A missing value in {_names(without_gaps)}{reason}."
     yield "Infinities, and values between or beyond those tried. The search is a sample, not proof."
-    yield "Negative zero, fractions of a second, and free text beyond a few unseen levels."
+    yield "Free text beyond a few unseen levels, and those that either side's code names."
     yield "A table with no rows, or with columns of other types than the given ones."
     yield "Any other column. Those that neither side needs are dropped before the search."
 
