@@ -45,25 +45,41 @@ def _raised(flag: ContextVar[bool]) -> Iterator[None]:
 
 
 @contextmanager
-def progress(title: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
-    """A bar for a block that lasts over a second. It gives the function that counts steps done."""
+def _bar(title: str, total: int | None) -> Iterator[Callable[[int], object]]:
     if _is_inner_work.get() or not is_watched():
         yield lambda steps: None
         return
     from tqdm import tqdm  # it is slow to import, and most programs are not watched
 
-    bar = tqdm(desc=title, total=total, unit="", delay=_QUIET_SECONDS, leave=False)
-    with bar, _raised(_is_inner_work):
+    with tqdm(desc=title, total=total, unit="", delay=_QUIET_SECONDS, leave=False) as bar:
         yield bar.update
 
 
-def each_with_progress(items: Iterable[Item], title: str) -> Iterator[Item]:
-    """The same items, counted on a bar of their own if the loop over them lasts."""
-    if _is_inner_work.get() or not is_watched():
-        return iter(items)
+@contextmanager
+def progress(title: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
+    """A bar for a block that lasts over a second. It gives the function that counts steps done."""
+    with _bar(title, total) as advance, _raised(_is_inner_work):
+        yield advance
+
+
+def each_with_progress(
+    items: Iterable[Item], title: str, size: Callable[[Item], int] = lambda item: 1
+) -> Iterator[Item]:
+    """The same items, counted by their `size` on a bar of their own if the loop over them lasts."""
+    with _bar(title, len(items) if isinstance(items, list) else None) as advance:
+        for item in items:
+            yield item
+            advance(size(item))
+
+
+def print_above_bars(line: str) -> None:
+    """Write a line to standard error, without garbling any bar."""
+    if not is_watched():
+        print(line, file=sys.stderr)
+        return
     from tqdm import tqdm
 
-    return iter(tqdm(items, title, unit="", delay=_QUIET_SECONDS, leave=False))
+    tqdm.write(line, sys.stderr)
 
 
 def check_jobs(n_jobs: object) -> None:

@@ -1,7 +1,7 @@
 """The one list of models, which saved files, pickles and the command line all read.
 
-A built-in model is listed by the paths of its classes, so that `ldastats --help` can name it
-without importing pandas. A saved file holds only an entry's name, and can import nothing else.
+A built-in model is listed by the paths of its classes, since the layers below the models read
+this list. A saved file holds only an entry's name, and can import nothing else.
 """
 
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ def _built_in(name: str, model: str, estimator: str, command: str | None = None)
     return ModelKind(
         name,
         f"ldastats.models:{model}",
-        f"ldastats.estimators.{estimator}",
+        f"ldastats.models.{estimator}",
         f"ldastats.models:{results}",
         command,
     )
@@ -55,8 +55,8 @@ def _built_in(name: str, model: str, estimator: str, command: str | None = None)
 _KINDS = {
     kind.name: kind
     for kind in (
-        _built_in("LDA", "LDA", "linear:LinearEstimator", "lda"),
-        _built_in("QDA", "QDA", "quadratic:QuadraticEstimator", "qda"),
+        _built_in("LDA", "LDA", "lda.estimator:LinearEstimator", "lda"),
+        _built_in("QDA", "QDA", "qda.estimator:QuadraticEstimator", "qda"),
         _built_in("MultinomialLogit", "MultinomialLogit", "logit:LogitEstimator", "logit"),
         _built_in(
             "LeastSquaresClassifier",
@@ -65,8 +65,8 @@ _KINDS = {
             "least-squares",
         ),
         _built_in("Perceptron", "Perceptron", "perceptron:PerceptronEstimator", "perceptron"),
-        _built_in("LDA from R", "LDA", "imported:ImportedLinear"),
-        _built_in("QDA from R", "QDA", "imported:ImportedQuadratic"),
+        _built_in("LDA from R", "LDA", "gaussian.imported:ImportedLinear"),
+        _built_in("QDA from R", "QDA", "gaussian.imported:ImportedQuadratic"),
     )
 }
 
@@ -97,3 +97,9 @@ def of_estimator(estimator: object) -> ModelKind | None:
     """The model that an estimator belongs to, if it is listed."""
     kinds = (kind for kind in _KINDS.values() if kind.estimator_type is type(estimator))
     return next(kinds, None)
+
+
+def results_type_of(estimator: object) -> type:
+    """The class of an estimator's results, which is the plain one unless it is listed."""
+    kind = of_estimator(estimator)
+    return _resolved("ldastats.models:Results") if kind is None else kind.results_type

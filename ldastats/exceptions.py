@@ -36,10 +36,6 @@ class Option:
     advice : str, optional
         What to tell a user of Python, where it has no such argument.
 
-    Notes
-    -----
-    R has no equivalent.
-
     Examples
     --------
     >>> str(Option("missing", "drop"))
@@ -143,52 +139,12 @@ class Note(str):
         return (*self.problem_parts, " ", *self.remedy_parts)
 
     def worded(self, word_option: Callable[[Option], str]) -> str:
-        """Word the note for another interface.
-
-        Parameters
-        ----------
-        word_option : callable
-            Takes an `Option` to the words for it.
-
-        Returns
-        -------
-        str
-            The problem and the remedy.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Note(("Lower ", Option("tol"), ".")).worded(lambda option: "--" + option.name)
-        'Lower --tol.'
-        """
+        """The note for another interface, given what takes an `Option` to the words for it."""
         words = [word_option(part) if isinstance(part, Option) else part for part in self.parts]
         return "".join(words)
 
     def after(self, opening: str) -> "Note":
-        """Put some words before the note, to say where it arose.
-
-        Parameters
-        ----------
-        opening : str
-            The words, without a space at their end.
-
-        Returns
-        -------
-        Note
-            A note with the same remedy, column, row and category.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> print(Note("There are no rows.").after("In chunk 2:"))
-        In chunk 2: There are no rows.
-        """
+        """Put some words before the note, to say where it arose."""
         return Note(
             (f"{opening} ", *self.problem_parts),
             self.remedy_parts,

@@ -4,9 +4,11 @@ Such a model gets formulas, priors, validation, the summary, comparison, plots a
 """
 
 from ldastats import _registry
+from ldastats._core.rules import LinearRule, QuadraticRule
 from ldastats._io.records.fields import Fields
 from ldastats._render.table import Table
-from ldastats.fitting.estimator import Estimator
+from ldastats.fitting.estimator import Description, Estimator
+from ldastats.fitting.options import option
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.training import Training
 from ldastats.models.model import Classifier
@@ -14,12 +16,16 @@ from ldastats.models.results import Results
 
 __all__ = [
     "Classifier",
+    "Description",
     "Estimator",
     "Fields",
     "FitRecord",
+    "LinearRule",
+    "QuadraticRule",
     "Results",
     "Table",
     "Training",
+    "option",
     "register",
 ]
 
@@ -43,14 +49,6 @@ def register(
         Its name in saved files, which must then never change. The default is the class's name.
     command : str, optional
         Its name for ``--model``, when `ldastats.cli.main` is called in the same process.
-
-    Returns
-    -------
-    None
-
-    Notes
-    -----
-    R has no equivalent.
 
     Examples
     --------

@@ -93,10 +93,6 @@ class ParityRegression:
         **record_options
             The other arguments of `parity.record`, such as `trusted`, `rename` and `labels`.
 
-        Returns
-        -------
-        None
-
         Notes
         -----
         In R: the nearest is testthat's ``expect_snapshot_value``.

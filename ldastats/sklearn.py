@@ -29,12 +29,12 @@ from ldastats._data.sample import OR_NEW_ROWS, RowsLost, Source
 from ldastats._io.records import tallies, version1
 from ldastats._io.records.fields import Fields
 from ldastats._messages import collected_warnings, listing
-from ldastats.estimators.gaussian import Degenerate, FitMethod, GaussianEstimator, Shrinkage
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.fitting import files
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.prediction import Which
 from ldastats.models import LDA, QDA, LDAResults, QDAResults
+from ldastats.models.gaussian.estimator import Degenerate, FitMethod, GaussianEstimator, Shrinkage
 from ldastats.models.model import Classifier
 
 __all__ = ["LDAClassifier", "QDAClassifier"]
@@ -152,10 +152,6 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         -------
         self
             The estimator.
-
-        Notes
-        -----
-        R has no equivalent.
 
         Examples
         --------
@@ -323,10 +319,6 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         ndarray
             n numbers for two classes, and else n x K.
 
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> from ldastats import datasets
@@ -482,10 +474,6 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
         -------
         ndarray
             n numbers for two classes, and else n x K.
-
-        Notes
-        -----
-        R has no equivalent.
 
         Examples
         --------

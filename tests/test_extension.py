@@ -166,8 +166,7 @@ def test_weights_are_repeated_rows():
 
 def test_kfold(window):
     close(window.kfold(len(Y)).posterior, left_out())
-    with pytest.raises(UnavailableError, match="kfold"):
-        window.loo()
+    close(window.loo().posterior, left_out())
 
 
 def test_summary(window):
@@ -194,8 +193,7 @@ def test_plots(window):
     assert set(plots.regions(window).axes[0].images[0].get_array().ravel()) == {0, 1, 2}
     for plot in (plots.roc, plots.calibration):
         assert len(plot(window.kfold(5)).axes[0].lines) >= 3
-    with pytest.raises(ValueError, match=r"LDA|axes"):
-        plots.scores(window)
+    assert "log-odds" in plots.scores(window).axes[0].get_xlabel()
     plt.close("all")
 
 

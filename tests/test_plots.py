@@ -69,7 +69,6 @@ def test_two_classes_and_other_models():
     other = LeastSquaresClassifier(y, x).fit()
     assert plots.regions(other, predictors=["x1", "x3"]).axes[0].get_ylabel() == "x3"
     for draw in (
-        plots.scores,
         plots.biplot,
         plots.regions,
         plots.calibration,
@@ -216,6 +215,6 @@ def test_a_model_from_outside_the_package_is_plotted(ax):
     close(np.linalg.norm(points - first, axis=1), np.linalg.norm(points - second, axis=1), 1e-6)
     for draw in (plots.confusion, plots.roc, plots.calibration):
         assert draw(res.kfold(3)).axes[0].get_title("left").startswith("3-fold")
-    for draw in (plots.scores, plots.biplot, plots.coefficients, plots.qq):
+    for draw in (plots.biplot, plots.coefficients, plots.qq):
         with pytest.raises(UnavailableError):
             draw(res)

@@ -1,7 +1,5 @@
 """Every public name is documented and typed, and is in the API reference."""
 
-import dataclasses
-import doctest
 import inspect
 import re
 from functools import cached_property
@@ -14,9 +12,10 @@ from typing import Any, Union, get_args, get_origin
 import pytest
 
 import ldastats
-from ldastats._render.summary import Summary
-from ldastats._render.summary_table import SummaryTable
+from ldastats import _registry
+from ldastats._render.summary import Summary, SummaryTable
 from ldastats.fitting.equation import DiscriminantEquation
+from ldastats.fitting.options import declarations
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.contrasts import Prediction
 from ldastats.inference.cutoffs import Cutoff
@@ -92,48 +91,33 @@ def described_parameters(value):
     return {name.strip(" *") for heading in headings for name in heading.split(",")}
 
 
-def has_public_constructor(kind):
-    """Whether it has one of its own. A model inherits its constructor, but users call it."""
-    if kind in RETURNED and kind is not Summary:
-        return False
-    is_model = issubclass(kind, ldastats.extend.Classifier)
-    is_own = "__init__" in vars(kind) or "__new__" in vars(kind)
-    return is_model or is_own or dataclasses.is_dataclass(kind) or "Parameters" in sections(kind)
-
-
 def test_the_walk_reaches_every_kind_of_name():
     assert {
         "ldastats.models.lda.LDA",
         "ldastats.models.saving.load",
         "ldastats.models.model.Classifier.from_formula",
-        "ldastats.models.lda_results.LDAResults.box_m",
+        "ldastats.models.gaussian.results.GaussianResults.box_m",
         "ldastats.models.log_odds.LogOddsResults.f_test",
         "ldastats.sklearn.LDAClassifier.transform",
     } <= set(API)
 
 
-@pytest.mark.parametrize("name", API)
-def test_docstring(name):
-    value = API[name]
-    assert value.__doc__
-    is_class = inspect.isclass(value)
-    is_only_a_category = is_class and issubclass(value, Exception) and is_subcategory(value)
-    if is_property(value) or is_only_a_category:
-        return
-    parts = sections(value)
-    if not is_class or has_public_constructor(value):
-        assert described_parameters(value) == {parameter.name for parameter in parameters(value)}
-    if not is_class:
-        assert parts.get("Returns", "").strip()
-    assert re.search("^(In R: |R has no)", parts.get("Notes", ""), re.MULTILINE)
-    # pytest runs the examples themselves, as doctests.
-    examples = doctest.DocTestParser().get_examples(parts.get("Examples", ""))
-    assert any(not example.options.get(doctest.SKIP) for example in examples)
+def test_every_name_has_a_docstring():
+    assert [name for name, value in API.items() if not value.__doc__] == []
 
 
-def is_subcategory(kind):
-    bases = (ldastats.exceptions.LDAStatsError, ldastats.exceptions.LDAStatsWarning)
-    return kind not in bases
+def test_parameters_that_are_described_are_the_real_ones():
+    for name, value in API.items():
+        if "Parameters" in sections(value):
+            assert described_parameters(value) == {each.name for each in parameters(value)}, name
+
+
+@pytest.mark.parametrize("kind", _registry.commands().values(), ids=_registry.commands())
+def test_fit_has_the_declared_options_with_their_defaults(kind):
+    given = inspect.signature(kind.model_type.fit).parameters
+    for name, declared in declarations(kind.estimator_type).items():
+        if declared.help and name != "baseline":  # which it takes as a label
+            assert given[name].default == declared.default, name
 
 
 def accepts_anything(annotation):

@@ -13,7 +13,7 @@ from ldastats.parity.engine.comparison import Yardstick, failures
 from ldastats.parity.engine.referee import referee
 from ldastats.parity.engine.tolerances import QUANTITIES, limits
 from ldastats.parity.references.refit import refit
-from ldastats.parity.subjects.request import Request
+from ldastats.parity.subjects.request import AuditRequest
 from ldastats.parity.subjects.results import of_results
 from tests.support import close, gaussian
 from validation.rscript import r_table
@@ -28,7 +28,7 @@ FROM_FILES = {"raisin": "Class", "dry_bean": "Class", "vowel_train": "y"}
 
 
 def subject_of(res):
-    return of_results(res, Request(is_refit=True, loo=res.method in ("moment", "mle")))
+    return of_results(res, AuditRequest(is_refit=True, loo=res.method in ("moment", "mle")))
 
 
 def answers_of(subject):

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from ldastats._core.moments import Moments
 from ldastats._core.rows import EPS, Array, rowdot
+from ldastats._core.rules import LinearRule
 from ldastats._core.whiten import AnyWhitener, deviations, reciprocal, shrink, whiten
 
 # Takes a block of rows to each class's log score, up to a constant per row.
@@ -30,6 +31,12 @@ class AxesFit:
         """Rows on the axes, centred on the prior-weighted mean."""
         centre = prior @ self.centred
         return ((block - self.origin) - centre) @ self.scaling[:, :dimen]
+
+    def rule(self, prior: Array) -> LinearRule:
+        """log π - D²/2, less the part that all classes share."""
+        centroids = self.centred @ self.scaling
+        intercepts = log_prior(prior) - rowdot(centroids, centroids) / 2
+        return LinearRule(self.origin, intercepts, self.scaling @ centroids.T)
 
     def distances_on_axes(self, block: Array, dimen: int) -> Array:
         """Squared distance of each row from each class, on the first axes alone."""

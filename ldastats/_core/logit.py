@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import log_softmax
 
-from ldastats._core.cross_product import CrossProduct
 from ldastats._core.factoring import cholesky, newton_step, plus_diagonal
 from ldastats._core.rows import EPS, Array, blocks, in_threads
 from ldastats._progress import progress
@@ -124,18 +123,16 @@ class _Likelihood:
         size = equation_count * width
 
         def work(run: Iterator[slice]) -> Array:
-            products = CrossProduct(size)
+            information = np.zeros((size, size))
             # The blocks of a class with itself are summed apart, since p - p² would cancel.
             diagonal_blocks = np.zeros((size, width))
             for rows in run:
                 block = np.multiply(self.rows[rows].T, np.sqrt(self.weights[rows]), order="C")
                 by_class = probabilities[:, None, rows] * block
                 stacked = by_class.reshape(size, -1)
-                products.add(stacked.T)
+                information -= stacked @ stacked.T
                 stacked.reshape(by_class.shape)[...] *= complements[:, None, rows]
                 diagonal_blocks += stacked @ block.T
-            information = products.finish()
-            information *= -1
             for start in range(0, size, width):
                 own = slice(start, start + width)
                 information[own, own] = diagonal_blocks[own]

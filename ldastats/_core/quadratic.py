@@ -8,10 +8,12 @@ from scipy.special import digamma, gammaln
 
 from ldastats._core.components import Components
 from ldastats._core.factoring import triangle
+from ldastats._core.limits import check_dense
 from ldastats._core.linear import Scorer, log_prior
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
-from ldastats._core.whiten import AnyWhitener, deviations, reciprocal, shrink, whiten
+from ldastats._core.rules import QuadraticRule
+from ldastats._core.whiten import AnyWhitener, Whitener, deviations, reciprocal, shrink, whiten
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,25 @@ class QuadraticFit:
     def logdets(self) -> Array:
         """The log determinant of each class's covariance."""
         return np.array([whitener.logdet for whitener in self.whiteners])
+
+    @property
+    def matrices(self) -> Array:
+        """Classes x predictors x rank: for each class, a matrix A with A'SA = I."""
+        classes, predictors = self.shift.shape
+        matrices = []
+        for whitener in self.whiteners:
+            if isinstance(whitener, Whitener):
+                matrix = whitener.matrix
+            else:
+                check_dense("A matrix for each class", predictors, classes)
+                matrix = whitener.apply(np.eye(predictors))
+            matrices.append(matrix[:, matrix.any(axis=0)])
+        return np.array(matrices)
+
+    def rule(self, prior: Array) -> QuadraticRule:
+        """The plug-in rule."""
+        constants = log_prior(prior) - self.logdets / 2
+        return QuadraticRule(self.shift + self.offset, constants, self.matrices)
 
     def distances(self, block: Array) -> Array:
         """Squared Mahalanobis distance of each row from each class."""

@@ -15,7 +15,7 @@ Arrays are labellings x classes x rows, or the leading part of that.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -192,6 +192,8 @@ def _hits(
 class BatchRule(Protocol):
     """A classifier's hits on the rows that it did not see. `log_priors` is labellings x classes."""
 
+    is_by_class: ClassVar[bool]  # whether each class has a covariance of its own
+
     def leave_one_out(self, rows: WhitenedRows, labels: Labellings, log_priors: Array) -> Array:
         """The accuracy of each labelling, when each row is scored without itself."""
 
@@ -200,10 +202,11 @@ class BatchRule(Protocol):
 
 
 @dataclass(frozen=True)
-class LinearRule:
+class LinearBatch:
     """LDA. The divisor of its scatter is the rows, less `spent` for each class."""
 
     spent: int
+    is_by_class: ClassVar[bool] = False
 
     def leave_one_out(self, rows: WhitenedRows, labels: Labellings, log_priors: Array) -> Array:
         pooled = labels.pooled(rows)
@@ -278,10 +281,11 @@ class _ByClass:
 
 
 @dataclass(frozen=True)
-class QuadraticRule:
+class QuadraticBatch:
     """QDA. The divisor of a class's scatter is its rows, less `spent`."""
 
     spent: int
+    is_by_class: ClassVar[bool] = True
 
     def leave_one_out(self, rows: WhitenedRows, labels: Labellings, log_priors: Array) -> Array:
         classes = _ByClass(rows, labels, slice(None))

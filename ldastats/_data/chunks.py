@@ -27,7 +27,7 @@ from ldastats._data.layout import Shape, factors_among
 from ldastats._data.levels import Levels, locate
 from ldastats._data.sample import IN_MEMORY, WHOLE_TABLE, Reread, Sample, fingerprint
 from ldastats._data.schema import Schema, describe, no_predictors, no_rows
-from ldastats._data.totals import Totals
+from ldastats._data.totals import ColumnSums
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, LDAStatsError, Note, Option, UnavailableError
 
@@ -152,7 +152,7 @@ class Tally:
     statistics: Statistics | None = None
     attrition: Attrition = field(default_factory=Attrition)
     first_rows: FirstRows | None = None
-    totals: Totals | None = None
+    totals: ColumnSums | None = None
 
     def merge(self, other: "Tally") -> "Tally":
         """The tally of both sets of rows together."""
@@ -202,7 +202,7 @@ def tally(
     )
     if not keeps_rows:
         return Tally(statistics, batch.attrition)
-    totals = Totals.of(aligned, batch, statistics.moments)
+    totals = ColumnSums.of(aligned, batch, statistics.moments)
     return Tally(statistics, batch.attrition, FirstRows.of(batch, plan), totals)
 
 

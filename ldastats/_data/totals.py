@@ -35,7 +35,7 @@ _UNITS = 10.0 ** np.arange(9, -13, -1)
 
 
 @dataclass(frozen=True)
-class Totals:
+class ColumnSums:
     """The sums of a few numeric columns over some rows, and the rows that may repeat those sums.
 
     A sum is a pair: the total of each column, and the count of its cells. `by_class` has one for
@@ -57,7 +57,9 @@ class Totals:
     above: Array
 
     @classmethod
-    def of(cls, aligned: Aligned, batch: Batch, moments: Moments | None = None) -> "Totals | None":
+    def of(
+        cls, aligned: Aligned, batch: Batch, moments: Moments | None = None
+    ) -> "ColumnSums | None":
         """Those of some rows, whose `moments` may be known already."""
         columns = _numeric_columns(aligned, batch)
         if not columns:
@@ -95,7 +97,7 @@ class Totals:
             above=above,
         )
 
-    def merge(self, later: "Totals") -> "Totals | None":
+    def merge(self, later: "ColumnSums") -> "ColumnSums | None":
         """Those of both parts together, if they are of the same columns."""
         if later.columns != self.columns:
             return None
@@ -112,7 +114,7 @@ class Totals:
         still_suspects = were_suspects.searchsorted(kept[suspects])
         index = self.index + later.index
         above = np.concatenate([self.above, later.above + self.by_class.sum(axis=0)])
-        return Totals(
+        return ColumnSums(
             columns=self.columns,
             labels=labels,
             by_class=by_class,
@@ -226,7 +228,7 @@ def check_in_memory(aligned: Aligned, batch: Batch) -> None:
     """Refuse a row of totals. Long data are summed only if something hints at one."""
     if len(batch.frame) > _MANY_ROWS and not _may_have_totals(aligned, batch):
         return
-    totals = Totals.of(aligned, batch)
+    totals = ColumnSums.of(aligned, batch)
     if totals is not None:
         totals.check()
 

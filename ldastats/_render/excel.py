@@ -17,7 +17,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from openpyxl.writer.excel import ExcelWriter
 
 from ldastats._io.writing import PathLike, write_bytes
-from ldastats._render.page import Page
+from ldastats._render.document import Document
 from ldastats._render.table import Table, printable, width
 from ldastats.exceptions import InputError
 
@@ -34,22 +34,22 @@ _BOLD = Font(bold=True)
 _RIGHT = Alignment(horizontal="right")
 
 
-def write_page(page: Page, path: PathLike) -> None:
+def write(document: Document, path: PathLike) -> None:
     """Write the header and the notes on the first sheet, and then the tables."""
-    for table in page.tables:
+    for table in document.tables:
         _check_size(table)
     workbook = Workbook()
     workbook.properties.creator = None
     first = workbook.active
     first.title = "Summary"
-    _put_row(first, 1, [page.title], is_heading=True)
-    for row, fact in enumerate(page.facts.items(), 3):
+    _put_row(first, 1, [document.title], is_heading=True)
+    for row, fact in enumerate(document.facts.items(), 3):
         _, value = _put_row(first, row, fact)
-        value.number_format = _number_format(value.value, None, page.digits)
+        value.number_format = _number_format(value.value, None, document.digits)
         value.alignment = _RIGHT
-    _fit_columns(first, [[name, value] for name, value in page.facts.items()])
-    _put_lines(first, len(page.facts) + 4, page.numbered_notes())
-    for table in page.tables:
+    _fit_columns(first, [[name, value] for name, value in document.facts.items()])
+    _put_lines(first, len(document.facts) + 4, document.numbered_notes())
+    for table in document.tables:
         _fill(workbook.create_sheet(_sheet_name(table.title, workbook.sheetnames)), table)
     content = BytesIO()
     _InMemory(workbook, ZipFile(content, "w", ZIP_DEFLATED)).save()

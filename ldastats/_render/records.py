@@ -1,4 +1,4 @@
-"""Writing a page for other programs, whole and unrounded: CSV and JSON."""
+"""Writing a summary for other programs, whole and unrounded: CSV and JSON."""
 
 import csv
 import io
@@ -6,17 +6,17 @@ import json
 
 import pandas as pd
 
+from ldastats._render.document import Document
 from ldastats._render.escape import csv_cell, json_ready
-from ldastats._render.page import Page
 
 
-def as_csv(page: Page) -> str:
+def as_csv(document: Document) -> str:
     """Each table under its title, and then the notes."""
     rows: list[list[object]] = []
-    for title, frame in page.frames().items():
+    for title, frame in document.frames().items():
         rows += [[title], *_csv_rows(frame), []]
-    if page.notes:
-        rows += [[line] for line in ("Notes", *page.notes)]
+    if document.notes:
+        rows += [[line] for line in ("Notes", *document.notes)]
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
     return text.getvalue()
@@ -33,14 +33,14 @@ def _csv_rows(frame: pd.DataFrame) -> list[list[object]]:
     return rows
 
 
-def as_json(page: Page) -> str:
+def as_json(document: Document) -> str:
     """The title, the facts, each table's `index`, `columns` and `data`, and the notes."""
     record = {
-        "title": page.title,
-        "facts": page.facts,
-        "tables": {table.title: table.frame.to_dict("split") for table in page.tables},
-        "notes": page.notes,
+        "title": document.title,
+        "facts": document.facts,
+        "tables": {table.title: table.frame.to_dict("split") for table in document.tables},
+        "notes": document.notes,
         # Apart from the tables, so that each of those is still the arguments of a DataFrame.
-        "table_notes": {table.title: table.notes for table in page.tables if table.notes},
+        "table_notes": {table.title: table.notes for table in document.tables if table.notes},
     }
     return json.dumps(json_ready(record), allow_nan=False, default=str)

@@ -1,17 +1,90 @@
 """A summary: a header, tables and notes, which can be printed, written out and saved."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import pandas as pd
 
 from ldastats._io.writing import PathLike
 from ldastats._messages import listing
-from ldastats._render import files, markup, records, text
-from ldastats._render.page import Page
-from ldastats._render.summary_table import SummaryTable
-from ldastats._render.table import Table
+from ldastats._render import files, html, latex, markdown, records, text
+from ldastats._render.document import Document
+from ldastats._render.table import Table, lay_out
 from ldastats.exceptions import InputError, Note, Option
+
+
+class SummaryTable:
+    """The header or one table of a `Summary`, with every row and with the notes that qualify it.
+
+    Like statsmodels' ``SimpleTable``, it prints, and is a sequence of its rows. It is made by
+    `Summary.tables`.
+
+    Attributes
+    ----------
+    title : str
+    notes : list of str
+        Whatever qualifies this table. Every format includes them.
+
+    Notes
+    -----
+    In R: one element of a summary, such as ``summary(fit)$coefficients``.
+
+    Examples
+    --------
+    >>> from ldastats import LDA, datasets
+    >>> summary = LDA.from_formula("Species ~ .", datasets.load("iris")).fit().summary()
+    >>> table = summary.tables[1]
+    >>> table.title, table.data[:2]
+    ('Classes', [['class', 'count', 'prior'], ['setosa', '50', '0.3333']])
+    """
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self.title = document.tables[0].title if document.tables else document.title
+        self.notes = list(document.notes)
+
+    @cached_property
+    def data(self) -> list[list[str]]:
+        """The cells as they are displayed, not escaped: the headings, and then each row."""
+        if self._document.tables:
+            return lay_out(self._document.tables[0]).rows
+        return self._document.header_rows()
+
+    def as_text(self) -> str:
+        """The table as `Summary.as_text` writes it."""
+        return text.as_text(self._document)
+
+    def as_html(self) -> str:
+        """The table as `Summary.as_html` writes it."""
+        return html.as_fragment(self._document)
+
+    def as_latex_tabular(self) -> str:
+        """The table as `Summary.as_latex` writes it, with a bold title in place of a caption."""
+        return latex.as_latex(self._document, label=None)
+
+    def as_csv(self) -> str:
+        """The table as `Summary.as_csv` writes it: unrounded, under its title."""
+        return records.as_csv(self._document)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        if "_page" in state:  # as a pickle of version 2 has it
+            old = vars(state.pop("_page"))
+            state["_document"] = Document(old["title"], old["tables"], old["facts"], old["notes"])
+        vars(self).update(state)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return iter(self.data)
+
+    def __getitem__(self, position: int) -> list[str]:
+        return self.data[position]
+
+    __str__ = as_text
+    __repr__ = as_text
+    _repr_html_ = as_html
 
 
 class Summary:
@@ -61,22 +134,22 @@ class Summary:
         self._tables = list(tables)
 
     @property
-    def page(self) -> Page:
+    def document(self) -> Document:
         """The title, facts, tables and notes, as the package's own writers take them."""
-        return Page(self.title, self._facts, self._tables, self.notes)
+        return Document(self.title, self._tables, self._facts, self.notes)
 
     @property
     def frames(self) -> dict[str, pd.DataFrame]:
         """Each table by title, whole and unrounded, with its own notes in ``attrs["notes"]``."""
-        return self.page.frames()
+        return self.document.frames()
 
     @property
     def tables(self) -> list[SummaryTable]:
         """The header, if there is one, and then each table, whole and with its own notes."""
-        pages = [Page("", {}, [table.whole()], table.notes) for table in self._tables]
+        documents = [Document("", [table.whole()], notes=table.notes) for table in self._tables]
         if self._facts:
-            pages.insert(0, Page(self.title, self._facts, [], []))
-        return [SummaryTable(page) for page in pages]
+            documents.insert(0, Document(self.title, [], self._facts))
+        return [SummaryTable(each) for each in documents]
 
     def only(self, *titles: str) -> "Summary":
         """Keep some tables, and only the notes that qualify them.
@@ -90,10 +163,6 @@ class Summary:
         -------
         Summary
             A new summary, with no header.
-
-        Notes
-        -----
-        R has no equivalent.
 
         Examples
         --------
@@ -123,10 +192,6 @@ class Summary:
         Summary
             A new summary with this one's header, and each note once.
 
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> from ldastats import LDA, datasets
@@ -144,28 +209,7 @@ class Summary:
         return Summary(self.title, self._facts, tables, notes)
 
     def worded(self, word_option: Callable[[Option], str]) -> "Summary":
-        """Word the notes, the tables' own too, for another interface than Python.
-
-        Parameters
-        ----------
-        word_option : callable
-            Takes an `Option` to the words for it.
-
-        Returns
-        -------
-        Summary
-            A new summary.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> summary = Summary("Fit", {}, [], [Note(("Lower ", Option("tol"), "."))])
-        >>> summary.worded(lambda option: "--" + option.name).notes
-        ['Lower --tol.']
-        """
+        """The same summary for another interface, given what takes an `Option` to its words."""
 
         def word(note: str) -> Note:
             return Note(Note(note).worded(word_option))
@@ -198,7 +242,7 @@ class Summary:
         Notes:
         [1] No rows were dropped.
         """
-        return text.as_text(self.page.rounded(digits))
+        return text.as_text(self.document.rounded(digits))
 
     def as_html(self, *, digits: int | None = None) -> str:
         """Write an HTML fragment that carries its own style.
@@ -222,7 +266,7 @@ class Summary:
         >>> "<h3>A &amp; B</h3>" in Summary("A & B", {}, [], []).as_html()
         True
         """
-        return markup.as_html(self.page.rounded(digits))
+        return html.as_fragment(self.document.rounded(digits))
 
     def as_latex(self, *, digits: int | None = None, label: str = "tab") -> str:
         r"""Write a LaTeX fragment that needs no package.
@@ -249,7 +293,7 @@ class Summary:
         >>> r"\textbf{A \& B}" in Summary("A & B", {}, [], []).as_latex()
         True
         """
-        return markup.as_latex(self.page.rounded(digits), label)
+        return latex.as_latex(self.document.rounded(digits), label)
 
     def as_markdown(self, *, digits: int | None = None) -> str:
         """Write Markdown, with a pipe table under each title.
@@ -273,7 +317,7 @@ class Summary:
         >>> "| Share | 0.67 |" in Summary("Fit", {"Share": 2 / 3}, [], []).as_markdown(digits=2)
         True
         """
-        return markup.as_markdown(self.page.rounded(digits))
+        return markdown.as_markdown(self.document.rounded(digits))
 
     def save(self, path: PathLike, *, digits: int | None = None) -> None:
         """Write a file, in the format of its extension. A failed write leaves an old one whole.
@@ -287,10 +331,6 @@ class Summary:
             Decimal places; in Excel, those displayed. Counts stay whole, p-values keep three, and
             a coefficient that would round to 0 gets an exponent.
 
-        Returns
-        -------
-        None
-
         Notes
         -----
         In R: the nearest are ``openxlsx::write.xlsx`` and ``flextable::save_as_docx``.
@@ -303,7 +343,7 @@ class Summary:
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     summary.save(f"{folder}/tables.xlsx", digits=2)
         """
-        files.write(self.page.rounded(digits), path, files.format_of(path))
+        files.write(self.document.rounded(digits), path, files.format_of(path))
 
     def as_csv(self) -> str:
         """Write every table, whole and unrounded, each under its title, and then the notes.
@@ -322,7 +362,7 @@ class Summary:
         >>> Summary("Fit", {"Rows": 150}, [], []).as_csv().split()
         ['Fit', ',value', 'Rows,150']
         """
-        return records.as_csv(self.page)
+        return records.as_csv(self.document)
 
     def as_json(self) -> str:
         """Write every table, whole and unrounded, as strict JSON.
@@ -343,7 +383,7 @@ class Summary:
         >>> json.loads(Summary("Fit", {"Rows": 150}, [], []).as_json())["facts"]
         {'Rows': 150}
         """
-        return records.as_json(self.page)
+        return records.as_json(self.document)
 
     __str__ = as_text
     __repr__ = as_text

@@ -3,7 +3,7 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
@@ -82,22 +82,7 @@ class Table:
     keeps_order: bool = False
 
     def whole(self) -> "Table":
-        """The same table, with every row and column displayed.
-
-        Returns
-        -------
-        Table
-            A copy.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Table("Long", pd.DataFrame({"x": range(99)})).whole().most_rows
-        99
-        """
+        """The same table, with every row and column displayed."""
         row_count, column_count = self.frame.shape
         return replace(self, most_rows=row_count, most_columns=column_count)
 
@@ -124,12 +109,20 @@ class Abbreviations:
 
 @dataclass(frozen=True)
 class Grid:
-    """Cells as text: `depth` heading rows, then rows that each start with their label."""
+    """Cells as text: `depth` heading rows, then rows that each start with their label.
+
+    A run of equal cells in an upper row heads those columns. With a `label`, such as "Table 1", it
+    is headed in APA's way. `kinds` has "text", "number" or "status" for each column, if any but the
+    first is not of numbers.
+    """
 
     title: str
     rows: list[list[str]]
     caption: str = ""
     depth: int = 1
+    label: str = ""
+    kinds: Sequence[str] = ()
+    style: str = ""
 
     @property
     def column_count(self) -> int:

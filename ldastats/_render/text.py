@@ -1,9 +1,9 @@
-"""Writing a page as plain text, in the look of statsmodels' summaries."""
+"""Writing a summary as plain text, in the look of statsmodels' summaries."""
 
 import textwrap
 from itertools import zip_longest
 
-from ldastats._render.page import Page, fitted_grid
+from ldastats._render.document import Document, fitted_grid
 from ldastats._render.table import COLUMN_GAP, Abbreviations, Grid, printable, width
 
 _NARROW = 78
@@ -14,13 +14,15 @@ _NARROWEST_TABLE = 48
 _INDENT = "    "
 
 
-def as_text(page: Page) -> str:
+def as_text(document: Document) -> str:
     """Plain text, 78 columns wide, or up to 100 where that keeps a table whole."""
     shorten = Abbreviations()
-    header = page.header_rows(shorten)
-    groups = [[fitted_grid(table, _WIDE, shorten) for table in group] for group in page.groups()]
+    header = document.header_rows(shorten)
+    groups = [
+        [fitted_grid(table, _WIDE, shorten) for table in group] for group in document.groups()
+    ]
     room = _page_width(groups)
-    lines = [printable(page.title).center(room)]
+    lines = [printable(document.title).center(room)]
     if header:
         lines += _header_lines(header, room)
     for group in groups:
@@ -28,7 +30,7 @@ def as_text(page: Page) -> str:
             lines += _side_by_side(group, room)
         else:
             lines += _one_under_another(group, room)
-    lines += _section("Notes:", page.numbered_notes(), room)
+    lines += _section("Notes:", document.numbered_notes(), room)
     lines += _section("Names in full:", shorten.legend(), room)
     return "\n".join(line.rstrip() for line in lines).lstrip("\n")
 

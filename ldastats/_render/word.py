@@ -6,7 +6,7 @@ from io import BytesIO
 from itertools import groupby
 
 import docx
-from docx.document import Document
+from docx.document import Document as WordFile
 from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
@@ -17,13 +17,15 @@ from docx.table import _Cell, _Row
 from docx.text.paragraph import Paragraph
 
 from ldastats._io.writing import PathLike, write_bytes
-from ldastats._render.page import Page
-from ldastats._render.rich import Run, runs_of
-from ldastats._render.table import Grid, lay_out, printable, width
+from ldastats._render.document import Block, Bullets, Document, Picture, Section
+from ldastats._render.document import Paragraph as Text
+from ldastats._render.rich import Fragment, runs_of
+from ldastats._render.table import Grid, Table, lay_out, printable, width
 
+_LONGEST_PROPERTY = 255
 _FONT = "Times New Roman"
 _CELL_STYLE = "Table Text"
-NOTE_STYLE = "Table Note"
+_NOTE_STYLE = "Table Note"
 _TITLE_STYLE = "Table Title"
 _TEXT_WIDTH = Inches(6.5)
 _CHARACTER_WIDTH = Pt(5)
@@ -34,16 +36,59 @@ _LONGEST_WORD = 16
 _MOST_ROWS_KEPT_TOGETHER = 30
 
 
-def new_document() -> Document:
+def write(document: Document, path: PathLike) -> None:
+    """Write the whole file, or leave an old one as it was."""
+    file = _new_file()
+    file.core_properties.title = printable(document.title)[:_LONGEST_PROPERTY]
+    if document.title:
+        _add_paragraph(file, document.title, "Heading 1")
+    if document.facts:
+        _add_grid(file, Grid("", document.fact_rows(), depth=0))
+    _add_blocks(file, document.blocks)
+    if document.notes:
+        _add_paragraph(file, "Notes", "Heading 2")
+    for note in document.numbered_notes():
+        _add_paragraph(file, note, _NOTE_STYLE)
+    content = BytesIO()
+    file.save(content)
+    write_bytes(path, content.getvalue())
+
+
+def _add_blocks(file: WordFile, blocks: Sequence[Block]) -> None:
+    for block in blocks:
+        match block:
+            case Text():
+                _add_paragraph(file, block.text)
+            case Bullets():
+                for item in block.items:
+                    _add_paragraph(file, item, "List Bullet")
+            case Table():
+                _add_grid(file, lay_out(block))
+            case Grid():
+                _add_grid(file, block)
+            case Picture():
+                _add_label(file, block.label, block.title)
+                # LibreOffice may otherwise leave the label at the foot of the page before.
+                file.paragraphs[-2].paragraph_format.page_break_before = True
+                _add_picture(file, block.png, block.title)
+                _add_paragraph(file, block.note, _NOTE_STYLE)
+            case Section():
+                _add_paragraph(file, block.title, "Heading 2")
+                _add_blocks(file, block.blocks)
+            case _:
+                raise NotImplementedError(f"Word has no form for {type(block).__name__}.")
+
+
+def _new_file() -> WordFile:
     """An empty document in plain black type, with styles for tables and their notes."""
-    document = docx.Document()
-    section = document.sections[0]
+    file = docx.Document()
+    section = file.sections[0]
     section.left_margin = section.right_margin = Inches(1)
-    styles = document.styles
-    for name in (_CELL_STYLE, NOTE_STYLE, _TITLE_STYLE):
+    styles = file.styles
+    for name in (_CELL_STYLE, _NOTE_STYLE, _TITLE_STYLE):
         styles.add_style(name, styles["Normal"].type).base_style = styles["Normal"]
     sizes = {"Normal": 11, "Heading 1": 15, "Heading 2": 12, "Caption": 10.5}
-    for name, points in (sizes | {_CELL_STYLE: 9.5, NOTE_STYLE: 9, _TITLE_STYLE: 10.5}).items():
+    for name, points in (sizes | {_CELL_STYLE: 9.5, _NOTE_STYLE: 9, _TITLE_STYLE: 10.5}).items():
         font = styles[name].font
         # The template's headings name a theme font, which would win over ours.
         for theme_font in styles[name].element.xpath(".//w:rFonts"):
@@ -51,7 +96,7 @@ def new_document() -> Document:
         font.name = _FONT
         font.size = Pt(points)
         font.color.rgb = RGBColor(0, 0, 0)
-    gaps = {"Caption": (14, 4), _TITLE_STYLE: (0, 4), _CELL_STYLE: (1, 1), NOTE_STYLE: (3, 3)}
+    gaps = {"Caption": (14, 4), _TITLE_STYLE: (0, 4), _CELL_STYLE: (1, 1), _NOTE_STYLE: (3, 3)}
     for name, (before, after) in gaps.items():
         spacing = styles[name].paragraph_format
         spacing.space_before = Pt(before)
@@ -60,35 +105,35 @@ def new_document() -> Document:
     styles["Caption"].paragraph_format.keep_with_next = True
     styles[_TITLE_STYLE].paragraph_format.keep_with_next = True
     styles[_TITLE_STYLE].font.italic = True
-    properties = document.core_properties
+    properties = file.core_properties
     properties.author = properties.comments = ""
     properties.created = properties.modified = datetime.now(UTC)
-    return document
+    return file
 
 
-def add_paragraph(document: Document, text: str, style: str | None = None) -> Paragraph:
+def _add_paragraph(file: WordFile, text: str, style: str | None = None) -> Paragraph:
     """A paragraph, with any italics. A character that XML forbids is shown as its escape."""
-    paragraph = document.add_paragraph(style=style)
+    paragraph = file.add_paragraph(style=style)
     _add_runs(paragraph, runs_of(text))
     return paragraph
 
 
-def _add_runs(paragraph: Paragraph, runs: Sequence[Run]) -> None:
+def _add_runs(paragraph: Paragraph, runs: Sequence[Fragment]) -> None:
     for run in runs:
         added = paragraph.add_run(printable(run.text))
         if run.is_italic:
             added.italic = True
 
 
-def add_label(document: Document, label: str, title: str) -> None:
+def _add_label(file: WordFile, label: str, title: str) -> None:
     """APA's heading of a table or figure: its label in bold, above its title in italics."""
-    add_paragraph(document, label, "Caption")
-    add_paragraph(document, title, _TITLE_STYLE)
+    _add_paragraph(file, label, "Caption")
+    _add_paragraph(file, title, _TITLE_STYLE)
 
 
-def add_picture(document: Document, png: bytes, description: str) -> None:
+def _add_picture(file: WordFile, png: bytes, description: str) -> None:
     """A picture that is kept with the note under it, and described for those who cannot see it."""
-    paragraph = document.add_paragraph(style=_TITLE_STYLE)
+    paragraph = file.add_paragraph(style=_TITLE_STYLE)
     picture = paragraph.add_run().add_picture(BytesIO(png))
     if picture.width > _TEXT_WIDTH:
         picture.height = Emu(picture.height * _TEXT_WIDTH // picture.width)
@@ -97,33 +142,24 @@ def add_picture(document: Document, png: bytes, description: str) -> None:
         properties.set("descr", printable(description))
 
 
-def save_document(document: Document, path: PathLike) -> None:
-    """Write the whole file, or leave an old one as it was."""
-    content = BytesIO()
-    document.save(content)
-    write_bytes(path, content.getvalue())
-
-
-def add_grid(document: Document, grid: Grid, label: str = "") -> None:
-    """A table with three rules, under its title and above its caption. A wide one is in panels.
-
-    With a `label`, such as "Table 1", it is headed in APA's way.
-    """
+def _add_grid(file: WordFile, grid: Grid) -> None:
+    """A table with three rules, under its title and above its caption. A wide one is in panels."""
+    label = grid.label
     widths = _column_widths(grid)
     for columns in _panels(widths):
         is_first = columns[1:2] in ([], [1])
         if not is_first:
-            add_paragraph(document, f"{label or grid.title} (continued)".lstrip(), "Caption")
+            _add_paragraph(file, f"{label or grid.title} (continued)".lstrip(), "Caption")
         elif label:
-            add_label(document, label, grid.title)
+            _add_label(file, label, grid.title)
         elif grid.title:
-            add_paragraph(document, grid.title, "Caption")
+            _add_paragraph(file, grid.title, "Caption")
         rows = [[row[column] for column in columns] for row in grid.rows]
         needs = [widths[column] for column in columns]
         has_note = bool(grid.caption) and columns[-1] == len(widths) - 1
-        _add_table(document, rows, needs, grid.depth, has_note=has_note)
+        _add_table(file, rows, needs, grid.depth, has_note=has_note)
     if grid.caption:
-        add_paragraph(document, grid.caption, NOTE_STYLE)
+        _add_paragraph(file, grid.caption, _NOTE_STYLE)
 
 
 def _room_for(text: str, most_characters: int) -> int:
@@ -180,14 +216,14 @@ def _fitted_widths(needs: Sequence[int], headings: Sequence[str]) -> list[Emu]:
 
 
 def _add_table(
-    document: Document, rows: list[list[str]], needs: list[int], depth: int, *, has_note: bool
+    file: WordFile, rows: list[list[str]], needs: list[int], depth: int, *, has_note: bool
 ) -> None:
     widths = _fitted_widths(needs, rows[max(depth - 1, 0)])
-    table = document.add_table(0, len(widths))
+    table = file.add_table(0, len(widths))
     table.autofit = False
     for column, column_width in zip(table.columns, widths, strict=True):
         column.width = column_width
-    style = document.styles[_CELL_STYLE].style_id
+    style = file.styles[_CELL_STYLE].style_id
     is_short = len(rows) <= _MOST_ROWS_KEPT_TOGETHER
     for position, texts in enumerate(rows):
         row = table.add_row()
@@ -241,19 +277,3 @@ def _draw_rules(cell: _Cell, edges: Sequence[str]) -> None:
     for edge in edges:
         borders.append(OxmlElement(f"w:{edge}", {qn("w:val"): "single", qn("w:sz"): "6"}))
     _xml_of(cell).get_or_add_tcPr().append(borders)
-
-
-def write_page(page: Page, path: PathLike) -> None:
-    """Write a summary: its header, its tables as they are displayed, and its notes."""
-    document = new_document()
-    if page.title:
-        add_paragraph(document, page.title, "Heading 1")
-    if page.facts:
-        add_grid(document, Grid("", page.fact_rows(), depth=0))
-    for table in page.tables:
-        add_grid(document, lay_out(table))
-    if page.notes:
-        add_paragraph(document, "Notes", "Heading 2")
-    for note in page.numbered_notes():
-        add_paragraph(document, note, NOTE_STYLE)
-    save_document(document, path)

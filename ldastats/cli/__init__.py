@@ -27,10 +27,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     int
         The exit status: 0 for done or PASS, 1 for FAIL, 2 for bad input and 3 for INCOMPLETE.
 
-    Notes
-    -----
-    R has no equivalent.
-
     Examples
     --------
     >>> main(["fit", "--example", "iris", "--format", "json"])
@@ -38,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     0
     """
     words = list(sys.argv[1:] if argv is None else argv)
-    args = build_parser().parse_args(words)
+    args = build_parser(words).parse_args(words)
     args.argv = words
     console.prepare_output()
     try:

@@ -7,7 +7,7 @@ from ldastats.cli import flags, output
 from ldastats.exceptions import InputError
 
 if TYPE_CHECKING:
-    from ldastats.cli.unlabelled import Unlabelled
+    from ldastats.cli.scoring import Unlabelled
     from ldastats.models.results import Results
 
 
@@ -46,10 +46,10 @@ def check_flags(args: Namespace) -> None:
 def write(results: "Results", unlabelled: "Unlabelled", args: Namespace) -> None:
     """Classify the rows, and write them as they come."""
     from ldastats.cli.rows import write_rows
-    from ldastats.cli.scoring import Scoring, columns_for_a_case, scored_parts
+    from ldastats.cli.scoring import RowOutput, columns_for_a_case, scored_parts
 
     row_format = _row_format(args)
-    scoring = Scoring(
+    scoring = RowOutput(
         which=args.which or columns_for_a_case(results),
         kept=tuple(dict.fromkeys(args.keep or ())),
         keep_values=row_format == "json",

@@ -6,12 +6,11 @@ from typing import get_args
 from ldastats._checks import check_choice
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.cli.console import show_progress
 from ldastats.cli.fitting import fit_models
-from ldastats.fitting.splits import USUAL_FOLDS, fold_count
+from ldastats.fitting.folds import USUAL_FOLDS, fold_count
 from ldastats.inference.measures import Measure
 from ldastats.models import compare
-from ldastats.resampling.folds import title_of
+from ldastats.resampling.repeated_folds import title_of
 
 
 def comparison(args: Namespace) -> Summary:
@@ -22,7 +21,6 @@ def comparison(args: Namespace) -> Summary:
     if args.kfold is None:
         args.kfold = USUAL_FOLDS
     fits, left_out = fit_models(args)
-    show_progress("")  # validation has a bar of its own
     tables = []
     for measure in measures:
         values = compare(

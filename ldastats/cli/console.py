@@ -1,13 +1,11 @@
-"""Standard output and standard error: encodings, messages and progress."""
+"""Standard output and standard error: encodings and messages."""
 
 import errno
 import io
-import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-from ldastats._progress import is_terminal
+from ldastats._progress import print_above_bars
 from ldastats.cli.wording import with_flags
 from ldastats.exceptions import Note
 
@@ -67,23 +65,5 @@ class WarningPrinter:
 
 
 def _print_message(kind: str, message: str) -> None:
-    """One line on standard error, in place of any progress."""
-    show_progress("")
-    print(f"ldastats: {kind}: {with_flags(message)}", file=sys.stderr)
-
-
-def show_progress(text: str) -> None:
-    """One line of progress on a terminal, and nothing in a pipe or a log."""
-    if is_terminal(sys.stderr):
-        # Spaces erase the last text: older Windows consoles print escape codes as they are.
-        room = shutil.get_terminal_size().columns - 1
-        print(text[:room].ljust(room), end="\r", file=sys.stderr, flush=True)
-
-
-@contextmanager
-def progress_line() -> Iterator[None]:
-    """A block that may show progress, which is erased at its end."""
-    try:
-        yield
-    finally:
-        show_progress("")
+    """One line on standard error, with any options as flags."""
+    print_above_bars(f"ldastats: {kind}: {with_flags(message)}")

@@ -1,6 +1,5 @@
 """From the flags of `fit` and `audit` to a fitted model."""
 
-import inspect
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from itertools import count
 import pandas as pd
 
 from ldastats import _registry, datasets
-from ldastats._data import reading_in
+from ldastats._data import constructors
 from ldastats._data.alignment import Given
 from ldastats._data.assembly import CONSTANT_NAMES
 from ldastats._data.columns import check_columns
@@ -20,35 +19,22 @@ from ldastats._data.sample import Source
 from ldastats._data.schema import Schema
 from ldastats._io.ahead import one_ahead
 from ldastats._io.files.data_file import DataFile
-from ldastats._io.files.table import Table
+from ldastats._io.files.table import FileTable
 from ldastats._io.files.typing_rules import types_for_fitting
 from ldastats._messages import listing, warn
-from ldastats.cli import resampling, selection, slips
-from ldastats.cli.console import show_progress
-from ldastats.cli.flags import flag_of, parse_prior, parse_tunable
+from ldastats._progress import each_with_progress
+from ldastats.cli import model_flags, resampling, selection, variables
+from ldastats.cli.flags import flag_of, parse_prior
 from ldastats.cli.input_file import FILE_OPTIONS, open_file
-from ldastats.cli.unlabelled import Unlabelled
+from ldastats.cli.scoring import Unlabelled
 from ldastats.cli.variables import plan_of, roles_of
-from ldastats.estimators.gaussian import ROBUST_METHODS, GaussianEstimator
+from ldastats.cli.wording import as_flag
 from ldastats.exceptions import DataWarning, InputError, Note
+from ldastats.fitting.estimator import Estimator
+from ldastats.fitting.tuning import Tuning, planned
 from ldastats.models.model import Classifier
 from ldastats.models.results import Results
 from ldastats.models.selection import Stepwise
-
-_FIT_OPTIONS = (
-    "method",
-    "tol",
-    "cov_type",
-    "baseline",
-    "shrinkage",
-    "pooling",
-    "pca",
-    "pca_scale",
-    "nu",
-    "seed",
-    "maxiter",
-    "max_updates",
-)
 
 
 @dataclass(frozen=True)
@@ -70,7 +56,6 @@ def fit_model(args: Namespace, *, sets_aside_unlabelled: bool = False) -> Fit:
     rule = selection.options(args)
     schema, source, unlabelled = _read(args, model_class, sets_aside_unlabelled)
     model = model_class.from_training(model_class.training_of(schema, source, prior))
-    show_progress("Fitting")
     if not args.stepwise:
         return Fit(model.fit(**options), None, unlabelled)
     stepwise = model.stepwise(args.stepwise, **rule)
@@ -87,7 +72,6 @@ def fit_models(args: Namespace) -> tuple[dict[str, Results], list[Note]]:
     fits = {}
     failures = {}
     for name, model_class in model_classes.items():
-        show_progress(f"Fitting {name}")
         try:
             model = model_class.from_training(model_class.training_of(schema, source, prior))
             fits[name] = model.fit(**options[name])
@@ -133,26 +117,42 @@ def _does_not_apply(option: str, models: Sequence[str]) -> InputError:
 def _fit_options(args: Namespace, model: str) -> tuple[dict[str, object], list[str]]:
     """The arguments of the model's `fit`, and the options given that it does not take."""
     model_class = _model_class(model)
-    given = vars(args)
-    options = {name: given[name] for name in _FIT_OPTIONS if given.get(name) is not None}
-    accepted = inspect.signature(model_class.fit).parameters
-    is_gaussian = issubclass(model_class.estimator_type, GaussianEstimator)
-    draws_at_random = args.method == "mve" if is_gaussian else "seed" in accepted
-    if resampling.first_asked(args) and not (draws_at_random or resampling.tuned_flags(args)):
-        options.pop("seed", None)  # it is for the resampling alone
-    for name in options.keys() & {"pca", "shrinkage"}:
-        options[name] = parse_tunable(options[name], flag_of(name))
-    refused = [name for name in options if name not in accepted]
+    declared = model_flags.options_of(model)
+    words = model_flags.given(args)
+    refused = [name for name in words if name not in declared]
+    options = {
+        name: model_flags.value_of(word, declared[name])
+        for name, word in words.items()
+        if name in declared
+    }
+    if args.seed is not None:
+        estimator, tuning = _planned(model, options)
+        if tuning is not None or estimator.draws_at_random:
+            options["seed"] = args.seed
+        elif not resampling.first_asked(args) and "models" not in args:
+            refused.append("seed")
     if args.stepwise and not hasattr(model_class, "stepwise"):
         refused.append("stepwise")
-    return {name: value for name, value in options.items() if name in accepted}, refused
+    return options, refused
+
+
+def _planned(model: str, options: dict[str, object]) -> tuple[Estimator, Tuning | None]:
+    """What the options will make, as far as that is known before the classes are."""
+    declared = model_flags.options_of(model)
+    # An option whose flag takes another type than it holds, as a class's label, needs the data.
+    known = {
+        name: value
+        for name, value in options.items()
+        if name in declared
+        and (declared[name].flag is not str or isinstance(declared[name].default, str))
+    }
+    return planned(_model_class(model).estimator_type, known)
 
 
 def _read(
     args: Namespace, model_class: type[Classifier], sets_aside_unlabelled: bool
 ) -> tuple[Schema, Source, Unlabelled | None]:
     """The training rows, and any rows with no class that were set aside."""
-    show_progress("Reading")
     if args.example:
         return *_read_example(args, model_class), None
     return _read_file(args, model_class, sets_aside_unlabelled)
@@ -177,7 +177,7 @@ def _read_frame(
     """Rows in memory, checked and encoded."""
     given = Given(None, frame, args.weights, args.groups)
     statistics = model_class.estimator_type.statistics
-    return reading_in.from_columns(
+    return constructors.from_columns(
         given, _missing_policy(args), statistics, plan, check_totals=not args.no_check_totals
     )
 
@@ -211,7 +211,7 @@ def _read_file(
         )
     assert plan.response is not None
     if not table.is_typed and not args.no_header:
-        slips.header_of_data(plan.response.inputs, training.survey)
+        variables.header_of_data(plan.response.inputs, training.survey)
     unlabelled = None
     if sets_aside_unlabelled:
         unlabelled = Unlabelled(file, {name: training.types[name] for name in plan.response.inputs})
@@ -228,20 +228,21 @@ def _read_file(
         passes = count(2)  # the survey was the first
 
         def parts() -> Iterator[tuple[None, pd.DataFrame, str | None]]:
-            for frame in _with_progress(one_ahead(frames()), next(passes)):
+            title = f"Rows in pass {next(passes)} over the file"
+            for frame in each_with_progress(one_ahead(frames()), title, len):
                 yield None, frame, args.weights
 
         missing = _missing_policy(args)
         statistics = model_class.estimator_type.statistics
-        schema, source = reading_in.from_rereadable(
+        schema, source = constructors.from_rereadable(
             parts, missing, statistics, plan, check_totals=not args.no_check_totals
         )
-    notes += slips.lone_rows(pd.Series(schema.counts, schema.class_index))
+    notes += variables.lone_rows(pd.Series(schema.counts, schema.class_index))
     all_notes = (*schema.notes, *notes, *table.notes)
     return replace(schema, reading=training.reading, notes=all_notes), source, unlabelled
 
 
-def _with_stored_weights(args: Namespace, table: Table) -> Namespace:
+def _with_stored_weights(args: Namespace, table: FileTable) -> Namespace:
     """The flags, with the file's own weights unless they say otherwise."""
     if args.weights and args.no_weights:
         raise InputError("--weights and --no-weights contradict each other.", "Leave one out.")
@@ -277,8 +278,9 @@ def _obstacle_to_streaming(
     """What needs every row at once, if anything does."""
     if model_class.estimator_type.statistics is None:
         return f"--model {args.model}"
-    if args.method in ROBUST_METHODS:
-        return f"--method {args.method}"
+    estimator, _ = _planned(args.model, _fit_options(args, args.model)[0])
+    if estimator.needs_memory is not None:
+        return as_flag(estimator.needs_memory)
     if args.groups:
         return "--groups"
     if resampling.first_asked(args):
@@ -288,12 +290,3 @@ def _obstacle_to_streaming(
     if not file.table.can_stream:
         return "A file that is neither text nor Parquet"
     return None
-
-
-def _with_progress(parts: Iterator[pd.DataFrame], number: int) -> Iterator[pd.DataFrame]:
-    """One pass over the file, counting its rows on the terminal."""
-    rows = 0
-    for frame in parts:
-        rows += len(frame)
-        show_progress(f"Pass {number} over the file: {rows:,} rows")
-        yield frame

@@ -1,8 +1,6 @@
 """The flags that several commands share, and the values that their words stand for."""
 
-import re
 from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
-from collections.abc import Sequence
 from typing import TypeAlias
 
 from ldastats._render.formats import FORMATS
@@ -24,7 +22,6 @@ WHICH = (
 )
 
 DATA_USAGE = "(FILE | --example NAME) (--response COL | --formula F)"
-_COMPARED = ("lda", "qda", "logit")
 
 
 def whole_number(text: str) -> int:
@@ -49,27 +46,6 @@ def parse_number(text: str, flag: str) -> float:
         return float(text)
     except ValueError:
         raise InputError(f"{flag} needs a number, not {text!r}.") from None
-
-
-def is_tuned(word: str | None) -> bool:
-    """Whether the word of --pca or --shrinkage leaves the choice to validation."""
-    return word is not None and (word == "cv" or "," in word or ":" in word)
-
-
-def parse_tunable(word: str, flag: str) -> str | float | list[float]:
-    """The word of --pca or --shrinkage: a name, a number, a list 1,2,5 or a range 1:30."""
-    if word.isalpha():
-        return word
-    first, colon, last = word.partition(":")
-    if colon and first.isdecimal() and last.isdecimal():
-        if int(first) > int(last):
-            raise InputError(f"{flag} {word} runs backwards.", f"Write {last}:{first}.")
-        return list(range(int(first), int(last) + 1))
-    if re.fullmatch(r"0,\d+", word):
-        raise InputError(f"{flag} {word} has a decimal comma.", "Write it with a point.")
-    parts = word.split(",")
-    numbers = [int(part) if part.isdecimal() else parse_number(part, flag) for part in parts]
-    return numbers if len(numbers) > 1 else numbers[0]
 
 
 def parse_prior(words: list[str] | None) -> Prior:
@@ -209,71 +185,7 @@ def add_data_flags(
     group.add_argument("--missing", choices=policies, default="drop", help=explanation)
 
 
-def add_model_flags(
-    parser: ArgumentParser, models: Sequence[str], *, several: bool = False
-) -> _ActionsContainer:
-    """The model and the options that MASS has too. A command may add more to the group."""
-    group = parser.add_argument_group("model")
-    if several:
-        group.add_argument(
-            "--models",
-            "--model",
-            nargs="+",
-            choices=models,
-            default=_COMPARED,
-            help=f"default: {' '.join(_COMPARED)}",
-        )
-    else:
-        group.add_argument("--model", choices=models, default="lda", help="default: lda")
-    group.add_argument(
-        "--prior",
-        nargs="+",
-        metavar="P",
-        help="equal, LABEL=P ..., or numbers in class order (default: class shares)",
-    )
-    group.add_argument("--method", choices=("moment", "mle", "t", "mve"), help="default: moment")
-    group.add_argument(
-        "--pca",
-        metavar="N",
-        help="fit to N principal components, or a share of variance such as 0.95; "
-        "cv, 5,10,20 or 1:30 chooses by validation",
-    )
-    group.add_argument(
-        "--pca-scale", action="store_true", default=None, help="scale the predictors for the PCA"
-    )
-    group.add_argument("--tol", type=float, help="the cut-off for collinearity")
-    group.add_argument("--nu", type=float, help="degrees of freedom of --method t (default: 5)")
-    group.add_argument(
-        "--seed", type=whole_number, help="for --method mve, tuning and resampling (default: 0)"
-    )
-    group.add_argument(
-        "--cov-type",
-        choices=("jackknife", "nonrobust"),
-        help="standard errors (default: jackknife)",
-    )
-    group.add_argument(
-        "--baseline",
-        metavar="LABEL",
-        help="the class that log-odds are against (default: the first)",
-    )
-    return group
-
-
-def add_fitting_flags(group: _ActionsContainer) -> None:
-    """The options of a fit that MASS does not have."""
-    group.add_argument(
-        "--shrinkage",
-        metavar="S",
-        help="from 0 to 1; auto for Ledoit and Wolf's; cv or 0.1,0.5 to tune",
-    )
-    group.add_argument("--pooling", type=float, help="from 0 (QDA) to 1 (LDA)")
-    group.add_argument("--maxiter", type=whole_number, metavar="N", help="the logit's most steps")
-    group.add_argument(
-        "--max-updates", type=whole_number, metavar="N", help="the perceptron's most updates"
-    )
-
-
-def add_file_flags(parser: ArgumentParser) -> None:
+def add_file_flags(parser: ArgumentParser) -> _ActionsContainer:
     """How the file is laid out."""
     group = parser.add_argument_group("reading the file")
     group.add_argument(
@@ -320,6 +232,7 @@ def add_file_flags(parser: ArgumentParser) -> None:
         "TEXT",
     )
     add_list(group, "--numeric", "columns that are measurements, though they look like codes")
+    return group
 
 
 def add_summary_flags(group: _ActionsContainer) -> None:

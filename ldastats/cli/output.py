@@ -67,11 +67,11 @@ def write_summary(summary: "Summary", path: str | None, kind: str, digits: int |
     """Write a summary in the format `kind`, with its options worded as flags."""
     from ldastats._render import files
 
-    page = summary.worded(as_flag).page.rounded(digits)
+    document = summary.worded(as_flag).document.rounded(digits)
     if path is not None and kind in BINARY_FORMATS:
-        files.write(page, path, kind)
+        files.write(document, path, kind)
     else:
-        text = files.file_text(page, kind)
+        text = files.file_text(document, kind)
         with opened(path) as file:
             file.write(text)
 

@@ -1,7 +1,7 @@
 """The parser of every command. Nothing slow is imported here, or at the top of a command."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 from ldastats import __version__
@@ -40,8 +40,8 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"ldastats: error: {message}. See {self.prog} --help.\n")
 
 
-def build_parser() -> argparse.ArgumentParser:
-    """The parser of `ldastats`, with a subparser for each command."""
+def build_parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    """The parser of these words. Only their own command gets its flags, which import the models."""
     first_examples = [command.examples[0] for command in COMMANDS.values()]
     parser = _Parser(
         prog="ldastats",
@@ -63,7 +63,8 @@ def build_parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         subparser.prog = f"ldastats {name}"
-        command.add_flags(subparser)
+        if name in words[:1]:
+            command.add_flags(subparser)
     return parser
 
 

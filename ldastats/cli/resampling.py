@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ldastats._progress import check_jobs
-from ldastats.cli import flags
-from ldastats.cli.console import show_progress
+from ldastats.cli import flags, model_flags
 from ldastats.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -39,13 +38,7 @@ def add_flags(parser: ArgumentParser) -> None:
 def first_asked(args: Namespace) -> str | None:
     """The first flag that resamples the rows, if any does. Each needs them all, and the seed."""
     asked = [flags.flag_of(name) for name in _COUNTS if getattr(args, name, None) is not None]
-    return next(iter(asked + tuned_flags(args)), None)
-
-
-def tuned_flags(args: Namespace) -> list[str]:
-    """The flags whose values are to be chosen by validation."""
-    words = {name: getattr(args, name, None) for name in ("pca", "shrinkage")}
-    return [f"--{name} {word}" for name, word in words.items() if flags.is_tuned(word)]
+    return next(iter(asked + model_flags.tuned(args)), None)
 
 
 def check_flags(args: Namespace) -> None:
@@ -55,10 +48,10 @@ def check_flags(args: Namespace) -> None:
             "--jobs shares the work of tuning, --kfold, --permutations or --bootstrap.",
             "Give one of them, or leave it out.",
         )
-    if args.tuning_plot and not tuned_flags(args):
+    if args.tuning_plot and not model_flags.tuned(args):
         raise InputError(
-            "--tuning-plot draws the result of --pca cv or --shrinkage cv.",
-            "Give one of them, or leave it out.",
+            "--tuning-plot draws the result of tuning, as with --pca cv.",
+            "Tune some option, or leave it out.",
         )
     if args.tuning_plot:
         _picture_format(args.tuning_plot)
@@ -81,7 +74,6 @@ def permutation_test(results: "Results", args: Namespace) -> "PermutationTest | 
     """The test that was asked for, if any. The summary and the write-up share it."""
     if args.permutations is None:
         return None
-    show_progress("")  # it has a bar of its own
     return results.permutation_test(args.permutations, seed=args.seed or 0)
 
 
@@ -90,7 +82,6 @@ def summaries(
 ) -> Iterator["Summary"]:
     """The summary of each kind of resampling that was asked for."""
     seed = args.seed or 0
-    show_progress("")  # each has a bar of its own
     if args.kfold is not None or args.repeats is not None:
         given = {"folds": args.kfold, "repeats": args.repeats}
         counts = {name: count for name, count in given.items() if count is not None}

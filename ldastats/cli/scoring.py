@@ -1,7 +1,7 @@
 """From a fitted model and a file to the scored rows."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,19 +12,19 @@ import pandas as pd
 from ldastats._checks import check_fraction
 from ldastats._data.design import Design
 from ldastats._data.frames import complete_rows
+from ldastats._io.files.column_types import ColumnType
 from ldastats._io.files.data_file import DataFile, spelt_columns
 from ldastats._io.files.typing_rules import types_for_copying, types_for_scoring
 from ldastats._messages import listing, plural, warn, warn_of
-from ldastats.cli.console import show_progress
+from ldastats._progress import each_with_progress
 from ldastats.cli.flags import Prior, parse_costs, parse_prior, parse_threshold
 from ldastats.cli.input_file import open_file
 from ldastats.cli.model_inputs import ModelInputs, inputs_in_file
-from ldastats.cli.unlabelled import Unlabelled
 from ldastats.exceptions import DataWarning, InferenceWarning, InputError, Note, UnavailableError
 from ldastats.fitting import marginal, typicality
 from ldastats.fitting.capabilities import PredictionMethod
 from ldastats.fitting.marginal import MARGINALIZE, Missing
-from ldastats.fitting.predictor import Which
+from ldastats.fitting.outputs import Which
 from ldastats.fitting.ranks import Ranks
 from ldastats.inference.decisions import Costs, Threshold
 from ldastats.models import load
@@ -32,7 +32,34 @@ from ldastats.models.results import Results
 
 
 @dataclass(frozen=True)
-class Scoring:
+class Unlabelled:
+    """Finds them in a `file`, by the types of the columns that the `response` is made from."""
+
+    file: DataFile
+    response: Mapping[str, ColumnType]
+
+    def among(self, values: pd.DataFrame) -> np.ndarray:
+        """Which rows have no class, in a part whose columns have their types."""
+        return values[list(self.response)].isna().any(axis=1).to_numpy(bool)
+
+    def of_stored(self, stored: pd.DataFrame) -> pd.DataFrame:
+        """The rows that have no class, of a part as it is stored."""
+        return stored[self.among(self.file.typed(stored, self.response))]
+
+    def note(self) -> Note:
+        """How many the fit leaves out. A file that has none is refused."""
+        count = sum(int(self.among(part).sum()) for part in self.file.parts(self.response))
+        if not count:
+            raise InputError(
+                f"--classify is for rows with no {listing(self.response)}, and "
+                f"{self.file.source.name} has none.",
+                "If a mark such as ? stands for an unknown class, give it to --na.",
+            )
+        return Note(f"Left {plural(count, 'row')} with no class out of the fit, to be classified.")
+
+
+@dataclass(frozen=True)
+class RowOutput:
     """What is written for each row, and the options of `predict`.
 
     `kept` are the columns to copy, whose text may become numbers with `keep_values`. `na` are the
@@ -76,7 +103,7 @@ def predicted_parts(args: Namespace, keep_values: bool) -> Iterator[pd.DataFrame
     usual = _usual_columns(results)
     if args.min_typicality is not None:
         usual += _typicalities_for(results, args.min_typicality)
-    scoring = Scoring(
+    scoring = RowOutput(
         which=args.which or usual,
         kept=tuple(dict.fromkeys(args.keep or ())),
         keep_values=keep_values,
@@ -135,7 +162,7 @@ def columns_for_a_case(results: Results) -> tuple[Which, ...]:
 
 
 def scored_parts(
-    results: Results, file: DataFile, scoring: Scoring, only: Unlabelled | None = None
+    results: Results, file: DataFile, scoring: RowOutput, only: Unlabelled | None = None
 ) -> Iterator[pd.DataFrame]:
     """The kept columns and the predictions, of every row or `only` of those with no class."""
     schema = results.fit_record.schema
@@ -152,7 +179,7 @@ def scored_parts(
     marks = {name: column_type.marks for name, column_type in all_types.items()}
     as_text = spelt_columns(types | response_types) | set(kept)
     tally = _Tally()
-    for part in file.stored_parts(marks, as_text):
+    for part in each_with_progress(file.stored_parts(marks, as_text), "Rows scored", len):
         stored = part if only is None else only.of_stored(part)
         if stored.empty:
             continue
@@ -163,7 +190,6 @@ def scored_parts(
         _check_kept(stored[kept], predictions)
         yield pd.concat([file.typed(stored, kept_types), predictions], axis=1)
         tally.add(frame, predictions)
-        show_progress(f"Scored {tally.rows:,} rows")
     if not tally.rows:
         raise InputError(f"{file.source.name} has no rows to score.")
     _warn_of_gaps(tally, results, scoring.missing)
@@ -182,7 +208,7 @@ def _inputs_present(inputs: ModelInputs, design: Design, file: DataFile) -> Mode
     return ModelInputs(kinds, inputs.levels)
 
 
-def _predictions(results: Results, frame: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
+def _predictions(results: Results, frame: pd.DataFrame, scoring: RowOutput) -> pd.DataFrame:
     """The class of each row, the columns that --which asks for, and any list of what was used."""
     predict = partial(
         results.predict,

@@ -1,14 +1,18 @@
-"""From the flags that name columns to the plan of a model, and what each column is for."""
+"""What each column of a file is for, from the flags, and the slips that would pass for data."""
 
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import pandas as pd
+
 from ldastats._data.columns import MissingColumn
 from ldastats._data.formula import Plan, parse
+from ldastats._io.files.cells import looks_numeric, spelling
+from ldastats._io.files.data_file import Survey
 from ldastats._io.files.typing_rules import Role
-from ldastats._messages import listing
-from ldastats.exceptions import InputError
+from ldastats._messages import listing, warn
+from ldastats.exceptions import DataWarning, InputError, Note
 
 
 def plan_of(
@@ -97,3 +101,30 @@ def _plain_columns(plan: Plan) -> set[str]:
     """The columns that a plan uses as they stand, outside any expression."""
     variables = [*plan.variables, plan.response]
     return {each.name for each in variables if each is not None and each.is_column}
+
+
+def lone_rows(class_counts: pd.Series) -> list[Note]:
+    """Warn of a class with one row, which in a file is often a misprint."""
+    lone = class_counts.index[class_counts == 1]
+    if lone.empty:
+        return []
+    return [warn(DataWarning, f"Class {listing(lone)} has only one row, and is fitted from that.")]
+
+
+def header_of_data(responses: Sequence[str], survey: Survey) -> None:
+    """Refuse a response that is named by one of its own values, unless the header is clear."""
+    for name, column in survey.columns.items():
+        # Files that were joined repeat the header, which is then refused as text among numbers.
+        others = {spelling(cell).strip() for cell in column.counts} - {name}
+        holds_numbers = column.kind == "number" or (others and all(map(looks_numeric, others)))
+        if holds_numbers and not looks_numeric(name):
+            return
+    for name in responses:
+        if name in (spelling(cell).strip() for cell in survey.columns[name].counts):
+            raise InputError(
+                f"The response's name, {name!r}, is one of its own values, so the first row may "
+                "be data.",
+                "If there is no header, add --no-header and call the columns V1, V2 and so on. "
+                "If there is one, rename that column.",
+                column=name,
+            )

@@ -4,76 +4,24 @@ import re
 import shlex
 from collections.abc import Mapping
 
+from ldastats.cli.flags import flag_of
 from ldastats.exceptions import Note, Option
 
-_FLAGS = {
-    "abstain": "--abstain",
-    "baseline": "--baseline",
-    "bootstrap": "--bootstrap",
-    "categorical": "--categorical",
+# An option's flag is its own name, but for these. None marks one that has no flag.
+_OTHER_FLAGS = {
     "check_totals": "--no-check-totals",
-    "chunk_rows": "--chunk-rows",
-    "contrasts": "--contrasts",
     "costs": "--cost",
-    "cov_type": "--cov-type",
-    "digits": "--digits",
-    "dimen": "--dimen",
     "direction": "--stepwise",
     "endog": "--response",
-    "enter": "--enter",
-    "exclude": "--exclude",
     "exog": "FILE",
-    "f_enter": "--f-enter",
-    "f_remove": "--f-remove",
     "folds": "--kfold",
     "freq_weights": "--weights",
-    "groups": "--groups",
-    "include": "--include",
-    "include_rows": "--include-rows",
-    "kfold": "--kfold",
-    "labels": "--labels",
-    "max_steps": "--max-steps",
-    "max_updates": "--max-updates",
-    "maxiter": "--maxiter",
-    "measure": "--measure",
-    "method": "--method",
-    "min_typicality": "--min-typicality",
-    "missing": "--missing",
-    "model": "--model",
     "n_jobs": "--jobs",
-    "na": "--na",
     "name": "--example",
-    "not_na": "--not-na",
-    "notes": "--notes",
-    "nu": "--nu",
-    "numeric": "--numeric",
-    "pca": "--pca",
-    "pca_scale": "--pca-scale",
-    "permutations": "--permutations",
-    "pooling": "--pooling",
-    "positive": "--positive",
-    "predictors": "--predictors",
-    "prior": "--prior",
     "probe": "--no-probe",
-    "r_model": "--r-model",
-    "r_object": "--r-object",
-    "r_predict": "--r-predict",
-    "recorded": "--recorded",
-    "recording": "--recording",
-    "rename": "--rename",
-    "repeats": "--repeats",
     "resamples": "--bootstrap",
-    "seed": "--seed",
-    "shrinkage": "--shrinkage",
-    "stay": "--stay",
-    "threshold": "--threshold",
-    "timeout": "--timeout",
-    "title": "--title",
-    "tol": "--tol",
-    "tolerances": "--tolerances",
-    "trusted": "--trusted",
-    "valid": "--valid",
-    "which": "--which",
+    **dict.fromkeys(("alpha", "axes", "basis", "classes", "colors", "context", "kind", "level")),
+    **dict.fromkeys(("permutation", "sample_weight", "start", "subset")),
 }
 
 # In Python these are methods, classes or kinds of data. Their advice names that, and the flag
@@ -93,7 +41,7 @@ def with_flags(message: str) -> str:
 
 def as_flag(option: Option) -> str:
     """An option as it is typed. One that has no flag keeps its Python wording."""
-    flag = _FLAGS.get(option.name)
+    flag = _OTHER_FLAGS.get(option.name, flag_of(option.name))
     if flag is None:
         return str(option)
     value = option.value

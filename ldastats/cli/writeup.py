@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from ldastats.cli.console import show_progress
 from ldastats.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -37,7 +36,6 @@ def check_flags(args: Namespace) -> None:
 
 def write(results: "Results", test: "PermutationTest | None", args: Namespace) -> None:
     """Write the file that --report names."""
-    show_progress("Writing up")
     results.report(
         args.report, title=args.title, positive=args.positive, digits=args.digits, permutation=test
     )

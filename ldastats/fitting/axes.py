@@ -1,5 +1,6 @@
-"""The capability of having discriminant axes."""
+"""The capabilities of having discriminant axes, or some other projection of the rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -62,3 +63,34 @@ class Axes:
                 (Option(option, dimen), f" is more than the model's {self.count} axes."),
                 "Use fewer.",
             )
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Some axes: what takes rows to them, their centroids and coefficients, and their titles."""
+
+    score: Scorer
+    centroids: Array
+    coefficients: Array
+    titles: list[str]
+
+    @property
+    def count(self) -> int:
+        """The number of axes."""
+        return len(self.titles)
+
+    def choose(self, axes: int | Sequence[int] | None) -> "Projection":
+        """The axes with these numbers, from 1. The default is the first two, or the only one."""
+        numbers = np.atleast_1d([1, 2][: self.count] if axes is None else axes).tolist()
+        if not numbers or not set(numbers) <= set(range(1, self.count + 1)):
+            raise InputError(
+                (Option("axes"), f" is {tuple(numbers)}, and the model lacks such an axis."),
+                f"Choose among the model's, 1 to {self.count}.",
+            )
+        positions = [int(number) - 1 for number in numbers]
+        return Projection(
+            score=lambda block: self.score(block)[:, positions],
+            centroids=self.centroids[:, positions],
+            coefficients=self.coefficients[:, positions],
+            titles=[self.titles[position] for position in positions],
+        )

@@ -4,16 +4,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, TypeVar
 
+import numpy as np
 import pandas as pd
+from scipy import stats
 
+from ldastats._core.components import Components
 from ldastats._core.leave_out import LeaveOut, LeavePairOut
 from ldastats._core.linear import Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
+from ldastats._core.rules import ScoreRule
 from ldastats._core.typicality import Typicality
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
-from ldastats.fitting.axes import Axes
-from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests, ResidualChecks
+from ldastats.fitting.axes import Axes, Projection
+from ldastats.fitting.classical import CanonicalAnalysis, CovarianceTests, ResidualChecks
 from ldastats.inference.log_odds import LogOdds
 
 T = TypeVar("T")
@@ -64,12 +68,15 @@ class Scoring:
 class ClassMeans:
     """Classes x predictors, with each predictor's within-class sd if that is known.
 
-    `columns` is anything else that the table of classes should show.
+    `columns` is anything else that the table of classes should show. `moments` are the rows' own
+    statistics, if the fit keeps them, and `components` any principal ones that it was fitted to.
     """
 
     means: Array
     deviations: Array | None = None
     columns: Mapping[str, Array] = field(default_factory=dict)
+    moments: Moments | None = None
+    components: Components | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,34 @@ class LeavingOut:
 
 
 @dataclass(frozen=True)
+class Likelihood:
+    """The log-likelihood of a fit, and that of intercepts alone, which have `df` fewer terms.
+
+    If it has no maximum, `runaways` takes a base class to the terms x classes that grow for ever.
+    """
+
+    value: float
+    null_value: float
+    df: int
+    has_maximum: bool
+    runaways: Callable[[int], Array]
+
+    @property
+    def ratio(self) -> float:
+        """The likelihood-ratio statistic."""
+        return 2 * (self.value - self.null_value)
+
+    def p_value(self, worth: float) -> float:
+        """That of `ratio`, given the schema's `worth`, or NaN if there is no maximum."""
+        return float(stats.chi2.sf(self.ratio * worth, self.df)) if self.has_maximum else np.nan
+
+    @property
+    def pseudo_r_squared(self) -> float:
+        """McFadden's."""
+        return 1 - self.value / self.null_value
+
+
+@dataclass(frozen=True)
 class Capabilities:
     """What a fitted model can give.
 
@@ -96,6 +131,9 @@ class Capabilities:
     """
 
     scoring: Scoring
+    rule: Callable[[Array], ScoreRule] | None = None  # takes the priors
+    projection: Projection | None = None  # for a model that has no `axes`
+    likelihood: Likelihood | None = None
     class_means: ClassMeans | None = None
     axes: Axes | None = None
     log_odds: LogOdds | None = None
@@ -103,11 +141,16 @@ class Capabilities:
     canonical: CanonicalAnalysis | Note | None = None
     covariance_tests: CovarianceTests | Note | None = None
     residuals: ResidualChecks | Note | None = None
-    leaving_out: LeavingOut | Note | None = None
+    leaving_out: LeavingOut | None = None
     distances: Distances | None = None
     typicality: Typicality | Note | None = None
     marginal: Marginal | Note | None = None
     summary_totals: Callable[[], Mapping[str, Array]] | None = None
+
+    @property
+    def has_no_maximum(self) -> bool:
+        """Whether the fit has a likelihood, and that was still rising."""
+        return self.likelihood is not None and not self.likelihood.has_maximum
 
 
 def need(part: T | Note | None, what: str = "such table") -> T:

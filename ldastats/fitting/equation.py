@@ -21,7 +21,7 @@ from ldastats.exceptions import (
 )
 from ldastats.fitting.axes import Axes
 from ldastats.fitting.capabilities import need
-from ldastats.fitting.checks import CanonicalAnalysis
+from ldastats.fitting.classical import CanonicalAnalysis
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference.decisions import Rule
 from ldastats.inference.log_odds import LogOdds
@@ -57,7 +57,7 @@ class DiscriminantEquation:
 
     Notes
     -----
-    R has no equivalent. SPSS prints the same coefficients and centroids, and no sectioning point.
+    SPSS prints the same coefficients and centroids, and no sectioning point.
 
     Examples
     --------

@@ -1,23 +1,99 @@
-"""What a model must supply: its options, its solver, its scores, and its stored fields."""
+"""What a model supplies: its options, solver, scores and stored fields, and how it is described."""
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from ldastats._core.components import Components
 from ldastats._core.linear import Scorer
+from ldastats._core.moments import Moments
+from ldastats._core.paths import PathScorer
+from ldastats._core.relabelled import BatchRule
 from ldastats._core.rows import Array
+from ldastats._core.rules import ScoreRule
 from ldastats._io.records.fields import Fields, Record, constant, stored_constant
 from ldastats._render.table import Table
-from ldastats.exceptions import InputError
+from ldastats.exceptions import InputError, Option
 from ldastats.fitting.capabilities import Capabilities, Scoring
+from ldastats.fitting.options import Setting, Value, declarations
 from ldastats.fitting.training import Totals, Training
 
 Estimate = TypeVar("Estimate")
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a write-up says of one fit. It adds the options, the tuning and the validation itself.
+
+    Parameters
+    ----------
+    name : str
+        The analysis, as it would be in the middle of a sentence.
+    sentences : sequence of str
+        For the methods paragraph: how the model was estimated.
+    steps : sequence of str
+        Steps within `Estimator.fit` that a reader must know were repeated in validation.
+    held_steps : sequence of str
+        More of those, which the model's own shortcut for leave-one-out does not repeat.
+    no_tests : str
+        Why the usual tests of discriminant functions do not hold, as a clause after "because".
+    assumes_one_covariance : bool
+        Whether the caveats should say if the classes seem not to share a covariance.
+    shows_tables : bool
+        Whether the paper has the estimator's `tables`.
+
+    Examples
+    --------
+    >>> Description("nearest-mean classification", ["Distances were Euclidean."]).name
+    'nearest-mean classification'
+    """
+
+    name: str = ""
+    sentences: Sequence[str] = ()
+    steps: Sequence[str] = ()
+    held_steps: Sequence[str] = ()
+    no_tests: str = ""
+    assumes_one_covariance: bool = False
+    shows_tables: bool = True
+
+
+class PValue(float):
+    """A fact that is a p-value, and so is withheld if the model was chosen on its own rows."""
+
+
+class Path(NamedTuple):
+    """Scores some settings at once. `positions` says which of those that were asked for."""
+
+    positions: Sequence[int]
+    score: PathScorer
+
+
+class Metric(NamedTuple):
+    """How a model measures the distance between classes: on any `components`, with shrinkage.
+
+    The amount is of one fit, and may be 0 though the model `may_shrink`.
+    """
+
+    tol: float = 1e-7
+    components: Components | None = None
+    shrinkage: float = 0.0
+    may_shrink: bool = False
+
+
+class Relabelling(NamedTuple):
+    """A shortcut that validates many labellings of the same rows at once.
+
+    `components` takes the statistics of a fold to the columns that the `rule` is fitted to.
+    """
+
+    rule: BatchRule
+    tol: float
+    components: Callable[[Moments, Training], Components | None] | None
 
 
 @dataclass(frozen=True)
@@ -25,7 +101,9 @@ class Estimator(ABC, Generic[Estimate]):
     """A model's options, and all that is particular to it.
 
     Subclass it as a frozen dataclass whose fields are the options, and check those in
-    ``__post_init__``. `fit` returns an estimate of any type, which the other methods are handed.
+    ``__post_init__``. It needs `fit`, `store`, `restore`, and either `rule` or `scorer`. `fit`
+    returns an estimate of any type, which the other methods are handed. Except in `fit` and in
+    tuning, `training` may have no rows.
 
     Attributes
     ----------
@@ -37,10 +115,6 @@ class Estimator(ABC, Generic[Estimate]):
         Whether its scores are log posteriors, up to a constant for each row.
     statistics : {"pooled", "by class", None}
         Which class statistics it is fitted from, if it does not need the rows themselves.
-
-    Notes
-    -----
-    In R: the nearest is the list that defines a custom model for ``caret::train``.
 
     Examples
     --------
@@ -54,315 +128,112 @@ class Estimator(ABC, Generic[Estimate]):
     has_posteriors: ClassVar[bool] = True
     statistics: ClassVar[str | None] = None
 
+    # Fitting and scoring
+
+    @abstractmethod
+    def fit(self, training: Training) -> Estimate:
+        """Estimate the model, without writing to the rows. Each fold calls this again."""
+
+    def rule(self, estimate: Estimate, prior: Array) -> ScoreRule:
+        """The class scores as data, if they are linear or quadratic in the predictors."""
+        raise NotImplementedError(f"{type(self).__name__} needs a rule or a scorer.")
+
+    def scorer(self, estimate: Estimate, prior: Array) -> Scorer:
+        """A function from rows x predictors to rows x classes, in which the highest score wins.
+
+        It is called on blocks of complete rows, perhaps from several threads. `prior` has the class
+        shares unless `uses_prior`. The default applies the `rule`.
+        """
+        return self.rule(estimate, prior).scores
+
+    def capabilities(self, estimate: Estimate, training: Training, totals: Totals) -> Capabilities:
+        """What a fit can give beyond its scores. `totals` keeps sums for a saved model."""
+        scorer = partial(_checked_scorer, self, estimate)
+        return Capabilities(Scoring(scorer, training.classes, self.has_posteriors))
+
     @property
     def needs_rows(self) -> bool:
         """Whether `fit` reads the rows, and not only their class `statistics`."""
         return self.statistics is None
 
     @property
-    def ignores_rotation(self) -> bool:
-        """Whether its scores stay the same when the rows are shifted and rotated, however wide."""
-        return False
-
-    @abstractmethod
-    def fit(self, training: Training) -> Estimate:
-        """Estimate the model. Validation calls this again for each fold.
-
-        Parameters
-        ----------
-        training : Training
-            Its `x`, `codes` and `weights` are the rows. Do not write to them.
-
-        Returns
-        -------
-        object
-            The estimate, of any type.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LeastSquaresClassifier, datasets
-        >>> model = LeastSquaresClassifier.from_formula("Species ~ .", datasets.load("iris"))
-        >>> estimator, training = model.estimator_type(), model.training
-        >>> estimator.fit(training).rank
-        4
-        """
-
-    @abstractmethod
-    def scorer(self, estimate: Estimate, prior: Array) -> Scorer:
-        """Make the function that scores rows.
-
-        Parameters
-        ----------
-        estimate : object
-            What `fit` returned.
-        prior : ndarray
-            Each class's prior. These are the class shares unless `uses_prior`.
-
-        Returns
-        -------
-        callable
-            Takes an array of rows x predictors to one of rows x classes. The highest score wins. It
-            is called on blocks of rows, perhaps from several threads.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LeastSquaresClassifier, datasets
-        >>> model = LeastSquaresClassifier.from_formula("Species ~ .", datasets.load("iris"))
-        >>> estimator, training = model.estimator_type(), model.training
-        >>> estimator.scorer(estimator.fit(training), training.prior)(training.x).shape
-        (150, 3)
-        """
-
-    @abstractmethod
-    def store(self, estimate: Estimate) -> Record:
-        """Give the fields of an estimate, for a saved file or a pickle.
-
-        Parameters
-        ----------
-        estimate : object
-            What `fit` returned.
-
-        Returns
-        -------
-        dict
-            Of texts, numbers, numeric arrays, and lists and dicts of those.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LeastSquaresClassifier, datasets
-        >>> model = LeastSquaresClassifier.from_formula("Species ~ .", datasets.load("iris"))
-        >>> estimator, training = model.estimator_type(), model.training
-        >>> estimator.store(estimator.fit(training))["rank"]
-        4
-        """
-
-    @abstractmethod
-    def restore(self, fields: Fields, training: Training) -> Estimate:
-        """Read back what `store` gave.
-
-        Parameters
-        ----------
-        fields : Fields
-            The stored fields.
-        training : Training
-            The classes and the predictors' names. It may have no rows.
-
-        Returns
-        -------
-        object
-            The estimate.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LeastSquaresClassifier, datasets
-        >>> model = LeastSquaresClassifier.from_formula("Species ~ .", datasets.load("iris"))
-        >>> estimator, training = model.estimator_type(), model.training
-        >>> stored = estimator.store(estimator.fit(training))
-        >>> estimator.restore(Fields(stored), training).rank
-        4
-        """
-
-    def shown_row(self, estimate: Estimate) -> str | None:
-        """Say why a training row could be read from the stored estimate. The default is no reason.
-
-        Parameters
-        ----------
-        estimate : object
-            What `fit` returned.
-
-        Returns
-        -------
-        str or None
-            The reason, beyond what class statistics show. `save` then needs ``include_rows=True``.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> record = LDA.from_formula("Species ~ .", datasets.load("iris")).fit().fit_record
-        >>> record.estimator.shown_row(record.estimate) is None
-        True
-        """
+    def needs_memory(self) -> Option | None:
+        """An option that needs every row at once, though the model as such does not."""
         return None
 
-    def capabilities(self, estimate: Estimate, training: Training, totals: Totals) -> Capabilities:
-        """Say what a fit can give. The default is class scores alone.
+    @property
+    def draws_at_random(self) -> bool:
+        """Whether `fit` uses an option called `seed`."""
+        return "seed" in declarations(self)
 
-        Parameters
-        ----------
-        estimate : object
-            What `fit` returned.
-        training : Training
-            The data of the fit.
-        totals : Totals
-            Keeps any sums over the rows, so that a saved model has them too.
-
-        Returns
-        -------
-        Capabilities
-            The parts that the results, the summary and the plots are built from.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LeastSquaresClassifier, datasets
-        >>> model = LeastSquaresClassifier.from_formula("Species ~ .", datasets.load("iris"))
-        >>> estimator, training = model.estimator_type(), model.training
-        >>> estimator.capabilities(estimator.fit(training), training, Totals()).axes is None
-        True
-        """
-        scorer = partial(_checked_scorer, self, estimate)
-        return Capabilities(Scoring(scorer, training.classes, self.has_posteriors))
+    # Describing a fit
 
     def facts(self, estimate: Estimate, training: Training) -> Mapping[str, object]:
-        """Give the model's own lines in the header of the summary. The default is none.
-
-        Parameters
-        ----------
-        estimate : object
-            What `fit` returned.
-        training : Training
-            The data of the fit. It may have no rows.
-
-        Returns
-        -------
-        mapping
-            Each line's name and value.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
-        >>> record = res.fit_record
-        >>> record.estimator.facts(record.estimate, record.training)["Method"]
-        'moment'
-        """
+        """The model's own lines in the header of the summary, by name."""
         return {}
 
     def tables(self, estimate: Estimate, training: Training) -> list[Table]:
-        """Give the model's own tables for the summary. The default is none.
-
-        Parameters
-        ----------
-        estimate : object
-            What `fit` returned.
-        training : Training
-            The data of the fit. It may have no rows.
-
-        Returns
-        -------
-        list of Table
-            Those beyond the tables that its capabilities bring.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LeastSquaresClassifier, datasets
-        >>> model = LeastSquaresClassifier.from_formula("Species ~ .", datasets.load("iris"))
-        >>> estimator, training = model.estimator_type(), model.training
-        >>> len(estimator.tables(estimator.fit(training), training))
-        1
-        """
+        """The model's own tables, beyond those that its capabilities bring."""
         return []
 
-    def for_validation(self) -> Self:
-        """The same estimator without any work that does not change its predictions.
+    def describe(self, estimate: Estimate, training: Training) -> Description:
+        """What a write-up says of the model."""
+        return Description()
 
-        Returns
-        -------
-        Estimator
-            What each fold is fitted with. The default is this one.
+    # Storing
 
-        Notes
-        -----
-        R has no equivalent.
+    @abstractmethod
+    def store(self, estimate: Estimate) -> Record:
+        """An estimate as a dict of texts, numbers, numeric arrays, and lists and dicts of those."""
 
-        Examples
-        --------
-        >>> from ldastats import LDA
-        >>> estimator = LDA.estimator_type()
-        >>> estimator.for_validation() is estimator
-        True
-        """
-        return self
+    @abstractmethod
+    def restore(self, fields: Fields, training: Training) -> Estimate:
+        """Read back what `store` gave."""
+
+    def shown_row(self, estimate: Estimate) -> str | None:
+        """Why a training row could be read from the estimate, so that `save` must ask first."""
+        return None
 
     def options(self) -> Record:
         """The options, as a saved file holds them.
 
-        Returns
-        -------
-        dict
-            The dataclass's fields. Override this and `from_options` for an option that is not
-            text, a flag, a number, None, a numeric array, or a tuple or dict of those.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA
-        >>> LDA.estimator_type(tol=0.01).options()["tol"]
-        0.01
+        Override this and `from_options` for one that is not text, a flag, a number, None, a numeric
+        array, or a tuple or dict of those.
         """
         names = [field.name for field in dataclasses.fields(self)]
         return {name: stored_constant(getattr(self, name)) for name in names}
 
     @classmethod
     def from_options(cls, fields: Fields) -> Self:
-        """Read back what `options` gave.
-
-        Parameters
-        ----------
-        fields : Fields
-            The stored options.
-
-        Returns
-        -------
-        Estimator
-            With those options.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA
-        >>> stored = LDA.estimator_type(tol=0.01).options()
-        >>> LDA.estimator_type.from_options(Fields(stored)).tol
-        0.01
-        """
+        """Read back what `options` gave."""
         return cls(**{name: constant(stored) for name, stored in fields.record.items()})
+
+    # Tuning and resampling, all of which work without these
+
+    def usual_candidates(self, option: str, training: Training, counts: Array) -> Sequence[Value]:
+        """What "cv" tries on these data. Each row of `counts` has one fold's training rows."""
+        return declarations(self)[option].candidates
+
+    def path(self, training: Training, settings: Sequence[Setting]) -> Path | None:
+        """A shortcut to the scores of some of the settings that tuning tries."""
+        return None
+
+    def for_validation(self) -> Self:
+        """The same estimator without any work that does not change its predictions."""
+        return self
+
+    @property
+    def ignores_rotation(self) -> bool:
+        """Whether its scores stay the same when the rows are shifted and rotated, however wide."""
+        return False
+
+    def metric(self, training: Training) -> Metric:
+        """How a permutation test measures the distances between these classes."""
+        return Metric()
+
+    def relabelling(self) -> Relabelling | None:
+        """A shortcut for a permutation test."""
+        return None
 
 
 def _checked_scorer(estimator: Estimator[Estimate], estimate: Estimate, prior: Array) -> Scorer:

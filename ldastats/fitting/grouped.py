@@ -10,7 +10,7 @@ from ldastats._data.groups import Grouping
 from ldastats._messages import listing
 from ldastats.exceptions import Note, Option, UnavailableError
 from ldastats.fitting.capabilities import Capabilities
-from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests, ResidualChecks
+from ldastats.fitting.classical import CanonicalAnalysis, CovarianceTests, ResidualChecks
 from ldastats.fitting.standard_errors import SummedCovariance
 from ldastats.fitting.training import Totals, Training
 from ldastats.inference import group_jackknife

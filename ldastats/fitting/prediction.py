@@ -16,7 +16,7 @@ from ldastats._data.sample import Sample, Source
 from ldastats.exceptions import InputError, Note, Option
 from ldastats.fitting.capabilities import ScoringRule
 from ldastats.fitting.marginal import Missing
-from ldastats.fitting.predictor import Request, Which, baseline_of
+from ldastats.fitting.outputs import PredictOptions, Which, baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.training import TRAINING_TOTAL
 from ldastats.fitting.typicality import Typicalities
@@ -52,7 +52,7 @@ def predict(
     missing: Missing = "propagate",
 ) -> pd.DataFrame | pd.Series:
     """Score new rows, or the training rows if `exog` is None. Dask rows give a lazy result."""
-    request = Request(which, rule or record.rule(), decision or decisions.Rule(), missing)
+    request = PredictOptions(which, rule or record.rule(), decision or decisions.Rule(), missing)
     request.check(record)
     if exog is None:
         return record.training.source.map("predict() without exog", request.of_training(record))

@@ -1,8 +1,7 @@
 """The procedure that makes a model from rows, and the record of one fit."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Generic, Protocol, runtime_checkable
 
 import numpy as np
@@ -15,10 +14,10 @@ from ldastats._data.schema import Schema
 from ldastats._messages import collected_warnings, listing, warn
 from ldastats.exceptions import DataWarning, InputError, Note, Option
 from ldastats.fitting.capabilities import Capabilities, PredictionMethod, ScoringRule
-from ldastats.fitting.checks import CanonicalAnalysis
-from ldastats.fitting.estimator import Estimate, Estimator
+from ldastats.fitting.classical import CanonicalAnalysis
+from ldastats.fitting.estimator import Description, Estimate, Estimator
 from ldastats.fitting.grouped import allowing_for_groups
-from ldastats.fitting.selection import SELECTED, Selection, from_priors
+from ldastats.fitting.selection import SELECTED, Kept, Selection, from_priors
 from ldastats.fitting.training import Totals, Training
 from ldastats.fitting.tuning import TUNED, Trial, Tuning
 from ldastats.inference.log_odds import LogOdds
@@ -52,8 +51,6 @@ class Procedure(Generic[Estimate]):
         If there is tuning, the record's estimator has the values that it chose.
         """
         candidates = candidates or training
-        if self.tuning is not None:
-            self.tuning.check(self.estimator)
         with collected_warnings() as notes:
             if not training.prior.all():
                 never = listing(training.classes[training.prior == 0])
@@ -79,17 +76,27 @@ class Procedure(Generic[Estimate]):
             return None
         return self.estimator.statistics
 
+    @property
+    def has_steps(self) -> bool:
+        """Whether anything comes before the estimator."""
+        return self != Procedure(self.estimator)
+
+    @property
+    def ignores_rotation(self) -> bool:
+        """Whether its scores stay the same when the rows are shifted and rotated, however wide."""
+        variants = [self.estimator] if self.tuning is None else self.tuning.variants(self.estimator)
+        return self.selection is None and all(each.ignores_rotation for each in variants)
+
+    def choices(self, candidates: Training) -> tuple[Kept, Estimator[Estimate]]:
+        """The predictors and the options that the steps choose on other rows."""
+        kept = Kept.by(self.selection, candidates)
+        estimator = self.estimator if kept.is_empty else self._tuned(candidates)[0]
+        return kept, estimator.for_validation()
+
     def refit(self, candidates: Training) -> "Refit[Estimate] | None":
         """Run every step on other rows. There is no model if no predictor is selected."""
-        keep = None
-        training = candidates
-        if self.selection is not None:
-            keep = self.selection.choose(candidates.moments_for_tests, candidates.schema.design)
-            if not keep:
-                return None
-            training = candidates.with_predictors(keep)
-        estimator = self._tuned(candidates)[0].for_validation()
-        return Refit(estimator, training, estimator.fit(training), keep)
+        kept, estimator = self.choices(candidates)
+        return None if kept.is_empty else Refit(estimator, kept, estimator.fit(kept.training))
 
     def replay(self, candidates: Training) -> Scorer:
         """The scorer of `refit`, or of the priors alone if there is no model."""
@@ -99,26 +106,20 @@ class Procedure(Generic[Estimate]):
 
 @dataclass(frozen=True)
 class Refit(Generic[Estimate]):
-    """A procedure's model of other rows. `keep` is the positions of any selected predictors."""
+    """A procedure's model of other rows."""
 
     estimator: Estimator[Estimate]
-    training: Training
+    kept: Kept
     estimate: Estimate
-    keep: Sequence[int] | None = None
 
     def scorer(self) -> Scorer:
         """Takes rows that have every candidate predictor to their class scores."""
-        score = self.estimator.scorer(self.estimate, self.training.prior)
-        return score if self.keep is None else on_columns(score, self.keep)
+        return self.kept.scorer(self.estimator.scorer(self.estimate, self.kept.training.prior))
 
+    @cached_property
     def capabilities(self) -> Capabilities:
         """What the model can give, in its own predictors."""
-        return self.estimator.capabilities(self.estimate, self.training, Totals())
-
-
-def on_columns(score: Scorer, keep: Sequence[int]) -> Scorer:
-    """A scorer of some predictors, made to take rows that have them all."""
-    return lambda block: score(block[:, list(keep)])
+        return self.estimator.capabilities(self.estimate, self.kept.training, Totals())
 
 
 @dataclass(frozen=True)
@@ -143,10 +144,6 @@ class FitRecord(Generic[Estimate]):
         Whether log-odds are tested by t or by z, if the user has overruled the model's choice.
     trial : Trial, optional
         What any tuning found.
-
-    Notes
-    -----
-    R has no equivalent.
 
     Examples
     --------
@@ -198,6 +195,8 @@ class FitRecord(Generic[Estimate]):
     def capabilities(self) -> Capabilities:
         """What the model can give."""
         parts = self.estimator.capabilities(self.estimate, self.training, self.totals)
+        if type(self.estimator).rule is not Estimator.rule:
+            parts = replace(parts, rule=partial(self.estimator.rule, self.estimate))
         if self.no_tests is not None:
             parts = _without_tests(parts, self.no_tests)
         parts = allowing_for_groups(parts, self.training, self.totals)
@@ -205,35 +204,18 @@ class FitRecord(Generic[Estimate]):
             return parts
         return replace(parts, log_odds=parts.log_odds.using_t(self.use_t))
 
+    @cached_property
+    def description(self) -> Description:
+        """What a write-up says of the model."""
+        return self.estimator.describe(self.estimate, self.training)
+
     def rule(
         self,
         prior: PriorLike | None = None,
         dimen: int | None = None,
         method: PredictionMethod = "plug-in",
     ) -> ScoringRule:
-        """Check the options of `predict` that change the class scores.
-
-        Parameters
-        ----------
-        prior, dimen, method : optional
-            As in `Results.predict`.
-
-        Returns
-        -------
-        ScoringRule
-            The same three, with the priors as an array in class order.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> res = LDA.from_formula("Species ~ .", datasets.load("iris")).fit()
-        >>> res.fit_record.rule(prior=[0.5, 0.3, 0.2]).prior
-        array([0.5, 0.3, 0.2])
-        """
+        """Check the options of `predict` that change the class scores."""
         if prior is not None and not self.estimator.uses_prior:
             raise InputError(("This model takes no ", Option("prior"), "."), "Leave it out.")
         rule = ScoringRule(self.prior, dimen, method)

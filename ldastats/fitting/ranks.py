@@ -16,10 +16,9 @@ from ldastats._data.sample import Sample
 from ldastats._messages import collected_warnings
 from ldastats.exceptions import LDAStatsError, UnavailableError
 from ldastats.fitting.capabilities import need
-from ldastats.fitting.folds import each_fold
+from ldastats.fitting.folds import USUAL_FOLDS, deal, each_fold
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.selection import CANNOT_SELECT_AGAIN
-from ldastats.fitting.splits import USUAL_FOLDS, deal
 from ldastats.fitting.training import DISTANCES_TOTAL
 
 PURPOSE = "Typicality by rank"
@@ -70,11 +69,11 @@ def _by_replaying(record: FitRecord) -> Array:
             continue
         if refit is None:  # nothing was selected
             continue
-        held_out = fold.held_out
-        if refit.keep is not None:
-            held_out = held_out.select(refit.training.schema.design, refit.keep)
-        own = _own_distances(need(refit.capabilities().distances)(None), held_out)
-        squared[members] = _in_dimensions(own, refit.training.shape[1], record.training.shape[1])
+        held_out, kept = fold.held_out, refit.kept
+        if kept.positions is not None:
+            held_out = held_out.select(kept.training.schema.design, kept.positions)
+        own = _own_distances(need(refit.capabilities.distances)(None), held_out)
+        squared[members] = _in_dimensions(own, kept.training.shape[1], record.training.shape[1])
     return squared
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
@@ -15,7 +16,8 @@ from ldastats._data.design import Design
 from ldastats._data.sample import selected_statistics
 from ldastats._messages import REFIT_IN_MEMORY, listing
 from ldastats.exceptions import InferenceWarning, InputError, Note, Option
-from ldastats.inference.stepwise import Search
+from ldastats.fitting.training import Training
+from ldastats.inference.stepwise import StepwiseSearch
 
 Direction: TypeAlias = Literal["forward", "backward", "both"]
 
@@ -98,12 +100,12 @@ class Selection:
             return {"p to enter": f"{self.enter:g}", "p to stay": f"{self.stay:g}"}
         return {"F to enter": f"{self.f_enter:g}", "F to remove": f"{self.f_remove:g}"}
 
-    def search(self, moments: Moments, design: Design) -> Search:
+    def search(self, moments: Moments, design: Design) -> StepwiseSearch:
         """The search of some statistics, at its start."""
         terms = design.whole_terms if self.whole_factors else design.single_terms
         term_of = {column: place for place, term in enumerate(terms) for column in term.columns}
         forced = dict.fromkeys(term_of[column] for column in self._included_columns(design))
-        return Search(moments, terms, self, list(forced))
+        return StepwiseSearch(moments, terms, self, list(forced))
 
     def _included_columns(self, design: Design) -> list[int]:
         if not self.include:
@@ -163,5 +165,39 @@ def thresholds_of(
 
 
 def from_priors(prior: Array) -> Scorer:
-    """The scores of a model for which no predictor was selected."""
+    """The scores of a model that has no predictors."""
     return lambda block: np.tile(log_prior(prior), (len(block), 1))
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The `positions` of the predictors that were selected, or None if there is no selection."""
+
+    candidates: Training
+    positions: list[int] | None
+
+    @classmethod
+    def by(
+        cls, selection: Selection | None, candidates: Training, moments: Moments | None = None
+    ) -> "Kept":
+        """Select again, on the candidates' own rows or on other statistics of them."""
+        if selection is None:
+            return cls(candidates, None)
+        moments = moments or candidates.moments_for_tests
+        return cls(candidates, selection.choose(moments, candidates.schema.design))
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing was selected, which leaves only the priors to predict from."""
+        return self.positions == []
+
+    @cached_property
+    def training(self) -> Training:
+        """The data with those predictors alone."""
+        return (
+            self.candidates.with_predictors(self.positions) if self.positions else self.candidates
+        )
+
+    def scorer(self, score: Scorer) -> Scorer:
+        """A scorer of those predictors, made to take rows that have every candidate."""
+        return score if self.positions is None else lambda block: score(block[:, self.positions])

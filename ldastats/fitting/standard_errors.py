@@ -14,6 +14,7 @@ import numpy as np
 from ldastats._core.limits import TooLarge, check_dense
 from ldastats._core.rows import Array
 from ldastats.exceptions import Note, Option, UnavailableError
+from ldastats.fitting.options import option
 from ldastats.fitting.training import (
     COVARIANCE_TOTAL,
     PAIR_VARIANCES_TOTAL,
@@ -135,3 +136,16 @@ def keeps_whole(training: Training) -> bool:
     distinct_sums = classes * (classes - 1) / 2 * terms * (terms + 1) / 2
     free_cells = (training.schema.nobs * training.schema.worth - classes - terms / 2) * predictors
     return classes == 2 or distinct_sums <= free_cells
+
+
+def covariance_type() -> CovarianceType:
+    """The declaration of `cov_type`."""
+    return option(
+        "jackknife", "standard errors: jackknife or nonrobust", tunable=False, stated="never"
+    )
+
+
+def baseline_class() -> int:
+    """The declaration of `baseline`, which `fit` takes as a label and holds as a position."""
+    purpose = "the class that log-odds are against, by default the first"
+    return option(0, purpose, tunable=False, stated="never", flag=str)

@@ -1,6 +1,7 @@
 """A fit as a stored record. Saved files and pickles both hold this, and nothing else of ours."""
 
 from dataclasses import asdict, replace
+from typing import cast
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ldastats._io.records.notes import note_record, read_note
 from ldastats._io.records.schema import read_schema, schema_record
 from ldastats.exceptions import Note
 from ldastats.fitting.estimator import Estimator
+from ldastats.fitting.options import Value
 from ldastats.fitting.prediction import CLASS_EFFECTS, EFFECTIVE_ROWS
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import Selection
@@ -30,7 +32,7 @@ from ldastats.fitting.training import (
     Totals,
     Training,
 )
-from ldastats.fitting.tuning import MEASURES, TUNABLE, Trial, Tuning, tuning_of
+from ldastats.fitting.tuning import MEASURES, Trial, Tuning, tuning_of
 from ldastats.inference.diagnostics import PROPORTIONS
 
 _SCALAR_TOTALS = ("third", "fourth", "nonsingular logdet", SKEWNESS_TOTAL)
@@ -84,7 +86,11 @@ def read_fit(
         candidates = training if selection is None else replace(training, selected=False)
     totals = fields.part("totals")
     known = {name: _read_total(totals, name, *training.shape) for name in totals.record}
-    tuning, trial = _read_tuning(fields.part("tuning")) if fields.has("tuning") else (None, None)
+    tuning, trial = (
+        _read_tuning(fields.part("tuning"), estimator_type)
+        if fields.has("tuning")
+        else (None, None)
+    )
     return FitRecord(
         procedure=Procedure(estimator, selection, tuning),
         trial=trial,
@@ -114,25 +120,38 @@ def _tuning_record(record: FitRecord) -> Record | None:
         "seed": tuning.seed,
         "folds": trial.folds,
         "tried": {
-            option: np.array([setting[option] for setting in trial.settings], float)
+            option: _tried_record([setting[option] for setting in trial.settings])
             for option in tuning.candidates
         },
         "measures": trial.measures,
     }
 
 
-def _read_tuning(fields: Fields) -> tuple[Tuning, Trial]:
+def _read_tuning(fields: Fields, kind: type[Estimator]) -> tuple[Tuning, Trial]:
     given = {option: constant(each) for option, each in fields.part("candidates").record.items()}
-    tuning = tuning_of(given, fields.whole("seed"))
-    if tuning is None or not set(given) == set(tuning.candidates) <= set(TUNABLE):
+    tuning = tuning_of(kind, given, fields.whole("seed"))
+    if tuning is None or set(given) != set(tuning.candidates):
         raise fields.malformed("candidates", "those of options that can be tuned")
     measures = fields.array("measures", None, len(MEASURES), finite=False)
     if np.isnan(measures[:, 0]).all():
         raise fields.malformed("measures", "those of some candidate")
     tried = fields.part("tried")
-    values = [map(plain, tried.array(option, len(measures))) for option in given]
+    values = [_read_tried(tried, option, len(measures)) for option in given]
     settings = [dict(zip(given, each, strict=True)) for each in zip(*values, strict=True)]
     return tuning, Trial(settings, measures, fields.whole("folds"))
+
+
+def _tried_record(values: list[Value]) -> object:
+    return values if isinstance(values[0], str | bool) else np.array(values, float)
+
+
+def _read_tried(tried: Fields, option: str, count: int) -> list[Value]:
+    if not isinstance(tried.record.get(option), list):
+        return [cast("float", plain(number)) for number in tried.array(option, count)]
+    values = [value for value in tried.items(option) if isinstance(value, str | bool)]
+    if len(values) != count:
+        raise tried.malformed(option, "a value for each setting")
+    return list(values)
 
 
 def _total_record(total: Array | Note) -> object:

@@ -102,59 +102,14 @@ class Training:
         return self.source.moments().reweighted(self.schema.worth)
 
     def on_rows(self, rows: Sample) -> "Training":
-        """Keep the design and the priors, and take other rows, as a fold of validation does.
-
-        Parameters
-        ----------
-        rows : Sample
-            Rows that have the same predictors.
-
-        Returns
-        -------
-        Training
-            With the `counts` of those rows.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
-        >>> rows = model.training.source.sample("An example").rows(np.arange(0, 150, 2))
-        >>> model.training.on_rows(rows).counts.tolist()
-        [25.0, 25.0, 25.0]
-        """
+        """Keep the design and the priors, and take other rows, as a fold of validation does."""
         groups = rows.groups
         grouping = None if groups is None else groups.described(rows.weights)
         schema = replace(self.schema, counts=rows.counts, notes=(), grouping=grouping)
         return replace(self, schema=schema, source=rows)
 
     def with_predictors(self, keep: Sequence[int]) -> "Training":
-        """Keep some predictors, and mark them as chosen on these rows, so that a fit warns of it.
-
-        Parameters
-        ----------
-        keep : sequence of int
-            Their positions in `names`.
-
-        Returns
-        -------
-        Training
-            The same rows.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
-        >>> model.training.with_predictors([0, 3]).names.tolist()
-        ['Sepal.Length', 'Petal.Width']
-        """
+        """Keep some predictors, and mark them as chosen on these rows, so that a fit says so."""
         design = self.schema.design.select(keep)
         schema = replace(self.schema, design=design)
         return replace(self, schema=schema, source=self.source.select(design, keep), selected=True)

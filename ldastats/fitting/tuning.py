@@ -1,10 +1,10 @@
 """Choosing options by cross-validation, as a step that a procedure can replay."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -25,43 +25,22 @@ from ldastats.exceptions import (
     Option,
     UnavailableError,
 )
-from ldastats.fitting import splits
-from ldastats.fitting.estimator import Estimate, Estimator
+from ldastats.fitting import folds
+from ldastats.fitting.estimator import Estimate, Estimator, Path
 from ldastats.fitting.folds import Fold, each_fold, in_fewer_columns
-from ldastats.fitting.selection import Selection, from_priors
+from ldastats.fitting.options import Setting, Value, declarations
+from ldastats.fitting.selection import Kept, Selection, from_priors
 from ldastats.fitting.training import Training
-from ldastats.inference.decisions import log_posteriors
+from ldastats.inference.decisions import losses
 
-Setting: TypeAlias = Mapping[str, float]  # a value for each option that is tuned
-Candidates: TypeAlias = Literal["cv"] | tuple[float, ...]
+Candidates: TypeAlias = Literal["cv"] | tuple[Value, ...]
 
-TUNABLE = ("pca", "shrinkage")
+_NUMBERS = ("integer", "floating", "mixed-integer-float")
 MEASURES = ("error", "std err", "log loss", "brier")
 TUNED = Note(
     "There are no standard errors or joint p-values: the model was tuned on the same rows.",
     ("Use ", Option("permutations", advice="permutation_test()"), " for tests."),
 )
-
-
-class Path(NamedTuple):
-    """Scores some settings at once. `positions` says which of those that were asked for."""
-
-    positions: Sequence[int]
-    score: PathScorer
-
-
-@runtime_checkable
-class Tunable(Protocol):
-    """An estimator that has options to tune."""
-
-    def usual_candidates(self, option: str, counts: Array, predictors: int) -> tuple[float, ...]:
-        """The values to try, if each row of `counts` is the distinct rows by class in one fit."""
-
-    def simplest_first(self, option: str, values: Sequence[float]) -> Sequence[float]:
-        """The values in the order in which they win a tie."""
-
-    def path(self, training: Training, settings: Sequence[Setting]) -> Path | None:
-        """A shortcut to the rules of some of the settings, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -96,11 +75,14 @@ class Tuning:
     def __post_init__(self) -> None:
         check_whole("seed", self.seed, 0)
 
-    def check(self, estimator: Estimator[Estimate]) -> None:
-        """Refuse a candidate that the estimator would, since a shortcut may never show it one."""
-        for option, given in self.candidates.items():
-            for value in () if given == "cv" else given:
-                replace(estimator, **{option: value})
+    def variants(self, estimator: Estimator[Estimate]) -> list[Estimator[Estimate]]:
+        """The estimator with each candidate in turn, which checks any that a shortcut would not."""
+        declared = declarations(estimator)
+        return [
+            replace(estimator, **{option: value})
+            for option, given in self.candidates.items()
+            for value in (declared[option].candidates if given == "cv" else given)
+        ]
 
     def run(
         self, estimator: Estimator[Estimate], selection: Selection | None, training: Training
@@ -108,15 +90,16 @@ class Tuning:
         """The estimator with the least validated error. Any selection is redone in each fold."""
         check_no_leak(training.schema, training.source, "Tuning")
         generator = np.random.default_rng(self.seed)
-        sample, split = splits.deal_training(training, "Tuning", splits.USUAL_FOLDS, generator)
+        sample, split = folds.deal_training(training, "Tuning", folds.USUAL_FOLDS, generator)
         settings = self._settings(estimator, selection, training, sample, split)
-        if selection is None and estimator.ignores_rotation:
+        variants = self.variants(estimator)
+        if selection is None and all(each.ignores_rotation for each in variants):
             training, sample = in_fewer_columns(training, sample)
-        statistics = None if estimator.needs_rows else estimator.statistics
-        folds = each_fold(training, sample, split, statistics)
+        statistics = None if any(each.needs_rows for each in variants) else estimator.statistics
+        every_fold = each_fold(training, sample, split, statistics)
         try_fold = partial(_try_fold, estimator.for_validation(), selection, settings)
         # The warnings of candidates are left out: the one that is chosen gives its own.
-        outcomes, _ = in_parallel(try_fold, folds, "Tuning", split.count)
+        outcomes, _ = in_parallel(try_fold, every_fold, "Tuning", split.count)
         trial = Trial(settings, _measures(outcomes), split.count)
         failures = [outcome.failure for outcome in outcomes if outcome.failure is not None]
         if failures:
@@ -129,19 +112,20 @@ class Tuning:
         selection: Selection | None,
         training: Training,
         sample: Sample,
-        split: splits.Split,
+        split: folds.Split,
     ) -> list[Setting]:
-        assert isinstance(estimator, Tunable)
         held_out = [np.bincount(sample.codes[rows], minlength=sample.k) for rows in split.members]
         counts = np.bincount(sample.codes, minlength=sample.k) - np.array(held_out)
-        predictors = len(training.names)
-        if selection is not None:
-            predictors = len(selection.choose(training.moments_for_tests, training.schema.design))
+        kept = Kept.by(selection, training)
+        declared = declarations(estimator)
         values = []
         for option, given in self.candidates.items():
-            if given == "cv":
-                given = estimator.usual_candidates(option, counts, predictors)
-            values.append(estimator.simplest_first(option, given))
+            tried = (
+                estimator.usual_candidates(option, kept.training, counts)
+                if given == "cv"
+                else given
+            )
+            values.append(declared[option].simplest_first(tried))
         combinations = itertools.product(*values)
         return [dict(zip(self.candidates, each, strict=True)) for each in combinations]
 
@@ -159,25 +143,67 @@ class Tuning:
         return trial
 
 
-def tuning_of(options: Mapping[str, object], seed: int | None) -> Tuning | None:
-    """The tuning that some arguments of `fit` ask for: by "cv", or by a list of candidates."""
+def planned(
+    kind: type[Estimator[Estimate]], arguments: Mapping[str, object]
+) -> tuple[Estimator[Estimate], Tuning | None]:
+    """Part the arguments of a `fit` into an estimator and any tuning.
+
+    Until tuning chooses, an option holds its simplest candidate, so that any clash with the other
+    options is found. `seed` is for the tuning, and for an estimator that draws at random.
+    """
+    declared = declarations(kind)
+    unknown = sorted(arguments.keys() - declared.keys() - {"seed"})
+    if unknown:
+        raise InputError(
+            f"This model has no option {listing(unknown)}.",
+            f"Its options are {listing(declared, 20)}." if declared else "Leave it out.",
+        )
+    options: dict[str, object] = {
+        name: "cv" for name, each in declared.items() if each.is_tuned_by_default
+    }
+    options |= {name: value for name, value in arguments.items() if name != "seed"}
+    seed = cast("int | None", arguments.get("seed"))
+    tuning = tuning_of(kind, options, seed)
+    for name, given in tuning.candidates.items() if tuning else ():
+        values = declared[name].candidates if given == "cv" else given
+        options[name] = declared[name].simplest_first(values)[0]
+    estimator = kind(**options)
+    if seed is not None and (tuning is None or estimator.draws_at_random):
+        if "seed" not in declared:
+            raise InputError((Option("seed"), " applies only with tuning."), "Leave it out.")
+        estimator = replace(estimator, seed=seed)  # type: ignore[call-arg]
+    if tuning is not None:
+        tuning.variants(estimator)
+    return estimator, tuning
+
+
+def tuning_of(
+    kind: type[Estimator], options: Mapping[str, object], seed: int | None
+) -> Tuning | None:
+    """The tuning that some options ask for: by "cv", or by a list of candidates."""
     candidates: dict[str, Candidates] = {}
-    for option, value in options.items():
-        if isinstance(value, str) and value == "cv":
-            candidates[option] = "cv"
-        elif isinstance(value, list | tuple | range | np.ndarray | pd.Index | pd.Series):
-            candidates[option] = _checked_candidates(option, value)
+    for name, declared in declarations(kind).items():
+        value = options.get(name) if declared.tunable else None
+        if isinstance(value, list | tuple | range | np.ndarray | pd.Index | pd.Series):
+            candidates[name] = _checked_candidates(name, value)
+        elif isinstance(value, str) and value == "cv":
+            if not declared.candidates:
+                problem = (Option(name), " has no usual candidates to choose among.")
+                raise InputError(problem, "List those to try.")
+            candidates[name] = "cv"
     return Tuning(candidates, 0 if seed is None else seed) if candidates else None
 
 
-def _checked_candidates(option: str, values: object) -> tuple[float, ...]:
-    numbers = np.asarray(values)
-    if numbers.ndim != 1 or not numbers.size or numbers.dtype.kind not in "iuf":
+def _checked_candidates(option: str, values: Iterable[object]) -> tuple[Value, ...]:
+    """Numbers in rising order, or else texts or flags in their own."""
+    kind = pd.api.types.infer_dtype(np.asarray(values, object), skipna=False)
+    if np.ndim(np.asarray(values, object)) != 1 or kind not in (*_NUMBERS, "string", "boolean"):
         raise InputError(
-            (Option(option), f" must list numbers to choose among, and not {values!r}."),
+            (Option(option), f" must list values of one kind to choose among, and not {values!r}."),
             ("Give at least one, or use ", Option(option, "cv"), "."),
         )
-    return tuple(np.unique(numbers).tolist())
+    listed = np.asarray(values).tolist()
+    return tuple(sorted(set(listed)) if kind in _NUMBERS else dict.fromkeys(listed))
 
 
 class _Outcome(NamedTuple):
@@ -196,17 +222,13 @@ def _try_fold(
 ) -> _Outcome:
     sums = np.full((len(settings), 3), np.nan)
     failures: list[Note] = []
-    training = fold.training
-    keep: Sequence[int] | slice = slice(None)
-    if selection is not None:
-        with fold.named_in_errors():
-            keep = selection.choose(training.moments_for_tests, training.schema.design)
-        paths = [Path(range(len(settings)), _alone(from_priors(training.prior)))]
-    if keep:
-        chosen = training if isinstance(keep, slice) else training.with_predictors(keep)
-        paths = list(_paths(estimator, settings, chosen, failures.append))
-    for path in paths:
-        sums[list(path.positions)] = _losses(path, fold.held_out, keep)
+    with fold.named_in_errors():
+        kept = Kept.by(selection, fold.training)
+    paths = [Path(range(len(settings)), _alone(from_priors(fold.training.prior)))]
+    if not kept.is_empty:
+        paths = list(_paths(estimator, settings, kept.training, failures.append))
+    for positions, score in paths:
+        sums[list(positions)] = _losses(Path(positions, kept.scorer(score)), fold.held_out)
     failure = failures[0].after(f"Without {fold.name}:") if failures else None
     return _Outcome(float(fold.held_out.frequencies.sum()), sums, failure)
 
@@ -222,7 +244,6 @@ def _paths(
     failed: Callable[[Note], None],
 ) -> Iterator[Path]:
     """The estimator's shortcut, and then a plain fit of each setting that it leaves."""
-    assert isinstance(estimator, Tunable)
     shortcut = estimator.path(training, settings)
     if shortcut is not None:
         yield shortcut
@@ -236,19 +257,17 @@ def _paths(
             yield Path([position], _alone(candidate.scorer(estimate, training.prior)))
 
 
-def _losses(path: Path, rows: Sample, keep: Sequence[int] | slice) -> Array:
+def _losses(path: Path, rows: Sample) -> Array:
     """For each setting of a path, the sums of its errors, log loss and squared error."""
     sums = np.zeros(3)
     row_count, predictors = rows.x.shape
     weights = rows.frequencies
     for block in blocks(row_count, max(predictors, len(path.positions) * rows.k)):
-        scores = path.score(rows.x[block][:, keep])
+        scores = path.score(rows.x[block])
         codes = rows.codes[block]
-        logs = log_posteriors(scores.reshape(-1, rows.k)).reshape(scores.shape)
         is_wrong = scores.argmax(axis=2) != codes
-        log_loss = -logs[:, np.arange(len(codes)), codes]
-        squares = ((np.exp(logs) - np.eye(rows.k)[codes]) ** 2).sum(axis=2)
-        brier = squares / 2 if rows.k == 2 else squares
+        of_rows = losses(scores.reshape(-1, rows.k), np.tile(codes, len(scores)))
+        log_loss, brier = (each.reshape(is_wrong.shape) for each in of_rows)
         sums = sums + (np.array([is_wrong, log_loss, brier]) @ weights[block]).T
     return sums
 

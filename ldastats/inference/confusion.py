@@ -440,10 +440,6 @@ class Confusion:
         Table
             With the `notes`.
 
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> from ldastats import LDA, datasets

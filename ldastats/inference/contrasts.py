@@ -241,10 +241,6 @@ class Prediction:
             A row for each input row. The columns are (quantity, class), where a quantity is
             ``log_odds`` or ``posterior``, alone or followed by ``_se``, ``_lower`` or ``_upper``.
 
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> from ldastats import LDA, datasets

@@ -43,6 +43,25 @@ def log_posteriors(scores: Array) -> Array:
     return scores - np.log1p(others)[:, None]
 
 
+def losses(scores: Array, codes: Array | None = None) -> tuple[Array, Array]:
+    """Each row's log loss and Brier score: in its own class, or without `codes`, in each class.
+
+    The Brier score sums over the classes, but of two classes it counts only one.
+    """
+    logs = log_posteriors(scores)
+    # The largest posterior is kept apart, since its square would swamp those of the others.
+    is_largest = np.arange(scores.shape[1]) == logs.argmax(axis=1)[:, None]
+    squares = np.exp(2 * logs)
+    largest = squares.max(axis=1, keepdims=True)
+    lesser = np.where(is_largest, 0, squares).sum(axis=1, keepdims=True)
+    if codes is not None:
+        own_class = (np.arange(len(codes))[:, None], codes[:, None])
+        logs, squares, is_largest = logs[own_class], squares[own_class], is_largest[own_class]
+    brier = np.expm1(logs) ** 2 + lesser + np.where(is_largest, 0, largest - squares)
+    brier /= 2 if scores.shape[1] == 2 else 1
+    return (-logs, brier) if codes is None else (-logs[:, 0], brier[:, 0])
+
+
 def _first_marked(marks: Array) -> Array:
     """The position of each row's first mark. On few columns this is much faster than argmax."""
     columns = marks.shape[1]

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import expit
 
 from ldastats._checks import check_fraction, check_whole
-from ldastats._core.rows import Array, map_rows, rowdot
+from ldastats._core.rows import Array, map_rows
 from ldastats._data.containers import Label
 from ldastats._data.sample import Sample, Source
 from ldastats._messages import LDA_MODEL, LOGIT_MODEL, announce, collected_warnings, warn_of
@@ -26,7 +26,7 @@ from ldastats.inference.confusion import (
     with_notes,
 )
 from ldastats.inference.contrasts import against_the_rest
-from ldastats.inference.decisions import Costs, Rule, Threshold, log_posteriors, posteriors
+from ldastats.inference.decisions import Costs, Rule, Threshold, log_posteriors, losses, posteriors
 from ldastats.inference.diagnostics import group_effects, needs_effects
 from ldastats.inference.effective_rows import has_fractional_weights
 from ldastats.inference.events import Estimate, Evidence, estimates_table, event_position
@@ -90,12 +90,9 @@ def _losses(score: Score, sample: Sample) -> Array:
     """Sums of the weights, the log loss and the squared error, over the rows that have scores."""
     scores = score(sample)
     scored = ~np.isnan(scores).any(axis=1)
-    logs = log_posteriors(scores[scored])
     weights = sample.frequencies[scored]
-    own_class = (np.arange(len(logs)), sample.codes[scored])
-    errors = np.exp(logs)
-    errors[own_class] = np.expm1(logs[own_class])
-    return np.array([weights.sum(), -weights @ logs[own_class], weights @ rowdot(errors, errors)])
+    log_loss, brier = losses(scores[scored], sample.codes[scored])
+    return np.array([weights.sum(), weights @ log_loss, weights @ brier])
 
 
 def evidence_in(sample: Sample, scores: Array, event: int, *, has_posteriors: bool) -> Evidence:
@@ -323,8 +320,7 @@ class Evaluation:
     @property
     def brier(self) -> float:
         """The mean squared error summed over classes. For two classes it is of one class only."""
-        squares = self._mean_losses()[1]
-        return squares / 2 if len(self.classes) == 2 else squares
+        return self._mean_losses()[1]
 
     def _event(self, positive: Label | None) -> int:
         return event_position(positive, self.classes, self._baseline)
@@ -713,10 +709,6 @@ class Evaluation:
         -------
         Summary
             Each of its tables carries the `notes`.
-
-        Notes
-        -----
-        R has no equivalent.
 
         Examples
         --------

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ldastats._core import linear, logit
-from ldastats._core.affine import total_whitener
 from ldastats._core.linear import LinearFit
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
+from ldastats._core.rules import total_whitener
 from ldastats._core.separation import separate
 from ldastats._core.without_groups import Downdate, batches
 from ldastats._data.groups import Groups

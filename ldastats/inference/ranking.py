@@ -18,7 +18,7 @@ from ldastats.inference.events import Estimate, Evidence
 _NEAR_AN_END = 1e-12
 
 
-class Levels(NamedTuple):
+class Strengths(NamedTuple):
     """The distinct strengths from the highest down, the weights at each, and each row's level."""
 
     strength: Array
@@ -27,7 +27,7 @@ class Levels(NamedTuple):
     of_row: Array
 
 
-def levels_of(evidence: Evidence) -> Levels:
+def levels_of(evidence: Evidence) -> Strengths:
     """Sort the rows and gather their ties."""
     order = np.argsort(-evidence.strength)
     strength = evidence.strength[order]
@@ -38,7 +38,7 @@ def levels_of(evidence: Evidence) -> Levels:
     of_row[order] = ends_a_tie.cumsum() - ends_a_tie
     inside = np.bincount(of_row, evidence.inside)
     outside = np.bincount(of_row, evidence.outside)
-    return Levels(strength[ends_a_tie], inside, outside, of_row)
+    return Strengths(strength[ends_a_tie], inside, outside, of_row)
 
 
 def shares_above(weights: Array) -> Array:

@@ -124,10 +124,6 @@ class FoldEvaluation(Evaluation):
         Summary
             Each of its tables carries the `notes`.
 
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> from ldastats import LDA, datasets

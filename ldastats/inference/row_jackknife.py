@@ -13,12 +13,11 @@ import numpy as np
 from scipy.special import softmax
 
 from ldastats._core import logit
-from ldastats._core.affine import AffineFit
-from ldastats._core.cross_product import CrossProduct
 from ldastats._core.leave_out import least_slack
 from ldastats._core.linear import LinearFit
 from ldastats._core.moments import class_sums, take
 from ldastats._core.rows import Array, blocks, in_threads, rowdot
+from ldastats._core.rules import LinearRule
 from ldastats._core.whiten import Whitener
 from ldastats._data.sample import Sample, Source
 from ldastats._data.schema import Schema
@@ -125,7 +124,7 @@ class LinearJackknife:
         scores = np.column_stack([-rowdot(means, means) / 2, means])
         size = (len(means) - 1) * scores.shape[1]
         sums = np.zeros((len(sizes), 1 + size))
-        products = CrossProduct(size)
+        products = np.zeros((size, size))
         removed, copies = _removed_and_copies(self.schema, part.frequencies)
         with progress("Jackknife", len(part.codes)) as advance:
             for rows in blocks(len(part.codes), 2 * size):
@@ -140,9 +139,10 @@ class LinearJackknife:
                 flat = changes.reshape(len(codes), -1) * np.sqrt(1 - 1 / sizes[strata, None])
                 sums[:, 0] += np.bincount(strata, copies[rows], len(sizes))
                 sums[:, 1:] += class_sums(flat, strata, copies[rows], len(sizes))
-                products.add(np.sqrt(copies[rows, None]) * flat)
+                weighted = np.sqrt(copies[rows, None]) * flat
+                products += weighted.T @ weighted
                 advance(len(codes))
-        return np.vstack([sums, np.pad(products.finish(), [(0, 0), (1, 0)])])
+        return np.vstack([sums, np.pad(products, [(0, 0), (1, 0)])])
 
     def variances(self, source: Source, bases: Sequence[int]) -> Array:
         """Bases x terms x K: the variances alone, at the cost of a fit. Weights must be whole."""
@@ -221,7 +221,7 @@ class LinearJackknife:
 class LogitRows:
     """A fitted logit beside its rows."""
 
-    affine: AffineFit
+    affine: LinearRule
     whitener: Whitener
     schema: Schema
 
@@ -249,7 +249,7 @@ class LogitRows:
         others, width = beta[1:].shape
         by_term = inverse.reshape(others, width, -1).swapaxes(0, 1).reshape(width, -1)
         removed, copies = _removed_and_copies(self.schema, sample.frequencies)
-        products, total = CrossProduct(others * width), np.zeros(others * width)
+        products, total = np.zeros((others * width,) * 2), np.zeros(others * width)
         for some in blocks(len(rows), others**2 * width):
             block = rows[some]
             chances = softmax(block @ beta.T, axis=1)[:, 1:]
@@ -260,6 +260,7 @@ class LogitRows:
             errors = np.linalg.solve(np.eye(others) - leverage, errors[:, :, None])
             steps = (removed[some, None, None] * errors * block[:, None]).reshape(len(block), -1)
             total += copies[some] @ steps
-            products.add(np.sqrt(copies[some, None]) * steps)
+            weighted = np.sqrt(copies[some, None]) * steps
+            products += weighted.T @ weighted
         count = copies.sum()
-        return (products.finish() - np.outer(total, total) / count) * (count - 1) / count
+        return (products - np.outer(total, total) / count) * (count - 1) / count

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ldastats._core.rows import Array, rowdot
+from ldastats._core.rows import Array
 from ldastats._data.containers import Label
 from ldastats._data.priors import class_position
 from ldastats._data.sample import Sample
-from ldastats.inference import ranking
-from ldastats.inference.decisions import Rule, log_posteriors
+from ldastats.inference import decisions, ranking
+from ldastats.inference.decisions import Rule
 from ldastats.inference.evaluation import ScoredRows, evidence_in
 from ldastats.inference.repeats import FoldEvaluation
 
@@ -49,7 +49,7 @@ def _by_weights(
 ) -> Callable[[Array], float]:
     """What takes a weight for each row to the model's measure."""
     sample, scores, prior, has_posteriors = validation.scored_rows
-    classes, own = sample.k, (np.arange(len(scores)), sample.codes)
+    classes = sample.k
     if measure in ("auc", "gini"):
         events = range(classes) if event is None else [event]
         sides = [
@@ -68,11 +68,8 @@ def _by_weights(
 
         return area
     if measure in ("log loss", "brier"):
-        logs = log_posteriors(scores)
-        errors = np.exp(logs) - (np.arange(classes) == sample.codes[:, None])
-        losses = (
-            -logs[own] if measure == "log loss" else rowdot(errors, errors) / (1 + (classes == 2))
-        )
+        log_loss, brier = decisions.losses(scores, sample.codes)
+        losses = log_loss if measure == "log loss" else brier
         return lambda weights: float(
             losses @ (weights * sample.frequencies) / (weights @ sample.frequencies)
         )

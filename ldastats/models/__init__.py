@@ -1,13 +1,14 @@
-"""The public models and their results. They hold no mathematics of their own."""
+"""The models, each in one file or folder with its options, its estimator and its results."""
 
-from ldastats._io.records import version1
+from ldastats._io.records import moved
 from ldastats.models.comparison import compare
 from ldastats.models.lda import LDA
-from ldastats.models.lda_results import LDAResults
+from ldastats.models.lda.results import LDAResults
 from ldastats.models.least_squares import LeastSquaresClassifier, LeastSquaresResults
 from ldastats.models.logit import MultinomialLogit, MultinomialLogitResults
 from ldastats.models.perceptron import Perceptron, PerceptronResults
-from ldastats.models.qda import QDA, QDAResults
+from ldastats.models.qda import QDA
+from ldastats.models.qda.results import QDAResults
 from ldastats.models.results import Results
 from ldastats.models.saving import load
 
@@ -27,4 +28,4 @@ __all__ = [
     "load",
 ]
 
-version1.admit_pickles()
+moved.admit_pickles()

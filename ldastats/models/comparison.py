@@ -19,8 +19,8 @@ from ldastats.exceptions import (
     Option,
     UnavailableError,
 )
-from ldastats.fitting.predictor import baseline_of
-from ldastats.fitting.splits import USUAL_FOLDS
+from ldastats.fitting.folds import USUAL_FOLDS
+from ldastats.fitting.outputs import baseline_of
 from ldastats.inference import measures, winner
 from ldastats.inference.confusion import Confusion, with_notes
 from ldastats.inference.evaluation import Evaluation

@@ -1,11 +1,74 @@
 """Classification by linear regression on class indicators."""
 
+from dataclasses import dataclass
+from typing import ClassVar
+
 import pandas as pd
 
-from ldastats.estimators.least_squares import LeastSquaresEstimate, LeastSquaresEstimator
+from ldastats._core.rows import Array
+from ldastats._core.rules import LinearRule, least_squares, total_whitener
+from ldastats._io.records import numerics
+from ldastats._io.records.fields import Fields, Record
+from ldastats._render.table import Table
+from ldastats.exceptions import Note
+from ldastats.fitting.estimator import Description, Estimator
 from ldastats.fitting.procedure import FitRecord
+from ldastats.fitting.training import Training
 from ldastats.models.model import Classifier
-from ldastats.models.results import Results
+from ldastats.models.rank import warn_of_total_rank
+from ldastats.models.results import Counterpart, Results
+
+_NOT_PROBABILITIES = Note(
+    "The scores are fitted values, not probabilities: this model has no posteriors."
+)
+
+
+@dataclass(frozen=True)
+class LeastSquaresEstimate:
+    """The regressions, and the rank of their predictors."""
+
+    affine: LinearRule
+    rank: int
+
+    def params(self, training: Training) -> pd.DataFrame:
+        """`const` and the predictors, by the indicator of each class."""
+        return pd.DataFrame(self.affine.coefficients, training.schema.terms, training.classes)
+
+
+@dataclass(frozen=True)
+class LeastSquaresEstimator(Estimator[LeastSquaresEstimate]):
+    """It has no options."""
+
+    title: ClassVar[str] = "Least Squares Classifier Results"
+    has_posteriors: ClassVar[bool] = False
+    statistics: ClassVar[str] = "pooled"
+
+    def fit(self, training: Training) -> LeastSquaresEstimate:
+        moments = training.source.moments()
+        whitener = total_whitener(moments)
+        warn_of_total_rank(whitener, moments, training.names)
+        return LeastSquaresEstimate(least_squares(moments, whitener), whitener.rank)
+
+    def rule(self, estimate: LeastSquaresEstimate, prior: Array) -> LinearRule:
+        return estimate.affine
+
+    def tables(self, estimate: LeastSquaresEstimate, training: Training) -> list[Table]:
+        title = "Coefficients of the class indicators"
+        return [Table(title, estimate.params(training), notes=(_NOT_PROBABILITIES,))]
+
+    def describe(self, estimate: LeastSquaresEstimate, training: Training) -> Description:
+        sentence = (
+            "An indicator of each class was regressed on the predictors, and each observation was "
+            "assigned to the class with the highest fitted value."
+        )
+        return Description("least-squares classification", [sentence])
+
+    def store(self, estimate: LeastSquaresEstimate) -> Record:
+        return {"affine": numerics.affine_record(estimate.affine), "rank": estimate.rank}
+
+    def restore(self, fields: Fields, training: Training) -> LeastSquaresEstimate:
+        affine = numerics.read_affine(fields.part("affine"), *training.shape)
+        return LeastSquaresEstimate(affine, fields.whole("rank"))
 
 
 class LeastSquaresResults(Results):
@@ -38,6 +101,10 @@ class LeastSquaresResults(Results):
         """
         return self.fit_record.estimate.rank
 
+    def counterpart(self) -> Counterpart:
+        """``lm``, of a matrix of class indicators."""
+        return Counterpart("least squares", {}, lambda: {"params": self.params})
+
 
 class LeastSquaresClassifier(Classifier):
     """Regress each class's 0/1 indicator on the predictors, and predict the largest fitted value.
@@ -47,21 +114,10 @@ class LeastSquaresClassifier(Classifier):
 
     Parameters
     ----------
-    endog : array_like of length n
-        The class of each row. Their order is a categorical's own, or else sorted.
-    exog : array_like or DataFrame, n x p
-        The predictors. Text and categorical columns become dummies. No constant is needed.
+    endog, exog, freq_weights, groups, missing, check_totals
+        As in `Classifier`.
     prior : None
         This model has no priors, and refuses any.
-    freq_weights : array_like of length n, optional
-        How often each row occurs.
-    groups : array_like of length n, or str, optional
-        The subject or sample of each row, or the column of `exog` that has it, which is then no
-        predictor. Validation holds out whole groups, and standard errors allow for them.
-    missing : {"raise", "drop"}
-        What to do with rows that have a missing value.
-    check_totals : bool
-        Whether to refuse a row that is the sum or the mean of others.
 
     Notes
     -----

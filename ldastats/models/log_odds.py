@@ -431,10 +431,6 @@ class LogOddsResults(Results):
         list of Equation
             One for each class but the baseline.
 
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> from ldastats import LDA, datasets

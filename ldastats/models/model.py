@@ -4,15 +4,16 @@ import sys
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar, Literal, NoReturn, Self, TypeAlias
+from typing import Any, ClassVar, Literal, NoReturn, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from statsmodels.base.data import ModelData, handle_data
 from statsmodels.base.model import Model
 
+from ldastats import _registry
 from ldastats._core.rows import Array
-from ldastats._data import reading_in
+from ldastats._data import constructors
 from ldastats._data.alignment import Given
 from ldastats._data.containers import ColumnLike, Label, TableLike
 from ldastats._data.formula.plan import check_context
@@ -27,7 +28,7 @@ from ldastats.fitting.estimator import Estimate, Estimator
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import Selection
 from ldastats.fitting.training import Training
-from ldastats.fitting.tuning import Tuning
+from ldastats.fitting.tuning import Tuning, planned
 from ldastats.models.attributes import optional_property
 
 Missing: TypeAlias = Literal["raise", "drop", "none"]
@@ -38,9 +39,7 @@ _OWN_ATTRIBUTES = ("training", "candidates", "selection", "data", "_endog", "_ex
 class Classifier(Model):
     """Base of the models: checked data, classes and priors.
 
-    A subclass names its `estimator_type`, and adds a `fit` that hands one to `run`. `run`,
-    `baseline_position`, `training_of`, `from_training` and `set_training` are for such extensions:
-    fitting a built-in model needs none of them.
+    A subclass need only name its `estimator_type`.
 
     Parameters
     ----------
@@ -104,38 +103,14 @@ class Classifier(Model):
             )
         given = Given(endog, exog, freq_weights, groups)
         statistics = self.estimator_type.statistics
-        schema, source = reading_in.from_columns(
+        schema, source = constructors.from_columns(
             given, missing_policy(missing), statistics, check_totals=check_totals
         )
         self.set_training(self.training_of(schema, source, prior))
 
     @classmethod
     def training_of(cls, schema: Schema, source: Source, prior: PriorLike | None) -> Training:
-        """For extensions: join checked data to their priors.
-
-        Parameters
-        ----------
-        schema, source : Schema and Source
-            The classes and design, and the rows, as another `Training` holds them.
-        prior : "equal", mapping, sequence or None
-            As in the constructor.
-
-        Returns
-        -------
-        Training
-            What `from_training` takes.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
-        >>> LDA.training_of(model.training.schema, model.training.source, [0.5, 0.3, 0.2]).prior
-        array([0.5, 0.3, 0.2])
-        """
+        """For extensions: join checked data to their priors."""
         if prior is not None and not cls.estimator_type.uses_prior:
             raise InputError(
                 "This model has no priors.",
@@ -150,33 +125,7 @@ class Classifier(Model):
         candidates: Training | None = None,
         selection: Selection | None = None,
     ) -> None:
-        """For extensions: give the model its data. Every constructor ends with this.
-
-        Parameters
-        ----------
-        training : Training
-            Checked data.
-        candidates : Training, optional
-            The data before any predictors were selected.
-        selection : Selection, optional
-            The rule that chose `training` from `candidates`, which validation replays.
-
-        Returns
-        -------
-        None
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
-        >>> model.set_training(model.training.with_predictors([2, 3]))
-        >>> model.exog_names
-        ['Petal.Length', 'Petal.Width']
-        """
+        """For extensions: give the model its data. Every constructor ends with this."""
         self.training = training
         self.candidates = candidates or training
         self.selection = selection
@@ -194,30 +143,7 @@ class Classifier(Model):
     ) -> Self:
         """For extensions: make the model from data that are already checked.
 
-        Parameters
-        ----------
-        training : Training
-            Checked data.
-        candidates : Training, optional
-            The data before any predictors were selected.
-        selection : Selection, optional
-            The rule that chose `training` from `candidates`, which validation replays.
-
-        Returns
-        -------
-        Classifier
-            A model of this class, not yet fitted.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
-        >>> LDA.from_training(model.training).fit().counts.tolist()
-        [50, 50, 50]
+        If a `selection` chose the predictors of `training`, `candidates` has them all.
         """
         model = cls.__new__(cls)
         model.set_training(training, candidates, selection)
@@ -276,8 +202,8 @@ class Classifier(Model):
         if context is None:
             caller = sys._getframe(1)  # noqa: SLF001 (documented, despite its name)
             context = ChainMap(dict(caller.f_locals), caller.f_globals)
-        request = reading_in.FormulaRequest(formula, context, subset)
-        schema, source = reading_in.from_formula(
+        request = constructors.FormulaRequest(formula, context, subset)
+        schema, source = constructors.from_formula(
             request,
             Given(None, data, freq_weights, groups),
             missing_policy(missing),
@@ -310,10 +236,6 @@ class Classifier(Model):
         Classifier
             A model of this class, not yet fitted, with no rows.
 
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> from ldastats import LDA, datasets
@@ -323,95 +245,47 @@ class Classifier(Model):
         [48.6426, 4.58]
         """
         statistics = cls.estimator_type.statistics
-        schema, source = reading_in.from_chunks(
+        schema, source = constructors.from_chunks(
             chunks, missing_policy(missing), statistics, check_totals=check_totals
         )
         return cls.from_training(cls.training_of(schema, source, prior))
 
-    def run(
-        self, estimator: Estimator[Estimate], tuning: Tuning | None = None
-    ) -> FitRecord[Estimate]:
-        """For extensions: fit an estimator to the model's data, and give the fit's warnings.
+    def fit(self, **options: object) -> Any:  # results are above models, so cannot be named here
+        """Fit the model. A subclass may override this to give its options a signature.
 
         Parameters
         ----------
-        estimator : Estimator
-            An instance of `estimator_type`, which holds the options.
-        tuning : Tuning, optional
-            For LDA and QDA: the options to choose by cross-validation.
+        **options
+            The fields of `estimator_type`. A list, or "cv", is chosen among by ten-fold validation,
+            whose folds are dealt by `seed`.
 
         Returns
         -------
-        FitRecord
-            What `Results` is made from.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
-        >>> model.run(LDA.estimator_type(method="mle")).estimator.method
-        'mle'
+        Results
+            Of the class that was registered with the model.
         """
+        record = self.run_options(**options)
+        return _registry.results_type_of(record.estimator)(self, record)
+
+    def run_options(self, **options: object) -> FitRecord:
+        """For extensions: tune any options that ask for it, fit, and give the fit's warnings."""
+        return self.run(*planned(self.estimator_type, options))
+
+    def run(
+        self, estimator: Estimator[Estimate], tuning: Tuning | None = None
+    ) -> FitRecord[Estimate]:
+        """For extensions: fit an instance of `estimator_type`, and give the fit's warnings."""
         record = Procedure(estimator, self.selection, tuning).fit(self.training, self.candidates)
         announce(record.fit_notes)
         return record
 
     def baseline_position(self, baseline: Label | None) -> int:
-        """For extensions: check a `baseline` option, and find it among the classes.
-
-        Parameters
-        ----------
-        baseline : label or None
-            None is the first class.
-
-        Returns
-        -------
-        int
-            Its position, from 0.
-
-        Notes
-        -----
-        In R: ``match(baseline, levels(y)) - 1``.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
-        >>> model.baseline_position("virginica")
-        2
-        """
+        """For extensions: the position of a class that an option names. None is the first."""
         classes = self.training.schema.classes
         return 0 if baseline is None else class_position(baseline, classes, "baseline")
 
     def predict(self, *args: object, **kwargs: object) -> NoReturn:
-        """Raise `UnavailableError`, to say that only a fitted model predicts.
-
-        Parameters
-        ----------
-        *args, **kwargs : object
-            Whatever statsmodels' ``Model.predict`` would take.
-
-        Returns
-        -------
-        None
-            It never returns.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> from ldastats import LDA, datasets
-        >>> model = LDA.from_formula("Species ~ .", datasets.load("iris"))
-        >>> model.predict()
-        Traceback (most recent call last):
-        ldastats.exceptions.UnavailableError: The model is not fitted...
-        """
+        """Raise `UnavailableError`, to say that only a fitted model predicts."""
         raise UnavailableError(
             "The model is not fitted, and its coefficients alone do not make its predictions.",
             "Call .fit(), and then predict() on the results.",

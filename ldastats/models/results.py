@@ -1,11 +1,14 @@
 """What every fitted model shares: prediction, confusion tables, validation, summary and saving."""
 
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import overload
 
 import pandas as pd
 
 from ldastats import writeup
+from ldastats._core.rules import ScoreRule
 from ldastats._data.containers import ColumnLike, Label, TableLike
 from ldastats._data.priors import PriorLike
 from ldastats._data.sample import OR_NEW_ROWS, RowsLost, Source
@@ -14,12 +17,12 @@ from ldastats._messages import plural, warn_of
 from ldastats._render.summary import Summary
 from ldastats.exceptions import DataWarning, InferenceWarning, Note, UnavailableError
 from ldastats.fitting import files, means, pickling, prediction
-from ldastats.fitting.capabilities import PredictionMethod
+from ldastats.fitting.capabilities import PredictionMethod, need
 from ldastats.fitting.equation import DiscriminantEquation, equation
+from ldastats.fitting.folds import USUAL_FOLDS
 from ldastats.fitting.marginal import Missing
-from ldastats.fitting.predictor import TableWhich, Which, baseline_of
+from ldastats.fitting.outputs import TableWhich, Which, baseline_of
 from ldastats.fitting.procedure import FitRecord
-from ldastats.fitting.splits import USUAL_FOLDS
 from ldastats.inference import decisions
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.decisions import Costs, Threshold
@@ -28,12 +31,28 @@ from ldastats.inference.repeats import FoldEvaluation
 from ldastats.models.attributes import optional_property
 from ldastats.models.model import Classifier
 from ldastats.resampling.bootstrap import Bootstrap, bootstrap
-from ldastats.resampling.folds import kfold
 from ldastats.resampling.leave_one_out import leave_one_out
 from ldastats.resampling.permutation import PermutationTest, permutation_test
+from ldastats.resampling.repeated_folds import kfold
 from ldastats.summaries import descriptives, keep_totals, summarize
 from ldastats.summaries.summary import counts_of
 from ldastats.summaries.tuning_table import tuning_table
+
+
+@dataclass(frozen=True)
+class Counterpart:
+    """What R would fit in a model's place, for an audit.
+
+    `routine` is "lda", "qda", "logit" or "least squares", and `options` are its arguments, or None
+    if the model was not fitted here. `parameters` gives the tables to compare, beyond any log-odds.
+    `settings` are for the report, and `obstacle` says why R cannot make this particular fit.
+    """
+
+    routine: str
+    options: Mapping[str, object] | None
+    parameters: Callable[[], Mapping[str, pd.DataFrame | pd.Series]] = dict
+    settings: Mapping[str, str] = field(default_factory=dict)
+    obstacle: str = ""
 
 
 class Results:
@@ -145,6 +164,19 @@ class Results:
         one. In R: ``fit$results`` of ``caret::train``.
         """
         return tuning_table(self.fit_record).frame
+
+    @optional_property
+    def rule(self) -> ScoreRule:
+        """The class scores as arrays: a `LinearRule` or a `QuadraticRule`, with the model's priors.
+
+        Its rows are the predictors, with factors coded, in the order of ``model.exog_names``.
+        """
+        record = self.fit_record
+        return deepcopy(need(record.capabilities.rule, "linear or quadratic rule")(record.prior))
+
+    def counterpart(self) -> Counterpart | None:
+        """For extensions: what R would fit in this model's place, if it has the like."""
+        return None
 
     @overload
     def predict(
@@ -399,10 +431,6 @@ class Results:
             Print it, or read its unrounded numbers. LDA's score is the canonical one, and the
             logit's is the log-odds.
 
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> from ldastats import LDA, datasets
@@ -439,7 +467,7 @@ class Results:
     def loo(self, *, n_jobs: int | None = None) -> Evaluation:
         """Predict each row by the model refitted without it, or without its whole group.
 
-        Every model has this by groups. By rows, LDA and QDA have it, unless robust.
+        LDA and QDA have a closed form. Other models, and robust or tuned ones, are refitted.
 
         Any selection, PCA and tuning are redone each time. Selection needs the rows in memory.
         Priors are held fixed, and so by rows is the amount that ``shrinkage="auto"`` chose.
@@ -447,7 +475,7 @@ class Results:
         Parameters
         ----------
         n_jobs : int, optional
-            The workers that share the groups, or the rows of a tuned model, as in `kfold`.
+            The workers that share the refits, as in `kfold`.
 
         Returns
         -------
@@ -612,14 +640,6 @@ class Results:
             This model's `permutation_test`, or the number of permutations for a new one. Without
             it, the accuracy is set beside chance but is not tested.
 
-        Returns
-        -------
-        None
-
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> import tempfile
@@ -628,7 +648,7 @@ class Results:
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     res.report(f"{folder}/iris.docx", title="Three irises", permutation=999)
         """
-        request = writeup.Request(title, positive, digits, permutation)
+        request = writeup.ReportOptions(title, positive, digits, permutation)
         writeup.write(self._record_for_tests, type(self.model).__name__, path, request)
 
     def bootstrap(
@@ -685,10 +705,6 @@ class Results:
             Save even if a training row could be read back from the statistics, as when a class
             or a factor's level has one row. Otherwise that is refused.
 
-        Returns
-        -------
-        None
-
         Notes
         -----
         In R: ``saveRDS``.
@@ -709,10 +725,6 @@ class Results:
 
         The results are then like a loaded model: they predict new rows and print their summary.
         Other results of the same model keep their rows.
-
-        Returns
-        -------
-        None
 
         Notes
         -----

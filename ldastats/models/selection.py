@@ -9,12 +9,12 @@ import pandas as pd
 from ldastats._messages import warn_of
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.estimators.rank import check_within
 from ldastats.exceptions import InferenceWarning, Note, Option, Text, UnavailableError
 from ldastats.fitting.selection import Selection
 from ldastats.inference.stepwise import account
 from ldastats.models.attributes import optional_property
 from ldastats.models.model import Classifier
+from ldastats.models.rank import check_within
 from ldastats.summaries.gaussian_tables import TEST_FORMATS
 
 Model = TypeVar("Model", bound=Classifier)

@@ -14,7 +14,7 @@ from ldastats import datasets
 from ldastats._messages import collected_warnings
 from ldastats.models import LDA, QDA
 from ldastats.parity.engine.sides import Subject
-from ldastats.parity.subjects import Request, subject_of
+from ldastats.parity.subjects import AuditRequest, subject_of
 
 # Rows of each class, and predictors.
 _GENERATED = {
@@ -111,7 +111,7 @@ class Case:
             model = kind.from_formula(
                 self.formula, frame, prior=priors[self.prior], freq_weights=weights
             )
-            request = Request(**predict, is_refit=True, tables=False, loo=self.loo)
+            request = AuditRequest(**predict, is_refit=True, tables=False, loo=self.loo)
             return subject_of(model.fit(**self.fit), request)
 
 

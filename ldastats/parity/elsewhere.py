@@ -72,10 +72,6 @@ def search_rows(
     DataFrame
         The columns that R reads. Some rows have gaps, unseen levels or values that R cannot score.
 
-    Notes
-    -----
-    R has no equivalent.
-
     Examples
     --------
     >>> from ldastats import datasets

@@ -22,7 +22,7 @@ from ldastats.parity.engine.tolerances import check_overrides
 from ldastats.parity.r.session import Allowance
 from ldastats.parity.references.r_file import RFile
 from ldastats.parity.references.saved import SavedModel
-from ldastats.parity.subjects import Request
+from ldastats.parity.subjects import AuditRequest
 from ldastats.parity.subjects.outputs import spelt_as
 
 TIMEOUT = 600.0
@@ -91,9 +91,9 @@ class AuditOptions:
         """The time that all the audit's calls of R may take together."""
         return Allowance(self.timeout)
 
-    def request(self, *, is_refit: bool) -> Request:
+    def request(self, *, is_refit: bool) -> AuditRequest:
         """What the subject is made from."""
-        return Request(
+        return AuditRequest(
             endog=self.endog,
             exog=self.exog,
             prior=self.prior,

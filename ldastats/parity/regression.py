@@ -13,7 +13,7 @@ from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.inference.decisions import Costs, Threshold
 from ldastats.parity import auditing
 from ldastats.parity.engine.comparison import LIMITATION
-from ldastats.parity.engine.examination import generate
+from ldastats.parity.engine.examination import generate, with_jumps
 from ldastats.parity.engine.fingerprints import of_training_columns
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.privacy import shown_by_statistics, with_needed_columns
@@ -172,6 +172,7 @@ def _write_model(
     _check_answered(reference)
     policy = options.policy(subject.classes or reference.classes, subject.baseline)
     generated = generated or generate(subject, reference, policy, options.promises)
+    generated = with_jumps(generated, subject, reference)
     recording = recorded.Recording(
         versions=r_versions(),
         references={"model": replace(reference, generated=generated)},
@@ -212,7 +213,7 @@ def _record_refit(model: Scorer, path: PathLike, options: AuditOptions) -> Repor
     if reference.score is not None:
         policy = examination.yardstick.policy
         generated = examination.generated or generate(subject, reference, policy, options.promises)
-        reference = replace(reference, generated=generated)
+        reference = replace(reference, generated=with_jumps(generated, subject, reference))
     if not options.include_rows:
         reason = shown_by_statistics(subject, reference)
         if reason is not None:
@@ -261,10 +262,6 @@ def assert_matches(
         As for `audit`. It can narrow what the recording covers, and cannot widen it.
     tolerances : mapping, optional
         As for `audit`.
-
-    Returns
-    -------
-    None
 
     Notes
     -----

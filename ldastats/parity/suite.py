@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ldastats._io.writing import PathLike, replacing
 from ldastats._messages import collected_warnings
+from ldastats._progress import each_with_progress
 from ldastats._version import VERSION
 from ldastats.exceptions import UnavailableError
 from ldastats.parity.cases import CASES, Case
@@ -89,7 +90,7 @@ def run(cases: Sequence[Case], recorded: bool, progress: Progress | None = None)
     conditions = Conditions(probe=False, same_job=True, built_in=True)
     records = []
     controls: list[Control] = []
-    for number, case in enumerate(cases, 1):
+    for number, case in each_with_progress(list(enumerate(cases, 1)), "Cases"):
         if progress:
             progress(number, len(cases), case.name)
         subject = case.subject()
@@ -107,13 +108,11 @@ def run(cases: Sequence[Case], recorded: bool, progress: Progress | None = None)
     return Report(assemble(heading, records, controls, versions, {}, limits(1)) | {"rerun": rerun})
 
 
-def rewrite_recording(path: PathLike = RECORDING, progress: Progress | None = None) -> None:
+def rewrite_recording(path: PathLike = RECORDING) -> None:
     """Record live R's answers to every case."""
     references = {}
     columns = {}
-    for number, case in enumerate(CASES, 1):
-        if progress:
-            progress(number, len(CASES), case.name)
+    for case in each_with_progress(list(CASES), "Cases"):
         subject = case.subject()
         references[case.name] = live_reference(case, subject)
         columns[case.name] = of_training_columns(subject)

@@ -16,7 +16,7 @@ from ldastats.plots.canvas import finish, inches_for, open_axes
 from ldastats.plots.fitted import Weights, axis_count, record_of, training_rows, weights_and_sizes
 from ldastats.plots.legend import class_key
 from ldastats.plots.names import add_names
-from ldastats.plots.projection import Basis, project
+from ldastats.plots.projection import Basis, points_on, project
 from ldastats.plots.style import Colors, class_styles
 from ldastats.summaries import strength
 
@@ -83,7 +83,7 @@ def biplot(
         )
     rows = training_rows(record)
     projection = project(record, basis).choose(axes)
-    points = projection.points(rows)
+    points = points_on(projection, rows)
     styles = class_styles(record.training.classes, colors)
     weights, sizes = weights_and_sizes(record, projection.coefficients, arrows)
     tips = np.nan_to_num(weights)

@@ -140,10 +140,6 @@ def remove_notes(ax: Axes) -> list[str]:
     list of str
         The notes that were there.
 
-    Notes
-    -----
-    R has no equivalent.
-
     Examples
     --------
     >>> from matplotlib.figure import Figure

@@ -9,7 +9,7 @@ from ldastats._core.rows import Array
 from ldastats._core.whiten import deviations
 from ldastats._data.sample import Sample
 from ldastats.exceptions import InputError
-from ldastats.fitting.checks import CanonicalAnalysis
+from ldastats.fitting.classical import CanonicalAnalysis
 from ldastats.fitting.procedure import FitRecord, Fitted
 from ldastats.summaries import strength
 

@@ -1,71 +1,35 @@
-"""The axes that a plot shows: MASS's, or those of the canonical tables."""
+"""The axes that a plot shows: MASS's, the canonical tables', or those of any model's scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
+from scipy.linalg import helmert
 
 from ldastats._checks import check_choice
-from ldastats._core.linear import Scorer, log_prior
+from ldastats._core.linear import log_prior
 from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
-from ldastats.exceptions import InputError, Option, UnavailableError
+from ldastats.exceptions import UnavailableError
+from ldastats.fitting.axes import Projection
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.prediction import score_rows
 from ldastats.fitting.procedure import FitRecord
 
 Basis: TypeAlias = Literal["discriminant", "canonical"]
 
-
-@dataclass(frozen=True)
-class Projection:
-    """Some axes: what takes rows to them, their centroids and coefficients, and their titles."""
-
-    score: Scorer
-    centroids: Array
-    coefficients: Array
-    titles: list[str]
-    # What `predict` calls these scores, and the axes' places among its columns.
-    which: Literal["scores", "canonical"]
-    positions: list[int]
-
-    @property
-    def count(self) -> int:
-        """The number of axes."""
-        return len(self.titles)
-
-    def points(self, rows: Sample) -> Array:
-        """The place of each row."""
-        return score_rows(self.score, self.count, rows)
-
-    def choose(self, axes: int | Sequence[int] | None) -> "Projection":
-        """The axes with these numbers, from 1. The default is the first two, or the only one."""
-        numbers = np.atleast_1d([1, 2][: self.count] if axes is None else axes).tolist()
-        if not numbers or not set(numbers) <= set(range(1, self.count + 1)):
-            raise InputError(
-                (Option("axes"), f" is {tuple(numbers)}, and the model lacks such an axis."),
-                f"Choose among the model's, 1 to {self.count}.",
-            )
-        positions = [int(number) - 1 for number in numbers]
-        return Projection(
-            score=lambda block: self.score(block)[:, positions],
-            centroids=self.centroids[:, positions],
-            coefficients=self.coefficients[:, positions],
-            titles=[self.titles[position] for position in positions],
-            which=self.which,
-            positions=[self.positions[position] for position in positions],
-        )
+_BEYOND = 1.2
 
 
 def project(record: FitRecord, basis: Basis) -> Projection:
     """Every axis of a model, in one basis."""
     check_choice("basis", basis, get_args(Basis))
-    axes = record.capabilities.axes
+    axes, own = record.capabilities.axes, record.capabilities.projection
+    if own is not None and basis == "discriminant":
+        return own
     if axes is None:
         raise UnavailableError(
             "This plot needs the axes of an LDA, and this model has none.",
-            "Draw an LDA of the same rows, or this model's regions() over two predictors.",
+            "Draw its scores(), or its regions() over two predictors.",
         )
     if not axes.count:
         raise UnavailableError("This plot needs the axes of an LDA whose class means differ.")
@@ -77,8 +41,6 @@ def project(record: FitRecord, basis: Basis) -> Projection:
         centroids=axes.centroids(record.prior),
         coefficients=axes.fit.scaling,
         titles=[f"{name} ({share:.1%} of trace)" for name, share in shares.items()],
-        which="scores",
-        positions=list(range(axes.count)),
     )
 
 
@@ -91,8 +53,55 @@ def _canonical(record: FitRecord) -> Projection:
         shares = canonical.tables.correlations()["proportion"]
         titles = [f"{name} ({share:.1%} of variance)" for name, share in shares.items()]
     centroids = canonical.tables.centroids().to_numpy()
-    positions = list(range(len(titles)))
-    return Projection(score, centroids, canonical.coefficients, titles, "canonical", positions)
+    return Projection(score, centroids, canonical.coefficients, titles)
+
+
+def points_on(projection: Projection, rows: Sample) -> Array:
+    """The place of each row."""
+    return score_rows(projection.score, projection.count, rows)
+
+
+def of_class_scores(record: FitRecord, rows: Sample) -> Projection:
+    """The axes of a model that has no others: those along which these rows' class scores differ.
+
+    With two classes that is one axis, on which the choice changes at 0.
+    """
+    scoring, classes = record.capabilities.scoring, record.training.classes
+    class_scores = scoring.class_scores(record.rule())
+
+    def below_the_best(block: Array) -> Array:
+        scores = class_scores(block)
+        return scores - scores.max(axis=1, keepdims=True)
+
+    gaps = score_rows(below_the_best, rows.k, rows)
+    # A class that a row cannot have is put a little beyond the least likely that any row can.
+    floor = _BEYOND * gaps[np.isfinite(gaps)].min() or -1.0
+    gaps = np.maximum(gaps, floor)
+    kind = "log-odds" if scoring.has_posteriors else "score"
+    if rows.k == 2:
+        directions = np.array([[-1.0], [1.0]])
+        titles = [f"{kind.capitalize()} of {classes[1]} against {classes[0]}"]
+    else:
+        contrasts = helmert(rows.k).T
+        centred = gaps - np.average(gaps, axis=0, weights=rows.frequencies)
+        weighted = np.sqrt(rows.frequencies)[:, None] * centred @ contrasts
+        _, spreads, rotation = np.linalg.svd(weighted, full_matrices=False)
+        directions = contrasts @ rotation.T
+        directions *= np.where(directions[0] > 0, -1, 1)
+        shares = spreads**2 / ((spreads**2).sum() or 1)
+        titles = [
+            f"Axis {number} of the classes' {kind.removesuffix('s')}s ({share:.1%} of variance)"
+            for number, share in enumerate(shares, 1)
+        ]
+    members = np.eye(rows.k)[rows.codes] * rows.frequencies[:, None]
+    with np.errstate(invalid="ignore"):  # new rows may lack a class
+        centroids = members.T @ gaps @ directions / members.sum(axis=0)[:, None]
+    return Projection(
+        score=lambda block: np.maximum(below_the_best(block), floor) @ directions,
+        centroids=centroids,
+        coefficients=np.zeros((0, len(titles))),
+        titles=titles,
+    )
 
 
 def nearest_centroid_rule(record: FitRecord, basis: Basis, count: int) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ from ldastats.plots import caveats, layers
 from ldastats.plots.canvas import finish, inches_for, open_axes
 from ldastats.plots.fitted import axis_count, record_of, training_rows
 from ldastats.plots.legend import class_key
-from ldastats.plots.projection import Basis, nearest_centroid_rule, project
+from ldastats.plots.projection import Basis, nearest_centroid_rule, points_on, project
 from ldastats.plots.style import Colors, Style, class_styles, label_text
 
 _GRID_SIDE = 300
@@ -148,7 +148,7 @@ def _plane_of_axes(record: FitRecord, rows: Sample, basis: Basis) -> _Plane:
     remark = ""
     if every_axis.count > 2:
         remark = " of the rule " + ("on these axes" if basis == "canonical" else "with dimen=2")
-    return _Plane(projection.points(rows), score, projection.titles, remark)
+    return _Plane(points_on(projection, rows), score, projection.titles, remark)
 
 
 def _plane_of_predictors(record: FitRecord, rows: Sample, pair: list[str]) -> _Plane:

@@ -1,31 +1,44 @@
 """The plot of the rows on one or two discriminant axes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
-from ldastats._data.containers import ColumnLike, TableLike
+from ldastats._data.containers import ColumnLike, Label, TableLike, as_frame, is_lazy
+from ldastats._data.frames import name_row
 from ldastats._data.sample import Sample
+from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting.prediction import rows_with_classes
 from ldastats.fitting.procedure import FitRecord, Fitted
-from ldastats.plots import cases, caveats, layers
+from ldastats.plots import caveats, layers
 from ldastats.plots.canvas import finish, inches_for, open_axes
-from ldastats.plots.cases import RowLabels
 from ldastats.plots.fitted import record_of
 from ldastats.plots.legend import Entry, class_key
 from ldastats.plots.names import add_names
-from ldastats.plots.projection import Basis, nearest_centroid_rule, project
+from ldastats.plots.projection import (
+    Basis,
+    Projection,
+    nearest_centroid_rule,
+    of_class_scores,
+    points_on,
+    project,
+)
 from ldastats.plots.style import Colors, Style, class_styles
 
 # As shares of the histograms' height.
 _ABOVE_THE_AXIS = 0.06
 _HEADROOM = 1.12
+RowLabels: TypeAlias = bool | Mapping[Label, object] | pd.Series | pd.Index | Sequence[object]
+
+MOST_NAMES = 300
 
 
 def scores(
@@ -50,7 +63,7 @@ def scores(
     Parameters
     ----------
     res : results
-        A fitted model that has axes, such as an LDA.
+        Any fitted model. One that has no axes of its own is drawn on those of its class scores.
     endog, exog : optional
         The classes and predictors of other rows. The default is the training rows. Given `exog`
         alone, its rows that have no response are drawn as `unlabelled`.
@@ -93,34 +106,40 @@ def scores(
     """
     check_fraction("level", level)
     record = record_of(res)
-    projection = project(record, basis).choose(axes)
-    if projection.count > 2:
-        raise InputError(
-            (Option("axes"), f" has {projection.count} numbers."),
-            "Give one or two axis numbers, such as (1, 2).",
-        )
-    exog, without_class = cases.split_unlabelled(record, endog, exog)
+    exog, without_class = split_unlabelled(record, endog, exog)
     if exog is None and endog is None and not isinstance(record.training.source, Sample):
         raise UnavailableError(
             "A plot of scores needs rows of known class, and this model holds none in memory.",
             ("Pass some as ", Option("exog"), ", with their classes."),
         )
     rows = rows_with_classes(record, endog, exog).sample("A plot")
-    points = projection.points(rows)
+    parts = record.capabilities
+    has_axes = parts.axes is not None or parts.projection is not None or basis != "discriminant"
+    in_memory = record.training.source
+    reference = in_memory.sample("A plot") if isinstance(in_memory, Sample) else rows
+    projection = project(record, basis) if has_axes else of_class_scores(record, reference)
+    projection = projection.choose(axes)
+    if projection.count > 2:
+        raise InputError(
+            (Option("axes"), f" has {projection.count} numbers."),
+            "Give one or two axis numbers, such as (1, 2).",
+        )
+    points = points_on(projection, rows)
     styles = class_styles(record.training.classes, colors)
-    named, names = cases.named_rows(rows, labels)
+    named, names = named_rows(rows, labels)
     unknowns = [
-        cases.place_unlabelled(record, projection, table)
+        place_unlabelled(record, projection, table)
         for table in (without_class, unlabelled)
         if table is not None
     ]
-    shown = ["centroids" if exog is None else "training centroids"]
+    is_own = exog is None or (reference is rows and not has_axes)
+    shown = ["centroids" if is_own else "training centroids"]
 
     ax = open_axes(ax, inches_for(rows.k))
     if projection.count == 1:
         marks = _draw_histograms(ax, points[:, 0], projection.centroids[:, 0], rows, styles)
-        if rows.k == 2:
-            shown += _draw_cutoff(ax, record, basis)
+        if rows.k == 2 and parts.projection is None:
+            shown += _draw_cutoff(ax, _cutoff(record, basis) if has_axes else 0)
         title = f"Discriminant scores, with {' and '.join(shown)}"
         y_title = "Density within the class"
     else:
@@ -161,10 +180,14 @@ def _draw_unknowns(ax: Axes, unknowns: Sequence[tuple[Array, list[str]]]) -> Art
     return mark
 
 
-def _draw_cutoff(ax: Axes, record: FitRecord, basis: Basis) -> list[str]:
-    """Mark the score at which two classes tie, and give the title's word for it."""
+def _cutoff(record: FitRecord, basis: Basis) -> float:
+    """The place on the one axis of two classes at which they tie."""
     (slopes,), constants = nearest_centroid_rule(record, basis, 1)
-    cutoff = (constants[0] - constants[1]) / (slopes[1] - slopes[0])
+    return float((constants[0] - constants[1]) / (slopes[1] - slopes[0]))
+
+
+def _draw_cutoff(ax: Axes, cutoff: float) -> list[str]:
+    """Mark the score at which two classes tie, and give the title's word for it."""
     if not np.isfinite(cutoff):  # a class with no prior is never chosen
         return []
     top = _HEADROOM * ax.get_ylim()[1]
@@ -199,3 +222,69 @@ def _draw_histograms(
             zorder=4,
         )
     return outlines
+
+
+def split_unlabelled(
+    record: FitRecord, endog: ColumnLike | None, exog: TableLike | None
+) -> tuple[TableLike | None, TableLike | None]:
+    """The rows of `exog` that have a class, and those that have none."""
+    if exog is None or endog is not None or is_lazy(exog):
+        return exog, None
+    response = record.schema.response
+    frame = exog.to_frame().T.infer_objects() if isinstance(exog, pd.Series) else as_frame(exog)
+    if not set(response.inputs) <= set(frame.columns) or not response.inputs:
+        return None, exog
+    has_no_class = frame[list(response.inputs)].isna().any(axis=1)
+    if not has_no_class.any():
+        return frame, None
+    return None if has_no_class.all() else frame[~has_no_class], frame[has_no_class]
+
+
+def place_unlabelled(
+    record: FitRecord, projection: Projection, rows: TableLike
+) -> tuple[Array, list[str]]:
+    """The places of rows that have no class, and their names, which come from the index."""
+    frame = record.schema.design.frame(rows)
+    gaps = np.argwhere(frame.isna().to_numpy())
+    if len(gaps):
+        row, column = gaps[0]
+        name = frame.columns[column]
+        raise InputError(
+            f"Column {name!r} is missing at {name_row(frame.index, row)}, so that row has no "
+            "place on these axes.",
+            "Plot a model that is fitted to the columns that it has.",
+            column=name,
+            row=frame.index[row],
+        )
+    points = projection.score(record.schema.design.matrix(frame)[:])
+    return points, [label if isinstance(label, str) else f"Row {label}" for label in frame.index]
+
+
+def named_rows(rows: Sample, labels: RowLabels) -> tuple[Array, list[object]]:
+    """The positions of the rows that get a name, and those names."""
+    if isinstance(labels, bool):
+        names = pd.Series(list(rows.index) if labels else [], dtype=object)
+    elif isinstance(labels, pd.Series) and labels.index.equals(rows.index):
+        names = pd.Series(list(labels), dtype=object)
+    elif isinstance(labels, Mapping | pd.Series):
+        by_row = dict(labels.items())
+        if by_row and not any(row in by_row for row in rows.index):
+            raise InputError(
+                (Option("labels"), f" is for {listing(by_row)}, and no such row is drawn."),
+                "Key it by the index of the rows.",
+            )
+        names = pd.Series([by_row.get(row) for row in rows.index], dtype=object)
+    elif isinstance(labels, str) or len(labels) != len(rows.codes):
+        raise InputError(
+            (Option("labels"), f" does not have a name for each of the {len(rows.codes):,} rows."),
+            "Give True for the index, or a Series or dict from the index to the names.",
+        )
+    else:
+        names = pd.Series(list(labels), dtype=object)
+    names = names[names.notna() & (names != "")]
+    if len(names) > MOST_NAMES:
+        raise InputError(
+            (Option("labels"), f" names {len(names):,} rows, and a plot holds {MOST_NAMES}."),
+            "Give a Series or dict of the rows that matter.",
+        )
+    return names.index.to_numpy(int), list(names)

@@ -7,6 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ldastats._render import apa
+from ldastats.fitting.options import declarations
 from ldastats.fitting.procedure import Fitted
 from ldastats.plots.canvas import finish, open_axes
 from ldastats.plots.fitted import record_of
@@ -14,19 +16,18 @@ from ldastats.plots.legend import key_of
 from ldastats.plots.style import Style, style_at
 from ldastats.summaries.tuning_table import FLATTERING, tuning_table
 
-_TITLES = {"pca": "Principal components", "shrinkage": "Shrinkage"}
 _WIDE_RANGE = 100
 
 
 def tuning(res: Fitted, *, ax: Axes | None = None) -> Figure:
     """Plot the validated error of each candidate, with one standard error, and mark the choice.
 
-    If both options were tuned, there is a curve for each amount of shrinkage.
+    If several options were tuned, there is a curve for each setting of those after the first.
 
     Parameters
     ----------
     res : results
-        An LDA or QDA fitted with ``pca="cv"`` or ``shrinkage="cv"``.
+        A model that was tuned, as with ``pca="cv"``.
     ax : matplotlib Axes, optional
         Where to draw. The default is a new figure.
 
@@ -47,11 +48,13 @@ def tuning(res: Fitted, *, ax: Axes | None = None) -> Figure:
     >>> ax = Figure().subplots()
     >>> figure = plots.tuning(res, ax=ax)
     >>> ax.get_xlabel()
-    'Principal components'
+    'Number of components'
     """
-    frame = tuning_table(record_of(res)).frame
+    record = record_of(res)
+    frame = tuning_table(record).frame
     options = list(frame.index.names)
     table = frame.reset_index()
+    table = table.astype({name: str for name in options if table[name].dtype.kind == "b"})
     along = options[0]
     ax = open_axes(ax)
     marks: list[Artist] = []
@@ -63,15 +66,21 @@ def tuning(res: Fitted, *, ax: Axes | None = None) -> Figure:
         labels = ["Error", "One standard error"]
     else:
         labels = []
-        for position, (value, rows) in enumerate(table.groupby(options[1])):
+        for position, (values, rows) in enumerate(table.groupby(options[1:])):
             marks.append(_curve(ax, rows, along, style_at(position)))
-            labels.append(f"{options[1]} {value:g}")
+            pairs = zip(options[1:], values, strict=True)
+            labels.append(", ".join(f"{name} {_written(value)}" for name, value in pairs))
     (chosen,) = table[table["chosen"]].to_dict("records")
     marks += ax.plot(chosen[along], chosen["error"], "ko", ms=11, mfc="none", clip_on=False)
-    labels.append("Chosen: " + ", ".join(f"{chosen[option]:g}" for option in options))
+    labels.append("Chosen: " + ", ".join(_written(chosen[option]) for option in options))
     _scale(ax, table[along])
     key = key_of(marks, labels)
-    return finish(ax, "Tuning", _TITLES[along], "Validated error", key, [FLATTERING])
+    label = apa.capitalised(declarations(record.estimator)[along].label)
+    return finish(ax, "Tuning", label, "Validated error", key, [FLATTERING])
+
+
+def _written(value: object) -> str:
+    return value if isinstance(value, str) else f"{value:g}"
 
 
 def _curve(ax: Axes, rows: pd.DataFrame, along: str, style: Style) -> Artist:
@@ -83,5 +92,5 @@ def _scale(ax: Axes, values: pd.Series) -> None:
     ax.set_ylim(bottom=0)
     if values.dtype.kind == "i":
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-    elif 0 < _WIDE_RANGE * values.min() < values.max():
+    elif values.dtype.kind == "f" and 0 < _WIDE_RANGE * values.min() < values.max():
         ax.set_xscale("log")

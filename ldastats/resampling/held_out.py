@@ -12,11 +12,10 @@ from ldastats._data.sample import Sample
 from ldastats._messages import announce, listing, warn
 from ldastats._progress import in_parallel
 from ldastats.exceptions import DataWarning, Note, UnavailableError
-from ldastats.fitting.folds import Fold, each_fold, in_fewer_columns
+from ldastats.fitting.folds import Deal, Fold, Split, each_fold, in_fewer_columns
 from ldastats.fitting.prediction import score_rows
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.selection import CANNOT_SELECT_AGAIN
-from ldastats.fitting.splits import Deal, Split
 from ldastats.fitting.training import Training
 from ldastats.inference.evaluation import Evaluation
 
@@ -47,7 +46,7 @@ def _score_fold(procedure: Procedure, fold: Fold, *, lenient: bool) -> Array | N
 
 def _folds(procedure: Procedure, candidates: Training, deal: Deal) -> Iterator[Fold]:
     sample = deal.sample
-    if procedure.selection is None and procedure.estimator.ignores_rotation:
+    if procedure.ignores_rotation:
         candidates, sample = in_fewer_columns(candidates, sample)
     return each_fold(candidates, sample, deal.split, procedure.statistics)
 

@@ -8,13 +8,12 @@ from ldastats._data.sample import Sample
 from ldastats._messages import collected_warnings, listing
 from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting import prediction
-from ldastats.fitting.capabilities import LeavingOut
+from ldastats.fitting.folds import USUAL_FOLDS
 from ldastats.fitting.procedure import FitRecord
-from ldastats.fitting.splits import USUAL_FOLDS
 from ldastats.fitting.training import LEAVE_ONE_OUT_TOTAL
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.evaluation import Evaluation
-from ldastats.resampling import folds, leave_one_out
+from ldastats.resampling import leave_one_out, repeated_folds
 from ldastats.resampling.held_out import check_replayable
 
 Validated = TypeVar("Validated", Confusion, Evaluation)
@@ -59,7 +58,7 @@ def _kind(record: FitRecord) -> str:
     if grouping is not None:
         most_groups = USUAL_FOLDS if procedure.tuning else max(most_refits, USUAL_FOLDS)
         return _BY_GROUPS if grouping.count <= most_groups else _BY_FOLDS
-    if procedure.tuning is not None or not isinstance(leaving_out, LeavingOut):
+    if procedure.tuning is not None or leaving_out is None:
         return _BY_FOLDS
     needs_refits = procedure.selection is not None or leaving_out.closed_form is None
     if _is_in_memory(record) and needs_refits and record.schema.nobs > most_refits:
@@ -80,13 +79,13 @@ def _title(record: FitRecord, kind: str) -> str:
         count = min(count, schema.grouping.count)
     elif schema.whole_weights:
         count = min(count, int(schema.counts[schema.counts > 1].sum()))
-    return folds.title_of(record, count)
+    return repeated_folds.title_of(record, count)
 
 
 def _evaluate(record: FitRecord, kind: str) -> Evaluation:
     with collected_warnings():  # they repeat the fit's own, with the numbers of a fold
         if kind == _BY_FOLDS:
-            return folds.kfold(record, USUAL_FOLDS, seed=0, lenient=True)
+            return repeated_folds.kfold(record, USUAL_FOLDS, seed=0, lenient=True)
         if kind == _BY_GROUPS:
             return leave_one_out.by_replaying(record, lenient=True)
         return leave_one_out.from_statistics(record, _QUICK_WORK / _work_of_a_refit(record))
@@ -119,7 +118,7 @@ def usual_confusion(record: FitRecord) -> Confusion:
 
 
 def _kept_confusion(record: FitRecord, kind: str) -> Confusion:
-    notes = folds.notes_on_intervals(record)
+    notes = repeated_folds.notes_on_intervals(record)
     if record.procedure.tuning is not None:
         notes = (*notes, NESTED)
     evaluate = partial(_evaluate, record, kind)

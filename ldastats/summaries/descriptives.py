@@ -7,7 +7,6 @@ import pandas as pd
 
 from ldastats._core.limits import check_dense
 from ldastats._core.moments import Moments
-from ldastats.estimators.gaussian import GaussianEstimator
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.training import DESCRIPTIVES_TOTAL
 from ldastats.inference import descriptives
@@ -30,10 +29,10 @@ def by_class(record: FitRecord) -> pd.DataFrame:
 
 
 def _plain_moments(record: FitRecord) -> Moments:
-    """The rows' own statistics, which a Gaussian fit keeps unless it is robust."""
-    estimator = record.estimator
-    if isinstance(estimator, GaussianEstimator) and not estimator.is_robust:
-        return record.estimate.moments
+    """The rows' own statistics, which some fits keep."""
+    class_means = record.capabilities.class_means
+    if class_means is not None and class_means.moments is not None:
+        return class_means.moments
     source = record.training.source
     if source.statistics is None and not source.has_rows:
         raise source.refuse("A table of correlations")

@@ -16,7 +16,7 @@ from ldastats._render.table import Table
 from ldastats.exceptions import Note, Option, UnavailableError
 from ldastats.fitting import prediction
 from ldastats.fitting.capabilities import need
-from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests, ResidualChecks
+from ldastats.fitting.classical import CanonicalAnalysis, CovarianceTests, ResidualChecks
 from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import assumptions
@@ -53,8 +53,9 @@ _TWO_SETS_OF_AXES = Note(
 
 
 def _leaks(record: FitRecord) -> list[Note]:
-    """A note on any column that alone separates the classes, which a PCA lets through."""
-    if record.estimator.options().get("pca") is None:
+    """A note on any column that alone separates the classes, which some models let through."""
+    class_means = record.capabilities.class_means
+    if class_means is None or class_means.deviations is None:
         return []
     strengths = strength.of_means(record)
     assert strengths is not None

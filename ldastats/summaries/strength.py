@@ -6,7 +6,7 @@ from ldastats._core.rows import EPS, Array
 from ldastats._core.whiten import reciprocal
 from ldastats.exceptions import UnavailableError
 from ldastats.fitting.capabilities import ClassMeans
-from ldastats.fitting.checks import CanonicalAnalysis
+from ldastats.fitting.classical import CanonicalAnalysis
 from ldastats.fitting.procedure import FitRecord
 from ldastats.summaries import descriptives
 

@@ -17,7 +17,8 @@ from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting import means, prediction
 from ldastats.fitting.axes import Axes
 from ldastats.fitting.capabilities import ClassMeans, need
-from ldastats.fitting.checks import CanonicalAnalysis, CovarianceTests
+from ldastats.fitting.classical import CanonicalAnalysis, CovarianceTests
+from ldastats.fitting.estimator import PValue
 from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.ranks import Ranks
@@ -120,15 +121,17 @@ def counts_of(record: FitRecord) -> pd.Series:
 
 def _facts(record: FitRecord) -> dict[str, object]:
     classes, predictors = record.training.shape
-    facts = {
+    facts: dict[str, object] = {
         "Dep. Variable": record.schema.response.name,
         "No. Observations": record.schema.nobs,
         "No. Classes": classes,
         "No. Predictors": predictors,
-        **record.estimator.facts(record.estimate, record.training),
     }
-    if record.no_tests is not None:
-        facts.pop("LLR p-value", None)
+    for name, value in record.estimator.facts(record.estimate, record.training).items():
+        if not isinstance(value, PValue):
+            facts[name] = value
+        elif record.no_tests is None:
+            facts[name] = float(value)
     log_odds, grouping = record.capabilities.log_odds, record.schema.grouping
     if log_odds is not None and log_odds.no_inference is None:
         facts["Covariance Type"] = "jackknife over groups" if grouping else log_odds.cov_type

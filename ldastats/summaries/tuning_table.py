@@ -1,8 +1,8 @@
 """The table of what tuning tried."""
 
 from ldastats._render.table import Table
-from ldastats.estimators.candidates import MOST_COMPONENTS
 from ldastats.exceptions import Note, Option, UnavailableError
+from ldastats.fitting.options import declarations
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.tuning import MEASURES
 from ldastats.inference.confusion import with_notes
@@ -24,14 +24,16 @@ def tuning_table(record: FitRecord) -> Table:
     if trial is None:
         raise UnavailableError(
             "This model was not tuned.",
-            ("Fit LDA or QDA with ", Option("pca", "cv"), " or ", Option("shrinkage", "cv"), "."),
+            "Give one of its options a list of candidates, or 'cv' for the usual ones.",
         )
     frame = with_notes(trial.table(), (FLATTERING,))
     units = "rows" if record.schema.grouping is None else "whole groups"
     caption = f"From {trial.folds} folds of {units}. The simplest of equal errors is chosen."
-    components = [setting.get("pca", 0) for setting in trial.settings]
-    if components[trial.best] == max(components) == MOST_COMPONENTS:
-        caption += " It is the last candidate: give a longer list to try more components."
+    for name, value in trial.settings[trial.best].items():
+        declared = declarations(record.estimator)[name]
+        is_last = value == trial.settings[-1][name] and (value,) == declared.candidates[-1:]
+        if is_last and declared.flag is int:
+            caption += f" The {declared.label} is the last candidate: give a list to try others."
     return Table(
         "Tuning",
         frame,

@@ -8,17 +8,15 @@ from ldastats._core.limits import TooLarge
 from ldastats._data.leakage import LEAKED
 from ldastats._data.schema import dropped_note
 from ldastats._messages import plural
+from ldastats._render import apa
 from ldastats._render.rich import phrase
-from ldastats.estimators.gaussian import GaussianEstimator
-from ldastats.estimators.linear import LinearEstimator
 from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting.capabilities import need
-from ldastats.fitting.checks import ResidualChecks
+from ldastats.fitting.classical import ResidualChecks
 from ldastats.fitting.selection import SELECTED
 from ldastats.inference.confusion import WEIGHTS_ARE_NOT_COUNTS, Confusion
 from ldastats.resampling.usual import NESTED
 from ldastats.summaries import gaussian_tables
-from ldastats.writeup import apa
 from ldastats.writeup.study import Study, Validation
 
 _MOST_NAMED = 6
@@ -118,24 +116,21 @@ def _of_groups(study: Study) -> list[str]:
 def _of_missing_tests(study: Study) -> list[str]:
     """Why a discriminant analysis lacks its usual tests, unless it is the groups."""
     record = study.record
-    estimator = record.estimator
     if record.training.selected:
         return [
             "Because the predictors were selected on these data, the usual tests are not reported, "
             "and the coefficients, the separation of the classes and the training accuracy are "
             "overstated."
         ]
-    if record.no_tests is LEAKED or not isinstance(estimator, LinearEstimator):
+    if record.no_tests is LEAKED:
         return []  # a leak is among the notes of the fit
-    if record.estimate.components is not None:
-        cause = "the principal components were estimated from the same data"
-    elif record.estimate.shrinkage:
-        cause = "their theory does not hold after shrinkage"
-    elif estimator.is_robust:
-        cause = "their theory does not hold for a robust fit"
+    if record.description.no_tests:
+        cause = record.description.no_tests
+    elif study.canonical is None:
+        return []
     elif record.trial is not None:
         cause = "the model was tuned on the same data"
-    elif study.canonical is not None and study.canonical.no_tests is not None:
+    elif study.canonical.no_tests is not None:
         cause = "the observations are too few for the predictors"
     else:
         return []
@@ -157,7 +152,7 @@ def _of_assumptions(study: Study) -> list[str]:
     record = study.record
     residuals = record.capabilities.residuals
     sentences: list[str] = []
-    if isinstance(record.estimator, LinearEstimator):
+    if record.description.assumes_one_covariance:
         box = box_test(study)
         if box is None:
             sentences.append(
@@ -171,8 +166,7 @@ def _of_assumptions(study: Study) -> list[str]:
                 "approximate, and quadratic discriminant analysis may suit the data better."
             )
     if not isinstance(residuals, ResidualChecks):
-        is_gaussian = isinstance(record.estimator, GaussianEstimator)
-        return [*sentences, *gaussian_tables.doubts(record)] if is_gaussian else sentences
+        return [*sentences, *gaussian_tables.doubts(record)]
     with suppress(UnavailableError):
         z, p_value = residuals.kurtosis()
         if p_value < _DOUBTFUL:

@@ -5,22 +5,23 @@ from collections.abc import Mapping
 import numpy as np
 
 from ldastats._core.rows import Array
+from ldastats._render import apa
 from ldastats._render.rich import phrase
 from ldastats.inference.confusion import Confusion
-from ldastats.writeup import apa, measures
-from ldastats.writeup.document import Document
+from ldastats.writeup import measures
+from ldastats.writeup.draft import Draft
 from ldastats.writeup.study import Study, Validation
 
 MOST_CLASS_COLUMNS = 5
 
 
-def add(study: Study, document: Document) -> list[str]:
+def add(study: Study, draft: Draft) -> list[str]:
     """Add the tables, and give the sentences that report them."""
     validation = study.validation
     if not isinstance(validation, Validation):
-        return _without_validation(study, document)
-    of_counts = _validated_table(study, validation, document)
-    of_measures = measures.add_table(study, validation, document)
+        return _without_validation(study, draft)
+    of_counts = _validated_table(study, validation, draft)
+    of_measures = measures.add_table(study, validation, draft)
     return [
         _accuracy(study, validation, of_counts),
         _under_priors(study, validation),
@@ -31,14 +32,14 @@ def add(study: Study, document: Document) -> list[str]:
     ]
 
 
-def _without_validation(study: Study, document: Document) -> list[str]:
+def _without_validation(study: Study, draft: Draft) -> list[str]:
     """The training counts, with no interval or chance level that would pass for a validation."""
     training = study.training_confusion
     if training is None:
         return []
     label = _counts_table(
         study,
-        document,
+        draft,
         title="Classification of the Training Data (Not Validated)",
         predictions={"Training": training},
         note="These are the data that the model was fitted to, so the counts tend to flatter it.",
@@ -65,7 +66,7 @@ def permutation_sentences(study: Study) -> list[str]:
             )
         )
     if test is not None and "wilks" in pvalues:
-        has_components = getattr(study.record.estimate, "components", None) is not None
+        has_components = study.is_on_components
         sentences.append(
             phrase(
                 "By the same test, the classes {verdict}{where}, {wilks}, {p}.",
@@ -154,17 +155,17 @@ def _usual_mistakes(study: Study, counts: Array) -> list[str]:
     return cells
 
 
-def _validated_table(study: Study, validation: Validation, document: Document) -> str:
+def _validated_table(study: Study, validation: Validation, draft: Draft) -> str:
     predictions = {"Cross-validated": validation.confusion}
     note = f"Predictions are from {validation.name}."
     if study.training_confusion is not None:
         predictions["Training"] = study.training_confusion
         note += " Training counts are of the data that the model was fitted to."
-    return _counts_table(study, document, "Classification Results", predictions, note)
+    return _counts_table(study, draft, "Classification Results", predictions, note)
 
 
 def _counts_table(
-    study: Study, document: Document, title: str, predictions: Mapping[str, Confusion], note: str
+    study: Study, draft: Draft, title: str, predictions: Mapping[str, Confusion], note: str
 ) -> str:
     """The first of the `predictions` in full, and then how many each got right."""
     kind, confusion = next(iter(predictions.items()))
@@ -188,4 +189,43 @@ def _counts_table(
         columns.append(_correct_cells(study, counted))
     notes = [phrase("Values are *n* (%), as a percentage of the actual class."), note]
     rows = list(zip(*columns, strict=True))
-    return document.add_table(title, headings, rows, notes, spanners)
+    return draft.add_table(title, headings, rows, notes, spanners)
+
+
+def of_means(study: Study) -> list[str]:
+    """What Welch and James's test found, if a conclusion can rest on it."""
+    test = study.test_of_means
+    if test is None:
+        return []
+    numbers = study.numbers
+    sentence = phrase(
+        "The class means {verdict} at the .05 level by the Welch-James test, which allows unequal "
+        "covariances, *F*({df1}, {df2}) = {statistic}, {p}.",
+        verdict="differed significantly"
+        if test["p"] < apa.LEVEL
+        else "did not differ significantly",
+        df1=apa.count(test["df1"]),
+        df2=f"{test['df2']:,.1f}",
+        statistic=numbers.plain(test["F"]),
+        p=numbers.p(test["p"]),
+    )
+    return [sentence]
+
+
+def of_accuracy(study: Study) -> list[str]:
+    """Whether the validated accuracy beats chance, where no test says if the classes differ."""
+    validation = study.validation
+    if study.test_of_means is not None or study.permutation_pvalues:
+        return []
+    if not isinstance(validation, Validation):
+        return []
+    balanced = validation.measures["balanced accuracy"]
+    if np.isnan(balanced.lower):
+        return []
+    chance = 1 / len(study.classes)
+    verdict = "distinguished" if balanced.lower > chance else "was not shown to distinguish"
+    written = study.numbers.percentage
+    return [
+        f"The model {verdict} the classes better than chance: its cross-validated balanced "
+        f"accuracy was {measures.with_interval(balanced, written)}, against {written(chance)}."
+    ]

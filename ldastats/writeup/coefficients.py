@@ -8,32 +8,30 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
+from ldastats._render import apa
 from ldastats._render.rich import phrase
 from ldastats._render.table import Table, lay_out
-from ldastats.estimators.gaussian import GaussianEstimator
-from ldastats.estimators.logit import LogitEstimate
-from ldastats.fitting.capabilities import need
-from ldastats.writeup import apa
-from ldastats.writeup.document import Document
+from ldastats.fitting.capabilities import Likelihood, need
+from ldastats.writeup.draft import Draft
 from ldastats.writeup.study import Study
 
 _MOST_ROWS = 60
 _MOST_PREDICTOR_COLUMNS = 10
 
 
-def add(study: Study, document: Document) -> list[str]:
+def add(study: Study, draft: Draft) -> list[str]:
     """Add the model's own tables, and give the sentences that report them."""
     record = study.record
-    if isinstance(record.estimate, LogitEstimate):
-        return _logit(study, record.estimate, document)
-    if isinstance(record.estimator, GaussianEstimator):
-        return []  # its only table is of the principal components, which the methods give
+    if record.capabilities.likelihood is not None:
+        return _by_likelihood(study, record.capabilities.likelihood, draft)
+    if not record.description.shows_tables:
+        return []
     tables = record.estimator.tables(record.estimate, record.training)
-    labels = [_own_table(study, table, document) for table in tables]
+    labels = [_own_table(study, table, draft) for table in tables]
     return [f"The fitted model is in {apa.series(labels)}."] if labels else []
 
 
-def _own_table(study: Study, table: Table, document: Document) -> str:
+def _own_table(study: Study, table: Table, draft: Draft) -> str:
     """A table of the summary, with the strongest predictors if it has a row for each."""
     schema = study.record.schema
     frame = table.frame
@@ -45,7 +43,7 @@ def _own_table(study: Study, table: Table, document: Document) -> str:
         table = replace(table, frame=frame, corner="Predictor").whole()
     grid = lay_out(replace(table, digits=study.numbers.places))
     notes = [grid.caption, *table.notes, cut]
-    return document.add_table(grid.title, grid.rows[0], grid.rows[1:], notes)
+    return draft.add_table(grid.title, grid.rows[0], grid.rows[1:], notes)
 
 
 def _after_constant(positions: Array) -> Array:
@@ -53,17 +51,17 @@ def _after_constant(positions: Array) -> Array:
     return np.append(0, positions + 1)
 
 
-def _logit(study: Study, estimate: LogitEstimate, document: Document) -> list[str]:
-    if not estimate.converged:
+def _by_likelihood(study: Study, likelihood: Likelihood, draft: Draft) -> list[str]:
+    if not likelihood.has_maximum:
         return ["No maximum of the likelihood was found, so no coefficients are reported."]
     numbers = study.numbers
-    fit = phrase("McFadden's *R*² = {value}", value=numbers.bounded(estimate.pseudo_r_squared))
+    fit = phrase("McFadden's *R*² = {value}", value=numbers.bounded(likelihood.pseudo_r_squared))
     if study.has_classical_tests:
         nobs, worth = study.record.schema.nobs, study.record.schema.worth
-        statistic, p_value = estimate.llr * worth, estimate.llr_pvalue(worth)
+        statistic, p_value = likelihood.ratio * worth, likelihood.p_value(worth)
         overall = phrase(
             "Against a model with no predictors, the likelihood ratio gave {test}, and {fit}.",
-            test=numbers.chi_square(statistic, estimate.df_model, nobs, p_value),
+            test=numbers.chi_square(statistic, likelihood.df, nobs, p_value),
             fit=fit,
         )
     else:
@@ -74,9 +72,9 @@ def _logit(study: Study, estimate: LogitEstimate, document: Document) -> list[st
     others = [position for position in range(len(study.classes)) if position != base]
     positions, _ = study.listed()
     if len(others) * (len(positions) + 1) > _MOST_ROWS:
-        label = _odds_ratio_matrix(study, base, others, document)
+        label = _odds_ratio_matrix(study, base, others, draft)
     else:
-        label = _odds_ratio_table(study, base, others, document)
+        label = _odds_ratio_table(study, base, others, draft)
     which = study.named_class(others[0]) if len(others) == 1 else "each class"
     against = study.named_class(base)
     return [overall, f"{label} gives the odds ratios for {which} against {against}."]
@@ -109,7 +107,7 @@ def _tested_cells(study: Study, row: pd.Series) -> list[str]:
     ]
 
 
-def _odds_ratio_table(study: Study, base: int, others: list[int], document: Document) -> str:
+def _odds_ratio_table(study: Study, base: int, others: list[int], draft: Draft) -> str:
     log_odds = need(study.record.capabilities.log_odds)
     positions, cut = study.listed()
     is_whole = study.is_every(positions)
@@ -153,10 +151,10 @@ def _odds_ratio_table(study: Study, base: int, others: list[int], document: Docu
             notes.append("Standard errors are from the jackknife.")
         if log_odds.uses_t:
             notes.append(phrase("Each *t* has {df} degrees of freedom.", df=apa.count(log_odds.df)))
-    return document.add_table("Coefficients and Odds Ratios", headings, rows, notes)
+    return draft.add_table("Coefficients and Odds Ratios", headings, rows, notes)
 
 
-def _odds_ratio_matrix(study: Study, base: int, others: list[int], document: Document) -> str:
+def _odds_ratio_matrix(study: Study, base: int, others: list[int], draft: Draft) -> str:
     """The odds ratios alone, when a row for each class and predictor would fill pages."""
     positions, cut = study.listed(_MOST_PREDICTOR_COLUMNS)
     slopes = need(study.record.capabilities.log_odds).coefficients(base)[positions + 1]
@@ -168,4 +166,4 @@ def _odds_ratio_matrix(study: Study, base: int, others: list[int], document: Doc
         f"Each is the odds ratio of a class against {study.classes[base]} for one unit of a "
         "predictor, with the others fixed."
     )
-    return document.add_table("Odds Ratios", ["Class", *study.names(positions)], rows, [note, cut])
+    return draft.add_table("Odds Ratios", ["Class", *study.names(positions)], rows, [note, cut])

@@ -3,16 +3,16 @@
 import numpy as np
 
 from ldastats._core.rows import Array
+from ldastats._render import apa
 from ldastats._render.rich import phrase
-from ldastats.writeup import apa
-from ldastats.writeup.document import Document
+from ldastats.writeup.draft import Draft
 from ldastats.writeup.study import Study
 
 _MOST_CLASS_COLUMNS = 6
 _MOST_PREDICTOR_COLUMNS = 10
 
 
-def add(study: Study, document: Document) -> list[str]:
+def add(study: Study, draft: Draft) -> list[str]:
     """Add the table, and give the sentence that cites it."""
     class_means = study.record.capabilities.class_means
     if study.spread is not None:
@@ -43,7 +43,7 @@ def add(study: Study, document: Document) -> list[str]:
         notes.append(_add_tests(study, positions, headings, rows))
         blanks = [""] * (len(headings) - 1 - len(sizes))
         rows.insert(0, [phrase("*n*"), *sizes, *blanks])
-    label = document.add_table(title, headings, rows, notes)
+    label = draft.add_table(title, headings, rows, notes)
     return [f"{label} describes the predictors in each class."]
 
 

@@ -13,7 +13,7 @@ from ldastats.plots import layers
 from ldastats.plots.fitted import Weights
 from ldastats.plots.projection import Basis
 from ldastats.writeup.classification import MOST_CLASS_COLUMNS
-from ldastats.writeup.document import Document
+from ldastats.writeup.draft import Draft
 from ldastats.writeup.functions import Functions
 from ldastats.writeup.study import Study, Validation
 
@@ -73,19 +73,19 @@ def _function_titles(study: Study, functions: Functions) -> list[str]:
     ]
 
 
-def of_model(study: Study, functions: Functions | None, document: Document) -> list[str]:
+def of_model(study: Study, functions: Functions | None, draft: Draft) -> list[str]:
     """Add the figures of the fit, and give the sentences that cite them."""
     sentences = []
     if functions is not None and study.is_in_memory:
-        sentences.append(_scores(study, functions, document))
+        sentences.append(_scores(study, functions, draft))
     if functions is not None and functions.loadings is not None and study.is_wide:
-        sentences.append(_loadings(study, functions, document))
+        sentences.append(_loadings(study, functions, draft))
     if study.record.trial is not None:
-        sentences.append(_tuning(study, document))
+        sentences.append(_tuning(study, draft))
     return sentences
 
 
-def _scores(study: Study, functions: Functions, document: Document) -> str:
+def _scores(study: Study, functions: Functions, draft: Draft) -> str:
     ax = _new_axes()
     plots.scores(_Fit(study.record), basis=_basis(study), ax=ax)
     titles = _function_titles(study, functions)
@@ -107,10 +107,10 @@ def _scores(study: Study, functions: Functions, document: Document) -> str:
     notes.append(
         "These are the data that the model was fitted to. New ones would separate less well."
     )
-    return f"{document.add_figure(title, _png(ax), notes)} shows the scores."
+    return f"{draft.add_figure(title, _png(ax), notes)} shows the scores."
 
 
-def _loadings(study: Study, functions: Functions, document: Document) -> str:
+def _loadings(study: Study, functions: Functions, draft: Draft) -> str:
     ax = _new_axes()
     which: Weights = "loadings" if functions.has_telling_loadings else "coefficients"
     plots.loadings(_Fit(study.record), which=which, basis=_basis(study), ax=ax)
@@ -122,18 +122,18 @@ def _loadings(study: Study, functions: Functions, document: Document) -> str:
     notes = [meaning]
     if ax.containers:
         notes.append(f"Only the predictors with the largest {which} have bars.")
-    return f"{document.add_figure(title, _png(ax), notes)} shows the {which}."
+    return f"{draft.add_figure(title, _png(ax), notes)} shows the {which}."
 
 
-def _tuning(study: Study, document: Document) -> str:
+def _tuning(study: Study, draft: Draft) -> str:
     ax = _new_axes(height=_HEIGHT_OF_A_CURVE)
     plots.tuning(_Fit(study.record), ax=ax)
     note = "These errors chose the model, and are not the estimate of its accuracy."
-    label = document.add_figure("Error of Each Candidate in Tuning", _png(ax), [note])
+    label = draft.add_figure("Error of Each Candidate in Tuning", _png(ax), [note])
     return f"{label} shows the tuning."
 
 
-def of_classification(study: Study, document: Document) -> list[str]:
+def of_classification(study: Study, draft: Draft) -> list[str]:
     """Add the figures of the validation, and give the sentences that cite them."""
     validation = study.validation
     if not isinstance(validation, Validation):
@@ -141,27 +141,27 @@ def of_classification(study: Study, document: Document) -> list[str]:
     sentences = []
     area = validation.measures.get("auc")
     if study.event is not None and area is not None and not np.isnan(area.estimate):
-        sentences.append(_roc(study, validation, document))
-    if not document.figures or len(study.classes) > MOST_CLASS_COLUMNS:
-        sentences.append(_confusion(study, validation, document))
+        sentences.append(_roc(study, validation, draft))
+    if not draft.figures or len(study.classes) > MOST_CLASS_COLUMNS:
+        sentences.append(_confusion(study, validation, draft))
     return sentences
 
 
-def _roc(study: Study, validation: Validation, document: Document) -> str:
+def _roc(study: Study, validation: Validation, draft: Draft) -> str:
     assert validation.evaluation is not None
     assert study.event is not None
     ax = _new_axes(height=_HEIGHT_OF_A_CURVE)
     plots.roc(validation.evaluation, positive=study.record.schema.classes[study.event], ax=ax)
     ax.set(xlabel="1 \N{MINUS SIGN} specificity", ylabel="Sensitivity", aspect="equal")
     note = f"Scores are from {validation.name}. The diagonal is chance."
-    label = document.add_figure("Cross-Validated ROC Curve", _png(ax), [note])
+    label = draft.add_figure("Cross-Validated ROC Curve", _png(ax), [note])
     return f"{label} shows the ROC curve."
 
 
-def _confusion(study: Study, validation: Validation, document: Document) -> str:
+def _confusion(study: Study, validation: Validation, draft: Draft) -> str:
     height = np.clip(_HEIGHT_OF_A_CLASS * len(study.classes), _HEIGHT, _WIDTH)
     ax = _new_axes(height=float(height))
     plots.confusion(validation.confusion, ax=ax)
     note = f"Counts are from {validation.name}."
-    label = document.add_figure("Actual and Predicted Classes", _png(ax), [note])
+    label = draft.add_figure("Actual and Predicted Classes", _png(ax), [note])
     return f"{label} shows which classes were confused."

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
+from ldastats._render import apa
 from ldastats._render.rich import joined, phrase
 from ldastats.fitting.equation import equation
 from ldastats.summaries import strength
-from ldastats.writeup import apa
-from ldastats.writeup.document import Document
+from ldastats.writeup.draft import Draft
 from ldastats.writeup.study import Study
 
 _MOST_TESTED = 10
@@ -92,11 +92,11 @@ def functions_of(study: Study) -> Functions | None:
     )
 
 
-def add(study: Study, functions: Functions, document: Document) -> list[str]:
+def add(study: Study, functions: Functions, draft: Draft) -> list[str]:
     """Add the three tables, and give the sentences that report them."""
-    of_functions = _functions_table(study, functions, document)
-    of_coefficients = _coefficients_table(study, functions, document)
-    of_centroids = _centroids_table(study, functions, document)
+    of_functions = _functions_table(study, functions, draft)
+    of_coefficients = _coefficients_table(study, functions, draft)
+    of_centroids = _centroids_table(study, functions, draft)
     sentences = [_shares(study, functions, of_functions), *_tests(study, functions)]
     sentences.append(f"{of_coefficients} gives the coefficients, and {of_centroids} the centroids.")
     for position in range(min(functions.count, _MOST_DESCRIBED)):
@@ -205,7 +205,7 @@ def _largest_coefficients(study: Study, functions: Functions, position: int) -> 
     return f"the largest standardised {largest} of {apa.series(named)}"
 
 
-def _functions_table(study: Study, functions: Functions, document: Document) -> str:
+def _functions_table(study: Study, functions: Functions, draft: Draft) -> str:
     numbers = study.numbers
     statistics = functions.statistics
     if statistics is None and functions.count == 1:
@@ -232,7 +232,7 @@ def _functions_table(study: Study, functions: Functions, document: Document) -> 
         notes.append(f"Only the first {_MOST_TESTED} of {functions.count} functions are shown.")
     rows = list(zip(*columns.values(), strict=True))[:_MOST_TESTED]
     title = "Discriminant Functions" + (" and Their Tests" if functions.has_tests else "")
-    return document.add_table(title, list(columns), rows, notes)
+    return draft.add_table(title, list(columns), rows, notes)
 
 
 def _function_headings(functions: Functions) -> list[str]:
@@ -267,7 +267,7 @@ def _sorted_predictors(study: Study, functions: Functions) -> tuple[Array, str]:
     return order, f"Predictors are sorted by the function {where} most, and then by size."
 
 
-def _coefficients_table(study: Study, functions: Functions, document: Document) -> str:
+def _coefficients_table(study: Study, functions: Functions, draft: Draft) -> str:
     numbers = study.numbers
     kind = "Standardised" if functions.is_standardised else "Raw"
     shown = functions.interpreted
@@ -292,7 +292,7 @@ def _coefficients_table(study: Study, functions: Functions, document: Document) 
     if functions.loadings is None:
         title = f"{kind} Discriminant Function Coefficients"
         notes += [order, _functions_left_out(functions)]
-        return document.add_table(title, headings, rows, notes)
+        return draft.add_table(title, headings, rows, notes)
     for function in shown:
         written = functions.loading_format(numbers, function)
         for row, loading in zip(rows, functions.loadings[positions, function], strict=True):
@@ -304,9 +304,9 @@ def _coefficients_table(study: Study, functions: Functions, document: Document) 
     if functions.count == 1:
         headings = ["Predictor", *kinds]
         notes += _add_equation(study, positions, headings, rows)
-        return document.add_table(title, headings, rows, notes)
+        return draft.add_table(title, headings, rows, notes)
     spanners = ["", *(heading for heading in kinds for _ in shown)]
-    return document.add_table(title, headings + headings[1:], rows, notes, spanners)
+    return draft.add_table(title, headings + headings[1:], rows, notes, spanners)
 
 
 def _add_equation(
@@ -331,11 +331,11 @@ def _add_equation(
     return [note, *(doubt.problem for doubt in rule.notes if doubt not in record.notes)]
 
 
-def _centroids_table(study: Study, functions: Functions, document: Document) -> str:
+def _centroids_table(study: Study, functions: Functions, draft: Draft) -> str:
     rows = [
         [label, *map(study.numbers.plain, centroid[functions.interpreted])]
         for label, centroid in zip(study.classes, functions.centroids, strict=True)
     ]
     notes = ["A centroid is a class's mean score on a function.", _functions_left_out(functions)]
     headings = ["Class", *_function_headings(functions)]
-    return document.add_table("Class Centroids", headings, rows, notes)
+    return draft.add_table("Class Centroids", headings, rows, notes)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ldastats._render import apa
 from ldastats.inference.events import Estimate
-from ldastats.writeup import apa
-from ldastats.writeup.document import Document
+from ldastats.writeup.draft import Draft
 from ldastats.writeup.study import Study, Validation
 
 _RATES = {
@@ -99,7 +99,7 @@ def _interval_notes(study: Study, validation: Validation) -> list[str]:
     return sentences
 
 
-def add_table(study: Study, validation: Validation, document: Document) -> str:
+def add_table(study: Study, validation: Validation, draft: Draft) -> str:
     """Add the table, and give its label."""
     numbers = study.numbers
     measures = validation.measures
@@ -137,4 +137,4 @@ def add_table(study: Study, validation: Validation, document: Document) -> str:
         notes.append("Measures under the priors are for classes as common as the priors say.")
     notes += _interval_notes(study, validation)
     title = "Cross-Validated Accuracy and Chance"
-    return document.add_table(title, ["Measure", "Estimate", "95% CI"], rows, notes)
+    return draft.add_table(title, ["Measure", "Estimate", "95% CI"], rows, notes)

@@ -1,31 +1,18 @@
 """The methods paragraph: the data, the model, and how it was validated and tested."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ldastats._messages import plural
+from ldastats._render import apa
 from ldastats._render.rich import Rich, joined, phrase
 from ldastats._version import VERSION
-from ldastats.estimators.gaussian import GaussianEstimator
-from ldastats.estimators.imported import ImportedLinear, ImportedQuadratic
-from ldastats.estimators.least_squares import LeastSquaresEstimator
-from ldastats.estimators.linear import LinearEstimator
-from ldastats.estimators.logit import LogitEstimator
-from ldastats.estimators.perceptron import PerceptronEstimator
-from ldastats.estimators.quadratic import QuadraticEstimator
-from ldastats.writeup import apa
+from ldastats.fitting.options import Value, declarations
 from ldastats.writeup.study import Study, Validation
 
 _MOST_NAMED = 10
-_ANALYSES = {
-    LinearEstimator: "linear discriminant analysis",
-    ImportedLinear: "linear discriminant analysis",
-    QuadraticEstimator: "quadratic discriminant analysis",
-    ImportedQuadratic: "quadratic discriminant analysis",
-    LeastSquaresEstimator: "least-squares classification",
-    PerceptronEstimator: "perceptron classification",
-}
 _SEARCHES = {"forward": "forward", "backward": "backward", "both": "stepwise"}
-_TUNED = {"pca": "number of components", "shrinkage": "amount of shrinkage"}
 _PERMUTED = {
     "rows": "the class labels",
     "whole groups": "the class labels of whole groups",
@@ -35,15 +22,7 @@ _PERMUTED = {
 
 def analysis_name(study: Study) -> str:
     """What the analysis is called, as it would be in the middle of a sentence."""
-    estimator = study.record.estimator
-    if isinstance(estimator, LogitEstimator):
-        return f"{'binary' if len(study.classes) == 2 else 'multinomial'} logistic regression"
-    return _ANALYSES.get(type(estimator), f"{study.model_name} classification")
-
-
-def capitalised(words: str) -> str:
-    """With the first letter in upper case, and the others as they are."""
-    return words[:1].upper() + words[1:]
+    return study.record.description.name or f"{study.model_name} classification"
 
 
 def paragraph(study: Study) -> Rich:
@@ -53,7 +32,8 @@ def paragraph(study: Study) -> Rich:
         _sample(study),
         _groups(study),
         _selection(study),
-        *_estimation(study),
+        *study.record.description.sentences,
+        *_options(study),
         _tuning(study),
         _priors(study),
         *_validation(study),
@@ -71,7 +51,9 @@ def _purpose(study: Study) -> str:
     if len(names) <= _MOST_NAMED:
         predictors += f": {apa.series(names)}"
     response = study.record.schema.response.name
-    return f"{capitalised(analysis_name(study))} was used to predict {response} from {predictors}."
+    return (
+        f"{apa.capitalised(analysis_name(study))} was used to predict {response} from {predictors}."
+    )
 
 
 def _sample(study: Study) -> Rich:
@@ -140,78 +122,26 @@ def _selection(study: Study) -> str:
     )
 
 
-def _estimation(study: Study) -> list[str]:
+def _options(study: Study) -> Iterator[str]:
+    """A sentence for each option that the model's own sentences do not give."""
     record = study.record
-    estimator = record.estimator
-    if isinstance(estimator, GaussianEstimator):
-        return [_components(study), _covariance(estimator), *_regularisation(study)]
-    if isinstance(estimator, LogitEstimator):
-        return ["The coefficients were estimated by maximum likelihood."]
-    if isinstance(estimator, LeastSquaresEstimator):
-        return [
-            "An indicator of each class was regressed on the predictors, and each observation was "
-            "assigned to the class with the highest fitted value."
-        ]
-    if isinstance(estimator, PerceptronEstimator):
-        return [f"The perceptron made {plural(record.estimate.updates, 'update')}."]
-    if isinstance(estimator, ImportedLinear | ImportedQuadratic):
-        return ["The model was fitted in R, and imported."]
-    facts = estimator.facts(record.estimate, record.training)
-    described = "; ".join(f"{name}: {value}" for name, value in facts.items())
-    return [f"The fit is described by {described}."] if facts else []
-
-
-def _components(study: Study) -> str:
-    record = study.record
-    components = record.estimate.components
-    if components is None:
-        return ""
-    share = components.variances.sum() / components.total_variance
-    scaling = "standardised" if record.estimator.options()["pca_scale"] else "centred"
-    return (
-        f"The predictors were {scaling} and reduced to "
-        f"{plural(components.count, 'principal component')}, which kept "
-        f"{study.numbers.percent(share)}% of their variance."
-    )
-
-
-def _covariance(estimator: GaussianEstimator) -> str:
-    if estimator.method == "t":
-        return phrase(
-            "Means and covariances were estimated robustly, from a multivariate *t* distribution "
-            "with {nu} degrees of freedom.",
-            nu=f"{estimator.degrees_of_freedom:g}",
-        )
-    if estimator.method == "mve":
-        return "Covariances were estimated robustly, by the minimum volume ellipsoid."
-    return "Covariances were estimated by maximum likelihood." if estimator.method == "mle" else ""
-
-
-def _regularisation(study: Study) -> list[str]:
-    record = study.record
-    options = record.estimator.options()
-    sentences = []
-    if isinstance(record.estimator, QuadraticEstimator) and record.estimate.pooling:
-        sentences.append(
-            "Each class's covariance matrix was blended with the pooled one, which had weight "
-            f"{apa.setting(record.estimate.pooling)}."
-        )
-    if options["shrinkage"]:
-        amounts = np.atleast_1d(record.estimate.shrinkage)
-        ends = dict.fromkeys(map(apa.setting, (amounts.min(), amounts.max())))
-        source = ", by Ledoit and Wolf's formula" if options["shrinkage"] == "auto" else ""
-        sentences.append(
-            f"Covariances were shrunk towards their diagonal (shrinkage {' to '.join(ends)}"
-            f"{source})."
-        )
-    return sentences
+    tuned = () if record.trial is None else record.trial.settings[0]
+    for name, declared in declarations(record.estimator).items():
+        value = getattr(record.estimator, name)
+        if not isinstance(value, Value) or declared.stated == "never":
+            continue
+        if declared.stated == "always" or value != declared.default or name in tuned:
+            written = value if isinstance(value, str) else f"{value:g}"
+            if isinstance(value, bool):
+                written = "on" if value else "off"
+            yield f"The {declared.label} was {written}."
 
 
 def _tuning(study: Study) -> str:
     trial = study.record.trial
     if trial is None:
         return ""
-    options = [_TUNED[option] for option in trial.settings[0]]
+    options = [declarations(study.record.estimator)[option].label for option in trial.settings[0]]
     grouped = "" if study.record.schema.grouping is None else "grouped "
     return (
         f"The {apa.series(options)} {'was' if len(options) == 1 else 'were'} chosen among "
@@ -252,18 +182,13 @@ def _validation(study: Study) -> list[str]:
 def _steps_repeated(study: Study, validation: Validation) -> list[str]:
     """Which of the steps that looked at the data were done again without the held-out rows."""
     record = study.record
-    options = record.estimator.options() if isinstance(record.estimator, GaussianEstimator) else {}
-    repeated = []
-    fixed: list[str] = []
-    if record.procedure.selection is not None:
-        repeated.append("the selection of predictors")
-    if options.get("pca") is not None:
-        repeated.append("the principal component analysis")
+    repeated = [] if record.procedure.selection is None else ["the selection of predictors"]
+    repeated += record.description.steps
     if record.trial is not None:
         repeated.append("the tuning")
+    fixed: list[str] = []
     is_by_rows = not validation.has_folds and record.schema.grouping is None
-    if options.get("shrinkage") == "auto":
-        (fixed if is_by_rows else repeated).append("the choice of shrinkage")
+    (fixed if is_by_rows else repeated).extend(record.description.held_steps)
     sentences = []
     if repeated:
         sentences.append(f"Each refit repeated {apa.series(repeated)}.")

@@ -3,20 +3,14 @@
 from pathlib import Path
 
 from ldastats._io.writing import PathLike
+from ldastats._render import apa, files
+from ldastats._render.formats import FORMAT_OF_EXTENSION
 from ldastats._render.rich import joined
 from ldastats.exceptions import InputError
 from ldastats.fitting.procedure import FitRecord
-from ldastats.writeup import (
-    caveats,
-    classification,
-    coefficients,
-    conclusion,
-    description,
-    functions,
-    methods,
-)
-from ldastats.writeup.document import Document
-from ldastats.writeup.study import Request, Study
+from ldastats.writeup import caveats, classification, coefficients, description, functions, methods
+from ldastats.writeup.draft import Draft
+from ldastats.writeup.study import ReportOptions, Study
 
 _EXTENSIONS = (".docx", ".html")
 
@@ -32,42 +26,35 @@ def check_path(path: PathLike) -> str:
     return extension
 
 
-def write(record: FitRecord, model_name: str, path: PathLike, request: Request) -> None:
+def write(record: FitRecord, model_name: str, path: PathLike, request: ReportOptions) -> None:
     """Write the whole file, or leave an old one as it was."""
     extension = check_path(path)
-    document = compose(Study.of(record, model_name, request), request.title)
-    if extension == ".docx":
-        from ldastats.writeup import word_file  # each library is slow to import
-
-        word_file.write(document, path)
-    else:
-        from ldastats.writeup import html_file
-
-        html_file.write(document, path)
+    draft = compose(Study.of(record, model_name, request), request.title)
+    files.write(draft.document(), path, FORMAT_OF_EXTENSION[extension])
 
 
-def compose(study: Study, title: str | None) -> Document:
+def compose(study: Study, title: str | None) -> Draft:
     """The content of the write-up."""
     from ldastats.writeup import figures  # matplotlib is slow to import
 
     if title is None:
-        analysis = methods.capitalised(methods.analysis_name(study))
+        analysis = apa.capitalised(methods.analysis_name(study))
         title = f"{analysis} of {study.record.schema.response.name}"
-    document = Document(str(title), [methods.paragraph(study)], caveats=caveats.caveats(study))
+    draft = Draft(str(title), [methods.paragraph(study)], caveats=caveats.caveats(study))
 
-    of_model = description.add(study, document)
-    of_model += conclusion.of_means(study)
+    of_model = description.add(study, draft)
+    of_model += classification.of_means(study)
     axes = functions.functions_of(study)
     if axes is None:
-        of_model += coefficients.add(study, document)
+        of_model += coefficients.add(study, draft)
     else:
-        of_model += functions.add(study, axes, document)
-    of_model += figures.of_model(study, axes, document)
+        of_model += functions.add(study, axes, draft)
+    of_model += figures.of_model(study, axes, draft)
     of_model += caveats.covariance_sentences(study)
 
-    of_accuracy = classification.add(study, document)
-    of_accuracy += conclusion.of_accuracy(study)
+    of_accuracy = classification.add(study, draft)
+    of_accuracy += classification.of_accuracy(study)
     of_accuracy += classification.permutation_sentences(study)
-    of_accuracy += figures.of_classification(study, document)
-    document.results += filter(None, [joined(of_model), joined(of_accuracy)])
-    return document
+    of_accuracy += figures.of_classification(study, draft)
+    draft.results += filter(None, [joined(of_model), joined(of_accuracy)])
+    return draft

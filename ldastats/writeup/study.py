@@ -12,9 +12,10 @@ from ldastats._core.rows import Array
 from ldastats._data.containers import Label
 from ldastats._data.sample import Sample
 from ldastats._messages import collected_warnings
+from ldastats._render.apa import LEVEL, Numbers
 from ldastats.exceptions import InputError, LDAStatsError, Note, Option, UnavailableError
 from ldastats.fitting import means
-from ldastats.fitting.checks import CanonicalAnalysis
+from ldastats.fitting.classical import CanonicalAnalysis
 from ldastats.fitting.prediction import baseline_of, training_confusion
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference.confusion import Confusion
@@ -25,14 +26,13 @@ from ldastats.resampling import leave_one_out
 from ldastats.resampling.permutation import PermutationTest, permutation_test
 from ldastats.resampling.usual import usual_confusion, usual_validation
 from ldastats.summaries import descriptives, strength
-from ldastats.writeup.apa import LEVEL, Numbers
 
 _MOST_OF_A_WHOLE_TABLE = 30
 _ROWS_OF_A_CUT_TABLE = 15
 
 
 @dataclass(frozen=True)
-class Request:
+class ReportOptions:
     """The options of `Results.report`."""
 
     title: str | None = None
@@ -71,7 +71,7 @@ class Study:
     permutation: PermutationTest | None
 
     @classmethod
-    def of(cls, record: FitRecord, model_name: str, request: Request) -> "Study":
+    def of(cls, record: FitRecord, model_name: str, request: ReportOptions) -> "Study":
         """Check the request, and then do the work that it needs."""
         if request.digits is not None:
             check_whole("digits", request.digits, 0)
@@ -106,6 +106,12 @@ class Study:
     def has_classical_tests(self) -> bool:
         """Whether the rows are independent, and the model was not chosen on them."""
         return self.record.schema.grouping is None and self.record.no_tests is None
+
+    @property
+    def is_on_components(self) -> bool:
+        """Whether a permutation test measures the classes on principal components."""
+        class_means = self.record.capabilities.class_means
+        return class_means is not None and class_means.components is not None
 
     @cached_property
     def _means(self) -> pd.Series | Note:

@@ -16,7 +16,7 @@ from tests.support import close, textbook_params, with_factors
 def test_help_imports_nothing_slow():
     code = (
         "import sys, atexit; atexit.register(lambda: print('numpy' in sys.modules)); import "
-        "ldastats.cli as c; c.main(['fit', '--help'])"
+        "ldastats.cli as c; c.main(['--help'])"
     )
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "examples:" in out and out.endswith("False\n")

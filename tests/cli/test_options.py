@@ -4,6 +4,7 @@ import ast
 import re
 import shlex
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
@@ -11,8 +12,9 @@ import ldastats
 from ldastats import LDA, _registry, extend
 from ldastats.cli.parser import COMMANDS
 from ldastats.cli.wording import as_flag
-from ldastats.estimators.linear import LinearEstimator
 from ldastats.exceptions import Option
+from ldastats.models.gaussian.estimator import FitMethod
+from ldastats.models.lda.estimator import LinearEstimator
 
 NAME_AN_OPTION = ("Option", "check_choice", "check_fraction", "check_whole")
 RENAMED = {
@@ -46,6 +48,7 @@ def test_every_named_option_is_a_real_flag_or_keeps_its_python_wording(run):
     choices = {}
     for flag, listed in re.findall(r"(--[a-z-]+) \{(.*?)\}", pages):
         choices.setdefault(flag, set()).update(listed.split(","))
+    choices["--method"].update(get_args(FitMethod))  # which may be listed, for tuning
     options = set(named_options())
     assert {option.name for option in options} >= {*RENAMED, "tol", "enter"} - {"probe"}
     assert set(RENAMED.values()) <= flags

@@ -31,7 +31,7 @@ def test_pythons_ways_are_worded_as_flags(option, words):
 @pytest.mark.parametrize("value", ["no answer", "<NA>", "#N/A", "it's", "$x", "-x", "-9", "-1e3"])
 def test_a_value_survives_the_shell(value):
     words = shlex.split(f"fit d.csv {as_flag(Option('na', value))}", comments=True)
-    assert build_parser().parse_args(words).na == [value]
+    assert build_parser(words).parse_args(words).na == [value]
 
 
 def test_compare_takes_the_flags_that_a_fits_notes_advise(run):

@@ -8,7 +8,7 @@ from sklearn.calibration import calibration_curve
 
 from ldastats import LDA
 from ldastats.exceptions import InputError
-from ldastats.fitting.splits import stratified_folds
+from ldastats.fitting.folds import stratified_folds
 from tests.support import close, gaussian
 
 

@@ -10,8 +10,8 @@ from statsmodels.multivariate.manova import MANOVA
 
 import ldastats
 from ldastats import LDA
-from ldastats._core.sweep import Sweep
 from ldastats.exceptions import InputError, UnavailableError
+from ldastats.inference.stepwise import Sweep
 from tests.support import close, gaussian, quiet, textbook, with_factors
 
 

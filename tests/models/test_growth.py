@@ -9,10 +9,10 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from ldastats import LDA, MultinomialLogit
-from ldastats._core import certificates, cross_product, logit, separation
+from ldastats._core import certificates, logit, separation
 from ldastats._core.margins import Pairs
 from ldastats.exceptions import SeparationWarning, UnavailableError
-from ldastats.fitting import splits
+from ldastats.fitting import folds
 from tests.support import close, gaussian, quiet
 
 
@@ -87,15 +87,6 @@ def test_predictions_hold_no_matrix_of_classes_for_each_row():
     assert peak_bytes(lambda: res.get_prediction(x.head(16))) < 8 * 400**2 * 4
 
 
-@pytest.mark.parametrize("order", ["C", "F"])
-def test_a_large_cross_product(order):
-    rows = np.random.default_rng(0).standard_normal((30, 1001))
-    total = cross_product.CrossProduct(1001)
-    for block in np.split(rows, 3):
-        total.add(np.array(block, order=order))
-    close(total.finish(), rows.T @ rows)
-
-
 def test_a_logit_of_many_classes_takes_the_same_maximum_by_iteration(monkeypatch):
     y, x = gaussian((12,) * 60, 3, apart=0.5)
     weights = np.arange(len(y)) % 3 + 1
@@ -151,7 +142,7 @@ def test_large_weights_are_dealt_as_counts(weight):
     close(evaluation.confusion().table.sum(axis=1), res.counts)
     close(evaluation.auc, np.mean([run.auc for run in evaluation.runs]))
 
-    sample, split = splits.deal_training(res.model.training, "A test", 5, np.random.default_rng(0))
+    sample, split = folds.deal_training(res.model.training, "A test", 5, np.random.default_rng(0))
     copies = pd.crosstab(sample.index, split.fold_of_row, sample.weights, aggfunc="sum").fillna(0)
     close(copies.sum(axis=1), weights)
     assert copies[y == "c"].sum().tolist() == [5] * 5
@@ -164,14 +155,14 @@ def test_large_weights_are_dealt_as_counts(weight):
 
 
 def test_counts_fall_as_shuffled_copies_would(monkeypatch):
-    monkeypatch.setattr(splits, "MOST_REPEATED_ROWS", 0)
+    monkeypatch.setattr(folds, "MOST_REPEATED_ROWS", 0)
     y, x = gaussian((6, 5))
     training = LDA(y, x, freq_weights=np.full(11, 4)).training
     generator = np.random.default_rng(0)
     row = np.flatnonzero(y == "a")[0]
     seen = np.zeros(5)
     for _ in range(600):
-        sample, split = splits.deal_training(training, "A test", 3, generator)
+        sample, split = folds.deal_training(training, "A test", 3, generator)
         assert np.ptp(np.bincount(split.fold_of_row, sample.weights)) == 1
         seen[int(sample.weights[(sample.index == row) & (split.fold_of_row == 0)].sum())] += 1
     assert stats.chisquare(seen, 600 * stats.hypergeom(24, 4, 8).pmf(range(5))).pvalue > 0.01

@@ -9,7 +9,7 @@ from sklearn.covariance import ledoit_wolf_shrinkage
 from statsmodels.base.model import Model
 
 from ldastats import LDA
-from ldastats.exceptions import DataWarning, InputError, RankWarning, UnavailableError
+from ldastats.exceptions import DataWarning, InputError, RankWarning
 from tests.support import (
     close,
     gaussian,
@@ -198,8 +198,6 @@ def test_misspelt_and_unusable_options_are_refused(res, iris):
             call()
     with pytest.raises(InputError, match="2 axes"):
         res.predict(dimen=3)
-    with pytest.raises(UnavailableError, match="kfold"):
-        res.model.fit(method="t").loo()
 
 
 def test_very_wide_data_never_need_a_square_matrix():

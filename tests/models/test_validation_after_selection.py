@@ -9,7 +9,7 @@ from scipy import stats
 
 from ldastats import LDA, compare, load
 from ldastats.exceptions import InferenceWarning, UnavailableError
-from ldastats.fitting.splits import stratified_folds
+from ldastats.fitting.folds import stratified_folds
 from tests.support import close, gaussian, gaussian_posteriors, quiet, textbook
 
 

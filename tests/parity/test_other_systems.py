@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from ldastats.parity import doctor
+from ldastats.parity.doctor import Shell, likely_shells
 from ldastats.parity.r.installation import Machine, find_r_home, r_environment, r_version
-from ldastats.parity.r.shells import Shell, likely_shells
 
 OLD_R, NEW_R = (4, 2, 2), (4, 5, 1)
 

@@ -6,9 +6,9 @@ import pytest
 from sklearn import metrics
 
 from ldastats import LDA, QDA, LeastSquaresClassifier, MultinomialLogit
-from ldastats.resampling.bootstrap.drawing import resampler_for
 from ldastats.resampling.bootstrap.measures import point_632_plus
 from ldastats.resampling.bootstrap.percentiles import Extremes
+from ldastats.resampling.bootstrap.running import resampler_for
 from tests.support import close, gaussian, quiet
 
 RESAMPLES = 39  # the 90% limits are then the second values from each end

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from ldastats import LDA, QDA
-from ldastats.estimators.linear import LinearEstimator
 from ldastats.fitting.procedure import Procedure
+from ldastats.models.lda.estimator import LinearEstimator
 from ldastats.resampling.permutation import accuracy, pairs, running
 from ldastats.resampling.permutation.shuffles import Shuffler, rows_to_permute, stream
 
@@ -171,7 +171,7 @@ def test_unknown_options_and_steps_are_refitted(res):
         pass
 
     training = res.fit_record.training
-    validation = accuracy.Validation("row", 150)
+    validation = accuracy.Scheme("row", 150)
     others = [Outside(), LinearEstimator(shrinkage=0.1), LinearEstimator(method="t")]
     for procedure in [WithStep(LinearEstimator()), *map(Procedure, others)]:
         assert accuracy.accuracy_shortcut(procedure, training, validation, 0) is None

@@ -145,8 +145,8 @@ def test_the_plot_draws_the_table():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"pca": []}, "pca must list numbers"),
-        ({"pca": ["cv"]}, "pca must list numbers"),
+        ({"pca": []}, "pca must list values"),
+        ({"pca": ["cv"]}, "pca must list values"),
         ({"pca": [0, 1]}, "pca cannot be 0"),
         ({"pca": "CV"}, "'cv'"),
         ({"shrinkage": [-0.1, 0.5]}, "from 0 to 1"),

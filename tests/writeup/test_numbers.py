@@ -10,7 +10,7 @@ from matplotlib.collections import PathCollection
 from scipy import stats
 
 from ldastats import LDA, MultinomialLogit
-from ldastats.writeup import apa
+from ldastats._render import apa
 from tests.support import close, gaussian, refitted, textbook
 
 COEFFICIENTS = "Standardised Coefficients and Structure Loadings"

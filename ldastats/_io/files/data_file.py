@@ -13,9 +13,9 @@ from ldastats._data.frames import gaps_in, rows_without
 from ldastats._io.files.cells import Marks, distinct_cells, is_native, spread, without_marks
 from ldastats._io.files.column_types import ColumnType
 from ldastats._io.files.kept_parts import KeptParts, PartsOnDisk
-from ldastats._io.files.source import FileOptions, Source
+from ldastats._io.files.source import FileOptions, FileSource
 from ldastats._io.files.survey import ColumnSurvey
-from ldastats._io.files.table import Table
+from ldastats._io.files.table import FileTable
 from ldastats._io.files.thousands import GroupingCheck
 from ldastats._messages import listing
 from ldastats._progress import each_with_progress
@@ -42,7 +42,7 @@ class DataFile:
     """
 
     def __init__(self, path: str, options: FileOptions | None = None) -> None:
-        self.source = Source(path, options or FileOptions())
+        self.source = FileSource(path, options or FileOptions())
         with self.source.explained():
             self.table = _read_table(self.source)
         self.part_rows: int | None = None
@@ -206,7 +206,7 @@ def _complete_rows(columns: Iterable[pd.Series], rows: int) -> np.ndarray:
     return rows_without(map(gaps_in, columns), rows)
 
 
-def _read_table(source: Source) -> Table:
+def _read_table(source: FileSource) -> FileTable:
     """Hand the file to its reader. Only that one is imported: some are slow, or are extras."""
     if source.kind == "text":
         from ldastats._io.files.text import read_text

@@ -7,15 +7,15 @@ import pandas as pd
 
 from ldastats._io.files.cells import spelling
 from ldastats._io.files.grid import GridTable, Merge
-from ldastats._io.files.source import Source
-from ldastats._io.files.table import Table
+from ldastats._io.files.source import FileSource
+from ldastats._io.files.table import FileTable
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
 
 _MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 
 
-def read_excel(source: Source) -> Table:
+def read_excel(source: FileSource) -> FileTable:
     """The table on the sheet that --sheet names, or on the only sheet that is not empty."""
     engines = (
         "io.excel.xlsx.reader",
@@ -32,7 +32,7 @@ def read_excel(source: Source) -> Table:
     return GridTable(source, cells.map(_cell).astype(object), merges=merges)
 
 
-def _merges_in_xlsx(book: pd.ExcelFile, sheet: str, source: Source) -> Iterator[Merge]:
+def _merges_in_xlsx(book: pd.ExcelFile, sheet: str, source: FileSource) -> Iterator[Merge]:
     """openpyxl lists them only by loading every cell of every sheet, so the XML is searched."""
     from openpyxl.utils import range_boundaries
 
@@ -43,21 +43,21 @@ def _merges_in_xlsx(book: pd.ExcelFile, sheet: str, source: Source) -> Iterator[
         yield Merge(range(top - 1, bottom), range(left - 1, right))
 
 
-def _merges_in_xls(book: pd.ExcelFile, sheet: str, source: Source) -> Iterator[Merge]:
+def _merges_in_xls(book: pd.ExcelFile, sheet: str, source: FileSource) -> Iterator[Merge]:
     """xlrd lists them only when it is asked for the formatting."""
     with pd.ExcelFile(source.readable(), engine_kwargs={"formatting_info": True}) as formatted:
         for top, bottom, left, right in formatted.book.sheet_by_name(sheet).merged_cells:
             yield Merge(range(top, bottom), range(left, right))
 
 
-def _merges_in_ods(book: pd.ExcelFile, sheet: str, source: Source) -> Iterator[Merge]:
+def _merges_in_ods(book: pd.ExcelFile, sheet: str, source: FileSource) -> Iterator[Merge]:
     """The first cell of each says how far it spans. Like rows and cells are stored only once."""
     from odf import element, namespaces, table
 
     def count(node: element.Element, what: str) -> int:
         return int(node.attributes.get((namespaces.TABLENS, f"number-{what}"), 1))
 
-    sheets = book.book.getElementsByType(table.Table)
+    sheets = book.book.getElementsByType(table.FileTable)
     top = 0
     for row in sheets[book.sheet_names.index(sheet)].getElementsByType(table.TableRow):
         left = 0
@@ -80,7 +80,7 @@ def _cell(value: object) -> object:
     return spelling(value) if isinstance(value, bool) else value
 
 
-def _chosen_sheet(book: pd.ExcelFile, source: Source) -> str:
+def _chosen_sheet(book: pd.ExcelFile, source: FileSource) -> str:
     """The sheet's name. --sheet gives that, or its number."""
     wanted = source.options.sheet
     names = [str(name) for name in book.sheet_names]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ldastats._io.files.cells import looks_numeric, spelling
 from ldastats._io.files.layout import SAMPLE_ROWS, UntypedTable
-from ldastats._io.files.source import FileOptions, Source
+from ldastats._io.files.source import FileOptions, FileSource
 from ldastats._io.files.table import numbered
 from ldastats.exceptions import Note
 
@@ -26,7 +26,7 @@ class GridTable(UntypedTable):
 
     def __init__(
         self,
-        source: Source,
+        source: FileSource,
         cells: pd.DataFrame,
         start: int | None = None,
         merges: Sequence[Merge] = (),

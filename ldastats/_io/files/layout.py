@@ -8,8 +8,8 @@ import numpy as np
 
 from ldastats._data.reading import Reading
 from ldastats._io.files.cells import USUAL_MARKS, NumberStyle, looks_numeric
-from ldastats._io.files.source import FileOptions, Source
-from ldastats._io.files.table import Table
+from ldastats._io.files.source import FileOptions, FileSource
+from ldastats._io.files.table import FileTable
 from ldastats._messages import listing, plural
 from ldastats.exceptions import Note
 
@@ -19,13 +19,13 @@ SAMPLE_ROWS = 500
 _MOST_HEADER_ROWS = 10
 
 
-class UntypedTable(Table):
+class UntypedTable(FileTable):
     """A table whose header has to be found, and whose cells may be anything."""
 
     usual_marks = USUAL_MARKS
     is_typed = False
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: FileSource) -> None:
         super().__init__()
         self.source = source
         options = source.options

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import dataset
 
-from ldastats._io.files.source import Source
-from ldastats._io.files.table import Table, numbered
+from ldastats._io.files.source import FileSource
+from ldastats._io.files.table import FileTable, numbered
 from ldastats.exceptions import InputError
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -21,12 +21,12 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _NULLABLE_INTEGERS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
-class ParquetTable(Table):
+class ParquetTable(FileTable):
     """Only the columns that are asked for are read. A named index is a column, set aside."""
 
     can_stream = True
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: FileSource) -> None:
         super().__init__()
         self._data = _open(source)
         schema = self._data.schema
@@ -55,7 +55,9 @@ class ParquetTable(Table):
             yield numbered(frame, done + 1)
             done += batch.num_rows
 
-    def _batches(self, names: list[str], rows: int | None) -> Iterator[pa.Table | pa.RecordBatch]:
+    def _batches(
+        self, names: list[str], rows: int | None
+    ) -> Iterator[pa.FileTable | pa.RecordBatch]:
         """The stored rows in order, without reading far ahead."""
         if rows is None:
             yield self._data.to_table(columns=names)
@@ -69,7 +71,7 @@ class ParquetTable(Table):
         )
 
 
-def _open(source: Source) -> dataset.Dataset:
+def _open(source: FileSource) -> dataset.Dataset:
     """The data set. Folders named like `site=a` give a column."""
     readable = source.readable()
     if not isinstance(readable, Path):

@@ -3,19 +3,118 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from rdata import conversion, parser
 
 from ldastats._data.reading import Code
-from ldastats._io.files.r_objects import RValue, read_r_file
-from ldastats._io.files.source import Source
-from ldastats._io.files.table import Table, labels_of_codes, numbered
+from ldastats._io.files.source import FileSource
+from ldastats._io.files.table import FileTable, labels_of_codes, numbered
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Note
 
-_Members: TypeAlias = list[tuple[str, RValue]]
+_VECTORS = ("LGL", "INT", "REAL", "STR")
+_Members: TypeAlias = list[tuple[str, "StoredObject"]]
+
+
+@dataclass(frozen=True)
+class StoredObject:
+    """An object as it is stored. Its text is in `encoding` if that `is_stated` or R marks none."""
+
+    stored: parser.RObject
+    encoding: str
+    is_stated: bool
+
+    @cached_property
+    def attributes(self) -> dict[str, "StoredObject"]:
+        """Its attributes by name."""
+        return dict(self._pairs(self.stored.attributes))
+
+    @property
+    def is_workspace(self) -> bool:
+        """Whether it is the named objects that save() writes."""
+        return self.stored.info.type.name == "LIST"
+
+    @property
+    def is_list(self) -> bool:
+        """Whether it is a list, as a data frame is."""
+        return self.stored.info.type.name == "VEC"
+
+    @property
+    def is_vector(self) -> bool:
+        """Whether it holds numbers, truth values or text, as a factor or a matrix does too."""
+        return self.stored.info.type.name in _VECTORS
+
+    def inherits(self, name: str) -> bool:
+        """Whether it has this class."""
+        return name in self.attribute("class")
+
+    def attribute(self, name: str) -> list[str | float | None]:
+        """The elements of an attribute, or none if it is absent or is no vector."""
+        value = self.attributes.get(name)
+        return value.elements().tolist() if value and value.is_vector else []
+
+    def members(self) -> list[tuple[str, "StoredObject"]]:
+        """The objects of a workspace or a list. One that has no name has its number."""
+        if self.is_workspace:
+            return self._pairs(self.stored)
+        names = self.attribute("names") or [""] * len(self.stored.value)
+        return [
+            (str(name or number), replace(self, stored=stored))
+            for number, (name, stored) in enumerate(zip(names, self.stored.value, strict=True), 1)
+        ]
+
+    def elements(self, which: slice = slice(None)) -> np.ndarray:
+        """A vector's elements, column by column. NA is masked, NaN, or None among text."""
+        if self.stored.info.type.name != "STR":
+            return self.stored.value[which]
+        return np.array([self._text(each) for each in self.stored.value[which]], dtype=object)
+
+    def _text(self, stored: parser.RObject) -> str | None:
+        text = conversion.convert_char(
+            stored, default_encoding=self.encoding, force_default_encoding=self.is_stated
+        )
+        if isinstance(text, bytes):
+            raise UnicodeError
+        return text
+
+    def _pairs(self, pairs: parser.RObject | None) -> list[tuple[str, "StoredObject"]]:
+        """The entries of a pairlist, as R stores a workspace or an object's attributes."""
+        entries = []
+        while pairs is not None and pairs.tag is not None and pairs.info.type.name == "LIST":
+            name = str(conversion.convert(pairs.tag, default_encoding=self.encoding))
+            stored, pairs = pairs.value
+            entries.append((name, replace(self, stored=stored)))
+        return entries
+
+
+def read_r_file(source: FileSource) -> StoredObject:
+    """The object of an .rds file, or the workspace of any other."""
+    extension = ".rds" if source.path.suffix.lower() == ".rds" else ".rda"
+    constructors = {**parser.DEFAULT_ALTREP_MAP, b"deferred_string": _deferred_text}
+    with source.on_disk() as path:
+        parsed = parser.parse_file(path, extension=extension, altrep_constructor_dict=constructors)
+    stated = source.options.encoding
+    return StoredObject(
+        parsed.object, stated or parsed.extra.encoding or "utf-8", stated is not None
+    )
+
+
+def _deferred_text(state: parser.RObject) -> tuple[parser.RObjectInfo, list[parser.RObject]]:
+    """The result of as.character(), which R stores as the numbers. rdata spells their NA out."""
+    numbers, options = state.value
+    values = np.ma.filled(np.ma.asarray(numbers.value, float), np.nan)
+    plain = replace(state, value=(replace(numbers, value=values), options))
+    info, texts = parser.DEFAULT_ALTREP_MAP[b"deferred_string"](plain)
+    for text, value in zip(texts, values, strict=True):
+        if np.isnan(value):
+            text.value = None
+        elif numbers.info.type.name == "INT":  # R writes 100000L in full
+            text.value = b"%d" % value
+    return info, texts
 
 
 @dataclass(frozen=True)
@@ -23,7 +122,7 @@ class _Column:
     """A vector, or the column at one `place` of a matrix."""
 
     name: str
-    value: RValue
+    value: StoredObject
     place: int | None = None
 
 
@@ -40,10 +139,10 @@ class _Found:
         return ["$".join(self.path[start:]) for start in reversed(range(len(self.path)))]
 
 
-class RTable(Table):
+class RTable(FileTable):
     """The table that --sheet names, or the only one in the file."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: FileSource) -> None:
         super().__init__()
         found = _chosen(list(_tables_in(read_r_file(source), ())), source)
         columns = _columns_of(found.members)
@@ -62,7 +161,7 @@ class RTable(Table):
         yield numbered(pd.DataFrame({name: _values(self._columns[name]) for name in names}))
 
 
-def _tables_in(value: RValue, path: tuple[str, ...]) -> Iterator[_Found]:
+def _tables_in(value: StoredObject, path: tuple[str, ...]) -> Iterator[_Found]:
     """Every table in an object. A list that has a class, such as a model, is not looked into."""
     if _is_frame(value) or _is_matrix(value):
         yield _Found(path, [(path[-1] if path else "x", value)])
@@ -98,28 +197,28 @@ def _side_by_side(members: _Members, takes_frames: bool) -> list[_Members]:
     ]
 
 
-def _is_frame(value: RValue) -> bool:
+def _is_frame(value: StoredObject) -> bool:
     """Whether an object is a data frame, as a tibble or a data.table is too."""
     return value.is_list and value.inherits("data.frame")
 
 
-def _is_matrix(value: RValue) -> bool:
+def _is_matrix(value: StoredObject) -> bool:
     return value.is_vector and len(_shape(value)) == 2
 
 
-def _shape(vector: RValue) -> list[int]:
+def _shape(vector: StoredObject) -> list[int]:
     """The dimensions of a vector or an array."""
     return [int(size or 0) for size in vector.attribute("dim")] or [len(vector.stored.value)]
 
 
-def _rows(value: RValue) -> int:
+def _rows(value: StoredObject) -> int:
     """The rows of a vector, a matrix or a data frame, or 0 for anything else."""
     if _is_frame(value):
         return max((_rows(member) for _, member in value.members()), default=0)
     return _shape(value)[0] if value.is_vector and len(_shape(value)) <= 2 else 0
 
 
-def _chosen(tables: Sequence[_Found], source: Source) -> _Found:
+def _chosen(tables: Sequence[_Found], source: FileSource) -> _Found:
     """The one that --sheet names. Without that: the only one, or a workspace's only data frame."""
     if not tables:
         raise InputError(
@@ -154,7 +253,7 @@ def _columns_of(members: _Members) -> list[_Column]:
     ]
 
 
-def _own_columns(name: str, value: RValue) -> list[_Column]:
+def _own_columns(name: str, value: StoredObject) -> list[_Column]:
     """The columns of one object."""
     if _is_frame(value):
         return [_Column(*member) for member in value.members()]
@@ -168,7 +267,7 @@ def _own_columns(name: str, value: RValue) -> list[_Column]:
     return [_Column(own, value, place) for place, own in enumerate(names)]
 
 
-def _value_labels(value: RValue) -> dict[Code, str]:
+def _value_labels(value: StoredObject) -> dict[Code, str]:
     """The labels that haven or foreign kept from an SPSS, Stata or SAS file."""
     labels = value.attributes.get("labels") or value.attributes.get("value.labels")
     if labels is None or not labels.is_vector or value.inherits("factor"):

@@ -74,7 +74,7 @@ class FileOptions:
         return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
 
 
-class Source:
+class FileSource:
     """A file, a folder of Parquet files, a pipe, or "-" for standard input."""
 
     def __init__(self, path: str, options: FileOptions) -> None:

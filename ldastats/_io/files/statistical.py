@@ -10,8 +10,8 @@ from functools import partial
 import pandas as pd
 import pyreadstat
 
-from ldastats._io.files.source import Source
-from ldastats._io.files.table import Table, labels_of_codes, numbered
+from ldastats._io.files.source import FileSource
+from ldastats._io.files.table import FileTable, labels_of_codes, numbered
 
 _MILLISECONDS = 1000
 
@@ -20,12 +20,12 @@ _SPSS_LAYOUT_AT = 64  # a small whole number, which shows the order of the bytes
 _SPSS_WEIGHT_AT = 76
 
 
-class StatisticalTable(Table):
+class StatisticalTable(FileTable):
     """Only the columns that are asked for are read, so that no other can get in the way."""
 
     usual_marks = ("",)
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: FileSource) -> None:
         super().__init__()
         self._source = source
         with source.on_disk() as path:

@@ -12,7 +12,7 @@ from ldastats._messages import announce
 from ldastats.exceptions import Note
 
 
-class Table(ABC):
+class FileTable(ABC):
     """The cells of a file. Rows are indexed by their line or row in it.
 
     `names` may repeat. `set_aside` are the columns that are predictors only if asked for by name.

@@ -24,9 +24,9 @@ from ldastats._io.files.cells import (
 )
 from ldastats._io.files.grid import GridTable
 from ldastats._io.files.layout import SAMPLE_ROWS, UntypedTable
-from ldastats._io.files.source import Source
-from ldastats._io.files.table import Table, numbered
-from ldastats._io.files.text_lines import Rows, lines_of
+from ldastats._io.files.source import FileSource
+from ldastats._io.files.table import FileTable, numbered
+from ldastats._io.files.text_lines import LinesOfRows, lines_of
 from ldastats._messages import plural
 from ldastats.exceptions import DataWarning, InputError, Note
 
@@ -44,7 +44,7 @@ def _exact_decimals() -> dict[str, str]:
     return {} if is_exact else {"float_precision": "round_trip"}
 
 
-def read_text(source: Source) -> Table:
+def read_text(source: FileSource) -> FileTable:
     """The table of a text file. One that is transposed has to be read whole."""
     text = TextTable(source)
     return text.transposed() if source.options.transpose else text
@@ -55,7 +55,7 @@ class TextTable(UntypedTable):
 
     can_stream = True
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: FileSource) -> None:
         super().__init__(source)
         options = source.options
         lines = self._first_lines()
@@ -71,7 +71,7 @@ class TextTable(UntypedTable):
         columns = zip_longest(*self._sample, fillvalue="")
         self.first_cells = dict(zip(self._all_names, columns, strict=False))
         self._width = len(self._all_names) - self._all_names[::-1].index(self.names[-1])
-        self._rows = Rows(source, self._dialect, self._lines_above, self._width)
+        self._rows = LinesOfRows(source, self._dialect, self._lines_above, self._width)
         self._has_sound_spacing = delimiter != dialect.SPACES
         self._has_sound_ending = False
         paddings = (f"{delimiter} ", f" {delimiter}")

@@ -13,24 +13,24 @@ from pandas.io.common import get_handle
 
 from ldastats._io.files.cells import looks_numeric
 from ldastats._io.files.dialect import Dialect
-from ldastats._io.files.source import Source
+from ldastats._io.files.source import FileSource
 from ldastats._messages import plural
 from ldastats.exceptions import InputError
 
 _SPACED_CELL = re.compile(r'"(?:[^"]|"")*"(?!\S)|\S+')
 
 
-def lines_of(source: Source) -> Iterator[str]:
+def lines_of(source: FileSource) -> Iterator[str]:
     """Every line, with its ending. pandas undoes any compression."""
     with get_handle(source.readable(), "r", encoding=source.encoding, compression="infer") as file:
         yield file.handle.readline().removeprefix("\ufeff")
         yield from file.handle
 
 
-class Rows:
+class LinesOfRows:
     """The rows below line `above`, each of which should have `width` cells."""
 
-    def __init__(self, source: Source, dialect: Dialect, above: int, width: int) -> None:
+    def __init__(self, source: FileSource, dialect: Dialect, above: int, width: int) -> None:
         self._source = source
         self._dialect = dialect
         self._above = above

@@ -14,7 +14,7 @@ from ldastats._io.files.cells import (
     may_be_grouped,
     spelling,
 )
-from ldastats._io.files.table import Table
+from ldastats._io.files.table import FileTable
 from ldastats.exceptions import InputError
 
 _HUNDREDS = re.compile(r"[-+]?[1-9]\d\d")
@@ -31,7 +31,7 @@ class GroupingCheck:
     column's text then settles. Nearly every column of decimals is cleared by its first cells.
     """
 
-    def __init__(self, table: Table, marks: Mapping[str, Marks], rows: int | None) -> None:
+    def __init__(self, table: FileTable, marks: Mapping[str, Marks], rows: int | None) -> None:
         self._table = table
         self._marks = marks
         self._rows = rows

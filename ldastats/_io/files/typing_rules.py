@@ -27,7 +27,7 @@ from ldastats._io.files.column_types import ColumnType
 from ldastats._io.files.data_file import DataFile, Survey
 from ldastats._io.files.doubts import check_codes, check_mark
 from ldastats._io.files.survey import ColumnSurvey
-from ldastats._io.files.table import Table
+from ldastats._io.files.table import FileTable
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Note, Option
 
@@ -163,7 +163,7 @@ def types_for_copying(
 
 
 def _marks(
-    table: Table,
+    table: FileTable,
     name: str,
     given: Collection[str],
     kept: Collection[str],
@@ -177,7 +177,7 @@ def _marks(
     return marks_of(frozenset(texts), table.number_style)
 
 
-def _decide(table: Table, name: str, role: Role, column: ColumnSurvey) -> ColumnType:
+def _decide(table: FileTable, name: str, role: Role, column: ColumnSurvey) -> ColumnType:
     """The type of one column of training data."""
     if role == "numbers":
         return ColumnType("number", takes_truth_values=column.kind == "logical")
@@ -210,7 +210,7 @@ def _check_not_codes(name: str, column: ColumnSurvey) -> None:
         )
 
 
-def _is_coded_factor(table: Table, name: str, role: Role, column: ColumnSurvey) -> bool:
+def _is_coded_factor(table: FileTable, name: str, role: Role, column: ColumnSurvey) -> bool:
     """Whether to read codes as their labels. A predictor needs a label on every value."""
     labels = table.value_labels.get(name, {})
     in_use = [f"{spelling(code)} = {labels[code]}" for code in labels if column.counts.get(code)]
@@ -251,7 +251,7 @@ def _distinct_labels(labels: Mapping[Code, str]) -> dict[Code, str]:
     }
 
 
-def _label_type(table: Table, name: str, role: Role, column: ColumnSurvey) -> ColumnType:
+def _label_type(table: FileTable, name: str, role: Role, column: ColumnSurvey) -> ColumnType:
     """Classes or declared levels. Text becomes numbers only if no spelling is lost."""
     if column.has_too_many_cells:
         if role == "levels":
@@ -270,7 +270,7 @@ def _label_type(table: Table, name: str, role: Role, column: ColumnSurvey) -> Co
     return ColumnType("value", labels=labels, categories=_in_order(labels.values()))
 
 
-def _text_type(table: Table, name: str, role: Role, column: ColumnSurvey) -> ColumnType:
+def _text_type(table: FileTable, name: str, role: Role, column: ColumnSurvey) -> ColumnType:
     """A predictor that has text. Numbers with a few stray cells never become dummies."""
     cells = column.used_cells
     numeric = [cell for cell in cells if looks_numeric(cell)]
@@ -306,7 +306,7 @@ def _in_order(labels: Iterable[Cell]) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(list(set(labels)), dtype=object).sort_values())
 
 
-def _known_type(table: Table, name: str, known: Sequence[str], reading: Reading) -> ColumnType:
+def _known_type(table: FileTable, name: str, known: Sequence[str], reading: Reading) -> ColumnType:
     """Text that the model knows, which new data may also give as codes."""
     remembered = {code: label for column, code, label in reading.value_labels if column == name}
     codes = {code: label for code, label in remembered.items() if not isinstance(code, str)}

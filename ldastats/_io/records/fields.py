@@ -32,10 +32,6 @@ class Fields:
     path : str, optional
         Where the record lies within the file, for messages.
 
-    Notes
-    -----
-    R has no equivalent.
-
     Examples
     --------
     >>> fields = Fields({"spread": 2.0, "centres": np.zeros((3, 2))})
@@ -47,52 +43,11 @@ class Fields:
     path: str = ""
 
     def malformed(self, name: str, expected: str) -> Malformed:
-        """The error for field `name`, given what it should have been.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-        expected : str
-            What it should have been.
-
-        Returns
-        -------
-        ValueError
-            Raise it, and `load` reports the file as damaged.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> print(Fields({"spread": -1}).malformed("spread", "positive"))
-        spread is not positive
-        """
+        """The error for field `name`, given what it should have been."""
         return Malformed(f"{self.path}{name} is not {expected}")
 
     def has(self, name: str) -> bool:
-        """Whether field `name` is there, and is not null.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-
-        Returns
-        -------
-        bool
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"seed": None}).has("seed")
-        False
-        """
+        """Whether field `name` is there, and is not null."""
         return self.record.get(name) is not None
 
     def _of_type(self, name: str, kind: type[T], expected: str) -> T:
@@ -102,130 +57,29 @@ class Fields:
         return value
 
     def text(self, name: str) -> str:
-        """Field `name`, which must be text.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-
-        Returns
-        -------
-        str
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"kernel": "normal"}).text("kernel")
-        'normal'
-        """
+        """Field `name`, which must be text."""
         return self._of_type(name, str, "text")
 
     def choice(self, name: str, choices: Collection[Choice]) -> Choice:
-        """Field `name`, which must be one of the `choices`.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-        choices : collection of str
-            What it may be.
-
-        Returns
-        -------
-        str
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"kernel": "box"}).choice("kernel", ("normal", "box"))
-        'box'
-        """
+        """Field `name`, which must be one of the `choices`."""
         if self.text(name) not in choices:
             raise self.malformed(name, f"one of {', '.join(choices)}")
         return cast("Choice", self.text(name))
 
     def flag(self, name: str) -> bool:
-        """Field `name`, which must be true or false.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-
-        Returns
-        -------
-        bool
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"scaled": True}).flag("scaled")
-        True
-        """
+        """Field `name`, which must be true or false."""
         value = self.record.get(name)
         return bool(value) if isinstance(value, np.bool_) else self._of_type(name, bool, "a flag")
 
     def whole(self, name: str, below: int = 2**53) -> int:
-        """Field `name`, which must be a whole number from 0 and under `below`.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-        below : int
-            The least value that is too large.
-
-        Returns
-        -------
-        int
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"baseline": 2}).whole("baseline", below=3)
-        2
-        """
+        """Field `name`, which must be a whole number from 0 and under `below`."""
         value = self.record.get(name)
         if not isinstance(value, numbers.Integral) or not 0 <= int(value) < below:
             raise self.malformed(name, f"a whole number below {below}")
         return int(value)
 
     def number(self, name: str, *, finite: bool = True) -> float:
-        """Field `name`, which must be a number. It may be NaN or infinite unless `finite`.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-        finite : bool
-            Refuse NaN and infinity.
-
-        Returns
-        -------
-        float
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"limit": "inf"}).number("limit", finite=False)
-        inf
-        """
+        """Field `name`, which must be a number. It may be NaN or infinite unless `finite`."""
         return float(self._floats(name, [self.record.get(name)], finite)[0])
 
     def _floats(self, name: str, cells: Sequence[object] | Array, finite: bool) -> Array:
@@ -239,31 +93,7 @@ class Fields:
         return floats
 
     def array(self, name: str, *shape: int | None, finite: bool = True) -> Array:
-        """Field `name`, which must be an array of this `shape`. None allows any length there.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-        *shape : int or None
-            The length of each dimension.
-        finite : bool
-            Refuse NaN and infinity.
-
-        Returns
-        -------
-        ndarray
-            Of floats, whatever type was stored.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"centres": np.zeros((3, 2))}).array("centres", 3, None).shape
-        (3, 2)
-        """
+        """Field `name`, as an array of floats of this `shape`. None allows any length there."""
         value = self.record.get(name)
         if isinstance(value, np.ndarray):
             array = self._floats(name, value, finite)
@@ -281,176 +111,39 @@ class Fields:
         return array
 
     def marks(self, name: str, *shape: int | None) -> Array:
-        """Field `name`, which must be an array of true and false of this `shape`.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-        *shape : int or None
-            As in `array`.
-
-        Returns
-        -------
-        ndarray
-            Of booleans.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"kept": np.array([1, 0])}).marks("kept", 2).tolist()
-        [True, False]
-        """
+        """Field `name`, which must be an array of true and false of this `shape`."""
         return self.array(name, *shape) != 0
 
     def items(self, name: str) -> Sequence[object]:
-        """Field `name`, which must be a list.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-
-        Returns
-        -------
-        sequence
-            Its items, unchecked.
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"steps": [1, "two"]}).items("steps")
-        [1, 'two']
-        """
+        """Field `name`, which must be a list."""
         value = self.record.get(name)
         if not isinstance(value, list | tuple):
             raise self.malformed(name, "a list")
         return value
 
     def each(self, name: str) -> "Fields":
-        """The list in field `name`, as a record whose fields are named "0", "1", ...
-
-        Parameters
-        ----------
-        name : str
-            The field.
-
-        Returns
-        -------
-        Fields
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"sizes": [4, 7]}).each("sizes").whole("1")
-        7
-        """
+        """The list in field `name`, as a record whose fields are named "0", "1", ..."""
         items = {str(position): item for position, item in enumerate(self.items(name))}
         return Fields(items, f"{self.path}{name}.")
 
     def texts(self, name: str) -> tuple[str, ...]:
-        """Field `name`, which must be a list of texts.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-
-        Returns
-        -------
-        tuple of str
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"names": ["a", "b"]}).texts("names")
-        ('a', 'b')
-        """
+        """Field `name`, which must be a list of texts."""
         items = self.each(name)
         return tuple(map(items.text, items.record))
 
     def labels(self, name: str) -> tuple[Hashable, ...]:
-        """Field `name`, which must be a list of one or more different labels.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-
-        Returns
-        -------
-        tuple
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"classes": [0, 1]}).labels("classes")
-        (0, 1)
-        """
+        """Field `name`, which must be a list of one or more different labels."""
         labels = tuple(map(constant, self.items(name)))
         if not labels or None in labels or len(set(labels)) < len(labels):
             raise self.malformed(name, "a list of different labels")
         return labels
 
     def part(self, name: str) -> "Fields":
-        """Field `name`, which must itself be a record.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-
-        Returns
-        -------
-        Fields
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> Fields({"kernel": {"width": 0.5}}).part("kernel").number("width")
-        0.5
-        """
+        """Field `name`, which must itself be a record."""
         return Fields(self._of_type(name, dict, "a record"), f"{self.path}{name}.")
 
     def parts(self, name: str) -> list["Fields"]:
-        """Field `name`, which must be a list of records.
-
-        Parameters
-        ----------
-        name : str
-            The field.
-
-        Returns
-        -------
-        list of Fields
-
-        Notes
-        -----
-        R has no equivalent.
-
-        Examples
-        --------
-        >>> [part.whole("size") for part in Fields({"trees": [{"size": 3}]}).parts("trees")]
-        [3]
-        """
+        """Field `name`, which must be a list of records."""
         items = self.each(name)
         return [items.part(position) for position in items.record]
 

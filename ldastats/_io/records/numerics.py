@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ldastats._core.affine import AffineFit
 from ldastats._core.components import Components
 from ldastats._core.factoring import principal_axes, triangle
 from ldastats._core.limits import MAX_TOTAL_WEIGHT
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
+from ldastats._core.rules import LinearRule
 from ldastats._core.whiten import AnyWhitener, ShrunkWhitener, Whitener, reciprocal
 from ldastats._io.records.fields import Fields, Record
 
@@ -134,14 +134,14 @@ def read_components(estimate: Fields, predictors: int) -> Components:
     )
 
 
-def affine_record(affine: AffineFit) -> Record:
+def affine_record(affine: LinearRule) -> Record:
     """The record of class scores that are linear in the predictors."""
     return {"origin": affine.origin, "intercepts": affine.intercepts, "slopes": affine.slopes}
 
 
-def read_affine(fields: Fields, classes: int, predictors: int) -> AffineFit:
+def read_affine(fields: Fields, classes: int, predictors: int) -> LinearRule:
     """The inverse of `affine_record`."""
-    return AffineFit(
+    return LinearRule(
         fields.array("origin", predictors),
         fields.array("intercepts", classes),
         fields.array("slopes", predictors, classes),

@@ -4,12 +4,8 @@ Version 1 held the fields of that release's own classes. Files and pickles are b
 plain form, with a dict for each object, and from there to the records of version 2.
 """
 
-import sys
 from collections.abc import Mapping
 from dataclasses import replace
-from importlib import import_module
-from importlib.util import find_spec
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -25,25 +21,7 @@ from ldastats.exceptions import InputError, Note
 # Nothing in version 1 was checked or typed, so its parts are read as they come.
 Old = Any
 
-_MOVED_CLASSES = {
-    "ldastats._data.expressions": ["Variable"],
-    "ldastats._data.sample": ["Schema"],
-    "ldastats.models.lda_results": ["LinearEstimate"],
-    "ldastats.models.qda": ["QuadraticEstimate"],
-    "ldastats.models.logit": ["LogitEstimate"],
-    "ldastats.models.least_squares": ["LeastSquaresEstimate"],
-    "ldastats.models.perceptron": ["PerceptronEstimate"],
-}
 _TOTALS = {"Training": "training", "Leave-one-out": "leave_one_out"}
-
-
-def admit_pickles() -> None:
-    """Give the classes that version 1 pickles name, and that are gone, a stand-in."""
-    for path, names in _MOVED_CLASSES.items():
-        if path not in sys.modules and find_spec(path) is None:
-            sys.modules[path] = ModuleType(path)
-        for name in names:
-            vars(import_module(path)).setdefault(name, type(name, (), {"__module__": path}))
 
 
 def decoded(value: Old) -> Old:

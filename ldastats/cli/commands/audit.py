@@ -5,9 +5,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ldastats.cli import flags, r_flags
+from ldastats.cli import flags, model_flags, r_flags
 from ldastats.cli.commands import Command
-from ldastats.cli.console import progress_line
 from ldastats.cli.reports import prepare_folder, save_report
 from ldastats.cli.wording import as_flag
 from ldastats.exceptions import InputError
@@ -18,8 +17,7 @@ if TYPE_CHECKING:
 
 _OF_A_FIT = (
     *("example", "predictors", "formula", "categorical", "not_na", "weights", "missing"),
-    *("model", "prior", "method", "tol", "nu", "seed", "cov_type", "baseline", "maxiter"),
-    *("groups", "pca", "pca_scale", "no_weights", "no_check_totals"),
+    *("model", "prior", "seed", "groups", "no_weights", "no_check_totals"),
 )
 _INPUT_FILES = ("file", "saved", "scores", "r_model", "recording")
 
@@ -57,11 +55,8 @@ def add_flags(parser: ArgumentParser) -> None:
     rows.add_argument(
         "--no-rows", action="store_true", help="name those rows only by position (the default)"
     )
-    of_fit = flags.add_model_flags(parser, ("lda", "qda", "logit", "least-squares"))
-    of_fit.add_argument(
-        "--maxiter", type=flags.whole_number, metavar="N", help="the logit's most steps"
-    )
     flags.add_file_flags(parser)
+    model_flags.add_flags(parser)
     # With no default, it shows whether --model or --missing was typed where nothing is fitted.
     parser.set_defaults(chunk_rows=0, stepwise=None, model=None, missing=None)
 
@@ -73,8 +68,7 @@ def run(args: Namespace) -> int:
     _check_flags(args)
     options = _options(args)
     prepare_folder(args.out, inputs=[getattr(args, name) for name in _INPUT_FILES])
-    with progress_line():
-        subject, options = _subject(args, options)
+    subject, options = _subject(args, options)
     return save_report(run_audit(subject, options), args.out)
 
 
@@ -89,6 +83,7 @@ def _check_flags(args: Namespace) -> None:
     if not (args.file or args.example or (args.saved and args.recording)):
         raise InputError("An audit needs rows.", "Name a FILE, or an --example to fit.")
     typed = [name for name in _OF_A_FIT if getattr(args, name) is not None]
+    typed += model_flags.given(args)
     if typed and (args.saved or args.scores):
         raise InputError(
             f"{flags.flag_of(typed[0])} describes a fit, and "

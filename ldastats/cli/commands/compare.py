@@ -3,10 +3,8 @@
 import re
 from argparse import ArgumentParser, Namespace
 
-from ldastats import _registry
-from ldastats.cli import flags, output
+from ldastats.cli import flags, model_flags, output
 from ldastats.cli.commands import Command
-from ldastats.cli.console import progress_line
 
 
 def _measure_name(word: str) -> str:
@@ -17,9 +15,6 @@ def _measure_name(word: str) -> str:
 def add_flags(parser: ArgumentParser) -> None:
     """The flags of `compare`."""
     flags.add_data_flags(parser)
-    flags.add_fitting_flags(
-        flags.add_model_flags(parser, tuple(_registry.commands()), several=True)
-    )
     group = parser.add_argument_group("comparison")
     group.add_argument(
         "--measure",
@@ -42,6 +37,7 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     flags.add_file_flags(parser)
     flags.add_summary_flags(parser.add_argument_group("output"))
+    model_flags.add_flags(parser, several=True)
     parser.set_defaults(chunk_rows=None, stepwise=None)
 
 
@@ -51,8 +47,7 @@ def run(args: Namespace) -> int:
 
     summary_format = output.summary_format(args.format, args.out)
     output.refuse_overwriting([args.file], [args.out])
-    with progress_line():
-        summary = comparison(args)
+    summary = comparison(args)
     output.write_summary(summary, args.out, summary_format, args.digits)
     return 0
 

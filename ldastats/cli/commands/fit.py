@@ -2,28 +2,23 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ldastats import _registry
-from ldastats.cli import classify, flags, output, resampling, selection, writeup
+from ldastats.cli import classify, flags, model_flags, output, resampling, selection, writeup
 from ldastats.cli.commands import Command
-from ldastats.cli.console import progress_line, show_progress
 from ldastats.exceptions import InputError
 
 
 def add_flags(parser: ArgumentParser) -> None:
     """The flags of `fit`."""
     flags.add_data_flags(parser, can_classify=True)
-    group = flags.add_model_flags(parser, tuple(_registry.commands()))
-    flags.add_fitting_flags(group)
-    group.add_argument(
+    selection.add_flags(parser)
+    resampling.add_flags(parser)
+    classify.add_flags(parser)
+    flags.add_file_flags(parser).add_argument(
         "--chunk-rows",
         type=flags.whole_number,
         metavar="N",
         help="stream N rows at a time; 0 never streams (default: text or Parquet over 200 MB)",
     )
-    selection.add_flags(parser)
-    resampling.add_flags(parser)
-    classify.add_flags(parser)
-    flags.add_file_flags(parser)
     group = parser.add_argument_group("output")
     group.add_argument("--full", action="store_true", help="add the tables of SAS and SPSS")
     flags.add_summary_flags(group)
@@ -34,6 +29,7 @@ def add_flags(parser: ArgumentParser) -> None:
         help="save even a model from which a row could be read back",
     )
     writeup.add_flags(parser)
+    model_flags.add_flags(parser)
 
 
 def run(args: Namespace) -> int:
@@ -49,12 +45,11 @@ def run(args: Namespace) -> int:
     classify.check_flags(args)
     resampling.check_flags(args)
     writeup.check_flags(args)
-    with progress_line(), resampling.workers(args.jobs):
+    with resampling.workers(args.jobs):
         fit = fit_model(args, sets_aside_unlabelled=args.classify is not None)
         if fit.unlabelled is not None:
             classify.write(fit.results, fit.unlabelled, args)
             output.refuse_overwriting([args.classify], [args.out, args.save])
-        show_progress("Summarising")
         summary = fit.results.summary(full=args.full)
         if args.save and not args.include_rows:  # before any slow resampling
             refuse_shown_row(fit.results.fit_record)

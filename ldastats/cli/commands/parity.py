@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 
 from ldastats.cli import flags
 from ldastats.cli.commands import Command
-from ldastats.cli.console import progress_line, show_progress
 from ldastats.cli.reports import prepare_folder, save_report
 
 
@@ -21,14 +20,7 @@ def run(args: Namespace) -> int:
     from ldastats.parity import run_suite
 
     prepare_folder(args.out)
-    with progress_line():
-        report = run_suite(recorded=args.recorded, progress=_show_case)
-    return save_report(report, args.out)
-
-
-def _show_case(number: int, total: int, name: str) -> None:
-    """Say which case is running."""
-    show_progress(f"[{number}/{total}] {name}")
+    return save_report(run_suite(recorded=args.recorded), args.out)
 
 
 COMMAND = Command(

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 
 from ldastats.cli import flags, output
 from ldastats.cli.commands import Command
-from ldastats.cli.console import progress_line
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -50,7 +49,7 @@ def run(args: Namespace) -> int:
 
     row_format = output.choose_format(args.format, args.out, output.ROW_FORMATS)
     output.refuse_overwriting([args.saved, args.file], [args.out])
-    with progress_line(), output.opened(args.out) as file:
+    with output.opened(args.out) as file:
         write_rows(predicted_parts(args, keep_values=row_format == "json"), row_format, file)
     return 0
 

@@ -4,14 +4,16 @@ Texts are never recorded, since one might be a password. And a recording may be 
 scorer, so it may lack that scorer's numbers too.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats.parity.engine.answers import Answers, has_answer, of_rows, placed
-from ldastats.parity.engine.constants import Constants
+from ldastats.parity.engine.constants import Constants, constants_at_work
 from ldastats.parity.engine.domain import UNSEEN, Choices, Domain, Span
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Generated, Reference
@@ -28,7 +30,7 @@ _SMALLEST_BEND = 1e-4
 _SHARPNESS = 10
 
 
-def ordinary_rows(generated: Generated) -> Array:
+def _bases(generated: Generated) -> Array:
     """Ordinary rows at different levels, those whose posteriors are least sure first."""
     rows, answers = generated.rows, generated.answers
     ordinary = np.flatnonzero((generated.kinds == 0) & has_answer(answers))
@@ -38,6 +40,20 @@ def ordinary_rows(generated: Generated) -> Array:
     levels = rows.iloc[ordinary][list(generated.domain.choices)]
     is_repeat = levels.duplicated().to_numpy() if levels.shape[1] else np.ones(len(ordinary), bool)
     return ordinary[np.argsort(is_repeat, kind="stable")][:_MOST_BASES]
+
+
+def held_at_work(generated: Generated, code: object, subject: Runner) -> Constants:
+    """What a scorer holds as it scores either of two rows, and so has not computed from them."""
+    ordinary = np.flatnonzero((generated.kinds == 0) & has_answer(generated.answers))
+    if not len(ordinary):
+        return Constants()
+    rows = generated.rows.iloc[ordinary]
+    differences = (rows != rows.iloc[0]).sum(axis=1).to_numpy()
+    one, other = (
+        constants_at_work(code, partial(subject.attempt, rows.iloc[[place]]))
+        for place in (0, differences.argmax())
+    )
+    return replace(one, numbers=tuple(each for each in one.numbers if each in other.numbers))
 
 
 def _in_regions(domain: Domain, constants: Constants, count: int) -> pd.DataFrame:
@@ -89,7 +105,7 @@ def with_named_rows(
     of `earlier`.
     """
     domain = generated.domain
-    bases = ordinary_rows(generated)
+    bases = _bases(generated)
     is_unseen = domain.oddities(generated.rows) == UNSEEN
     affordable = int(np.clip(_MOST_CELLS // len(domain.columns) ** 2, 1, _MOST_ROWS_OF_A_COLUMN))
     numbers = tuple(number for number in constants.numbers if number not in earlier.numbers)
@@ -145,7 +161,7 @@ def _is_recorded(generated: Generated, name: str, values: Array) -> Array:
 
 
 def _jumps(subject: Runner, domain: Domain, bases: pd.DataFrame, name: str, values: Array) -> Array:
-    """Marks the values of a column at which the scorer's answer jumps, from any base row."""
+    """Values x bases: marks where the scorer's answer jumps at a value of one column."""
     span = domain.spans[name]
     beside = np.stack([span.tidy(values + each * span.step) for each in _AROUND], axis=1)
     bases = bases[: max(_MOST_CELLS // (beside.size * len(domain.columns)), 1)]
@@ -153,7 +169,8 @@ def _jumps(subject: Runner, domain: Domain, bases: pd.DataFrame, name: str, valu
     shape = (len(values), len(_AROUND), len(bases), -1)
     is_answered = has_answer(answers).reshape(shape)
     is_sure = ~unsure.reshape(shape).any(axis=1, keepdims=True)
-    is_jump = ((is_answered != is_answered[:, :1]) & is_sure).any(axis=(1, 2, 3))
+    is_changed = (is_answered != is_answered[:, [_AROUND.size // 2]]) & is_sure
+    is_jump = is_changed[:, 3:-3].any(axis=(1, 3))
     bends = np.nan_to_num(np.abs(np.diff(heights(answers).reshape(shape), 2, axis=1)))
     inner, outer = bends[:, 2:-2].max(axis=1), bends[:, [0, -1]].max(axis=1)
     is_bent = (inner > _SMALLEST_BEND) & (inner > _SHARPNESS * outer)
@@ -162,30 +179,39 @@ def _jumps(subject: Runner, domain: Domain, bases: pd.DataFrame, name: str, valu
         is_bent &= is_exact[..., None]
     # At the end of the valid values, the steps beside a constant are not even.
     is_even = (np.diff(beside, axis=1) > 0).all(axis=1)
-    return np.asarray(is_jump | (is_bent.any(axis=(1, 2)) & is_even))
+    return np.asarray(is_jump | (is_bent.any(axis=2) & is_even[:, None]))
 
 
-def unrecorded_jump(
+def unrecorded_jumps(
     generated: Generated, reference: Reference, subject: Runner, constants: Constants
-) -> tuple[str, float] | None:
-    """A column and a constant at which the scorer's answer jumps, but not in any recorded row.
+) -> Iterator[tuple[str, float, pd.DataFrame]]:
+    """Each column and constant at which the scorer's answer jumps, but in no generated row.
 
-    The recording cannot say whether R's answer does the same.
+    With it come rows that show the jump. A recording cannot say whether R's answer does the same.
     """
     domain, recorded = generated.domain, generated.rows
     in_regions = _in_regions(domain, constants, _MOST_BASES_IN_REGIONS)
     in_regions = in_regions[has_answer(subject.answers(in_regions))]
-    bases = pd.concat([recorded.iloc[ordinary_rows(generated)], in_regions])
+    bases = pd.concat([recorded.iloc[_bases(generated)], in_regions])
     for name, span in domain.spans.items():
         named = np.unique(span.tidy(named_values(span, constants)))
         if name not in reference.inputs or not len(named) or not len(bases):
             continue
-        some = bases[
-            : max(_MOST_CELLS // (named.size * _AROUND.size * len(domain.columns) ** 2), 1)
-        ]
-        for value in named[_jumps(subject, domain, some, name, named), None]:
-            there = recorded[recorded[name] == value[0]]
+        most = _MOST_CELLS // (named.size * _AROUND.size * len(domain.columns) ** 2)
+        jumps = _jumps(subject, domain, bases[: max(most, 1)], name, named)
+        for value, from_bases in zip(named[:, None], jumps, strict=True):
+            if not from_bases.any():
+                continue
+            there = recorded[recorded[name] == value[0]][::-1]
             is_shown = _is_recorded(generated, name, value)[0]
-            if not is_shown or not _jumps(subject, domain, there, name, value)[0]:
-                return name, float(value[0])
-    return None
+            if not is_shown or not _jumps(subject, domain, there, name, value).any():
+                base = bases.iloc[[from_bases.argmax()]]
+                yield name, float(value[0]), domain.changed(base, name, value + span.step * _AROUND)
+
+
+def joined(first: Generated, second: Generated) -> Generated:
+    """The rows of both, with R's answers."""
+    rows = pd.concat([first.rows, second.rows], ignore_index=True)
+    places = np.split(np.arange(len(rows)), [len(first.rows)])
+    parts = list(zip(places, (first.answers, second.answers), strict=True))
+    return Generated(first.domain, rows, placed(parts, len(rows)))

@@ -10,7 +10,7 @@ from ldastats._messages import listing, plural
 from ldastats.exceptions import Note, Option
 from ldastats.parity.engine.answers import Answers, gives_anything, has_answer
 from ldastats.parity.engine.causes import Cause
-from ldastats.parity.engine.causes_of_scores import Evidence
+from ldastats.parity.engine.causes_of_scores import ScoredRows
 from ldastats.parity.engine.domain import ODDITIES, Domain
 from ldastats.parity.engine.search import Pair
 
@@ -29,7 +29,7 @@ _WHERE = {
 }
 
 
-def causes_of_gaps(tried: Evidence, domain: Domain, known: pd.DataFrame | None) -> list[Cause]:
+def causes_of_gaps(tried: ScoredRows, domain: Domain, known: pd.DataFrame | None) -> list[Cause]:
     """The causes of differences on such rows. `known` has the user's own, if Python can be run."""
     differs = tried.pair.differs(tried.ours, tried.theirs, tried.reach)
     in_r = has_answer(tried.theirs)
@@ -40,7 +40,9 @@ def causes_of_gaps(tried: Evidence, domain: Domain, known: pd.DataFrame | None) 
     only_python = differs & ~in_r & gives_anything(tried.ours)
     has_gap = tried.rows.isna().any(axis=1).to_numpy()
     causes = []
-    filled = differs & has_gap & has_answer(tried.ours)
+    # Where both sides score a gap, it is the cause only if complete rows agree.
+    is_suspect = ~in_r | (not (differs & in_r & ~has_gap & has_answer(tried.ours)).any())
+    filled = differs & has_gap & has_answer(tried.ours) & is_suspect
     if filled.any():
         rows = tried.rows[filled]
         causes.append(_missing_value_cause(rows[:: len(rows) // _MOST_ROWS + 1], tried.pair, known))
@@ -53,7 +55,7 @@ def causes_of_gaps(tried: Evidence, domain: Domain, known: pd.DataFrame | None) 
     return causes
 
 
-def _one_sided(name: str, opening: str, domain: Domain, tried: Evidence, marks: Array) -> Cause:
+def _one_sided(name: str, opening: str, domain: Domain, tried: ScoredRows, marks: Array) -> Cause:
     """Where the marked rows are: by the one cell that is odd, if they have one."""
     rows = tried.rows[marks]
     kinds = domain.kinds(rows)

@@ -30,7 +30,7 @@ _ACCURATE = 1e-6  # smaller posteriors may have lost the digits that a ratio nee
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ScoredRows:
     """Rows, how far each lies beyond the data, and each side's answers before any rule."""
 
     pair: Pair
@@ -49,13 +49,13 @@ class Evidence:
         is_scored = has_answer(theirs) & (has_answer(ours) | may_abstain)
         return self.pair.differs(ours, theirs, self.reach) & is_scored
 
-    def only(self, positions: Array) -> "Evidence":
+    def only(self, positions: Array) -> "ScoredRows":
         """Some of the rows."""
         rows = self.rows.iloc[positions].reset_index(drop=True)
         ours, theirs = of_rows(self.ours, positions), of_rows(self.theirs, positions)
-        return Evidence(self.pair, rows, self.reach[positions], ours, theirs)
+        return ScoredRows(self.pair, rows, self.reach[positions], ours, theirs)
 
-    def sample(self, most: int) -> "Evidence":
+    def sample(self, most: int) -> "ScoredRows":
         """Complete rows that R scores: about so many that differ, and as many that do not."""
         is_usable = has_answer(self.theirs) & self.rows.notna().all(axis=1).to_numpy()
         if self.pair.yardstick.policy.rule.abstain is None:
@@ -83,7 +83,7 @@ def _from_posteriors(posterior: Array, columns: pd.Index) -> Answers:
     return {"posterior": table(posterior, None, columns)}
 
 
-def label_cause(evidence: Evidence, their_classes: tuple[str, ...]) -> Cause | None:
+def label_cause(evidence: ScoredRows, their_classes: tuple[str, ...]) -> Cause | None:
     """Python's classes have other labels than R's, or have R's in another order."""
     plain = Policy()
     mine = plain.applied(evidence.ours)["class"].to_numpy()[:, 0]
@@ -122,7 +122,7 @@ def label_cause(evidence: Evidence, their_classes: tuple[str, ...]) -> Cause | N
     return None
 
 
-def _threshold(evidence: Evidence) -> Iterator[Cause]:
+def _threshold(evidence: ScoredRows) -> Iterator[Cause]:
     theirs = evidence.theirs
     if (
         "posterior" not in theirs
@@ -161,7 +161,7 @@ def _threshold(evidence: Evidence) -> Iterator[Cause]:
         yield evidence.confirmed("threshold", text, f"R's posteriors were cut at {cut:g}.")
 
 
-def _precision(evidence: Evidence) -> Iterator[Cause]:
+def _precision(evidence: ScoredRows) -> Iterator[Cause]:
     """Python's output is R's, held in single precision or rounded."""
     mine = evidence.ours["posterior"][evidence.theirs["posterior"].columns].to_numpy(float)
     other = evidence.theirs["posterior"].to_numpy(float)
@@ -187,7 +187,7 @@ def _precision(evidence: Evidence) -> Iterator[Cause]:
         yield Cause("float32", text, False, rerun)
 
 
-def _log_odds_changes(evidence: Evidence, reference: Reference) -> Iterator[Cause]:
+def _log_odds_changes(evidence: ScoredRows, reference: Reference) -> Iterator[Cause]:
     """Python's log-odds are R's with other priors, or with another divisor."""
     columns = evidence.theirs["posterior"].columns
     mine = evidence.ours["posterior"][columns].to_numpy(float)
@@ -212,7 +212,7 @@ def _log_odds_changes(evidence: Evidence, reference: Reference) -> Iterator[Caus
         yield from _divisor(evidence, np.log(mine[accurate]), logs, accurate)
 
 
-def _divisor(evidence: Evidence, mine: Array, logs: Array, accurate: Array) -> Iterator[Cause]:
+def _divisor(evidence: ScoredRows, mine: Array, logs: Array, accurate: Array) -> Iterator[Cause]:
     """Apart from the priors, Python's log-odds are R's times n / (n - K), or divided by that."""
     columns = evidence.theirs["posterior"].columns
     ours, theirs = (each - each.mean(axis=1)[:, None] for each in (mine, logs[accurate]))
@@ -234,7 +234,7 @@ def _divisor(evidence: Evidence, mine: Array, logs: Array, accurate: Array) -> I
         yield evidence.confirmed("divisor", text, rerun)
 
 
-def _tried(evidence: Evidence, mistake: Mistake) -> Cause | None:
+def _tried(evidence: ScoredRows, mistake: Mistake) -> Cause | None:
     """Make the mistake in R, or undo its absence in Python, and see if the sides then agree."""
     pair = evidence.pair
     changed = mistake.change(evidence.rows)
@@ -257,7 +257,7 @@ def _not_dates(domain: Domain, names: list[str]) -> list[str]:
 
 
 def _input_changes(
-    evidence: Evidence,
+    evidence: ScoredRows,
     domain: Domain,
     user_rows: pd.DataFrame,
     suspects: list[str],
@@ -278,7 +278,7 @@ def _input_changes(
 
 
 def causes_of_scores(
-    evidence: Evidence,
+    evidence: ScoredRows,
     reference: Reference,
     unscaled: Runner | None,
     live: tuple[Domain, pd.DataFrame, list[str], list[str]] | None,

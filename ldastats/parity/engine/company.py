@@ -32,7 +32,7 @@ Differ = Callable[[Answers, Answers, Array], Array]
 
 
 @dataclass(frozen=True)
-class Trial:
+class Rescoring:
     """One way of scoring rows again: how many were tried, and the positions of those that changed.
 
     `is_gross` says that a class changed, or a posterior by more than rounding could.
@@ -48,7 +48,7 @@ class Trial:
 class Company:
     """Each way of scoring rows again, and a sentence for each thing that the scorer `needs`."""
 
-    trials: tuple[Trial, ...] = ()
+    trials: tuple[Rescoring, ...] = ()
     needs: tuple[str, ...] = ()
 
     @property
@@ -57,7 +57,7 @@ class Company:
         return len(set().union(*(trial.changed.tolist() for trial in self.trials)))
 
     @property
-    def failed(self) -> list[Trial]:
+    def failed(self) -> list[Rescoring]:
         """The trials in which an answer changed."""
         return [trial for trial in self.trials if len(trial.changed)]
 
@@ -136,7 +136,7 @@ def try_company(
         batch = rows.iloc[positions]
         return runner.attempt(batch if index is None else batch.set_axis(index(len(batch))))
 
-    def trial(way: str, calls: list[tuple[Array, Answers | None]]) -> Trial:
+    def trial(way: str, calls: list[tuple[Array, Answers | None]]) -> Rescoring:
         positions = np.concatenate([positions for positions, _ in calls])
         starts = np.cumsum([0, *(len(positions) for positions, _ in calls)])
         first = of_rows(run.answers, positions)
@@ -146,7 +146,7 @@ def try_company(
         again = placed(parts, len(positions))
         differs = differ(again, first, positions)
         is_gross = _is_gross(of_rows(again, differs), of_rows(first, differs))
-        return Trial(way, len(np.unique(positions)), np.unique(positions[differs]), is_gross)
+        return Rescoring(way, len(np.unique(positions)), np.unique(positions[differs]), is_gross)
 
     calls: dict[str, list[tuple[Array, Answers | None]]] = {}
     planned = [

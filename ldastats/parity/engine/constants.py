@@ -189,7 +189,8 @@ def _package(module: str | None) -> str:
 
 def _is_a_fit(item: object) -> bool:
     if isinstance(item, Results):
-        return bool(item.fit_record.estimator.options())  # one that was read from R has none
+        counterpart = item.counterpart()
+        return counterpart is None or counterpart.options is not None
     return _package(type(item).__module__) in ("sklearn", "statsmodels", "ldastats") and (
         type(item).__name__.endswith("ResultsWrapper") or hasattr(type(item), "predict")
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -24,11 +25,11 @@ from ldastats.parity.engine.comparison import (
     Yardstick,
     failures,
 )
-from ldastats.parity.engine.constants import constants_at_work
 from ldastats.parity.engine.controls import Control, controls
 from ldastats.parity.engine.explanation import causes_of
 from ldastats.parity.engine.findings import Conditions, Examination
 from ldastats.parity.engine.judgement import Judgement, judge
+from ldastats.parity.engine.overflow import with_limits_of_overflow
 from ldastats.parity.engine.policy import Policy, has_own_rule
 from ldastats.parity.engine.promises import Promises
 from ldastats.parity.engine.running import CALLS_OF_PYTHON, Run, Runner, score_all, unanswered_by
@@ -58,6 +59,21 @@ def generate(
     own = replace(subject.constants.without_cells_of(subject.rows), texts=())
     constants = reference.constants | own
     return generation.generate(domain, reference.score, policy, constants)
+
+
+def with_jumps(generated: Generated, subject: Subject, reference: Reference) -> Generated:
+    """For a recording: the rows, and more that show each jump of this scorer at a constant."""
+    if not subject.can_run or reference.score is None:
+        return generated
+    runner = Runner(subject.scorer(reference.classes), generated.domain)
+    constants = subject.constants | beyond.held_at_work(generated, subject.code, runner)
+    parts = [rows for *_, rows in beyond.unrecorded_jumps(generated, reference, runner, constants)]
+    if not parts:
+        return generated
+    rows = pd.concat(parts, ignore_index=True)
+    in_r = generation.runner_of_reference(reference.score, generated.domain)
+    answers = with_limits_of_overflow(in_r, rows, in_r.answers(rows))
+    return beyond.joined(generated, Generated(generated.domain, rows, answers))
 
 
 def _short_of_exact(subject: Subject, reference: Reference) -> str:
@@ -214,12 +230,10 @@ class _Examiner:
     def _with_named_rows(self, pair: Pair, outcome: Search) -> Search:
         """The search, carried on to what only the scorer's own code names."""
         generated, constants = outcome.generated, self.subject.constants
-        plainest = generated.rows.iloc[beyond.ordinary_rows(generated)[:1]]
-        constants |= constants_at_work(self.subject.code, lambda: pair.subject.attempt(plainest))
+        constants |= beyond.held_at_work(generated, self.subject.code, pair.subject)
         if pair.reference is None and self.reference.has_its_constants:
-            jump = beyond.unrecorded_jump(generated, self.reference, pair.subject, constants)
-            if jump is not None:
-                name, value = jump
+            jumps = beyond.unrecorded_jumps(generated, self.reference, pair.subject, constants)
+            for name, value, _ in islice(jumps, 1):
                 self.unrecorded = Note(
                     f"Python's answer jumps where {name!r} is "
                     f"{generated.domain.spans[name].written(value)}, a constant in its code. No "
@@ -232,17 +246,13 @@ class _Examiner:
         if more is None:
             return outcome
         runs = [outcome.run, search.run_subject(pair.subject, more)]
-        rows = pd.concat([generated.rows, more.rows], ignore_index=True)
-        places = np.split(np.arange(len(rows)), [len(generated.rows)])
-        theirs = placed(
-            list(zip(places, (generated.answers, more.answers), strict=True)), len(rows)
-        )
+        both = beyond.joined(generated, more)
+        places = np.split(np.arange(len(both.rows)), [len(generated.rows)])
         self.on_generated = placed(
-            [(at, run.answers) for at, run in zip(places, runs, strict=True)], len(rows)
+            [(at, run.answers) for at, run in zip(places, runs, strict=True)], len(both.rows)
         )
         raised = np.concatenate([run.raised for run in runs])
         unsure = np.concatenate([run.unsure for run in runs])
-        both = Generated(generated.domain, rows, theirs)
         return search.search(pair, both, Run(self.on_generated, raised, unsure))
 
     def _further_checks(self, outcome: Search | None) -> dict[str, Check]:

@@ -18,7 +18,7 @@ from ldastats.parity.engine.answers import (
 from ldastats.parity.engine.causes import UNKNOWN, Cause
 from ldastats.parity.engine.causes_of_fits import Departure, diagnose
 from ldastats.parity.engine.causes_of_gaps import causes_of_gaps
-from ldastats.parity.engine.causes_of_scores import Evidence, causes_of_scores, label_cause
+from ldastats.parity.engine.causes_of_scores import ScoredRows, causes_of_scores, label_cause
 from ldastats.parity.engine.company import Company
 from ldastats.parity.engine.comparison import (
     Check,
@@ -66,7 +66,7 @@ class _Explainer:
         assert self.subject.rows is not None
         return Domain.of(self.subject.rows, self.reference.inputs)
 
-    def _tried(self) -> Evidence | None:
+    def _tried(self) -> ScoredRows | None:
         """Every row that both sides were given, coded: the user's, and the generated ones."""
         rows, ours, theirs, reach = [], [], [], []
         given_rows = self.subject.rows
@@ -91,7 +91,7 @@ class _Explainer:
             return None
         pair = self._pair_for_coded_rows()
         frame = pd.concat(rows, ignore_index=True)
-        return Evidence(pair, frame, np.concatenate(reach), stacked(ours), stacked(theirs))
+        return ScoredRows(pair, frame, np.concatenate(reach), stacked(ours), stacked(theirs))
 
     def _pair_for_coded_rows(self) -> Pair:
         if self.pair.subject.domain is not None:  # a search has made it so
@@ -150,7 +150,7 @@ class _Explainer:
         of_scores = self._causes_of_scores(evidence, known)
         return [*(of_scores or [_UNKNOWN_CAUSE]), *of_gaps]
 
-    def _causes_of_scores(self, evidence: Evidence, known: pd.DataFrame) -> list[Cause]:
+    def _causes_of_scores(self, evidence: ScoredRows, known: pd.DataFrame) -> list[Cause]:
         reference, domain = self.reference, self._domain()
         mixed_up = label_cause(evidence, reference.classes)
         if mixed_up is not None:

@@ -1,7 +1,7 @@
 """Making seeded rows that the user's own rows may never reach. Only the reference is run here."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, islice, product
+from itertools import combinations, islice, permutations, product
 from math import prod
 
 import numpy as np
@@ -19,7 +19,14 @@ from ldastats.parity.engine.promises import Promises, narrowed
 from ldastats.parity.engine.running import CALLS_OF_R, Runner
 from ldastats.parity.engine.sides import Generated, ScoresRows
 from ldastats.parity.engine.steps import steps
-from ldastats.parity.engine.values import DISTANCES, named_values, numbers_to_try, unseen_levels
+from ldastats.parity.engine.values import (
+    DISTANCES,
+    free_texts,
+    named_values,
+    numbers_to_try,
+    spaced_dates,
+    unseen_levels,
+)
 
 _MOST_LEVELS = 60
 _WITHIN = 300
@@ -33,6 +40,7 @@ _REPEATS = 30
 _MOST_BASES = 3
 _MOST_COMBINATIONS = 24
 _MOST_EQUAL_PAIRS = 200
+_MOST_DATE_PAIRS = 6
 _LEVERS = 3
 _ROUNDS_OF_A_LEVER = 4
 # Where a lever is tried, as places in its range.
@@ -295,6 +303,16 @@ class _Generator:
             parts.append(rows[:2].assign(**{second: nearly}))
         return parts
 
+    def date_pairs(self, base: pd.DataFrame, constants: Constants) -> list[pd.DataFrame]:
+        """Rows in which one date is a month's end, and another is some round time after it."""
+        spans = {name: span for name, span in self.domain.spans.items() if span.dates}
+        parts = []
+        for first, second in islice(permutations(spans, 2), _MOST_DATE_PAIRS):
+            starts, ends = spaced_dates(spans[first], constants)
+            rows = self.domain.changed(base, first, starts)
+            parts.append(rows.assign(**{second: spans[second].tidy(ends)})[: self.affordable // 4])
+        return parts
+
     def fine_points(self, base: pd.DataFrame) -> pd.DataFrame:
         """The base row with a negative zero in each decimal column, or a fraction of a second."""
         values = {}
@@ -399,6 +417,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
         *generator.excursions(typical, _in_turn(landmarks, affordable // 4)),
         *generator.excursions(unsaturated[:_MOST_BASES], levels),
         *generator.equal_pairs(base),
+        *generator.date_pairs(base, constants),
         generator.fine_points(base),
         *_crossed(generator, generator.level_combinations(base), named),
         *(
@@ -420,6 +439,13 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
     yield
     levers = generator.levers(within[is_inside], decisions[is_inside]) if spans else []
     scored = _gaps_and_strangers_in(domain, generator.rows[-1][has_answer(generator.answers[-1])])
+    free = {
+        name: _objects(free_texts(each, constants))
+        for name, each in domain.choices.items()
+        if pd.notna(scored[name]).any() and isinstance(each.typical, str)
+    }
+    if free := {name: cells for name, cells in _in_turn(free, affordable).items() if len(cells)}:
+        generator.keep(*generator.excursions(base, free))
     everything = {name: np.append(scored[name], (values | levels)[name]) for name in domain.columns}
     chosen = _in_turn(everything, affordable // _ROWS_TO_BALANCE_ONE)
     if levers and any(map(len, chosen.values())):

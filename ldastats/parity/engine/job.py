@@ -6,11 +6,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
+from ldastats import _registry
 from ldastats._core.rows import Array
 from ldastats._data.containers import TableLike
 from ldastats._messages import collected_warnings
 from ldastats.fitting.capabilities import need
-from ldastats.models import LDA, QDA, LDAResults, QDAResults, Results
+from ldastats.models import Results
 from ldastats.parity.engine.answers import Answers, class_terms, coefficients, decided, table
 
 ModelName: TypeAlias = Literal["lda", "qda", "logit", "least squares"]
@@ -65,21 +66,12 @@ def parameters_of(results: Results) -> Answers:
     classes = results.classes
     names = list(record.training.names)
     answers = {"counts": table(results.counts, classes)}
-    if isinstance(results, LDAResults | QDAResults):
-        answers["prior"] = table(results.prior, classes)
-        answers["means"] = table(results.means, classes, names)
-        if results.pca is not None:
-            answers["components"] = table(results.pca_variance["sd"], results.pca_variance.index)
-    if isinstance(results, LDAResults):
-        answers["scaling"] = table(results.scaling, names, results.scaling.columns)
-        answers["svd"] = table(results.svd, results.svd.index)
-    if isinstance(results, QDAResults):
-        if results.pca is None:
-            answers["covariances"] = table(results.covariances, class_terms(classes, names), names)
-        else:
-            diagonals = (results.scaling.to_numpy() ** 2).sum(axis=1).reshape(len(classes), -1)
-            answers["precisions"] = table(diagonals.T, names, classes)
-        answers["ldet"] = table(results.ldet, classes)
+    counterpart = results.counterpart()
+    for name, values in counterpart.parameters().items() if counterpart else ():
+        rows = class_terms(classes, names) if values.index.nlevels > 1 else values.index
+        answers[name] = table(values, rows, getattr(values, "columns", ("",)))
+    if "params" in answers:
+        answers["params"] = coefficients(answers["params"].to_numpy(), names, classes)
     log_odds = record.capabilities.log_odds
     if log_odds is not None:
         # Against an impossible class every intercept would be infinite.
@@ -137,7 +129,7 @@ def in_python(job: Job) -> Answers:
     with collected_warnings():
         labels = pd.Categorical.from_codes(job.codes, job.classes)
         predictors = pd.DataFrame(job.x, columns=job.names)
-        kind = LDA if job.model == "lda" else QDA
+        kind = _registry.commands()[job.model].model_type
         model = kind(
             labels, predictors, prior=job.prior, freq_weights=job.weights, check_totals=False
         )

@@ -57,7 +57,9 @@ def _needed_columns(subject: Subject, rows: pd.DataFrame, reference: Reference) 
     if reference.takes_every_column and reference.score is not None:
         sides.append(reference.score)
     doubtful = unanswered_by(reference, rows)
-    trial = _Trial(rows, [(side, score_all(side, rows, doubtful)) for side in map(Runner, sides)])
+    trial = _Reduction(
+        rows, [(side, score_all(side, rows, doubtful)) for side in map(Runner, sides)]
+    )
     idle = trial.adopt(_with_made_up_values, spare)
     # One that its code names may be read only if it is there.
     idle = [name for name in idle if name not in subject.constants.texts]
@@ -74,7 +76,7 @@ def made_up_columns(kinds: Mapping[str, str], index: pd.Index) -> pd.DataFrame:
 
 
 @dataclass
-class _Trial:
+class _Reduction:
     """Rows that are changed step by step, as long as no side's answers change.
 
     `first` has each side's run on the rows as they were.

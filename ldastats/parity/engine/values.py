@@ -1,8 +1,9 @@
 """The values to try in one column: where ports go wrong, most telling first."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,28 @@ _UNSEEN_TEXTS = (
     *("007", 'O\'Brien & "Sons" (Straße)', "a_b|c%-d/E\u00a0F", "Long. " * 50),
 )
 _MOST_RESPELT_LEVELS = 12
+_NUMBERS_IN_TEXT = (
+    "0",
+    "00",
+    "1",
+    "01",
+    "10",
+    "11",
+    "12",
+    "13",
+    "29",
+    "31",
+    "32",
+    "99",
+    "100",
+    "1280",
+    "1.5",
+    "-1",
+)
+_MOST_FORMS = 4
+_MOST_FREE_TEXTS = 600
+_MOST_SPACINGS = 8
+_AWKWARD_DAYS = ("01-31", "02-29", "03-31", "06-15", "08-31", "12-31")
 
 
 def named_values(span: Span, constants: Constants) -> Array:
@@ -141,3 +164,59 @@ def unseen_levels(choices: Choices, constants: Constants) -> list[Label]:
     else:
         return []
     return [level for level in dict.fromkeys(others) if level not in levels]
+
+
+def free_texts(choices: Choices, constants: Constants) -> list[Label]:
+    """Texts of the same form as a column's own, for a model that takes them apart.
+
+    Each has another number or word in one place, or its parts in another order, or is two joined.
+    """
+    levels = [level for level in choices.levels if isinstance(level, str)]
+    forms = (
+        pd.Series(levels)
+        .str.replace(r"\d+", "0", regex=True)
+        .str.replace(r"[^\W\d]+", "a", regex=True)
+    )
+    examples = list(pd.Series(levels)[~forms.duplicated()][:_MOST_FORMS])
+    named = [number for number in constants.numbers if number % 1 == 0 and 0 <= number < 1e9]
+    numbers = [*_NUMBERS_IN_TEXT, *(f"{number + step:.0f}" for number in named for step in (0, 1))]
+    words = [word for word in constants.levels if word.isalnum()]
+    texts: list[str] = []
+    for example in examples:
+        parts = re.split(r"(\d+|[^\W\d]+)", example)
+        for place in range(1, len(parts), 2):
+            others = numbers if parts[place].isdecimal() else words
+            texts += ["".join([*parts[:place], other, *parts[place + 1 :]]) for other in others]
+            swapped = [*parts[:place], *parts[place : place + 3][::-1], *parts[place + 3 :]]
+            texts += ["".join(swapped), "".join(parts[: place + 1]), "".join(parts[place:])]
+    marks = dict.fromkeys([" ", *re.findall(r"[^\w\s] ?", "".join(examples))])
+    pieces = [
+        *levels[:_MOST_FORMS],
+        *(word for word in words if any(word in each for each in levels)),
+    ]
+    texts += [
+        mark.join(pair) for mark in marks for pair in product(pieces[: 2 * _MOST_FORMS], repeat=2)
+    ]
+    distinct = [text for text in dict.fromkeys(texts) if text not in levels]
+    return list(distinct[:: len(distinct) // _MOST_FREE_TEXTS + 1])
+
+
+def spaced_dates(span: Span, constants: Constants) -> tuple[Array, Array]:
+    """Pairs of dates that lie about so many days, months or years apart, from awkward days."""
+    named = [int(number) for number in constants.numbers if number % 1 == 0 and 0 < number <= 400]
+    counts = sorted({*named[:_MOST_SPACINGS], 1, 6, 12})
+    year = pd.Timestamp(span.as_dates(np.array([span.typical]))[0]).year // 4 * 4
+    starts = [
+        pd.Timestamp(f"{year}-{day}")
+        for day in _AWKWARD_DAYS
+        if year % 100 or year % 400 == 0 or day != "02-29"
+    ]
+    offsets = [
+        pd.DateOffset(**{unit: count})
+        for count in counts
+        for unit in ("days", "months", "years")
+        if unit != "years" or count <= 100
+    ]
+    firsts = days([start for start in starts for _ in offsets])
+    seconds = days([start + offset for start in starts for offset in offsets])
+    return np.repeat(firsts, 3), (seconds[:, None] + [-1, 0, 1]).ravel()

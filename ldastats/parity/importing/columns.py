@@ -68,7 +68,7 @@ def _folded(function: str, operands: Sequence[Node]) -> Node:
     return operands[0] if len(operands) == 1 else call(function, *operands)
 
 
-class Columns:
+class NamedColumns:
     """R's table. A name that no step has made is one of the user's columns.
 
     `python_names` has the user's name for those that R calls otherwise.

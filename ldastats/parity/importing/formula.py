@@ -13,7 +13,7 @@ from ldastats._data.formula.names import CONSTANTS, checked
 from ldastats._data.formula.tree import Call, Column, Constant, Node, columns_of, walk
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
-from ldastats.parity.importing.columns import REFIT_WITH_COLUMN, Columns, Combination
+from ldastats.parity.importing.columns import REFIT_WITH_COLUMN, Combination, NamedColumns
 from ldastats.parity.references.mass_model import Coding
 from ldastats.parity.references.replies import Reply
 
@@ -126,7 +126,7 @@ class Formula:
         alone = {tree["column"][0] for tree in parts["trees"] if "column" in tree}
         self._constants = {name: tree for name, tree in constants.items() if name not in alone}
 
-    def columns(self, table: Columns, names: Sequence[str] | None) -> dict[str, Combination]:
+    def columns(self, table: NamedColumns, names: Sequence[str] | None) -> dict[str, Combination]:
         """The columns of its model matrix, which must have R's `names` if those are known."""
         used = np.flatnonzero(self._parts["factors"].any(axis=1)).tolist()
         choices = {number: self._choices(number, table) for number in used}
@@ -158,7 +158,7 @@ class Formula:
             first.update(dict.fromkeys(first, True))
         return terms
 
-    def _choices(self, number: int, table: Columns) -> dict[bool, list[_Choice]]:
+    def _choices(self, number: int, table: NamedColumns) -> dict[bool, list[_Choice]]:
         """A variable's columns: with its contrasts, and with a dummy for every level."""
         name = self._parts["variables"][number]
         tree = self._parts["trees"][number]
@@ -179,14 +179,14 @@ class Formula:
             ]
         return {False: choices, True: choices}
 
-    def _of_number(self, name: str, tree: Reply, table: Columns) -> _Choice:
+    def _of_number(self, name: str, tree: Reply, table: NamedColumns) -> _Choice:
         alone = table[tree["column"][0]] if "column" in tree else None
         if alone is not None and alone.predictor and len(alone.predictor.parts) == 1:
             return _Choice(name, alone.predictor.parts[0], alone)
         return _Choice(name, Part(table.add(self._variable(name, tree, table)), 0, False), alone)
 
     def _of_factor(
-        self, number: int, variable: Variable, table: Columns
+        self, number: int, variable: Variable, table: NamedColumns
     ) -> dict[bool, list[_Choice]]:
         coding = self._codings[number]
         is_logical = self._parts["kinds"][number] == "logical"
@@ -203,13 +203,13 @@ class Formula:
             for is_full in (False, True)
         }
 
-    def _variable(self, name: str, tree: Reply, table: Columns) -> Variable:
+    def _variable(self, name: str, tree: Reply, table: NamedColumns) -> Variable:
         expression = _expression(tree)
         if set(columns_of(expression)) - set(self._constants):
             expression = self._with_constants(expression, table, may_be_a_column=True)
         return Variable.of(name, checked(table.substituted(_checked(name, expression))))
 
-    def _with_constants(self, node: Node, table: Columns, *, may_be_a_column: bool) -> Node:
+    def _with_constants(self, node: Node, table: NamedColumns, *, may_be_a_column: bool) -> Node:
         if isinstance(node, Column) and node.name in self._constants:
             value = _constant(self._constants[node.name])
             if may_be_a_column and isinstance(value, float):

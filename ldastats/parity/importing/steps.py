@@ -16,8 +16,8 @@ from ldastats._messages import listing
 from ldastats.exceptions import InputError
 from ldastats.parity.importing.columns import (
     REFIT_WITH_COLUMN,
-    Columns,
     Combination,
+    NamedColumns,
     call,
     weighted_sum,
 )
@@ -32,7 +32,9 @@ def _number(step: Reply, field: str) -> float:
     return float(step[field][0])
 
 
-def _transform(table: Columns, step: Reply, title: str, function: Callable[[Node], Node]) -> None:
+def _transform(
+    table: NamedColumns, step: Reply, title: str, function: Callable[[Node], Node]
+) -> None:
     """Replace a step's column by a function of it. `title` has {} for the column's name."""
     column = step["column"][0]
     before = table[column]
@@ -40,7 +42,7 @@ def _transform(table: Columns, step: Reply, title: str, function: Callable[[Node
     table[column] = table.computed(title.format(name), function(table.expression(before)))
 
 
-def _rescale(table: Columns, step: Reply) -> None:
+def _rescale(table: NamedColumns, step: Reply) -> None:
     column = step["column"][0]
     centre = _number(step, "centre")
     scale = _number(step, "scale")
@@ -48,14 +50,14 @@ def _rescale(table: Columns, step: Reply) -> None:
     table[column] = table[column].rescaled(centre, scale or math.nan)
 
 
-def _clip(table: Columns, step: Reply) -> None:
+def _clip(table: NamedColumns, step: Reply) -> None:
     lower = _number(step, "lower")
     upper = _number(step, "upper")
     if not _is_dummy_within(table, table[step["column"][0]], lower, upper):
         _transform(table, step, "clip({})", lambda x: call("pmin", call("pmax", x, lower), upper))
 
 
-def _is_dummy_within(table: Columns, column: Combination, lower: float, upper: float) -> bool:
+def _is_dummy_within(table: NamedColumns, column: Combination, lower: float, upper: float) -> bool:
     (predictor, weight), *others = column.weights.items()
     if others or len(predictor.parts) > 1:
         return False
@@ -64,7 +66,7 @@ def _is_dummy_within(table: Columns, column: Combination, lower: float, upper: f
     return len(values) > 0 and bool(is_within.all())
 
 
-def _log(table: Columns, step: Reply) -> None:
+def _log(table: NamedColumns, step: Reply) -> None:
     base = _number(step, "base")
     offset = _number(step, "offset")
     options = [] if base == math.e else [base]
@@ -83,7 +85,7 @@ def _log(table: Columns, step: Reply) -> None:
         _transform(table, step, f"log({{}}{shown_offset}{shown_base})", plain)
 
 
-def _sqrt(table: Columns, step: Reply) -> None:
+def _sqrt(table: NamedColumns, step: Reply) -> None:
     _transform(table, step, "sqrt({})", lambda x: call("sqrt", x))
 
 
@@ -92,12 +94,12 @@ def _power(x: Node, power: float) -> Node:
     return call("/", call("-", call("^", x, power), 1), power) if power else call("log", x)
 
 
-def _box_cox(table: Columns, step: Reply) -> None:
+def _box_cox(table: NamedColumns, step: Reply) -> None:
     power = _number(step, "lambda")
     _transform(table, step, f"BoxCox({{}}, {power:.3g})", lambda x: _power(x, power))
 
 
-def _yeo_johnson(table: Columns, step: Reply) -> None:
+def _yeo_johnson(table: NamedColumns, step: Reply) -> None:
     power = _number(step, "lambda")
 
     def one_side(x: Node, power: float) -> Node:
@@ -111,7 +113,7 @@ def _yeo_johnson(table: Columns, step: Reply) -> None:
     _transform(table, step, f"YeoJohnson({{}}, {power:.3g})", both_sides)
 
 
-def _dummies(table: Columns, step: Reply) -> None:
+def _dummies(table: NamedColumns, step: Reply) -> None:
     column = step["column"][0]
     variable = Variable.of(column, table.substituted(Column(column)))
     suffixes = tuple(name.removeprefix(column) for name in step["outputs"])
@@ -127,7 +129,7 @@ def component_inputs(step: Reply) -> tuple[str, ...]:
     return step["columns"] or tuple(f"x{place + 1}" for place in range(len(step["rotation"])))
 
 
-def _components(table: Columns, step: Reply) -> None:
+def _components(table: NamedColumns, step: Reply) -> None:
     settings = zip(component_inputs(step), step["centre"], step["scale"], strict=True)
     standard = [
         table[name].rescaled(float(centre), float(scale)) for name, centre, scale in settings
@@ -147,7 +149,7 @@ def check_known(steps: list[Reply]) -> None:
         )
 
 
-STEPS: dict[str, Callable[[Columns, Reply], None]] = {
+STEPS: dict[str, Callable[[NamedColumns, Reply], None]] = {
     "rescale": _rescale,
     "clip": _clip,
     "log": _log,

@@ -3,16 +3,79 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from ldastats._core.rows import Array
 from ldastats._data.design import Design
 from ldastats._data.formula import Variable
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option
+from ldastats.models.gaussian import imported
+from ldastats.models.qda.estimator import QuadraticEstimate
 from ldastats.parity.importing import steps
-from ldastats.parity.importing.columns import Columns, Combination, Predictor
-from ldastats.parity.importing.folding import Folding
+from ldastats.parity.importing.columns import Combination, NamedColumns, Predictor
 from ldastats.parity.importing.formula import Formula, response_of
 from ldastats.parity.references.mass_model import Coding, MassModel
 from ldastats.parity.references.replies import Reply
+
+# Beyond this, undoing the steps would cost the class means their last digits.
+_WORST_CONDITION = 1e4
+
+
+@dataclass(frozen=True)
+class Folding:
+    """The fit's columns are `predictors @ weights + constants`, and `weights` has an inverse."""
+
+    predictors: tuple[Predictor, ...]
+    weights: Array
+    constants: Array
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Combination], table: NamedColumns) -> "Folding":
+        """Undo the linear steps if that loses nothing, to have coefficients in the user's units.
+
+        After a reduction, such as to a few components, the class means of the user's columns are
+        not known. The fit's own columns are then the predictors.
+        """
+        for name, column in columns.items():
+            if not np.isfinite([*column.weights.values(), column.constant]).all():
+                raise InputError(
+                    f"The R model's centring or scaling of {name} is not a finite number.",
+                    "Remove that column, and refit in R.",
+                    column=name,
+                )
+        predictors = tuple(dict.fromkeys(each for c in columns.values() for each in c.weights))
+        weights = np.array(
+            [[column.weights.get(each, 0.0) for column in columns.values()] for each in predictors]
+        )
+        has_distinct_names = len({each.name for each in predictors}) == len(predictors)
+        if has_distinct_names and _is_invertible(weights):
+            return cls(predictors, weights, np.array([c.constant for c in columns.values()]))
+        own = []
+        for name, column in columns.items():
+            plain = column if column.predictor else table.computed(name, table.expression(column))
+            own.append(Predictor(name, next(iter(plain.weights)).parts))
+        return cls(tuple(own), np.eye(len(own)), np.zeros(len(own)))
+
+    def linear(self, parts: Reply) -> imported.SavedAxes:
+        """The estimate of an `lda` object."""
+        return imported.SavedAxes(self._means(parts), self.weights @ parts["scaling"], parts["svd"])
+
+    def quadratic(self, parts: Reply) -> QuadraticEstimate:
+        """The estimate of a `qda` object."""
+        whiteners = [self.weights @ each for each in np.moveaxis(parts["whiteners"], 2, 0)]
+        logdets = parts["ldet"] - 2 * np.linalg.slogdet(self.weights)[1]
+        return imported.quadratic_estimate(parts["counts"], self._means(parts), whiteners, logdets)
+
+    def _means(self, parts: Reply) -> Array:
+        return np.linalg.solve(self.weights.T, (parts["means"] - self.constants).T).T
+
+
+def _is_invertible(weights: Array) -> bool:
+    lengths = np.linalg.norm(weights, axis=1, keepdims=True)
+    if weights.shape[0] != weights.shape[1] or not lengths.all():
+        return False
+    return bool(np.linalg.cond(weights / lengths) < _WORST_CONDITION)
 
 
 @dataclass(frozen=True)
@@ -28,7 +91,7 @@ class Translation:
 def translate(description: Reply, saved: MassModel, rename: Mapping[str, str]) -> Translation:
     """Carry out each step, and then the fit's own formula, on the user's columns."""
     python_names = {theirs: ours for ours, theirs in rename.items()}
-    table = Columns(python_names)
+    table = NamedColumns(python_names)
     constants = description["constants"] or {}
     constants_used: dict[str, object] = {}
     their_steps = description["steps"] or []
@@ -63,7 +126,7 @@ def _stated_codings(step: Reply) -> dict[int, Coding]:
     }
 
 
-def _columns_of_matrix(saved: MassModel, table: Columns) -> dict[str, Combination]:
+def _columns_of_matrix(saved: MassModel, table: NamedColumns) -> dict[str, Combination]:
     if len(set(saved.names)) < len(saved.names):
         raise InputError(
             f"The R model's columns, {listing(saved.names)}, do not each have a name of their own.",
@@ -85,7 +148,7 @@ def _response(description: Reply, saved: MassModel, python_names: Mapping[str, s
 
 
 def _design(
-    description: Reply, saved: MassModel, table: Columns, predictors: tuple[Predictor, ...]
+    description: Reply, saved: MassModel, table: NamedColumns, predictors: tuple[Predictor, ...]
 ) -> Design:
     their_steps = description["steps"] or []
     their_inputs = (description.get("inputs") or {}).get("names") or ()
@@ -110,7 +173,7 @@ def _design(
     return replace(design, named=is_named)
 
 
-def _check_rename(rename: Mapping[str, str], response: Variable, table: Columns) -> None:
+def _check_rename(rename: Mapping[str, str], response: Variable, table: NamedColumns) -> None:
     unknown = [
         theirs
         for ours, theirs in rename.items()

@@ -194,7 +194,7 @@ def check_refittable(subject: Subject) -> None:
 
 def why_no_training(subject: Subject) -> str:
     """The problem of a subject that has no training rows."""
-    if subject.settings.get("Method") == "imported":
+    if subject.results is not None and not subject.is_a_fit:
         return Note(("This model was read from R: audit it with ", Option("r_model"), "."))
     return Note(
         "This model holds no training rows for R to refit.",

@@ -7,17 +7,18 @@ from contextlib import ExitStack
 from hashlib import sha256
 from pathlib import Path
 
-import jinja2
 import pandas as pd
 
 from ldastats._io.writing import PathLike, replacing
 from ldastats._messages import plural
-from ldastats._render.escape import csv_cell, json_ready, markdown
+from ldastats._render import html, markdown
+from ldastats._render.document import Document
+from ldastats._render.escape import csv_cell, json_ready
 from ldastats.exceptions import InputError
 from ldastats.parity.engine.comparison import LIMITATION
 from ldastats.parity.report.attention import number
 from ldastats.parity.report.cases import Json
-from ldastats.parity.report.layout.page import page_of, tally
+from ldastats.parity.report.layout.page import document_of, tally
 
 _DIFFERENCES = "differences.csv"
 # A report's files, and how each begins.
@@ -34,17 +35,6 @@ _SAID_IF_ANY = {
     "unsettled": "not compared",
     "unsteady": "changed when scored again",
 }
-
-
-def _fenced(text: str) -> str:
-    """A Markdown code block that no text can end early."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
-
-
-def _css(text: str) -> str:
-    """Text for a string in a style sheet, where HTML's escapes mean nothing."""
-    return re.sub(r"[^\w ,.:()-]", lambda match: f"\\{ord(match[0]):x} ", text)
 
 
 def _on_rows(source: str, counts: Json) -> str:
@@ -104,7 +94,7 @@ class Report:
 
     Notes
     -----
-    R has no equivalent. The nearest is the result of ``all.equal``.
+    In R: the nearest is the result of ``all.equal``.
 
     Examples
     --------
@@ -130,18 +120,9 @@ class Report:
         """One of "PASS", "FAIL" and "INCOMPLETE"."""
         return str(self.record["verdict"])
 
-    def _render(self, template: str, *, autoescape: bool) -> str:
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("ldastats.parity.report"),
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            autoescape=autoescape,
-        )
-        environment.filters |= {"md": markdown, "fenced": _fenced, "css": _css}
+    def _document(self, *, is_plain: bool) -> Document:
         identifier = sha256(self.as_json().encode()).hexdigest()[:_IDENTIFIER_LENGTH]
-        page = page_of(self.record, identifier, len(self.differences))
-        return environment.get_template(template).render(page=page)
+        return document_of(self.record, identifier, len(self.differences), is_plain=is_plain)
 
     def as_html(self) -> str:
         """The report as a self-contained page, which a browser prints to PDF.
@@ -151,10 +132,6 @@ class Report:
         str
             The text of ``report.html``.
 
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> from ldastats import LDA, datasets, parity
@@ -162,7 +139,7 @@ class Report:
         >>> "<h1>Iris</h1>" in parity.audit(res, title="Iris").as_html()
         True
         """
-        return self._render("report.html.j2", autoescape=True)
+        return html.as_page(self._document(is_plain=False))
 
     def as_markdown(self) -> str:
         """The report as Markdown, without its pictures.
@@ -172,10 +149,6 @@ class Report:
         str
             The text of ``report.md``.
 
-        Notes
-        -----
-        R has no equivalent.
-
         Examples
         --------
         >>> from ldastats import LDA, datasets, parity
@@ -183,7 +156,7 @@ class Report:
         >>> "## What needs attention" in parity.audit(res).as_markdown()
         True
         """
-        return self._render("report.md.j2", autoescape=False)
+        return markdown.as_markdown(self._document(is_plain=True))
 
     def as_json(self) -> str:
         """The `record` as strict JSON, in which infinity is text and a missing number is null.
@@ -192,10 +165,6 @@ class Report:
         -------
         str
             The text of ``report.json``. Its SHA-256 starts with the number printed on each page.
-
-        Notes
-        -----
-        R has no equivalent. ``jsonlite::fromJSON`` reads it.
 
         Examples
         --------
@@ -222,14 +191,6 @@ class Report:
         ----------
         folder : path
             It is made if need be.
-
-        Returns
-        -------
-        None
-
-        Notes
-        -----
-        R has no equivalent.
 
         Examples
         --------

@@ -11,13 +11,13 @@ from ldastats.parity.engine.promises import check_rows
 from ldastats.parity.engine.sides import Subject
 from ldastats.parity.subjects.estimators import of_estimator
 from ldastats.parity.subjects.plain import of_function, of_scores
-from ldastats.parity.subjects.request import Request, Scorer
+from ldastats.parity.subjects.request import AuditRequest, Scorer
 from ldastats.parity.subjects.results import of_results
 
-__all__ = ["Request", "Scorer", "subject_of"]
+__all__ = ["AuditRequest", "Scorer", "subject_of"]
 
 
-def subject_of(scorer: Scorer, request: Request) -> Subject:
+def subject_of(scorer: Scorer, request: AuditRequest) -> Subject:
     """The subject of an audit, from whatever the user deploys."""
     subject = _of_its_kind(scorer, request)
     if subject.rows is not None:
@@ -29,7 +29,7 @@ def subject_of(scorer: Scorer, request: Request) -> Subject:
     )
 
 
-def _of_its_kind(scorer: Scorer, request: Request) -> Subject:
+def _of_its_kind(scorer: Scorer, request: AuditRequest) -> Subject:
     if isinstance(scorer, Results):
         return of_results(scorer, request)
     if isinstance(scorer, pd.DataFrame | pd.Series):

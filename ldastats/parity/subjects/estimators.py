@@ -31,7 +31,7 @@ from ldastats.parity.engine.job import Job, ModelName
 from ldastats.parity.engine.sides import Fingerprint, Subject, TrainingData
 from ldastats.parity.subjects.outputs import OutputReader
 from ldastats.parity.subjects.plain import called
-from ldastats.parity.subjects.request import Request
+from ldastats.parity.subjects.request import AuditRequest
 from ldastats.parity.subjects.results import conditioning, of_results
 
 # scikit-learn's conventions are attributes that an object may or may not have.
@@ -107,7 +107,7 @@ def _check_fitted(estimator: Estimator) -> None:
         )
 
 
-def of_estimator(estimator: Estimator, request: Request) -> Subject:
+def of_estimator(estimator: Estimator, request: AuditRequest) -> Subject:
     """Anything with `predict_proba` or `predict`, with its parameters if it is an LDA or a QDA."""
     _check_fitted(estimator)
     results = getattr(estimator, "results_", None)
@@ -148,7 +148,7 @@ def of_estimator(estimator: Estimator, request: Request) -> Subject:
     )
 
 
-def _of_our_estimator(estimator: Estimator, results: Results, request: Request) -> Subject:
+def _of_our_estimator(estimator: Estimator, results: Results, request: AuditRequest) -> Subject:
     """Its results give the parameters. Its own methods give the predictions, even if overridden."""
     subject = of_results(results, request)
     subject = replace(subject, title=f"{type(estimator).__name__}, an {subject.title}")
@@ -173,7 +173,7 @@ def _of_our_estimator(estimator: Estimator, results: Results, request: Request) 
     )
 
 
-def _with_parameters(subject: Subject, estimator: Estimator, request: Request) -> Subject:
+def _with_parameters(subject: Subject, estimator: Estimator, request: AuditRequest) -> Subject:
     """Add the parameters of scikit-learn's LDA or QDA, and with `endog` the job that refits it."""
     assert subject.rows is not None
     assert subject.classes is not None

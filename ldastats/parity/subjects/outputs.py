@@ -135,6 +135,10 @@ def answers_from(
     if output is None:
         raise InputError(f"{what} is None.", "Return the posteriors or the classes.")
     frame = in_row_order(output, rows.index, what)
+    for column in np.flatnonzero([dtype.kind == "c" for dtype in frame.dtypes]):
+        # A complex number is an answer, and is right only if it has no imaginary part.
+        numbers = frame.iloc[:, column].to_numpy()
+        frame.isetitem(column, numbers.real + np.abs(numbers.imag))
     names = texts(frame.columns)
     if frame.shape[1] == 1:
         return _one_column(

@@ -14,7 +14,7 @@ from ldastats.parity.engine.fingerprints import of_frame, of_text
 from ldastats.parity.engine.promises import check_rows
 from ldastats.parity.engine.sides import Fingerprint, ScoresRows, Subject
 from ldastats.parity.subjects.outputs import OutputReader, answers_from
-from ldastats.parity.subjects.request import Request
+from ldastats.parity.subjects.request import AuditRequest
 
 
 def called(function: Callable[[object], object], rows: object, what: str) -> object:
@@ -30,7 +30,7 @@ def called(function: Callable[[object], object], rows: object, what: str) -> obj
         ) from error
 
 
-def options_for_r(request: Request) -> dict[str, object]:
+def options_for_r(request: AuditRequest) -> dict[str, object]:
     """The options of R's `predict`, whose effect such a subject is taken to have built in."""
     options = {"prior": request.prior, "dimen": request.dimen, "method": request.method}
     return {
@@ -66,7 +66,7 @@ def _habits(function: Callable[[pd.DataFrame], object], rows: pd.DataFrame) -> l
     return habits
 
 
-def of_function(function: Callable[[pd.DataFrame], object], request: Request) -> Subject:
+def of_function(function: Callable[[pd.DataFrame], object], request: AuditRequest) -> Subject:
     """A function of a DataFrame that returns posteriors or classes."""
     read = OutputReader("The function's output")
 
@@ -88,7 +88,7 @@ def of_function(function: Callable[[pd.DataFrame], object], request: Request) ->
     )
 
 
-def of_scores(scores: pd.DataFrame | pd.Series, request: Request) -> Subject:
+def of_scores(scores: pd.DataFrame | pd.Series, request: AuditRequest) -> Subject:
     """Posteriors or classes for the audit's rows, such as from SQL or SAS."""
     rows = request.rows()
     if rows is not None and len(rows) == len(scores) and not scores.index.equals(rows.index):
@@ -123,7 +123,7 @@ def of_scores(scores: pd.DataFrame | pd.Series, request: Request) -> Subject:
     )
 
 
-def of_rows_alone(request: Request) -> Subject:
+def of_rows_alone(request: AuditRequest) -> Subject:
     """Rows with nothing yet to score them, for recording an R model before it is ported."""
     rows = request.needed_rows("A search")
     check_rows(request.promises, rows)

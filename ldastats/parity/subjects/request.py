@@ -40,7 +40,7 @@ Scorer: TypeAlias = (
 
 
 @dataclass(frozen=True)
-class Request:
+class AuditRequest:
     """The data, the options of `predict`, and the names that differ between the sides.
 
     `is_refit` says that R is to fit the model again, and so to give its tables and leave-one-out

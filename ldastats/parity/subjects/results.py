@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import comb
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -19,31 +20,22 @@ from ldastats._data.design import Design
 from ldastats._data.sample import Sample
 from ldastats._io.records.envelope import as_json, checksum
 from ldastats._messages import plural
-from ldastats.estimators.gaussian import GaussianEstimator, describe_priors
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting import stored
-from ldastats.fitting.checks import CanonicalAnalysis
-from ldastats.fitting.predictor import baseline_of
+from ldastats.fitting.capabilities import need
+from ldastats.fitting.classical import CanonicalAnalysis
+from ldastats.fitting.outputs import baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.models import (
-    LDAResults,
-    LeastSquaresResults,
-    MultinomialLogitResults,
-    QDAResults,
     Results,
 )
+from ldastats.models.results import Counterpart
 from ldastats.parity.engine import job as jobs
-from ldastats.parity.engine.answers import Answers, coefficients, texts
+from ldastats.parity.engine.answers import Answers, texts
 from ldastats.parity.engine.job import Job, ModelName, Options
 from ldastats.parity.engine.sides import Fingerprint, Subject, TrainingData
-from ldastats.parity.subjects.request import Request
+from ldastats.parity.subjects.request import AuditRequest
 
-_MODELS: dict[type[Results], ModelName] = {
-    LDAResults: "lda",
-    QDAResults: "qda",
-    MultinomialLogitResults: "logit",
-    LeastSquaresResults: "least squares",
-}
 _USUAL_TOL = 1e-4
 # Beyond these, R's own canonical tables lose the digits that the comparison needs.
 _WORST_CONDITION_FOR_TABLES = 1e4
@@ -82,7 +74,7 @@ def pca_text(options: Options) -> str:
     return f"{kept}, {'scaled' if options['pca_scale'] else 'not scaled'}"
 
 
-def _predict_options(record: FitRecord, request: Request) -> Options:
+def _predict_options(record: FitRecord, request: AuditRequest) -> Options:
     if request.method in ("bayes", "unbiased"):
         raise InputError(
             ("MASS has no ", Option("method", request.method), "."),
@@ -94,30 +86,6 @@ def _predict_options(record: FitRecord, request: Request) -> Options:
     return options | {"method": rule.method} if record.estimator.uses_prior else options
 
 
-def _fit_options(record: FitRecord) -> Options:
-    estimator = record.estimator
-    if not isinstance(estimator, GaussianEstimator):
-        return {}
-    options: Options = {"method": estimator.method, "tol": float(estimator.tol)}
-    if estimator.method == "t":
-        options["nu"] = estimator.degrees_of_freedom
-    if estimator.method == "mve":
-        options["seed"] = estimator.random_seed
-    if estimator.pca is not None:
-        options |= {"pca": estimator.pca, "pca_scale": estimator.pca_scale}
-    return options
-
-
-def _regularisation(results: Results) -> str:
-    record = results.fit_record
-    shrinkage = record.estimator.options().get("shrinkage")
-    pooling = getattr(record.estimate, "pooling", 0)
-    if not np.any(getattr(results, "shrinkage", 0)) and not pooling:
-        return ""
-    amounts = {"shrinkage": shrinkage, "pooling": pooling}
-    return ", ".join(f"{name}={amount}" for name, amount in amounts.items() if amount)
-
-
 def _standardised(x: Array) -> Array:
     """The columns centred and of one length, so that their units do not decide their rank."""
     centred = x - x.mean(axis=0)
@@ -127,17 +95,11 @@ def _standardised(x: Array) -> Array:
 
 def _obstacle(results: Results, job: Job) -> str:
     """Why R cannot fit this model again, if it cannot."""
-    if isinstance(results, MultinomialLogitResults) and not results.converged:
-        return (
-            "The likelihood has no maximum here, or it was not reached, so two fits cannot agree."
-        )
     if not job.is_for_mass:
         is_full_rank = np.linalg.matrix_rank(_standardised(job.x)) == len(job.names)
         return (
             "" if is_full_rank else "The predictors are collinear, and R would drop some of them."
         )
-    if _regularisation(results):
-        return "MASS has no shrinkage or pooling, so it cannot refit this model."
     if not results.fit_record.schema.whole_weights:
         return "MASS has no weights, and fractional ones cannot be given to it as repeated rows."
     if (
@@ -155,21 +117,20 @@ def _obstacle(results: Results, job: Job) -> str:
     return ""
 
 
-def _settings(results: Results, model: ModelName | None) -> dict[str, str]:
+def _settings(results: Results, counterpart: Counterpart | None) -> dict[str, str]:
     record = results.fit_record
     settings = {"Model": type(results.model).__name__}
-    if isinstance(results, LDAResults | QDAResults):
-        settings["Method"] = results.method
-        settings["Divisor"] = divisor_text(str(model), results.method)
-        settings["Priors"] = (
-            "class shares" if describe_priors(record.training) == "class shares" else "given"
-        )
-    if "tol" in _fit_options(record):
-        settings["tol"] = f"{_fit_options(record)['tol']:g}"
-    if "pca" in _fit_options(record):
-        settings["PCA"] = pca_text(_fit_options(record))
-    if _regularisation(results):
-        settings["Shrinkage"] = _regularisation(results)
+    options = dict(counterpart.options or {}) if counterpart else {}
+    if counterpart is not None and "Method" in counterpart.settings:
+        settings["Method"] = counterpart.settings["Method"]
+        settings["Divisor"] = divisor_text(counterpart.routine, settings["Method"])
+    if record.estimator.uses_prior:
+        settings["Priors"] = "given" if record.training.prior_given else "class shares"
+    if "tol" in options:
+        settings["tol"] = f"{options['tol']:g}"
+    if "pca" in options:
+        settings["PCA"] = pca_text(options)
+    settings |= counterpart.settings if counterpart else {}
     settings["Missing rows"] = "dropped" if record.schema.missing == "drop" else "refused"
     return settings | {"Ties": "first class"}
 
@@ -215,7 +176,7 @@ def _on_predictors(results: Results) -> Results:
     return type(results)(results.model, replace(record, training=training))
 
 
-def _labelled(record: FitRecord, request: Request, rows: pd.DataFrame) -> Sample | None:
+def _labelled(record: FitRecord, request: AuditRequest, rows: pd.DataFrame) -> Sample | None:
     """The given rows with their classes, if those are known."""
     schema = replace(record.schema, missing="drop")
     if request.endog is None and not set(schema.response.inputs) <= set(rows.columns):
@@ -241,7 +202,7 @@ def _why_no_tables(results: Results, condition: float) -> str:
     classes, predictors = results.fit_record.training.shape
     if results.fit_record.no_tests is not None:
         return "its tests are void, since the model was chosen on the same rows"
-    if getattr(results, "pca", None):
+    if need(results.fit_record.capabilities.class_means).components is not None:
         return "R has none for the original variables after PCA"
     eigenvalues = canonical.tables.correlations()["eigenvalue"].to_numpy()
     if predictors > _MOST_PREDICTORS_FOR_TABLES:
@@ -283,7 +244,7 @@ def _spread(
     if moments is None and sample is not None and len(sample.codes):
         moments = sample.accumulate(by_class=False)
     if moments is not None:
-        return conditioning(moments, names, _fit_options(record).get("tol", _USUAL_TOL))
+        return conditioning(moments, names, getattr(record.estimator, "tol", _USUAL_TOL))
     if "scaling" in parameters:  # read from R, which keeps no spread
         return pd.Series(
             reciprocal(np.linalg.norm(parameters["scaling"], axis=1)), texts(names)
@@ -291,11 +252,12 @@ def _spread(
     return pd.Series(1.0, texts(names)), 1.0
 
 
-def of_results(results: Results, request: Request) -> Subject:
+def of_results(results: Results, request: AuditRequest) -> Subject:
     """`exog` is rows to score. With their classes, they stand in for a rowless model's own."""
     record = results.fit_record
     schema = record.schema
-    model = next((name for kind, name in _MODELS.items() if isinstance(results, kind)), None)
+    counterpart = results.counterpart()
+    is_imported = counterpart is not None and counterpart.options is None
     options = _predict_options(record, request)
     own = given = None
     with suppress(UnavailableError):
@@ -317,10 +279,6 @@ def of_results(results: Results, request: Request) -> Subject:
             scoring = _on_predictors(results)
             rows = pd.DataFrame(own.x[:], own.index, schema.design.names)
     parameters = jobs.parameters_of(results)
-    if isinstance(results, LeastSquaresResults):
-        parameters["params"] = coefficients(
-            results.params.to_numpy(), schema.design.names, results.classes
-        )
     sd, condition = _spread(results, own or given, parameters)
     design = scoring.fit_record.schema.design
     inputs = design.inputs_among(design.inputs if rows is None else rows.columns)
@@ -336,27 +294,29 @@ def of_results(results: Results, request: Request) -> Subject:
         classes=texts(schema.classes),
         baseline=baseline_of(record),
         inputs=inputs if takes_names else None,
-        model=model,
-        is_a_fit=record.estimator.options() != {} or model == "least squares",
+        model=cast("ModelName", counterpart.routine) if counterpart else None,
+        is_a_fit=not is_imported,
         parameters=parameters,
         sd=sd,
         condition=condition,
         design=design,
         options=options,
-        settings=_settings(results, model),
+        settings=_settings(results, counterpart),
         results=results,
     )
     sample = own or given
-    if model is None or sample is None or getattr(results, "method", "") == "imported":
+    if sample is None or counterpart is None or is_imported:
         return subject
     return _with_training(subject, results, request, sample, is_own=own is not None)
 
 
 def _with_training(
-    subject: Subject, results: Results, request: Request, sample: Sample, *, is_own: bool
+    subject: Subject, results: Results, request: AuditRequest, sample: Sample, *, is_own: bool
 ) -> Subject:
     """The subject with the job that fits it again, and with whatever else a refit compares."""
+    counterpart = results.counterpart()
     assert subject.model is not None
+    assert counterpart is not None
     record = results.fit_record
     design = record.schema.design
     scores_other_rows = request.exog is not None and (is_own or len(sample.dropped) > 0)
@@ -368,11 +328,11 @@ def _with_training(
         codes=sample.codes,
         weights=sample.weights,
         prior=record.prior if record.training.prior_given else None,
-        options=_fit_options(record),
+        options=dict(counterpart.options or {}),
         rule=dict(subject.options),
         rows=design.matrix(design.frame(subject.rows))[:] if scores_other_rows else None,
     )
-    obstacle = _obstacle(results, job)
+    obstacle = counterpart.obstacle or _obstacle(results, job)
     parameters = dict(subject.parameters)
     not_compared: tuple[str, ...] = ()
     is_ordinary = job.is_for_mass and job.method in ("moment", "mle") and not obstacle

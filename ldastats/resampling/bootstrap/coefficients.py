@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from ldastats._core.affine import AffineFit
 from ldastats._core.linear import AxesFit, log_prior
 from ldastats._core.rows import Array
 from ldastats._core.whiten import deviations, reciprocal
 from ldastats._messages import LDA_MODEL, LOGIT_MODEL, USE_LDA
-from ldastats.estimators.logit import LogitEstimate
 from ldastats.exceptions import Note
 from ldastats.fitting.procedure import FitRecord, Refit
 from ldastats.fitting.training import Training
@@ -28,7 +26,6 @@ _NO_MAXIMUM = Note(
     "There are no intervals, since no maximum of the likelihood was found for all the rows.",
     USE_LDA,
 )
-_ROUNDING = 1e-6  # as a share of the largest part of a direction
 
 
 @dataclass(frozen=True)
@@ -72,11 +69,14 @@ class Layout:
             with np.errstate(invalid="ignore"):  # two priors of 0 have no ratio
                 log_odds[0] = logs - logs[self.baseline]
         else:
-            kept = np.arange(candidates) if refit.keep is None else np.asarray(refit.keep)
-            parts = refit.capabilities()
+            kept = np.asarray(refit.kept.positions or range(candidates))
+            parts = refit.capabilities
             if parts.log_odds is not None:
                 fitted = parts.log_odds.coefficients(self.baseline)
-                log_odds[_with_intercept(kept)] = _in_the_limit(fitted, refit, self.baseline)
+                if parts.likelihood is not None and parts.has_no_maximum:
+                    grows = parts.likelihood.runaways(self.baseline)
+                    fitted = np.where(grows, np.copysign(np.inf, fitted), fitted)
+                log_odds[_with_intercept(kept)] = fitted
             if parts.axes is not None and self.axes:
                 on_axes, is_reordered = self._on_axes(parts.axes.fit, kept, resample)
                 values |= on_axes
@@ -123,7 +123,7 @@ def layout_of(record: FitRecord) -> Layout:
     axes: dict[Quantity, pd.DataFrame] = {}
     if parts.log_odds is None:
         lacking["params"] = _NO_LOG_ODDS
-    elif has_no_maximum(record.estimate):
+    elif parts.has_no_maximum:
         lacking["params"] = _NO_MAXIMUM
     else:
         estimates["params"] = _stacked(parts.log_odds.params(), "class")
@@ -148,11 +148,6 @@ def layout_of(record: FitRecord) -> Layout:
         },
         total_root=candidates.source.moments().total if estimates else np.zeros((0, 0)),
     )
-
-
-def has_no_maximum(estimate: object) -> bool:
-    """Whether it is a logit's estimate, and its likelihood was still rising."""
-    return isinstance(estimate, LogitEstimate) and not estimate.converged
 
 
 def align(axes: Array, reference: Array, total_root: Array) -> tuple[Array, bool]:
@@ -184,21 +179,6 @@ def _loadings(axes: Array, resample: Training) -> Array:
     root = moments.within
     inverse_norms = reciprocal(deviations(root, moments.n, moments.magnitude)) / np.sqrt(moments.n)
     return inverse_norms[:, None] * (root.T @ _unit_columns(root @ axes))
-
-
-def _in_the_limit(log_odds: Array, refit: Refit, baseline: int) -> Array:
-    """Make infinite whichever coefficients of a logit grow for ever as it separates the classes."""
-    estimate = refit.estimate
-    if not has_no_maximum(estimate) or estimate.separation is None:
-        return log_odds
-    whitened = estimate.separation.direction - estimate.separation.direction[baseline]
-    slopes = estimate.whitener.back(whitened[:, 1:].T)
-    direction = AffineFit(estimate.affine.origin, whitened[:, 0], slopes).coefficients
-    # Each term is compared with the most that it could move for a direction of this size.
-    intercept_gain = 1 + np.linalg.norm(estimate.whitener.apply(estimate.affine.origin))
-    gains = np.append(intercept_gain, estimate.whitener.gain)
-    grows = np.abs(direction) > _ROUNDING * np.abs(whitened).max() * gains[:, None]
-    return np.where(grows, np.copysign(np.inf, log_odds), log_odds)
 
 
 def _with_intercept(predictors: Array) -> Array:

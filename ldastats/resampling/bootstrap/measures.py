@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ldastats._core.rows import Array, rowdot
+from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
+from ldastats.inference import decisions
 from ldastats.inference.confusion import count
 from ldastats.inference.contrasts import each_against_the_rest
-from ldastats.inference.decisions import Rule, log_posteriors
+from ldastats.inference.decisions import Rule
 
 _LOSSES = ("log_loss", "brier")
 _IN_BAG = 0.632  # the share of the rows that a large resample holds
@@ -17,7 +18,7 @@ _TIE = 1e-13  # equal rows must tie, though BLAS may round them differently
 
 
 @dataclass(frozen=True)
-class Tally:
+class ScoreSums:
     """Sums over scored rows, with a row for each actual class.
 
     `losses` has a column for each of `_LOSSES`, or none if the scores are not posteriors. `areas`
@@ -29,8 +30,8 @@ class Tally:
     areas: Array
     area_counts: Array
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
+    def __add__(self, other: "ScoreSums") -> "ScoreSums":
+        return ScoreSums(
             self.confusion + other.confusion,
             self.losses + other.losses,
             self.areas + other.areas,
@@ -60,43 +61,33 @@ class Tally:
         return pd.Series(values | dict(zip(_LOSSES, mean_losses, strict=False)))
 
 
-def tally(scores: Array, sample: Sample, *, has_posteriors: bool) -> Tally:
+def tally(scores: Array, sample: Sample, *, has_posteriors: bool) -> ScoreSums:
     """The sums of one set of rows."""
     classes = sample.k
     weights = sample.frequencies
     confusion = count(sample.codes, Rule().decide(scores), weights, classes)
     losses = np.zeros((classes, 0))
     if has_posteriors:
-        own_class = (np.arange(len(scores)), sample.codes)
-        sums = [
-            np.bincount(sample.codes, weights * loss[own_class], classes)
-            for loss in _losses_if_each_class(scores)
-        ]
+        of_rows = decisions.losses(scores, sample.codes)
+        sums = [np.bincount(sample.codes, weights * loss, classes) for loss in of_rows]
         losses = np.column_stack(sums)
     strengths = each_against_the_rest(scores) if has_posteriors else _margins(scores)
     areas = [_area(strengths[:, code], sample.codes == code, weights) for code in range(classes)]
     is_defined = ~np.isnan(areas)
-    return Tally(confusion[:, :classes], losses, np.where(is_defined, areas, 0), 1 * is_defined)
+    return ScoreSums(confusion[:, :classes], losses, np.where(is_defined, areas, 0), 1 * is_defined)
 
 
-def uninformed_tally(scores: Array, sample: Sample, *, has_posteriors: bool) -> Tally:
+def uninformed_tally(scores: Array, sample: Sample, *, has_posteriors: bool) -> ScoreSums:
     """The sums if the predictions were unrelated to the classes: each is paired with each class."""
     classes = sample.k
     weights = sample.frequencies
     predicted = np.bincount(Rule().decide(scores), weights, classes)
     losses = np.zeros((classes, 0))
     if has_posteriors:
-        losses = np.column_stack([weights @ loss for loss in _losses_if_each_class(scores)])
-    return Tally(np.tile(predicted, (classes, 1)), losses, np.full(classes, 0.5), np.ones(classes))
-
-
-def _losses_if_each_class(scores: Array) -> tuple[Array, Array]:
-    """Rows x classes: the log loss and the Brier score that a row would have in each class."""
-    logs = log_posteriors(scores)
-    posteriors = np.exp(logs)
-    others = rowdot(posteriors, posteriors)[:, None] - posteriors**2
-    squares = others + np.expm1(logs) ** 2
-    return -logs, squares / 2 if scores.shape[1] == 2 else squares
+        losses = np.column_stack([weights @ loss for loss in decisions.losses(scores)])
+    return ScoreSums(
+        np.tile(predicted, (classes, 1)), losses, np.full(classes, 0.5), np.ones(classes)
+    )
 
 
 def _margins(scores: Array) -> Array:
@@ -130,7 +121,9 @@ def point_632_plus(apparent: float, out_of_bag: float, uninformed: float) -> flo
     return plain + overfit * (1 - _IN_BAG) * _IN_BAG * relative / (1 - (1 - _IN_BAG) * relative)
 
 
-def measure_table(apparent: Tally, out_of_bag: Tally, uninformed: Tally) -> pd.DataFrame:
+def measure_table(
+    apparent: ScoreSums, out_of_bag: ScoreSums, uninformed: ScoreSums
+) -> pd.DataFrame:
     """Measures x estimates."""
     shares = apparent.class_weights / apparent.class_weights.sum()
     table = pd.DataFrame(

@@ -8,6 +8,8 @@ import pandas as pd
 
 from ldastats._checks import check_whole
 from ldastats._core.rows import Array
+from ldastats._data.groups import Groups
+from ldastats._data.sample import Sample
 from ldastats._messages import USE_LDA, collected_warnings, listing, warn
 from ldastats._progress import check_jobs, in_parallel, progress
 from ldastats.exceptions import (
@@ -18,6 +20,7 @@ from ldastats.exceptions import (
     SeparationWarning,
     UnavailableError,
 )
+from ldastats.fitting.folds import each_group
 from ldastats.fitting.prediction import score_rows
 from ldastats.fitting.procedure import FitRecord, Procedure, from_priors
 from ldastats.fitting.training import Training
@@ -25,11 +28,9 @@ from ldastats.resampling.bootstrap import measures
 from ldastats.resampling.bootstrap.coefficients import (
     Coefficients,
     Layout,
-    has_no_maximum,
     layout_of,
 )
-from ldastats.resampling.bootstrap.drawing import Resampler, resampler_for
-from ldastats.resampling.bootstrap.measures import Tally
+from ldastats.resampling.bootstrap.measures import ScoreSums
 from ldastats.resampling.bootstrap.percentiles import Extremes
 from ldastats.resampling.bootstrap.results import Bootstrap, Correction, Findings
 from ldastats.resampling.held_out import caveats, check_replayable
@@ -41,10 +42,91 @@ _FEWEST_IN_A_ROUND = 16
 
 
 @dataclass(frozen=True)
+class Resampler:
+    """Draws the units of `sample`, which are its groups or else its rows.
+
+    Each of `strata` lists some units, and keeps its size. A unit stands for `copies` equal ones,
+    as a row with a frequency weight does. `description` is for the summary.
+    """
+
+    sample: Sample
+    units: Groups
+    copies: Array
+    strata: list[Array]
+    description: str
+
+    def draw(self, seed: int, number: int) -> Array:
+        """How often each unit is in one resample. No other resample affects it."""
+        generator = np.random.default_rng([seed, number])
+        times_drawn = np.zeros(self.units.count)
+        for members in self.strata:
+            copies = self.copies[members]
+            size = copies.sum()
+            times_drawn[members] = generator.multinomial(int(size), copies / size)
+        return times_drawn
+
+    def in_bag(self, times_drawn: Array) -> Sample:
+        """The resample, as weights on distinct rows.
+
+        It always has groups, so that the folds of any tuning keep a unit's copies together.
+        """
+        sample = replace(self.sample, groups=self.units)
+        return self._weighted(sample, times_drawn)
+
+    def out_of_bag(self, times_drawn: Array) -> Sample:
+        """The rows that were not drawn."""
+        # Of a unit's equal copies, this many are expected to have been missed by all its draws.
+        missed = self.copies * (1 - 1 / self.copies) ** times_drawn
+        return self._weighted(replace(self.sample, groups=None), missed)
+
+    def _weighted(self, sample: Sample, times: Array) -> Sample:
+        """The rows of the units that occur some `times`. A group's rows keep their own weights."""
+        units_are_rows = self.sample.groups is None
+        weights = times if units_are_rows else times[self.units.codes] * sample.frequencies
+        positions = np.flatnonzero(weights)
+        return replace(sample.rows(positions), weights=weights[positions])
+
+
+def resampler_for(training: Training) -> Resampler:
+    """Resample whole groups if the model has them, and otherwise the rows of each class."""
+    given = training.source.sample("The bootstrap")
+    # The columns are gathered once, and workers are sent nothing that they do not need.
+    sample = replace(given, x=given.x[:], probe=None, raw=None, statistics=None)
+    if sample.groups is None:
+        return _of_rows(sample, training)
+    each_group(sample, training.classes)  # refuses a class that is in one group alone
+    return _of_groups(sample, sample.groups)
+
+
+def _of_rows(sample: Sample, training: Training) -> Resampler:
+    if not training.schema.whole_weights:
+        weights = Option("freq_weights")
+        raise UnavailableError(("The bootstrap draws whole rows, so ", weights, " must be whole."))
+    lone = training.classes[sample.counts < 2]
+    if len(lone):
+        raise UnavailableError(
+            f"Class {listing(lone)} has one row, which every resample would hold.",
+            "The bootstrap needs at least two rows of each class: add one, or leave the class out.",
+        )
+    rows = Groups(np.arange(len(sample.codes)), sample.index.to_flat_index().rename("row"))
+    strata = [np.flatnonzero(sample.codes == code) for code in range(sample.k)]
+    return Resampler(sample, rows, sample.frequencies, strata, "rows, by class")
+
+
+def _of_groups(sample: Sample, groups: Groups) -> Resampler:
+    has_class = groups.class_counts(sample.codes, sample.k) > 0
+    copies = np.ones(groups.count)
+    if (has_class.sum(axis=1) > 1).any():
+        return Resampler(sample, groups, copies, [np.arange(groups.count)], "groups")
+    strata = [np.flatnonzero(column) for column in has_class.T]
+    return Resampler(sample, groups, copies, strata, "groups, by class")
+
+
+@dataclass(frozen=True)
 class Outcome:
     """What one resample gave. `kept` is the predictors that it selected, if it selects."""
 
-    out_of_bag: Tally
+    out_of_bag: ScoreSums
     coefficients: Coefficients
     kept: list[int]
     has_no_maximum: bool
@@ -56,7 +138,7 @@ class Failure:
     """Why a resample has no model, and how the priors alone do on the rows that it left out."""
 
     cause: Note
-    out_of_bag: Tally
+    out_of_bag: ScoreSums
 
 
 @dataclass(frozen=True)
@@ -101,11 +183,11 @@ class Replay:
         scores = score_rows(score, left_out.k, left_out)
         if not np.isfinite(scores.max(axis=1)).all():
             raise UnavailableError("The model gave scores that are not numbers.")
-        is_unbounded = refit is not None and has_no_maximum(refit.estimate)
+        is_unbounded = refit is not None and refit.capabilities.has_no_maximum
         return Outcome(
             measures.tally(scores, left_out, has_posteriors=self.has_posteriors),
             self.layout.read(refit, resample),
-            kept=[] if refit is None else list(refit.keep or []),
+            kept=[] if refit is None else refit.kept.positions or [],
             has_no_maximum=is_unbounded,
             # Separation is counted, and warned of once.
             notes=[
@@ -121,7 +203,7 @@ class Gathered:
         self.resamples = resamples
         self.fitted = 0
         self.failures: list[Note] = []
-        self.out_of_bag: Tally | None = None
+        self.out_of_bag: ScoreSums | None = None
         self.extremes = {
             name: Extremes(len(estimate), resamples) for name, estimate in layout.estimates.items()
         }
@@ -226,7 +308,7 @@ def _gather(replay: Replay, resamples: int, n_jobs: int | None) -> Gathered:
     return gathered
 
 
-def _measure_table(record: FitRecord, out_of_bag: Tally | None) -> pd.DataFrame:
+def _measure_table(record: FitRecord, out_of_bag: ScoreSums | None) -> pd.DataFrame:
     assert out_of_bag is not None
     unmeasured = record.training.classes[out_of_bag.area_counts == 0]
     if len(unmeasured):

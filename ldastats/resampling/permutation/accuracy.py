@@ -1,4 +1,4 @@
-"""How a permutation test validates a model, and the shortcut for ordinary LDA and QDA."""
+"""How a permutation test validates a model, and the use of a model's shortcut for that."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,14 +12,18 @@ from ldastats._core.linear import log_prior
 from ldastats._core.relabelled import BatchRule, Labellings, WhitenedRows, whitened_rows
 from ldastats._core.rows import Array
 from ldastats._messages import announce, collected_warnings
-from ldastats.estimators.gaussian import GaussianEstimator
-from ldastats.estimators.linear import LinearEstimator
-from ldastats.estimators.quadratic import QuadraticEstimator
 from ldastats.exceptions import UnavailableError
-from ldastats.fitting.capabilities import LeavingOut
-from ldastats.fitting.folds import each_fold
+from ldastats.fitting.estimator import Relabelling
+from ldastats.fitting.folds import (
+    USUAL_FOLDS,
+    Split,
+    deal,
+    each_fold,
+    each_group,
+    each_row,
+    fold_count,
+)
 from ldastats.fitting.procedure import FitRecord, Procedure
-from ldastats.fitting.splits import USUAL_FOLDS, Split, deal, each_group, each_row, fold_count
 from ldastats.fitting.training import Training
 from ldastats.inference.decisions import UNSCORED, Rule
 from ldastats.resampling.held_out import held_out_scores
@@ -30,45 +34,32 @@ _MOST_REFITTED_GROUPS = 30
 _MOST_BATCHED_FOLDS = 300
 _MOST_CELLS = 20_000_000  # of any array that a shortcut keeps
 _MOST_BATCHED_CLASSES = 100
-_MOST_DEALT_WORK = {LinearEstimator: 10_000_000, QuadraticEstimator: 200_000}  # rows x columns²
+# Of rows x columns², where folds are dealt afresh.
+_MOST_POOLED_WORK = 10_000_000
+_MOST_WORK_BY_CLASS = 200_000
 _LARGER_BATCH = 8  # where work that the labellings share costs more than leaving the cache
 
 
-def has_no_steps(procedure: Procedure) -> bool:
-    """Whether the estimator is all there is, with no selection, tuning or other step before it."""
-    return procedure == Procedure(procedure.estimator)
-
-
-def _ordinary_estimator(procedure: Procedure) -> GaussianEstimator | None:
-    """The estimator, if it is LDA or QDA with no step and no option but those listed here."""
-    estimator = procedure.estimator.for_validation()
-    plain: GaussianEstimator
-    if type(estimator) is LinearEstimator:
-        plain = LinearEstimator(baseline=estimator.baseline, cov_type=estimator.cov_type)
-    elif type(estimator) is QuadraticEstimator:
-        plain = QuadraticEstimator()
-    else:
-        return None
-    known = {name: getattr(estimator, name) for name in ("method", "tol", "pca", "pca_scale")}
-    is_ordinary = vars(estimator) == vars(plain) | known and estimator.method in ("moment", "mle")
-    return estimator if is_ordinary and has_no_steps(procedure) else None
+def _relabelling(procedure: Procedure) -> Relabelling | None:
+    """The model's shortcut, if it has one and no step comes before it."""
+    return None if procedure.has_steps else procedure.estimator.for_validation().relabelling()
 
 
 @dataclass(frozen=True)
-class Validation:
+class Scheme:
     """Leaving out each row, each group, or each of `count` folds that are dealt afresh."""
 
     unit: Literal["row", "group", "fold"]
     count: int
 
     @classmethod
-    def choose(cls, record: FitRecord, training: Training, folds: int | None) -> "Validation":
+    def choose(cls, record: FitRecord, training: Training, folds: int | None) -> "Scheme":
         """The folds that were asked for, or else leave-one-out if it is cheap."""
         sample = training.source.sample(PURPOSE)
         if folds is not None:
             return cls("fold", fold_count(sample, folds))
         is_ordinary = (
-            _ordinary_estimator(record.procedure) is not None and not Shuffler.of(sample).reflects
+            _relabelling(record.procedure) is not None and not Shuffler.of(sample).reflects
         )
         rows = len(sample.codes)
         if sample.groups is not None:
@@ -103,13 +94,12 @@ class Validation:
 
 def _has_closed_form(record: FitRecord) -> bool:
     part = record.capabilities.leaving_out
-    is_closed = isinstance(part, LeavingOut) and part.closed_form is not None
-    return is_closed and has_no_steps(record.procedure)
+    return part is not None and part.closed_form is not None and not record.procedure.has_steps
 
 
 def _has_batched_pca(record: FitRecord) -> bool:
-    estimator = _ordinary_estimator(record.procedure)
-    return estimator is not None and estimator.pca is not None
+    shortcut = _relabelling(record.procedure)
+    return shortcut is not None and shortcut.components is not None
 
 
 @dataclass(frozen=True)
@@ -123,7 +113,7 @@ class AccuracyShortcut:
     rule: BatchRule
     folds: list[WhitenedRows]
     training: Training
-    validation: Validation
+    validation: Scheme
     seed: int
 
     def __call__(self, labels: Labellings, first_position: int) -> Array:
@@ -153,7 +143,7 @@ class AccuracyShortcut:
     def batch_size(self, shuffler: Shuffler, classes: int) -> int:
         """How many labellings to take at once."""
         size = shuffler.batch_size(classes)
-        if isinstance(self.rule, relabelled.QuadraticRule):
+        if self.rule.is_by_class:
             rows, width = self.folds[0].z.shape
             return max(1, _LARGER_BATCH * size // (1 + width**2 // rows))
         return size if len(self.folds) == 1 else _LARGER_BATCH * size
@@ -167,47 +157,42 @@ def can_batch(training: Training) -> bool:
 
 
 def accuracy_shortcut(
-    procedure: Procedure, training: Training, validation: Validation, seed: int
+    procedure: Procedure, training: Training, validation: Scheme, seed: int
 ) -> AccuracyShortcut | None:
-    """The shortcut, if the model is ordinary LDA or QDA and its data are not too large."""
-    estimator = _ordinary_estimator(procedure)
-    if estimator is None or not can_batch(training):
+    """The model's shortcut, if it has one and its data are not too large."""
+    shortcut = _relabelling(procedure)
+    if shortcut is None or not can_batch(training):
         return None
-    folds = _whitened_folds(estimator, training, validation)
-    if not folds:
+    folds = _whitened_folds(shortcut, training, validation)
+    largest = max((fold.z.size * fold.z.shape[1] for fold in folds), default=0)
+    if not folds or (shortcut.rule.is_by_class and largest > _MOST_CELLS / 4):
         return None
-    spent = 0 if estimator.method == "mle" else 1
-    rule: BatchRule = relabelled.LinearRule(spent)
-    if isinstance(estimator, QuadraticEstimator):
-        if any(fold.z.size * fold.z.shape[1] > _MOST_CELLS / 4 for fold in folds):
-            return None
-        rule = relabelled.QuadraticRule(spent)
-    return AccuracyShortcut(rule, folds, training, validation, seed)
+    return AccuracyShortcut(shortcut.rule, folds, training, validation, seed)
 
 
 def _whitened_folds(
-    estimator: GaussianEstimator, training: Training, validation: Validation
+    shortcut: Relabelling, training: Training, validation: Scheme
 ) -> list[WhitenedRows]:
     """The rows as each fold sees them, or nothing if the shortcut cannot use them."""
     sample = training.source.sample(PURPOSE)
     x = sample.x[:]
     if validation.unit == "fold":
         work = x.size * x.shape[1]
-        is_small = work <= _MOST_DEALT_WORK[type(estimator)]
+        is_small = work <= (_MOST_WORK_BY_CLASS if shortcut.rule.is_by_class else _MOST_POOLED_WORK)
         fits_memory = x.size * validation.count <= _MOST_CELLS
         is_tall = x.shape[1] < len(x) * (1 - 1 / validation.count) - sample.k
-        if estimator.pca is not None or not (is_small and fits_memory and is_tall):
+        if shortcut.components is not None or not (is_small and fits_memory and is_tall):
             return []
     exact_dependencies = 0
-    if estimator.pca is None:
-        whole = whitened_rows(x, np.zeros(0, int), estimator.tol)
+    if shortcut.components is None:
+        whole = whitened_rows(x, np.zeros(0, int), shortcut.tol)
         if validation.unit != "group":
             return [whole]
         exact_dependencies = whole.cut
     split = each_row(sample) if validation.unit == "row" else each_group(sample, training.classes)
     folds = []
-    for held_out, columns in zip(split.members, _columns(estimator, training, split), strict=True):
-        fold = whitened_rows(columns, held_out, estimator.tol)
+    for held_out, columns in zip(split.members, _columns(shortcut, training, split), strict=True):
+        fold = whitened_rows(columns, held_out, shortcut.tol)
         # With a dependency that the held-out rows break, their scores depend on how it is cut.
         has_own_dependency = fold.cut > 0 and not _keeps(fold, columns, exact_dependencies)
         is_wide = fold.z.shape[1] > len(x) - len(held_out) - sample.k
@@ -223,17 +208,17 @@ def _keeps(fold: WhitenedRows, x: Array, dependencies: int) -> bool:
     return fold.cut == dependencies and not np.ptp(x[:, is_constant], axis=0).any()
 
 
-def _columns(estimator: GaussianEstimator, training: Training, split: Split) -> Iterator[Array]:
+def _columns(shortcut: Relabelling, training: Training, split: Split) -> Iterator[Array]:
     """For each fold, every row's predictors, or its scores on the fold's own components."""
     sample = training.source.sample(PURPOSE)
     x = sample.x[:]
-    if estimator.pca is None:
+    if shortcut.components is None:
         yield from repeat(x, split.count)
         return
     for fold in each_fold(training, sample, split, "pooled"):
         moments = fold.training.source.moments()
         # Validating the observed classes has already given any warning.
         with collected_warnings():
-            components = estimator.space(moments, training).components
+            components = shortcut.components(moments, training)
         assert components is not None
         yield (x - moments.origin) @ components.projection

@@ -18,9 +18,8 @@ from ldastats.exceptions import Note
 from ldastats.fitting.procedure import Procedure
 from ldastats.fitting.training import Training
 from ldastats.inference.canonical import holm
-from ldastats.resampling.permutation.accuracy import has_no_steps
 from ldastats.resampling.permutation.failures import attempt, failure_note
-from ldastats.resampling.permutation.separation import Separation, separation
+from ldastats.resampling.permutation.separation import Apartness, separation
 from ldastats.resampling.permutation.shuffles import (
     MARGIN,
     PAIRS_STREAM,
@@ -60,7 +59,7 @@ class PairTests:
 
     procedure: Procedure
     training: Training
-    observed: Separation
+    observed: Apartness
     permutations: int
     seed: int
     n_jobs: int | None
@@ -70,9 +69,7 @@ class PairTests:
         """Whether the classes change only the means and the scatter of fixed columns."""
         sample = self.training.source.sample(PURPOSE)
         is_weighted = sample.weights is not None
-        estimator = self.procedure.estimator
-        is_shrunk = bool(getattr(estimator, "shrinkage", None))
-        is_plain = has_no_steps(self.procedure) and not is_shrunk and not is_weighted
+        is_plain = not (self.procedure.has_steps or self.observed.may_shrink or is_weighted)
         return is_plain and not Shuffler.of(sample).reflects
 
     @property

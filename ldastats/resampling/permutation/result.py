@@ -12,11 +12,11 @@ from ldastats._render.table import Table
 from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting.prediction import training_confusion
 from ldastats.fitting.procedure import FitRecord
-from ldastats.resampling.folds import title_of
-from ldastats.resampling.permutation.accuracy import Validation, has_no_steps
+from ldastats.resampling.permutation.accuracy import Scheme
 from ldastats.resampling.permutation.pairs import PairTable, PairTests
-from ldastats.resampling.permutation.separation import Separation
+from ldastats.resampling.permutation.separation import Apartness
 from ldastats.resampling.permutation.shuffles import MARGIN, Shuffler, p_value
+from ldastats.resampling.repeated_folds import title_of
 
 _PAIRS_NOT_SHOWN = Note(
     "The tests of pairs of classes are not shown, because each pair needs a refit for every "
@@ -59,9 +59,9 @@ class Design:
         cls,
         record: FitRecord,
         shuffler: Shuffler,
-        validation: Validation,
+        validation: Scheme,
         seed: int,
-        apart: Separation | None,
+        apart: Apartness | None,
     ) -> "Design":
         """Describe a test of this model."""
         schema = record.schema
@@ -87,7 +87,7 @@ class Design:
         ]
         if validation.unit == "fold":
             of_tests.append("The folds are stratified, and dealt again for each permutation.")
-        if not has_no_steps(record.procedure):
+        if record.procedure.has_steps:
             of_tests.append("Any selection and tuning are redone for each permutation and fold.")
         follows_shares = record.estimator.uses_prior and not record.training.prior_given
         if shuffler.reflects:
@@ -193,10 +193,6 @@ class PermutationTest:
         -------
         Summary
             The tables "Permutation tests" and, where they are defined, "Pairs of classes".
-
-        Notes
-        -----
-        R has no equivalent.
 
         Examples
         --------

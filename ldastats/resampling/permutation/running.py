@@ -16,15 +16,14 @@ from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.training import Training
 from ldastats.resampling.held_out import caveats, check_replayable
 from ldastats.resampling.permutation.accuracy import (
-    Validation,
+    Scheme,
     accuracy_shortcut,
     can_batch,
-    has_no_steps,
 )
 from ldastats.resampling.permutation.failures import attempt, failure_note
 from ldastats.resampling.permutation.pairs import PairTests
 from ldastats.resampling.permutation.result import Design, PermutationTest
-from ldastats.resampling.permutation.separation import Separation, separation, wilks
+from ldastats.resampling.permutation.separation import Apartness, separation, wilks
 from ldastats.resampling.permutation.shuffles import (
     FEW_ARRANGEMENTS,
     LABELS_STREAM,
@@ -58,7 +57,7 @@ class _Statistics:
 
     procedure: Procedure
     training: Training
-    validation: Validation
+    validation: Scheme
     seed: int
     shuffler: Shuffler
 
@@ -90,7 +89,7 @@ def permutation_test(
     sample = rows_to_permute(record.candidates)
     training = record.candidates.on_rows(sample)
     shuffler = Shuffler.of(sample)
-    validation = Validation.choose(record, training, folds)
+    validation = Scheme.choose(record, training, folds)
 
     with collected_warnings() as fold_notes:
         # These are the folds that `kfold` deals from the same seed.
@@ -134,18 +133,18 @@ def permutation_test(
     )
 
 
-def _rows_for_wilks(statistics: _Statistics, apart: Separation | None) -> WhitenedRows | None:
+def _rows_for_wilks(statistics: _Statistics, apart: Apartness | None) -> WhitenedRows | None:
     """The whitened rows, if their columns do not depend on the classes."""
     training = statistics.training
     if apart is None or apart.is_singular:
         return None
-    if not has_no_steps(statistics.procedure) or not can_batch(training):
+    if statistics.procedure.has_steps or not can_batch(training):
         return None
     return whitened_rows(apart.columns(training.x), np.zeros(0, int), apart.tol)
 
 
 def _fill_by_shortcuts(
-    null: dict[str, Array], statistics: _Statistics, shuffler: Shuffler, apart: Separation | None
+    null: dict[str, Array], statistics: _Statistics, shuffler: Shuffler, apart: Apartness | None
 ) -> None:
     """Fill in each statistic that has a shortcut, except where that is not sure of it."""
     accuracy = accuracy_shortcut(

@@ -11,24 +11,19 @@ from ldastats._core.linear import pooled_whitener
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
 from ldastats._core.whiten import AnyWhitener, whiten
-from ldastats.estimators.gaussian import GaussianEstimator
-from ldastats.estimators.linear_parts import LinearEstimate
-from ldastats.estimators.quadratic import QuadraticEstimate
 from ldastats.fitting.procedure import Procedure
 from ldastats.fitting.training import Training
-from ldastats.resampling.permutation.accuracy import has_no_steps
-
-_SINGULAR = 1e-7
 
 
 @dataclass(frozen=True)
-class Separation:
+class Apartness:
     """How far apart the classes are. `moments` are those of the `components`, if there are any."""
 
     moments: Moments
     tol: float
     components: Components | None = None
     shrinkage: float = 0.0
+    may_shrink: bool = False
 
     @property
     def df(self) -> float:
@@ -76,27 +71,16 @@ class Separation:
         return x if self.components is None else (x - x[0]) @ self.components.projection
 
 
-def separation(procedure: Procedure, training: Training) -> Separation | None:
+def separation(procedure: Procedure, training: Training) -> Apartness | None:
     """The separation after every step of the procedure, or None if it selects no predictor."""
-    estimator = procedure.estimator
-    tol = _SINGULAR
-    changes_the_columns = False
-    if isinstance(estimator, GaussianEstimator):
-        tol = estimator.tol
-        changes_the_columns = bool(estimator.pca or estimator.shrinkage)
-    if has_no_steps(procedure) and not changes_the_columns:
-        return Separation(training.source.moments(), tol)
-    refit = procedure.refit(training)
-    if refit is None:
+    kept, estimator = procedure.choices(training)
+    if kept.is_empty:
         return None
-    moments = refit.training.source.moments()
-    estimate = refit.estimate
-    if not isinstance(estimate, LinearEstimate | QuadraticEstimate):
-        return Separation(moments, tol)
-    if estimate.components is not None:
-        moments = estimate.components.scores(moments)
-    # QDA has an amount for each class.
-    return Separation(moments, tol, estimate.components, float(np.mean(estimate.shrinkage)))
+    metric = estimator.metric(kept.training)
+    moments = kept.training.source.moments()
+    if metric.components is not None:
+        moments = metric.components.scores(moments)
+    return Apartness(moments, *metric)
 
 
 def wilks(procedure: Procedure, training: Training) -> float:

@@ -11,7 +11,7 @@ from scipy.special import gammaln
 from ldastats._core.moments import class_sums
 from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
-from ldastats.fitting.splits import repeated_rows
+from ldastats.fitting.folds import repeated_rows
 from ldastats.fitting.training import Training
 
 PURPOSE = "A permutation test"

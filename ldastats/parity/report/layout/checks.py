@@ -1,24 +1,19 @@
 """The checks of a case, as a table and as a chart, and the limits that they were held to."""
 
 from ldastats._messages import plural
-from ldastats.parity.engine.comparison import digits
+from ldastats._render.document import (
+    Block,
+    Bullets,
+    Code,
+    Paragraph,
+    Section,
+)
 from ldastats.parity.engine.tolerances import QUANTITIES
 from ldastats.parity.report.attention import in_a_sentence, number
 from ldastats.parity.report.cases import Json
-from ldastats.parity.report.layout.blocks import (
-    Block,
-    Bullets,
-    Chart,
-    Code,
-    Column,
-    Mark,
-    Paragraph,
-    Section,
-    figures,
-    table,
-)
+from ldastats.parity.report.layout.blocks import TableColumn, aside, figures, table
 
-STATUS = Column("Result", is_status=True)
+STATUS = TableColumn("Result", "status")
 
 
 def is_measured(check: Json) -> bool:
@@ -49,7 +44,7 @@ def on_correct_digits(cases: list[Json]) -> list[Block]:
         "Agreeing digits are those that Python and R share, out of 16. Correct digits are "
         "against an independent calculation in 50-digit arithmetic, which is run on small data."
     )
-    return [Paragraph(text, is_aside=True)]
+    return [aside(text)]
 
 
 def _check_row(check: Json) -> list[str]:
@@ -88,29 +83,17 @@ def check_table(case: Json) -> list[Block]:
     for note in dict.fromkeys(check["note"] for check in checks if check["note"]):
         noted = [check for check in checks if check["note"] == note]
         names = "every quantity" if len(noted) == len(checks) else titles_of(noted)
-        blocks.append(Paragraph(f"On {names}: {note}", is_aside=True))
+        blocks.append(aside(f"On {names}: {note}"))
     if any(check["error"] == "inf" for check in checks):
         text = "An error is infinite where one side has a value and the other has none."
-        blocks.append(Paragraph(text, is_aside=True))
+        blocks.append(aside(text))
     if case["widening"] > 1:
         text = (
             f"These data magnify rounding (condition number {number(case['condition'])}), so the "
             f"limits are {number(case['widening'], '.3g')} times as wide, by the rule under Limits."
         )
-        blocks.append(Paragraph(text, is_aside=True))
+        blocks.append(aside(text))
     return blocks
-
-
-def chart(cases: list[Json]) -> list[Block]:
-    """Each check against its own limit, since limits differ from case to case."""
-    marks: dict[str, list[Mark]] = {quantity.title: [] for quantity in QUANTITIES.values()}
-    for case in cases:
-        for check in filter(is_measured, case["checks"]):
-            to_spare = check["digits"] - digits(check["limit"])
-            title = QUANTITIES[check["quantity"]].title
-            marks[title].append(Mark(case["name"], check["status"], to_spare))
-    drawn = {title: row for title, row in marks.items() if row}
-    return [Chart(drawn)] if drawn else []
 
 
 def what_ran(case: Json) -> list[Block]:
@@ -150,7 +133,7 @@ def limits(record: Json) -> Section:
         ["Quantity", "Short name", *figures("Limit", "User's own limit"), "Divided by", "Reason"],
         (_limit_row(name, tolerance) for name, tolerance in record["tolerances"].items()),
     )
-    return Section("Limits", [*blocks, Paragraph(record["widening"], is_aside=True)])
+    return Section("Limits", [*blocks, aside(record["widening"])])
 
 
 def deliberate_errors(record: Json) -> Section:
@@ -165,7 +148,7 @@ def deliberate_errors(record: Json) -> Section:
         f"{plural(len(controls), 'deliberate error')}, the comparison caught {caught}."
     )
     rows = [[each["control"], number(each["error"], ".2g"), _outcome(each)] for each in controls]
-    columns: list[Column | str] = ["Deliberate error", *figures("Error"), "Outcome"]
+    columns: list[TableColumn | str] = ["Deliberate error", *figures("Error"), "Outcome"]
     return Section(title, [Paragraph(text), *table(columns, rows)])
 
 

@@ -5,10 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ldastats._messages import listing, plural
+from ldastats._render.document import (
+    Block,
+    Bullets,
+    Paragraph,
+    Section,
+)
 from ldastats.parity.engine.domain import WITHHELD
 from ldastats.parity.report.attention import cell
 from ldastats.parity.report.cases import Json
-from ldastats.parity.report.layout.blocks import Block, Bullets, Paragraph, Section, table
+from ldastats.parity.report.layout.blocks import aside, table
 
 _MOST_COLUMNS = 12
 _MOST_NAMES = 4
@@ -60,7 +66,7 @@ def _column_row(column: Json) -> list[str]:
 
 
 def _each_column(columns: list[Json]) -> list[Block]:
-    titles = ["Column", "What it holds (ranges rounded)", "Values tried", "Missing value"]
+    titles = ["Heading", "What it holds (ranges rounded)", "Values tried", "Missing value"]
     return table(titles, map(_column_row, columns), is_dense=True)
 
 
@@ -85,7 +91,7 @@ def _groups_of_columns(columns: list[Json]) -> list[Block]:
         rows.append([_names(group), treatment.kind, values, treatment.missing])
     titles = ["Columns", "What they hold", "Tried in each", "Missing value"]
     text = f"The appendix lists each of the {len(columns):,} columns."
-    return [*table(titles, rows, is_dense=True), Paragraph(text, is_aside=True)]
+    return [*table(titles, rows, is_dense=True), aside(text)]
 
 
 def every_column(case: Json) -> Section:

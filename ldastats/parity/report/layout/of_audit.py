@@ -1,19 +1,29 @@
-"""The detail of an audit, which follows its first page."""
+"""An audit's first page, which an auditor can sign without reading further, and then the detail."""
 
-from ldastats.parity.report.attention import number
-from ldastats.parity.report.cases import Json
-from ldastats.parity.report.layout import checks, coverage, of_rows
-from ldastats.parity.report.layout.blocks import (
+from base64 import b64decode
+
+from ldastats._render.document import (
     Block,
     Bullets,
     Code,
     Paragraph,
     Picture,
     Section,
-    figures,
-    table,
 )
+from ldastats.parity.report.attention import number
+from ldastats.parity.report.cases import Json
+from ldastats.parity.report.layout import checks, coverage, of_rows
+from ldastats.parity.report.layout.blocks import aside, figures, table
+from ldastats.parity.report.layout.chart import chart
 
+_COUNTS = {
+    "total": "In all",
+    "compared": "Compared",
+    "differing": "Differing",
+    "unanswered": "Answered by neither",
+    "unsettled": "Not compared",
+    "unsteady": "Changed when scored again",
+}
 _MOST_COEFFICIENTS = 200
 _MOST_NAMES = 100
 _HOW_TO_READ = (
@@ -23,18 +33,73 @@ _HOW_TO_READ = (
 )
 
 
+def rows(case: Json) -> Section:
+    """How many rows were compared, and how many of those differ."""
+    sources = case.get("rows", {})
+    lines = [
+        [source.capitalize(), *(f"{counts[key]:,}" if key in counts else "" for key in _COUNTS)]
+        for source, counts in sources.items()
+    ]
+    blocks = table(["Source", *figures(*_COUNTS.values())], lines, is_dense=True)
+    if any(counts["compared"] for counts in sources.values()):
+        text = (
+            "A row is compared if either side answers it, and differs unless both give the same "
+            "answer. Generated rows are the audit's own."
+        )
+        blocks.append(aside(text))
+    return Section("Rows", blocks)
+
+
+def scope(record: Json) -> list[Section]:
+    """What the verdict covers, and what it does not."""
+    return [_compared(record), coverage.tried(record), coverage.not_tried(record)]
+
+
+def _hash(fingerprint: Json | None) -> str:
+    if not fingerprint or not fingerprint["sha256"]:
+        return ""
+    return f"{fingerprint['sha256']}, of {fingerprint['of']}"
+
+
+def _rule(case: Json) -> str:
+    description = case["rule"].get("decision")
+    if description is None:
+        return "Production rule: none was given, so each side decides in its own way."
+    return (
+        f"Production rule: {description.rstrip('.')}. It was applied to R's posteriors, and to "
+        "Python's unless Python decides by a rule of its own."
+    )
+
+
+def _compared(record: Json) -> Section:
+    case = record["cases"][0]
+    data = case["data"]
+    sides = [[name, str(ours), str(theirs)] for name, ours, theirs in case["settings"]]
+    hashes = [_hash(case.get("hashes", {}).get(side)) for side in ("python", "r")]
+    lines = [*(line for line in sides if line[0] == "Model"), ["SHA-256", *hashes]]
+    blocks: list[Block] = table(
+        ["Item", "Python", "R"], (line for line in lines if any(line[1:])), is_dense=True
+    )
+    if "sha256" in data:
+        blocks.append(Paragraph(f"Training rows: {data['read']:,}; SHA-256 {data['sha256']}"))
+    if "scored" in data:
+        blocks.append(Paragraph(f"Rows given to score: {data['scored']}"))
+    blocks.append(Paragraph(f"{checks.what_was_compared(record)} {_rule(case)}"))
+    return Section("What was compared", blocks)
+
+
 def sections(record: Json) -> list[Section]:
     """The findings of an audit in full."""
     case = record["cases"][0]
     promises = [f"{name} {promise}" for name, promise in case.get("valid", {}).items()]
-    on_checks = [Paragraph(_HOW_TO_READ, is_aside=True), *checks.on_correct_digits([case])]
+    on_checks = [aside(_HOW_TO_READ), *checks.on_correct_digits([case])]
     return [
         of_rows.decisions(case, rows_included=record["rows_included"]),
         of_rows.search(case),
         of_rows.missing_values(case),
         Section("Values that the user declared valid", [Bullets(promises)] if promises else []),
         coverage.every_column(case),
-        Section("Checks", [*checks.check_table(case), *on_checks, *checks.chart([case])]),
+        Section("Checks", [*checks.check_table(case), *on_checks, *chart([case])]),
         _sides(case),
         _coefficients(case.get("coefficients")),
         _class_means(case.get("means")),
@@ -46,7 +111,9 @@ def sections(record: Json) -> list[Section]:
 def own_summary(record: Json) -> Section:
     """The model's own summary and plots, if it has any."""
     blocks: list[Block] = [Code(record["summary"])] if record["summary"] else []
-    blocks += [Picture(picture["title"], picture["png"]) for picture in record["pictures"]]
+    blocks += [
+        Picture(picture["title"], b64decode(picture["png"])) for picture in record["pictures"]
+    ]
     return Section("Appendix: the model's own summary (not part of the verdict)", blocks)
 
 
@@ -72,7 +139,7 @@ def _side_by_side(values: Json, term_title: str) -> list[Block]:
     blocks = table(["Class", term_title, *numbers], rows[:_MOST_COEFFICIENTS], is_dense=True)
     if len(rows) > _MOST_COEFFICIENTS:
         text = f"These are the first {_MOST_COEFFICIENTS}. report.json has all {len(rows):,}."
-        blocks.append(Paragraph(text, is_aside=True))
+        blocks.append(aside(text))
     return blocks
 
 

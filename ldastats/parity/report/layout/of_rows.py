@@ -1,9 +1,14 @@
 """The sections of an audit that are about rows: decisions, the search and missing values."""
 
 from ldastats._messages import plural
+from ldastats._render.document import (
+    Block,
+    Paragraph,
+    Section,
+)
 from ldastats.parity.report.attention import cell, decision, number
 from ldastats.parity.report.cases import Json
-from ldastats.parity.report.layout.blocks import Block, Paragraph, Section, figures, table
+from ldastats.parity.report.layout.blocks import figures, table
 
 _MOST_DECISIONS = 25
 _MOST_CELLS = 30
@@ -80,7 +85,7 @@ def _example(example: Json) -> list[Block]:
         text += f" report.json has all its {len(names):,} columns."
     return [
         Paragraph(text),
-        *table(["Column", *figures("Value", "Range in the data"), "Responsible"], inputs),
+        *table(["Heading", *figures("Value", "Range in the data"), "Responsible"], inputs),
         *table(["Answer", *figures("Python", "R")], answers),
     ]
 

@@ -3,12 +3,17 @@
 import math
 
 from ldastats._messages import plural
+from ldastats._render.document import (
+    Paragraph,
+    Section,
+)
 from ldastats.parity.engine.comparison import FAIL, LIMITATION, PASS
 from ldastats.parity.engine.tolerances import QUANTITIES
 from ldastats.parity.report.attention import number
 from ldastats.parity.report.cases import Json
 from ldastats.parity.report.layout import checks
-from ldastats.parity.report.layout.blocks import Paragraph, Section, figures, table
+from ldastats.parity.report.layout.blocks import aside, figures, table
+from ldastats.parity.report.layout.chart import chart
 
 _WITNESSES = {"referee": "50-digit arithmetic", "refits": "MASS, refitted without each row"}
 
@@ -17,7 +22,7 @@ def sections(record: Json) -> list[Section]:
     """The findings of the built-in cases."""
     cases = record["cases"]
     return [
-        Section("Agreement", checks.chart(cases), in_markdown=False),
+        Section("Agreement", chart(cases), in_markdown=False),
         _limitations([case for case in cases if case["status"] == LIMITATION]),
         *(_one_case(case, is_folded=False) for case in cases if case["status"] == FAIL),
         _every_case(cases),
@@ -25,7 +30,7 @@ def sections(record: Json) -> list[Section]:
             "Every check of every case",
             [_one_case(case, is_folded=True) for case in cases],
             is_folded=True,
-            is_printed=False,
+            style="screen",
             in_markdown=False,
         ),
     ]
@@ -96,5 +101,5 @@ def _every_case(cases: list[Json]) -> Section:
 def _one_case(case: Json, *, is_folded: bool) -> Section:
     data = case["data"]
     rows = f"{data['read']:,} rows read, {data['dropped']:,} dropped; SHA-256 {data['sha256']}"
-    blocks = [*checks.check_table(case), *checks.what_ran(case), Paragraph(rows, is_aside=True)]
+    blocks = [*checks.check_table(case), *checks.what_ran(case), aside(rows)]
     return Section(f"{case['name']}: {case['status']}", blocks, is_folded=is_folded)

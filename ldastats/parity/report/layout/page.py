@@ -1,37 +1,32 @@
 """A whole report: its verdict and figures, and then its sections in order."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 from ldastats._messages import plural
+from ldastats._render.document import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Paragraph,
+    Section,
+    Signatures,
+)
+from ldastats._render.table import Grid
 from ldastats.parity.engine.comparison import FAIL, LIMITATION, NOT_RUN, PASS
 from ldastats.parity.report.attention import in_a_sentence, number
 from ldastats.parity.report.cases import Json
-from ldastats.parity.report.layout import checks, first_page, of_audit, of_suite
-from ldastats.parity.report.layout.blocks import Block, Bullets, Code, Paragraph, Section
+from ldastats.parity.report.layout import checks, of_audit, of_suite
+from ldastats.parity.report.layout.blocks import aside
+
+_LONGEST_LARGE_BANNER = 50
 
 
-@dataclass(frozen=True)
-class Page:
-    """All that a template shows. `figures` has the suite's leading numbers under their labels."""
+def document_of(record: Json, identifier: str, differing_rows: int, *, is_plain: bool) -> Document:
+    """Lay a record out. `differing_rows` counts the rows of differences.csv.
 
-    kind: str
-    title: str
-    byline: str
-    identifier: str
-    headline: str
-    verdict: str
-    banner: str
-    description: str
-    claim: str
-    figures: dict[str, str]
-    on_figures: str
-    sections: list[Section]
-    appendices: list[Section]
-
-
-def page_of(record: Json, identifier: str, differing_rows: int) -> Page:
-    """Lay a record out. `differing_rows` counts the rows of differences.csv."""
+    If it `is_plain`, as Markdown is, the headline is the title, in place of a coloured box.
+    """
     is_suite = record["kind"] == "parity"
     attention = _attention(record, differing_rows)
     method = [checks.limits(record), checks.deliberate_errors(record), _rerun(record)]
@@ -39,9 +34,11 @@ def page_of(record: Json, identifier: str, differing_rows: int) -> Page:
         sections = [attention, *of_suite.sections(record), _scope(record), *method]
         appendices = []
     else:
-        notes = Section("Notes", [Paragraph(note) for note in record.get("user_notes", ())])
-        rows = first_page.rows(record["cases"][0])
-        sections = [rows, attention, *first_page.scope(record), notes]
+        notes = Section(
+            "Notes", [Paragraph(" ".join(note.split())) for note in record.get("user_notes", ())]
+        )
+        rows = of_audit.rows(record["cases"][0])
+        sections = [rows, attention, *of_audit.scope(record), notes]
         detail = _not_empty([*of_audit.sections(record), *method])
         appendices = [Section("Appendix: the detail", detail), of_audit.own_summary(record)]
     banner = record.get("banner") or record["headline"].partition(":")[0]
@@ -49,20 +46,37 @@ def page_of(record: Json, identifier: str, differing_rows: int) -> Page:
     if description and not is_suite:
         description = f"An audit of {description}"
     kind = f"ldastats {record['kind']} report"
-    return Page(
-        kind=record["kind"],
-        title=record.get("title") or kind,
-        byline=f"{kind} {identifier}, {record['time']}",
-        identifier=identifier,
-        headline=record["headline"],
-        verdict=record["verdict"],
-        banner=f"{banner} (from recordings)" if record["recorded"] else banner,
-        description=description or record["headline"],
-        claim=record["claim"],
-        figures=_figures(record) if is_suite else {},
-        on_figures=_on_figures(record) if is_suite else "",
-        sections=_not_empty(sections),
-        appendices=_not_empty(appendices),
+    title = record.get("title") or kind
+    byline = f"{kind} {identifier}, {record['time']}"
+    claim = f"Claim tested: {record['claim']}"
+    banner += " (from recordings)" if record["recorded"] else ""
+    verdict = Section(
+        "",
+        [
+            Paragraph(banner, "banner"),
+            Paragraph(f"{description or record['headline']}."),
+            aside(claim),
+        ],
+        f"verdict {record['verdict']} {'wordy' * (len(banner) > _LONGEST_LARGE_BANNER)}",
+    )
+    lead: list[Block] = [Paragraph(f"{byline}. {claim}")] if is_plain else [aside(byline), verdict]
+    if is_suite:
+        labels, values = zip(*_figures(record).items(), strict=True)
+        lead += [
+            Grid("", [list(labels), list(values)], style="figures"),
+            aside(_on_figures(record)),
+        ]
+    signatures = Section("Signatures", [Signatures(("Prepared by", "Reviewed by"))], "signatures")
+    blocks = [
+        Section("", [*lead, *_not_empty(sections), signatures], record["kind"]),
+        *(Section("", [section], "appendix") for section in _not_empty(appendices)),
+    ]
+    return Document(
+        record["headline"] if is_plain else title,
+        blocks,
+        look="report",
+        tab=record["headline"],
+        margins={"top-left": title, "top-right": banner, "bottom-left": byline},
     )
 
 
@@ -117,7 +131,7 @@ def _attention(record: Json, differing_rows: int) -> Section:
         rows = plural(differing_rows, "row")
         sentences.append(f"differences.csv lists every row that differs: {rows}.")
     if sentences:
-        blocks.append(Paragraph(" ".join(sentences), is_aside=True))
+        blocks.append(aside(" ".join(sentences)))
     return Section("What needs attention", blocks)
 
 
@@ -143,8 +157,8 @@ def _rerun(record: Json) -> Section:
     script = Section(
         "The whole R script",
         [Code(record["r_script"])],
+        "screen",
         is_folded=True,
-        is_printed=False,
         in_markdown=False,
     )
-    return Section("How to rerun, and versions", [*blocks, Paragraph(text, is_aside=True), script])
+    return Section("How to rerun, and versions", [*blocks, aside(text), script])

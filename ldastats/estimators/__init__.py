@@ -1,1 +1,0 @@
-"""One module for each model: its options, its fit, its capabilities and its stored fields."""
