@@ -74,6 +74,10 @@ _FITS = {
         transform(d, opened = as.Date("2019-03-01") + (seq_len(nrow(d)) * 37) %% 1500))""",
     "timed": """lda(default ~ balance + income + seen,
         transform(d, seen = as.POSIXct("2023-03-01", "UTC") + (seq_len(nrow(d)) * 37) %% 1500))""",
+    "worded": """lda(default ~ balance + grepl("loan", memo) + I(applied - opened > 183),
+        transform(d, memo = c("car", "loan", "car;home", "loan;car")[seq_len(nrow(d)) %% 4 + 1],
+        opened = as.Date("2019-03-01") + seq_len(nrow(d)),
+        applied = as.Date("2019-03-01") + seq_len(nrow(d)) * 2))""",
     "terms": "lda(default ~ balance + income + factor(term), d)",
     "coded": "lda(default ~ balance + income + ifelse(age == 999, 45, age), d)",
     "filled": "lda(default ~ balance + ifelse(is.na(income), 40, income) + age, d)",
@@ -114,7 +118,7 @@ def path_of(model):
 
 
 def audit(subject, model, exog=ROWS, **options):
-    trusted = model == "logit"
+    trusted = model in ("logit", "worded")
     return parity.audit(subject, r_model=path_of(model), exog=exog, trusted=trusted, **options)
 
 

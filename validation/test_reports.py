@@ -311,7 +311,8 @@ def test_limitations_are_counted_in_cases_everywhere(small_suite):
     count = len(page.table_with("What MASS does"))
     assert 0 < count < small_suite.record["totals"]["MASS limitation"]
     assert (page.table_with("Fewest in")["Result"] == "MASS limitation").sum() == count
-    assert f"<b>{count}</b>Cases with a known MASS limitation" in html
+    limitations = "Cases with a known MASS limitation"
+    assert page.table_with(limitations)[limitations].tolist() == [str(count)]
     assert f"In {count} cases" in markdown and f"{count} MASS limitation" in repr(small_suite)
 
 

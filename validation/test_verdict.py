@@ -248,6 +248,39 @@ def test_fractions_of_a_second_are_tried():
     assert audit(whole, "timed", rows).verdict == "FAIL"
 
 
+def test_text_is_taken_apart_and_dates_are_spaced():
+    number = ROWS.index + 1
+    rows = ROWS[["balance"]].assign(
+        memo=np.array(["car", "loan", "car;home", "loan;car"])[number % 4],
+        opened=pd.Timestamp("2019-03-01") + pd.to_timedelta(number, "D"),
+        applied=pd.Timestamp("2019-03-01") + pd.to_timedelta(2 * number, "D"),
+    )
+
+    def port(memo=lambda memo: memo, days=lambda rows: 183):
+        def features(rows):
+            gap = (rows.applied - rows.opened).dt.days
+            is_loan = memo(rows.memo).str.contains("loan", na=False)
+            return np.column_stack([rows.balance, is_loan, (gap > days(rows)).where(gap.notna())])
+
+        return function("worded", features)
+
+    assert audit(port(), "worded", rows).verdict == "PASS"
+    first_item = port(memo=lambda memo: memo.astype("string").str.replace(";.*", "", regex=True))
+    month_end = port(
+        days=lambda rows: 183 - 2 * rows.opened.dt.is_month_end * (rows.opened.dt.month == 3)
+    )
+    for wrong in (first_item, month_end):
+        assert audit(wrong, "worded", rows, probe=False).verdict == "PASS"
+        assert audit(wrong, "worded", rows).verdict == "FAIL"
+
+
+def test_a_complex_number_is_an_answer():
+    port = function("plain")
+    assert (
+        audit(lambda rows: port(rows).fillna(0) + port(rows).isna() * 1j, "plain").verdict == "FAIL"
+    )
+
+
 def test_a_need_for_the_categories_order_is_stated():
     def by_codes(rows):
         regions = pd.Series([*REGIONS, None]).reindex(rows.region.cat.codes).to_numpy()

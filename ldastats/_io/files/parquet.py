@@ -55,9 +55,7 @@ class ParquetTable(FileTable):
             yield numbered(frame, done + 1)
             done += batch.num_rows
 
-    def _batches(
-        self, names: list[str], rows: int | None
-    ) -> Iterator[pa.FileTable | pa.RecordBatch]:
+    def _batches(self, names: list[str], rows: int | None) -> Iterator[pa.Table | pa.RecordBatch]:
         """The stored rows in order, without reading far ahead."""
         if rows is None:
             yield self._data.to_table(columns=names)
