@@ -18,6 +18,7 @@ from ldastats.fitting.procedure import FitRecord
 Basis: TypeAlias = Literal["discriminant", "canonical"]
 
 _BEYOND = 1.2
+_LARGEST_PLAIN_LOG_ODDS = 50
 
 
 def project(record: FitRecord, basis: Basis) -> Projection:
@@ -76,11 +77,19 @@ def of_class_scores(record: FitRecord, rows: Sample) -> Projection:
     gaps = score_rows(below_the_best, rows.k, rows)
     # A class that a row cannot have is put a little beyond the least likely that any row can.
     floor = _BEYOND * gaps[np.isfinite(gaps)].min() or -1.0
-    gaps = np.maximum(gaps, floor)
+    # A few huge log-odds would otherwise squeeze all the doubtful rows into one spot.
+    is_compressed = scoring.has_posteriors and floor < -_LARGEST_PLAIN_LOG_ODDS
+
+    def shown(below: Array) -> Array:
+        bounded = np.maximum(below, floor)
+        return np.arcsinh(bounded) if is_compressed else bounded
+
+    gaps = shown(gaps)
+    scale = ", asinh scale" if is_compressed else ""
     kind = "log-odds" if scoring.has_posteriors else "score"
     if rows.k == 2:
         directions = np.array([[-1.0], [1.0]])
-        titles = [f"{kind.capitalize()} of {classes[1]} against {classes[0]}"]
+        titles = [f"{kind.capitalize()} of {classes[1]} against {classes[0]}{scale}"]
     else:
         contrasts = helmert(rows.k).T
         centred = gaps - np.average(gaps, axis=0, weights=rows.frequencies)
@@ -90,14 +99,14 @@ def of_class_scores(record: FitRecord, rows: Sample) -> Projection:
         directions *= np.where(directions[0] > 0, -1, 1)
         shares = spreads**2 / ((spreads**2).sum() or 1)
         titles = [
-            f"Axis {number} of the classes' {kind.removesuffix('s')}s ({share:.1%} of variance)"
+            f"Axis {number} of the {kind.removesuffix('s')}s ({share:.0%}{scale})"
             for number, share in enumerate(shares, 1)
         ]
     members = np.eye(rows.k)[rows.codes] * rows.frequencies[:, None]
     with np.errstate(invalid="ignore"):  # new rows may lack a class
         centroids = members.T @ gaps @ directions / members.sum(axis=0)[:, None]
     return Projection(
-        score=lambda block: np.maximum(below_the_best(block), floor) @ directions,
+        score=lambda block: shown(below_the_best(block)) @ directions,
         centroids=centroids,
         coefficients=np.zeros((0, len(titles))),
         titles=titles,

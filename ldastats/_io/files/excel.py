@@ -57,7 +57,7 @@ def _merges_in_ods(book: pd.ExcelFile, sheet: str, source: FileSource) -> Iterat
     def count(node: element.Element, what: str) -> int:
         return int(node.attributes.get((namespaces.TABLENS, f"number-{what}"), 1))
 
-    sheets = book.book.getElementsByType(table.FileTable)
+    sheets = book.book.getElementsByType(table.Table)
     top = 0
     for row in sheets[book.sheet_names.index(sheet)].getElementsByType(table.TableRow):
         left = 0
