@@ -184,7 +184,7 @@ def test_every_model_has_its_rule_leave_one_out_and_a_score_plot(res):
 
 def test_the_plot_of_a_two_class_logit_is_of_its_log_odds():
     two = Y != "c"
-    res = MultinomialLogit(Y[two].astype(str), X[two]).fit()
+    res = MultinomialLogit(Y[two].astype(str), X[two].clip(-4, 4)).fit()
     ax = plots.scores(res).axes[0]
     log_odds = res.predict(which="log_odds").iloc[:, -1]
     assert ax.get_xlabel() == "Log-odds of b against a"
