@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         Perceptron,
         compare,
         load,
+        read_data,
     )
 
 __version__ = VERSION
@@ -25,6 +26,7 @@ __all__ = [
     "Perceptron",
     "compare",
     "load",
+    "read_data",
 ]
 _SUBMODULES = ("datasets", "exceptions", "extend", "parity", "plots", "sklearn")
 

@@ -56,8 +56,32 @@ def write_up() -> None:
     results.report("reports/writeup/wine.docx", title="Three cultivars of wine", permutation=999)
 
 
+def case_report() -> None:
+    """One wine, taken as unknown, with eight of its thirteen measurements removed."""
+    wines = datasets.load("wine")
+    kept = ["alcohol", "malic_acid", "ash", "magnesium", "hue"]
+    results = LDA.from_formula("cultivar ~ .", wines.drop(index=70), prior="equal").fit()
+    results.case_report(wines.loc[[70], kept].set_axis(["bottle 71"]), "reports/writeup/case.docx")
+
+
+def held_out_study() -> None:
+    """A rule for which a missed cancer costs five false alarms, tested on every third row."""
+    rows = datasets.load("breast_cancer")[[*PREDICTORS, "diagnosis"]]
+    is_held_out = rows.index % 3 == 0
+    results = LDA.from_formula("diagnosis ~ .", rows[~is_held_out]).fit()
+    results.report(
+        "reports/writeup/held_out.docx",
+        title="Diagnosing breast cancer from five measurements of cell nuclei",
+        test=rows[is_held_out],
+        costs={("malignant", "benign"): 5},
+        variable_labels={name: name.replace("_", " ") for name in PREDICTORS},
+    )
+
+
 if __name__ == "__main__":
     write_up()
+    case_report()
+    held_out_study()
     failing_audit().save("reports/failing_audit")
     main(["audit", "--example", "wine", "--out", "reports/audit"])
     main(["parity", "--out", "reports/parity"])

@@ -101,8 +101,9 @@ def test_it_is_summarised_written_up_and_saved(tmp_path):
     res.report(tmp_path / "paper.html")
     paper = (tmp_path / "paper.html").read_text("utf-8")
     assert "Nearest-mean classification was used" in paper and "Distances were Euclidean" in paper
-    assert f"The amount of trimming was {res.fit_record.estimator.trim:g}." in paper
-    assert "The amount of trimming was chosen among 2 candidates" in paper
+    assert f"the amount of trimming ({res.fit_record.estimator.trim:g}) among 0.1 and 0.25" in paper
+    NearestMean(Y, X).fit(trim=0.2).report(tmp_path / "paper.html")
+    assert "The amount of trimming was 0.2." in (tmp_path / "paper.html").read_text("utf-8")
     res.save(tmp_path / "model.json")
     for copy in (ldastats.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(res))):
         assert copy.summary().as_text() == res.summary().as_text()
@@ -127,6 +128,7 @@ def test_it_has_a_flag(tmp_path, capsys):
         ({"trimm": 0.1}, "no option 'trimm'"),
         ({"seed": 1}, "only with tuning"),
         ({"trim": []}, "list"),
+        ({"trim": "CV"}, "must be a number"),
     ],
 )
 def test_options_that_cannot_be_meant_are_refused(options, message):

@@ -75,12 +75,10 @@ def test_wide_data_name_their_real_markers(options, written):
         ax = Figure().subplots()
         draw(res, ax=ax)
         assert {label.get_text() for label in ax.get_yticklabels()} == set(largest)
-    document, drawn = written(res)
-    table = document.rows("Standardised Coefficients and Structure Loadings")
-    assert [name for name in table if name in x] == largest
-    assert f"coefficients were those of {largest[0]} (" in document.section("Results")
-    bars = drawn[document.pictures.index("Standardised Coefficients")]
-    assert [label.get_text() for label in bars.get_yticklabels()] == largest
+    document, _ = written(res)
+    named = [name for name in document.rows("Leading Markers") if name in x]
+    assert set(named[:10]) == markers
+    assert f"led by {named[0]}, {named[1]}, and {named[2]}" in document.section("Results")
 
 
 @pytest.mark.parametrize("kind", [MultinomialLogit, LeastSquaresClassifier])

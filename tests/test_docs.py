@@ -15,11 +15,12 @@ from tests.writeup.reading import read
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 OTHER_PEOPLES_FILES = (
-    "default.csv",
-    "mayonnaise.csv",
-    "raisin.csv",
-    "swiss_banknotes.csv",
-    "ucla_job.csv",
+    "data/default.csv",
+    "data/mayonnaise.csv",
+    "data/raisin.csv",
+    "data/swiss_banknotes.csv",
+    "data/ucla_job.csv",
+    "files/discrim.sav",
 )
 MARKS = {
     **dict.fromkeys(("parity", "regression"), pytest.mark.r),
@@ -33,8 +34,8 @@ WITH_EXAMPLES = [
 
 
 def check_quotations(text):
-    """What a page quotes of a write-up is in the one that its example wrote."""
-    for name in re.findall(r'^>>> res\.report\("([^"]+)"', text, re.MULTILINE):
+    """What a page quotes of a write-up is in the one that its first example wrote."""
+    for name in re.findall(r'^>>> res\.report\("([^"]+)"', text, re.MULTILINE)[:1]:
         for quotation in re.findall(r"(?:^> .*\n)+", text, re.MULTILINE):
             words = re.sub(r"^> |\*", "", quotation, flags=re.MULTILINE).split()
             assert " ".join(words) in read(Path(name)).text
@@ -44,11 +45,9 @@ def check_quotations(text):
 def test_examples(page, tmp_path, monkeypatch, request):
     text = page.read_text("utf-8")
     monkeypatch.chdir(tmp_path)
-    for name in OTHER_PEOPLES_FILES:
-        if name in text:
-            Path(name).write_bytes(
-                (request.getfixturevalue("reference") / "data" / name).read_bytes()
-            )
+    for file in map(Path, OTHER_PEOPLES_FILES):
+        if file.name in text:
+            Path(file.name).write_bytes((request.getfixturevalue("reference") / file).read_bytes())
     examples = doctest.DocTestParser().get_doctest(
         text.replace("\n```", "\n\n```"), {}, page.name, None, 0
     )

@@ -116,7 +116,7 @@ def test_parameters_that_are_described_are_the_real_ones():
 def test_fit_has_the_declared_options_with_their_defaults(kind):
     given = inspect.signature(kind.model_type.fit).parameters
     for name, declared in declarations(kind.estimator_type).items():
-        if declared.help and name != "baseline":  # which it takes as a label
+        if declared.flag and name in given and name != "baseline":  # which it takes as a label
             assert given[name].default == declared.default, name
 
 

@@ -1,4 +1,4 @@
-"""Figures from books and from SAS and Stata listings, to their last printed digit."""
+"""Figures from books and from SAS, SPSS and Stata listings, to their last printed digit."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ldastats import LDA, QDA, LeastSquaresClassifier, MultinomialLogit, compare
+from ldastats import LDA, QDA, LeastSquaresClassifier, MultinomialLogit, compare, read_data
 from tests.support import close
 
 FIGURES = json.loads(Path(__file__).with_name("published.json").read_text())
@@ -139,3 +139,32 @@ def test_the_raisin_example(read):
     as_printed(res.params["Kecimen"], ["24.101821", "-0.03799648", "-18.466270"])
     close(res.pred_table(), [[371, 79], [56, 394]], 0)
     close(res.loo().confusion().table, [[371, 79], [57, 393]], 0)
+
+
+def test_spss_discriminant_on_the_segments(reference):
+    listing = json.loads((reference / "published/spss_discriminant_segments.json").read_text())
+    data = read_data(reference / "files/cluster_survival.sav")
+    res = LDA.from_formula("true_segment ~ x1_spend + x2_freq + x3_recency", data, prior="equal")
+    res = res.fit()
+    box, counts = res.box_m.loc["F"], res.pred_table().to_numpy()
+    counts = np.column_stack([counts, counts.sum(axis=1)])
+    roots = res.canonical_correlations[["eigenvalue", "proportion", "cumulative", "r"]]
+    constant_last = [1, 2, 3, 0]
+    ours = {
+        "Box Test Log Determinants": res.log_determinants[["log det"]].assign(rank=3).iloc[:, ::-1],
+        "Box Test Results": box[["M", "statistic", "df1", "df2", "p"]],
+        "Eigenvalues": roots * [1, 100, 100, 1],
+        "Summary Wilks Lambda": res.dimension_tests[["Wilks", "chi2", "df", "chi2 p"]],
+        "Standardized CDF Coefficients": res.standardized_coefficients("within"),
+        "Structure Matrix": res.structure("within"),
+        "CDF Coefficients": res.canonical_coefficients.iloc[constant_last],
+        "Functions at Group Centroids": res.centroids,
+        "Classification Function Coefficients": res.classification_functions.iloc[constant_last],
+        "Classification Results": np.vstack([counts, 100 * counts / counts[:, -1:]]),
+    }
+    for title, table in ours.items():
+        spss = [cell["spss"] for cell in listing["tables"][title]]
+        # SPSS holds a prior of 1/3 in single precision, which moves the constants by 3e-8.
+        np.testing.assert_allclose(np.ravel(table).astype(float), spss, 1e-8, 1e-12, err_msg=title)
+    sizes = [cell["spss"] for cell in listing["tables"]["Group Statistics"]]
+    assert sizes == np.repeat([*counts[:, -1], res.nobs], 6).tolist()

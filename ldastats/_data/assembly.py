@@ -25,7 +25,7 @@ from ldastats._data.intake import (
     usable_rows,
 )
 from ldastats._data.levels import Factor, Levels
-from ldastats._data.sample import Sample, fingerprint
+from ldastats._data.sample import GivenRows, Sample, fingerprint
 from ldastats._data.schema import Schema, describe, no_predictors, no_rows
 from ldastats._messages import collected_warnings, listing, warn
 from ldastats.exceptions import DataWarning, InputError
@@ -149,6 +149,7 @@ def prepare(
         plan.notes if plan else (),
     )
     sample = _training_sample(design, batch, values, codes, len(classes.labels), raw)
+    sample = replace(sample, given=GivenRows(aligned.frame, batch.kept))
     if check_totals:
         totals.check_in_memory(aligned, usable)
     if first_rows := FirstRows.of(usable, plan):

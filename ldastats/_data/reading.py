@@ -1,8 +1,8 @@
 """What a model remembers of how its file was read, so that new rows are read the same way."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 Code: TypeAlias = float | str
@@ -16,6 +16,7 @@ class Reading:
     that was a label there. `value_labels` holds the column, code and label of each SPSS or Stata
     code that was read as its label. `thousands` and `decimal` are the marks of numbers that were
     stated, if any. `measured_codes` pairs a column with a labelled code that was a number there.
+    `variable_labels` pairs a column with the file's words for it.
     """
 
     marks: tuple[str, ...] = ()
@@ -24,6 +25,16 @@ class Reading:
     thousands: str = ""
     decimal: str = ""
     measured_codes: tuple[tuple[str, Code], ...] = ()
+    variable_labels: tuple[tuple[str, str], ...] = ()
+
+    def of_columns(self, names: Collection[str]) -> "Reading":
+        """What concerns these columns."""
+        by_column = ("kept_marks", "value_labels", "measured_codes", "variable_labels")
+        kept = {
+            name: tuple(entry for entry in getattr(self, name) if entry[0] in names)
+            for name in by_column
+        }
+        return replace(self, **kept)  # type: ignore[arg-type]
 
     def to_record(self) -> dict[str, object]:
         """The fields as a saved model holds them."""
@@ -34,6 +45,7 @@ class Reading:
             "thousands": self.thousands,
             "decimal": self.decimal,
             "measured_codes": [list(entry) for entry in self.measured_codes],
+            "variable_labels": [list(entry) for entry in self.variable_labels],
         }
 
     @classmethod
@@ -48,6 +60,7 @@ class Reading:
         kept_marks = map(_items, _items(record.get("kept_marks", ())))
         value_labels = map(_items, _items(record.get("value_labels", ())))
         measured_codes = map(_items, _items(record.get("measured_codes", ())))
+        variable_labels = map(_items, _items(record.get("variable_labels", ())))
         return cls(
             marks=tuple(map(_text, marks)),
             kept_marks=tuple((_text(column), _text(mark)) for column, mark in kept_marks),
@@ -57,6 +70,9 @@ class Reading:
             thousands=_text(record.get("thousands", "")),
             decimal=_text(record.get("decimal", "")),
             measured_codes=tuple((_text(column), _code(code)) for column, code in measured_codes),
+            variable_labels=tuple(
+                (_text(column), _text(label)) for column, label in variable_labels
+            ),
         )
 
 

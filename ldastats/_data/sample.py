@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -163,12 +163,20 @@ class _Selected(Reread):
         return self._whole.map(purpose, partial(_on_selected, compute, self._design, self._keep))
 
 
+class GivenRows(NamedTuple):
+    """A table as the user gave it, and marks of its rows that were `kept`."""
+
+    frame: pd.DataFrame
+    kept: Array
+
+
 @dataclass(frozen=True)
 class Sample(Source):
     """Complete rows in memory: predictors `x`, and the `codes` of their `k` classes.
 
     `x` may share the caller's memory, and `probe` then notices an edit. `raw` has a formula's
-    columns before any row was dropped. `statistics` are kept if they are already known.
+    columns before any row was dropped. `statistics` are kept if they are already known. `given` is
+    the user's whole table, which is never stored.
     """
 
     x: Rows
@@ -181,6 +189,7 @@ class Sample(Source):
     raw: pd.DataFrame | None = None
     statistics: Moments | None = None
     groups: Groups | None = None
+    given: GivenRows | None = None
 
     has_rows = True
 
@@ -230,7 +239,7 @@ class Sample(Source):
     def without_predictors(self) -> "Sample":
         """Only the classes, labels and weights of the rows."""
         no_columns = np.zeros((len(self.codes), 0))
-        return replace(self, x=no_columns, probe=None, raw=None, statistics=None)
+        return replace(self, x=no_columns, probe=None, raw=None, statistics=None, given=None)
 
     def expanded(self) -> "Sample":
         """Each row repeated as often as its whole-number weight says."""

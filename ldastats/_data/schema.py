@@ -8,6 +8,7 @@ import pandas as pd
 
 from ldastats._core.limits import check_total_weight
 from ldastats._core.rows import Array
+from ldastats._data import wording
 from ldastats._data.containers import Label
 from ldastats._data.design import Design
 from ldastats._data.doubts import check_classes, check_levels
@@ -19,6 +20,12 @@ from ldastats._data.levels import LEAVE_OUT, Levels, as_index
 from ldastats._data.reading import Reading
 from ldastats._messages import listing, plural, warn
 from ldastats.exceptions import DataWarning, InputError, Note, Option, Text
+
+WEIGHT = "the weight"
+WEIGHTED = Note(
+    "Each row counts as often as its frequency weight.",
+    "Without groups, validation takes its copies as separate cases.",
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,27 @@ class Schema:
     reading: Reading = field(default_factory=Reading)
     grouping: Grouping | None = None
     worth: float = 1.0
+    gaps: tuple[tuple[str, int], ...] = ()  # how many of the dropped rows lack each column
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The input columns of the response and the predictors."""
+        return (*self.response.inputs, *self.design.inputs)
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """A reader's words for each column that has any."""
+        return wording.distinct(dict(self.reading.variable_labels))
+
+    @cached_property
+    def worded_names(self) -> pd.Index:
+        """The predictors, as a paper or a figure names them."""
+        return pd.Index(wording.of_predictors(self.design, self.labels), dtype=object)
+
+    @property
+    def worded_response(self) -> str:
+        """The response, as a paper or a figure names it."""
+        return wording.of_variable(self.response, self.labels)
 
     @cached_property
     def class_index(self) -> pd.Index:
@@ -121,6 +149,9 @@ def describe(
         design=design,
         missing=missing,
         dropped=attrition.dropped,
+        gaps=tuple(
+            (role.column or WEIGHT, count) for role, count in attrition.gaps.items() if count
+        ),
         whole_weights=not is_fractional,
         notes=tuple(notes),
         worth=float(counts.sum() / squares) if is_fractional and squares else 1.0,
@@ -157,10 +188,7 @@ def _attrition_notes(attrition: Attrition, rows: float) -> list[Note]:
     if attrition.weightless:
         notes.append(Note(f"{plural(attrition.weightless, 'row')} with weight 0 left out."))
     if attrition.weights == "whole":
-        problem = "Each row counts as often as its frequency weight."
-        notes.append(
-            Note(problem, "Without groups, validation takes its copies as separate cases.")
-        )
+        notes.append(WEIGHTED)
     if attrition.weights == "fractional":
         of_fractions = (
             "The values of ",

@@ -31,8 +31,9 @@ _TEXT_WIDTH = Inches(6.5)
 _CHARACTER_WIDTH = Pt(5)
 _NARROW_CHARACTERS = " .,:;()[]-"  # each takes about half that
 _CELL_MARGINS = Pt(11)
+_WIDEST_STAND_IN = 1.25  # a machine without the font takes another, which may be so much wider
 _LONGEST_LABEL = 32  # a longer one is wrapped
-_LONGEST_WORD = 16
+_LONGEST_WORD = 32
 _MOST_ROWS_KEPT_TOGETHER = 30
 
 
@@ -203,15 +204,16 @@ def _filled_panels(widths: Sequence[int], room: int) -> list[list[int]]:
 
 def _fitted_widths(needs: Sequence[int], headings: Sequence[str]) -> list[Emu]:
     """Spare room goes first to the headings that it lets stay on one line, and then to all."""
-    widths = list(needs)
+    slack = min(_TEXT_WIDTH / sum(needs), _WIDEST_STAND_IN)
+    widths = [int(need * slack) for need in needs]
     wanted = [
         _room_for(heading, _LONGEST_LABEL) - need
-        for heading, need in zip(headings, needs, strict=True)
+        for heading, need in zip(headings, widths, strict=True)
     ]
     for column in sorted(range(len(widths)), key=wanted.__getitem__):
         if 0 < wanted[column] <= _TEXT_WIDTH - sum(widths):
             widths[column] += wanted[column]
-    stretch = min(_TEXT_WIDTH / sum(widths), 1.6)
+    stretch = min(_TEXT_WIDTH / sum(widths), 1.3)
     return [Emu(int(each * stretch)) for each in widths]
 
 

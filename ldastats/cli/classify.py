@@ -23,18 +23,21 @@ def add_flags(parser: ArgumentParser) -> None:
 def check_flags(args: Namespace) -> None:
     """Refuse flags that would do nothing, before any work is done."""
     if args.classify is None:
-        names = ("which", "keep", "min_typicality")
+        names = ["which", "min_typicality"] + ["keep"] * (args.case_report is None)
         given = [flags.flag_of(name) for name in names if getattr(args, name) is not None]
-        if args.missing == "marginalize":
+        if args.missing == "marginalize" and args.case_report is None:
             given.append("--missing marginalize")
         if given:
             raise InputError(
                 f"{given[0]} is for the rows that --classify scores.",
                 "Add --classify OUT, or leave it out.",
             )
+    for name in ("classify", "case_report"):
+        if args.example and getattr(args, name):
+            problem = f"{flags.flag_of(name)} is for a file, not for --example."
+            raise InputError(problem, "Leave it out.")
+    if args.classify is None:
         return
-    if args.example:
-        raise InputError("--classify is for a file, not for --example.", "Leave it out.")
     if args.classify == "-" and args.out in (None, "-"):
         raise InputError(
             "The summary and the classified rows cannot share standard output.",
@@ -55,6 +58,9 @@ def write(results: "Results", unlabelled: "Unlabelled", args: Namespace) -> None
         keep_values=row_format == "json",
         missing="marginalize" if args.missing == "marginalize" else "propagate",
         min_typicality=args.min_typicality,
+        costs=flags.parse_costs(args.cost),
+        threshold=flags.threshold_of(args),
+        abstain=args.abstain,
     )
     with output.opened(args.classify) as file:
         write_rows(scored_parts(results, unlabelled.file, scoring, unlabelled), row_format, file)

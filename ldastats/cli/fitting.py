@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -20,11 +21,12 @@ from ldastats._data.schema import Schema
 from ldastats._io.ahead import one_ahead
 from ldastats._io.files.data_file import DataFile
 from ldastats._io.files.table import FileTable
-from ldastats._io.files.typing_rules import types_for_fitting
+from ldastats._io.files.typing_rules import header_of_data, types_for_fitting
 from ldastats._messages import listing, warn
 from ldastats._progress import each_with_progress
 from ldastats.cli import model_flags, resampling, selection, variables
 from ldastats.cli.flags import flag_of, parse_prior
+from ldastats.cli.held_out import HeldOutRows, read_test_file
 from ldastats.cli.input_file import FILE_OPTIONS, open_file
 from ldastats.cli.scoring import Unlabelled
 from ldastats.cli.variables import plan_of, roles_of
@@ -35,15 +37,26 @@ from ldastats.fitting.tuning import Tuning, planned
 from ldastats.models.model import Classifier
 from ldastats.models.results import Results
 from ldastats.models.selection import Stepwise
+from ldastats.writeup.assessment import HeldOut
 
 
 @dataclass(frozen=True)
 class Fit:
-    """The results, and the stepwise selection and the rows with no class if they were asked for."""
+    """The results, and any stepwise selection, rows with no class and held-out rows."""
 
     results: Results
     selection: Stepwise | None
     unlabelled: Unlabelled | None
+    held_out: HeldOut | None
+
+
+class _Data(NamedTuple):
+    """The training rows, and those that were set aside."""
+
+    schema: Schema
+    source: Source
+    unlabelled: Unlabelled | None = None
+    held_out: HeldOut | None = None
 
 
 def fit_model(args: Namespace, *, sets_aside_unlabelled: bool = False) -> Fit:
@@ -54,12 +67,12 @@ def fit_model(args: Namespace, *, sets_aside_unlabelled: bool = False) -> Fit:
     if refused:
         raise _does_not_apply(refused[0], [args.model])
     rule = selection.options(args)
-    schema, source, unlabelled = _read(args, model_class, sets_aside_unlabelled)
+    schema, source, unlabelled, held_out = _read(args, model_class, sets_aside_unlabelled)
     model = model_class.from_training(model_class.training_of(schema, source, prior))
     if not args.stepwise:
-        return Fit(model.fit(**options), None, unlabelled)
+        return Fit(model.fit(**options), None, unlabelled, held_out)
     stepwise = model.stepwise(args.stepwise, **rule)
-    return Fit(stepwise.model.fit(**options), stepwise, unlabelled)
+    return Fit(stepwise.model.fit(**options), stepwise, unlabelled, held_out)
 
 
 def fit_models(args: Namespace) -> tuple[dict[str, Results], list[Note]]:
@@ -68,7 +81,7 @@ def fit_models(args: Namespace) -> tuple[dict[str, Results], list[Note]]:
     prior = parse_prior(args.prior)
     options, notes = _options_of_each(args)
     first = Namespace(**vars(args), model=args.models[0])
-    schema, source, _ = _read(first, model_classes[first.model], sets_aside_unlabelled=False)
+    schema, source, *_ = _read(first, model_classes[first.model], sets_aside_unlabelled=False)
     fits = {}
     failures = {}
     for name, model_class in model_classes.items():
@@ -149,26 +162,23 @@ def _planned(model: str, options: dict[str, object]) -> tuple[Estimator, Tuning 
     return planned(_model_class(model).estimator_type, known)
 
 
-def _read(
-    args: Namespace, model_class: type[Classifier], sets_aside_unlabelled: bool
-) -> tuple[Schema, Source, Unlabelled | None]:
-    """The training rows, and any rows with no class that were set aside."""
+def _read(args: Namespace, model_class: type[Classifier], sets_aside_unlabelled: bool) -> _Data:
     if args.example:
-        return *_read_example(args, model_class), None
+        return _read_example(args, model_class)
     return _read_file(args, model_class, sets_aside_unlabelled)
 
 
-def _read_example(args: Namespace, model_class: type[Classifier]) -> tuple[Schema, Source]:
+def _read_example(args: Namespace, model_class: type[Classifier]) -> _Data:
     """The rows of a built-in data set."""
-    for name in (*FILE_OPTIONS, "na", "not_na", "no_weights"):
-        if getattr(args, name) is not None:
+    for name in (*FILE_OPTIONS, "na", "not_na", "no_weights", "test", "test_rows"):
+        if getattr(args, name, None) is not None:
             raise InputError(f"{flag_of(name)} is for a file, not for --example.", "Leave it out.")
     frame = datasets.load(args.example)
     columns = list(frame.columns)
     check = partial(check_columns, present=columns)
     plan = plan_of(args, columns, check, default_response=datasets.RESPONSES[args.example])
     frame = frame.astype(dict.fromkeys(args.categorical or (), "category"))
-    return _read_frame(args, model_class, frame, plan)
+    return _Data(*_read_frame(args, model_class, frame, plan))
 
 
 def _read_frame(
@@ -184,7 +194,7 @@ def _read_frame(
 
 def _read_file(
     args: Namespace, model_class: type[Classifier], sets_aside_unlabelled: bool
-) -> tuple[Schema, Source, Unlabelled | None]:
+) -> _Data:
     """The rows of a file, whose columns get their types before the model sees any row."""
     file = open_file(args)
     table = file.table
@@ -211,7 +221,7 @@ def _read_file(
         )
     assert plan.response is not None
     if not table.is_typed and not args.no_header:
-        variables.header_of_data(plan.response.inputs, training.survey)
+        header_of_data(plan.response.inputs, training.survey)
     unlabelled = None
     if sets_aside_unlabelled:
         unlabelled = Unlabelled(file, {name: training.types[name] for name in plan.response.inputs})
@@ -221,8 +231,11 @@ def _read_file(
         for frame in file.parts(training.types):
             yield frame if unlabelled is None else frame[~unlabelled.among(frame)]
 
+    held_out = None
     if file.part_rows is None:
         (frame,) = frames()
+        if (rows := HeldOutRows.of(args)) is not None:
+            frame, held_out = rows.split(frame)
         schema, source = _read_frame(args, model_class, frame, plan)
     else:
         passes = count(2)  # the survey was the first
@@ -239,7 +252,11 @@ def _read_file(
         )
     notes += variables.lone_rows(pd.Series(schema.counts, schema.class_index))
     all_notes = (*schema.notes, *notes, *table.notes)
-    return replace(schema, reading=training.reading, notes=all_notes), source, unlabelled
+    schema = replace(schema, reading=training.reading, notes=all_notes)
+    if getattr(args, "test", None) is not None:
+        held_out = read_test_file(args, schema, frame)
+    test = None if held_out is None else (None, held_out, args.weights)
+    return _Data(schema, source, unlabelled, test)
 
 
 def _with_stored_weights(args: Namespace, table: FileTable) -> Namespace:
@@ -281,8 +298,9 @@ def _obstacle_to_streaming(
     estimator, _ = _planned(args.model, _fit_options(args, args.model)[0])
     if estimator.needs_memory is not None:
         return as_flag(estimator.needs_memory)
-    if args.groups:
-        return "--groups"
+    for name in ("groups", "test", "test_rows", "positive", "threshold", "cost", "abstain"):
+        if getattr(args, name, None) is not None:
+            return flag_of(name)
     if resampling.first_asked(args):
         return resampling.first_asked(args)
     if args.transpose:

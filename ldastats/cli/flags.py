@@ -1,6 +1,6 @@
 """The flags that several commands share, and the values that their words stand for."""
 
-from argparse import ArgumentParser, ArgumentTypeError, _ActionsContainer
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from typing import TypeAlias
 
 from ldastats._render.formats import FORMATS
@@ -93,6 +93,13 @@ def parse_threshold(word: str | None) -> float | dict[str, float] | None:
     label, sign, number = word.rpartition("=")
     cut = parse_number(number, "--threshold")
     return {label: cut} if sign else cut
+
+
+def threshold_of(args: Namespace) -> float | dict[str, float] | None:
+    """--threshold, for the class that --positive names if it names none itself."""
+    threshold = parse_threshold(args.threshold)
+    is_bare = isinstance(threshold, float) and args.positive is not None
+    return {args.positive: float(args.threshold)} if is_bare else threshold
 
 
 def flag_of(name: str) -> str:

@@ -62,11 +62,11 @@ def add_flags(parser: ArgumentParser, *, several: bool = False) -> None:
     group.add_argument(
         "--seed", type=whole_number, help="for tuning, resampling and random fits (default: 0)"
     )
-    takers: dict[str, dict[str, Declaration]] = {}
+    takers: dict[tuple[str, bool], dict[str, Declaration]] = {}
     for model in models:
         for name, declared in options_of(model).items():
-            takers.setdefault(name, {})[model] = declared
-    for name, by_model in takers.items():
+            takers.setdefault((name, declared.flag is bool), {})[model] = declared
+    for (name, _), by_model in takers.items():
         try:
             _add_option(group, flag_of(name), by_model)
         except ArgumentError:  # the command has a flag of that name
@@ -76,7 +76,7 @@ def add_flags(parser: ArgumentParser, *, several: bool = False) -> None:
 def _add_option(group: _ActionsContainer, flag: str, by_model: dict[str, "Declaration"]) -> None:
     declared = next(iter(by_model.values()))
     details = [f"for {', '.join(by_model)}"]
-    if declared.candidates:
+    if declared.candidates and declared.flag is not bool:
         details.append("cv tries the usual values")
     defaults = {str(each.default) for each in by_model.values()}
     if len(defaults) == 1 and declared.default:

@@ -28,6 +28,9 @@ def add_flags(parser: ArgumentParser) -> None:
     for name, purpose in _COUNTS.items():
         group.add_argument(flags.flag_of(name), type=flags.whole_number, metavar="N", help=purpose)
     group.add_argument(
+        "--within", metavar="COL", help="permute only within these strata, such as sites"
+    )
+    group.add_argument(
         "--jobs", type=int, metavar="N", help="workers for any of those; -1 is one for each core"
     )
     group.add_argument(
@@ -48,6 +51,8 @@ def check_flags(args: Namespace) -> None:
             "--jobs shares the work of tuning, --kfold, --permutations or --bootstrap.",
             "Give one of them, or leave it out.",
         )
+    if args.within is not None and args.permutations is None:
+        raise InputError("--within is for a permutation test.", "Add --permutations 999.")
     if args.tuning_plot and not model_flags.tuned(args):
         raise InputError(
             "--tuning-plot draws the result of tuning, as with --pca cv.",
@@ -74,7 +79,7 @@ def permutation_test(results: "Results", args: Namespace) -> "PermutationTest | 
     """The test that was asked for, if any. The summary and the write-up share it."""
     if args.permutations is None:
         return None
-    return results.permutation_test(args.permutations, seed=args.seed or 0)
+    return results.permutation_test(args.permutations, seed=args.seed or 0, within=args.within)
 
 
 def summaries(

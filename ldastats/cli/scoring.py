@@ -1,7 +1,7 @@
 """From a fitted model and a file to the scored rows."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -51,7 +51,7 @@ class Unlabelled:
         count = sum(int(self.among(part).sum()) for part in self.file.parts(self.response))
         if not count:
             raise InputError(
-                f"--classify is for rows with no {listing(self.response)}, and "
+                f"The rows to classify are those with no {listing(self.response)}, and "
                 f"{self.file.source.name} has none.",
                 "If a mark such as ? stands for an unknown class, give it to --na.",
             )
@@ -193,6 +193,23 @@ def scored_parts(
     if not tally.rows:
         raise InputError(f"{file.source.name} has no rows to score.")
     _warn_of_gaps(tally, results, scoring.missing)
+
+
+def cases_in_file(results: Results, only: Unlabelled, kept: Sequence[str]) -> pd.DataFrame:
+    """The measurements of the rows with no class, named by the `kept` columns or by their place."""
+    schema, file = results.fit_record.schema, only.file
+    inputs = inputs_in_file(schema.design, file)
+    file.check_columns(kept)
+    types = types_for_scoring(file, inputs.kinds, inputs.levels, schema.reading)
+    naming = types_for_copying(file, kept, as_values=False)
+    all_types = naming | types | dict(only.response)
+    marks = {name: column_type.marks for name, column_type in all_types.items()}
+    parts = file.stored_parts(marks, spelt_columns(all_types) | set(kept))
+    stored = pd.concat(map(only.of_stored, parts))
+    names = [f"the case in {stored.index.name} {place}" for place in stored.index]
+    if kept:
+        names = ["case " + " ".join(map(str, row)) for row in file.typed(stored, naming).to_numpy()]
+    return file.typed(stored, types, check_all=True).set_axis(names)
 
 
 def _inputs_present(inputs: ModelInputs, design: Design, file: DataFile) -> ModelInputs:

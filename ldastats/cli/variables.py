@@ -8,10 +8,9 @@ import pandas as pd
 
 from ldastats._data.columns import MissingColumn
 from ldastats._data.formula import Plan, parse
-from ldastats._io.files.cells import looks_numeric, spelling
-from ldastats._io.files.data_file import Survey
 from ldastats._io.files.typing_rules import Role
 from ldastats._messages import listing, warn
+from ldastats.cli.held_out import HeldOutRows
 from ldastats.exceptions import DataWarning, InputError, Note
 
 
@@ -29,8 +28,8 @@ def plan_of(
     left_out = [*(args.exclude or ()), *constants, *partners]
     declared = [*(args.categorical or ()), *(args.numeric or ())]
     named = dict.fromkeys([*left_out, *declared, *(args.predictors or ())])
-    check_columns([name for name in named if name not in columns])
-    set_aside = [name for name in set_aside if name not in declared]
+    check_columns([name for name in [*named, *_design_columns(args)] if name not in columns])
+    set_aside = [name for name in set_aside if name not in declared] + _design_columns(args)
     if args.formula:
         if args.response or args.predictors:
             raise InputError(
@@ -85,8 +84,8 @@ def roles_of(args: Namespace, plan: Plan) -> dict[str, Role]:
         roles[name] = "classes" if name in plain and name not in plan.inputs else "input"
     for name in plan.inputs:
         roles[name] = "predictor" if name in plain else "input"
-    if args.groups:
-        roles.setdefault(args.groups, "classes")
+    for name in filter(None, [args.groups, *_design_columns(args)]):
+        roles.setdefault(name, "classes")
     for name in roles:
         if name in categorical:
             roles[name] = "levels"
@@ -95,6 +94,13 @@ def roles_of(args: Namespace, plan: Plan) -> dict[str, Role]:
     if args.weights:
         roles[args.weights] = "numbers"
     return roles
+
+
+def _design_columns(args: Namespace) -> list[str]:
+    """The columns of --within and --test-rows, which are predictors only if they are named."""
+    rows = HeldOutRows.of(args)
+    names = [getattr(args, "within", None), None if rows is None else rows.column]
+    return list(filter(None, names))
 
 
 def _plain_columns(plan: Plan) -> set[str]:
@@ -109,22 +115,3 @@ def lone_rows(class_counts: pd.Series) -> list[Note]:
     if lone.empty:
         return []
     return [warn(DataWarning, f"Class {listing(lone)} has only one row, and is fitted from that.")]
-
-
-def header_of_data(responses: Sequence[str], survey: Survey) -> None:
-    """Refuse a response that is named by one of its own values, unless the header is clear."""
-    for name, column in survey.columns.items():
-        # Files that were joined repeat the header, which is then refused as text among numbers.
-        others = {spelling(cell).strip() for cell in column.counts} - {name}
-        holds_numbers = column.kind == "number" or (others and all(map(looks_numeric, others)))
-        if holds_numbers and not looks_numeric(name):
-            return
-    for name in responses:
-        if name in (spelling(cell).strip() for cell in survey.columns[name].counts):
-            raise InputError(
-                f"The response's name, {name!r}, is one of its own values, so the first row may "
-                "be data.",
-                "If there is no header, add --no-header and call the columns V1, V2 and so on. "
-                "If there is one, rename that column.",
-                column=name,
-            )

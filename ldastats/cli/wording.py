@@ -22,6 +22,7 @@ _OTHER_FLAGS = {
     "resamples": "--bootstrap",
     **dict.fromkeys(("alpha", "axes", "basis", "classes", "colors", "context", "kind", "level")),
     **dict.fromkeys(("permutation", "sample_weight", "start", "subset")),
+    **dict.fromkeys(("arrows", "bins", "confidence", "degenerate", "most", "variable_labels")),
 }
 
 # In Python these are methods, classes or kinds of data. Their advice names that, and the flag

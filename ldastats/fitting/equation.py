@@ -146,8 +146,8 @@ def _unrounded(record: FitRecord) -> DiscriminantEquation:
     parts = record.capabilities
     if parts.log_odds is None:
         raise UnavailableError(
-            "This model's log-odds are not linear in the predictors, so it has no equation.",
-            "Fit LDA or MultinomialLogit.",
+            "This model has no table of linear log-odds, and so no equation.",
+            "Fit LDA or MultinomialLogit, or read any coefficients in its rule.",
         )
     class_count = len(record.schema.classes)
     if class_count != 2:

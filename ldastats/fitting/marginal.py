@@ -115,7 +115,7 @@ def _words(name: str) -> list[str]:
     return [word.lstrip("0") or "0" for word in words]
 
 
-def _inputs_of_predictors(design: Design) -> list[set[str]]:
+def inputs_of_predictors(design: Design) -> list[set[str]]:
     """The input columns that each predictor is computed from."""
     if not design.variables:
         return [{name} for name in design.names]
@@ -130,7 +130,7 @@ def patterns(record: FitRecord, frame: pd.DataFrame) -> Iterator[tuple[list[int]
 
     Rows that have no predictor that varied in the fit are left out.
     """
-    needs = _inputs_of_predictors(record.schema.design)
+    needs = inputs_of_predictors(record.schema.design)
     class_means = record.capabilities.class_means
     assert class_means is not None and class_means.deviations is not None
     varies = class_means.deviations > 0

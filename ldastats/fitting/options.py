@@ -1,9 +1,14 @@
 """A model's options, each declared once. Flags, tuning, storage and wording follow from that."""
 
 import dataclasses
+import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, TypeVar, cast
+
+import numpy as np
+
+from ldastats.exceptions import InputError, Option
 
 T = TypeVar("T")
 Value: TypeAlias = int | float | str | bool
@@ -12,6 +17,11 @@ Tuned: TypeAlias = Literal["cv"] | Sequence[T]  # what asks `fit` to choose an o
 Stated: TypeAlias = Literal["always", "if changed", "never"]
 
 _DECLARATION = "ldastats"
+_KINDS: dict[type | None, tuple[type | tuple[type, ...], str]] = {
+    bool: ((bool, np.bool_), "True or False"),
+    int: (numbers.Integral, "a whole number"),
+    float: (numbers.Real, "a number"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,13 +42,23 @@ class Declaration:
         """Whether its default is "cv"."""
         return isinstance(self.default, str) and self.default == "cv"
 
+    def check_type(self, value: object) -> None:
+        """Refuse a value that is not a number or a flag, if the default is."""
+        if self.flag not in _KINDS or self.default is None or value is self.default:
+            return
+        kind, words = _KINDS[self.flag]
+        if not isinstance(value, kind):
+            raise InputError((Option(self.name), f" must be {words}, and not {value!r}."))
+
     def simplest_first(self, values: Iterable[Value]) -> list[Value]:
-        """Values in the order in which they win a tie: numbers run as the candidates do."""
+        """Values in the order in which they win a tie, which follows that of the candidates."""
         listed = list(values)
+        if set(listed) <= set(self.candidates):
+            return sorted(listed, key=self.candidates.index)
         if any(isinstance(value, str | bool) for value in listed):
             return listed
-        numbers = [each for each in self.candidates if not isinstance(each, str)]
-        return sorted(listed, reverse=numbers != sorted(numbers))
+        usual = [each for each in self.candidates if not isinstance(each, str)]
+        return sorted(listed, reverse=usual != sorted(usual))
 
 
 def option(
@@ -62,7 +82,8 @@ def option(
     label : str, optional
         What a paper calls it, as in "the amount of shrinkage". The default is its name.
     candidates : iterable, optional
-        What "cv" tries, the simplest first, since that wins a tie.
+        What "cv" tries, the simplest first, since that wins a tie. Of other numbers the least
+        wins, or the greatest if these fall.
     tunable : bool
         Whether a list of values is one to choose among. Without this, it is the option's value.
     stated : {"always", "if changed", "never"}
@@ -100,6 +121,8 @@ def declarations(estimator: object) -> dict[str, Declaration]:
         example = each.default
         if each.candidates and (example is None or each.is_tuned_by_default):
             example = each.candidates[0]
+        if field.type in (float, "float"):  # though its default be written as 0
+            example = 0.0
         declared[field.name] = replace(
             each,
             name=field.name,

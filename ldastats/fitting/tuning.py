@@ -28,7 +28,7 @@ from ldastats.exceptions import (
 from ldastats.fitting import folds
 from ldastats.fitting.estimator import Estimate, Estimator, Path
 from ldastats.fitting.folds import Fold, each_fold, in_fewer_columns
-from ldastats.fitting.options import Setting, Value, declarations
+from ldastats.fitting.options import Declaration, Setting, Value, declarations
 from ldastats.fitting.selection import Kept, Selection, from_priors
 from ldastats.fitting.training import Training
 from ldastats.inference.decisions import losses
@@ -167,7 +167,12 @@ def planned(
     for name, given in tuning.candidates.items() if tuning else ():
         values = declared[name].candidates if given == "cv" else given
         options[name] = declared[name].simplest_first(values)[0]
-    estimator = kind(**options)
+    try:
+        estimator = kind(**options)
+    except TypeError:  # the estimator's own checks come first, but may trip over a wrong type
+        _check_types(declared, options)
+        raise
+    _check_types(declared, options)
     if seed is not None and (tuning is None or estimator.draws_at_random):
         if "seed" not in declared:
             raise InputError((Option("seed"), " applies only with tuning."), "Leave it out.")
@@ -175,6 +180,11 @@ def planned(
     if tuning is not None:
         tuning.variants(estimator)
     return estimator, tuning
+
+
+def _check_types(declared: Mapping[str, Declaration], options: Mapping[str, object]) -> None:
+    for name, value in options.items():
+        declared[name].check_type(value)
 
 
 def tuning_of(

@@ -157,6 +157,16 @@ class Confusion:
         return self._title
 
     @property
+    def rule(self) -> str:
+        """Any threshold, costs or abstention behind the decisions, in words."""
+        return self._rule.description
+
+    @property
+    def dropped(self) -> int:
+        """How many rows were left out for a missing value."""
+        return self._dropped
+
+    @property
     def baseline(self) -> Label:
         """The model's baseline class. It is the first unless the fit named another."""
         return self.table.index.tolist()[self._baseline]

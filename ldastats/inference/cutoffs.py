@@ -22,7 +22,14 @@ _GREATEST_THRESHOLD = 1 - 2.0**-52
 # A threshold this near a row's log-odds could put it on either side, by rounding.
 _CLEARANCE = 1e-10
 _TIE = 1e-12
+_TYPED_DIGITS = 6
 _RATES = ("sensitivity", "specificity")
+
+
+class ChosenThreshold(dict[Label, float]):
+    """A threshold that remembers the `title` of the rows that chose it, so a paper can say so."""
+
+    title = ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +72,9 @@ class Cutoff:
     @property
     def threshold(self) -> dict[Label, float]:
         """What to pass as `threshold` to `predict` or `confusion`. It names the class."""
-        return {self.positive: self.posterior}
+        threshold = ChosenThreshold({self.positive: self.posterior})
+        threshold.title = self.confusion.title
+        return threshold
 
     @property
     def sensitivity(self) -> float:
@@ -179,6 +188,14 @@ def _usable_thresholds(strength: Array) -> tuple[Array, Array]:
     nearly_above = np.searchsorted(-strength, -log_odds + _CLEARANCE)
     is_clear = clearly_above == nearly_above
     return thresholds[is_clear], clearly_above[is_clear]
+
+
+def could_come_from(evidence: Evidence, posterior: float) -> bool:
+    """Whether a threshold has the very digits of one that `best_threshold` tries on these rows."""
+    if float(f"{posterior:.{_TYPED_DIGITS}g}") == posterior:
+        return False
+    thresholds, _ = _usable_thresholds(levels_of(evidence).strength)
+    return bool(np.isclose(thresholds, posterior, rtol=1e-9, atol=0).any())
 
 
 def best_threshold(evidence: Evidence, goal: Goal) -> float:

@@ -1,5 +1,6 @@
 """The models, each in one file or folder with its options, its estimator and its results."""
 
+from ldastats._io.read_data import read_data
 from ldastats._io.records import moved
 from ldastats.models.comparison import compare
 from ldastats.models.lda import LDA
@@ -26,6 +27,7 @@ __all__ = [
     "Results",
     "compare",
     "load",
+    "read_data",
 ]
 
 moved.admit_pickles()

@@ -13,7 +13,7 @@ from statsmodels.base.model import Model
 
 from ldastats import _registry
 from ldastats._core.rows import Array
-from ldastats._data import constructors
+from ldastats._data import constructors, file_words
 from ldastats._data.alignment import Given
 from ldastats._data.containers import ColumnLike, Label, TableLike
 from ldastats._data.formula.plan import check_context
@@ -101,12 +101,12 @@ class Classifier(Model):
                 "Pass the column of classes itself, or for a formula use "
                 f"{type(self).__name__}.from_formula(formula, data).",
             )
-        given = Given(endog, exog, freq_weights, groups)
+        given = file_words.with_stored_weights(Given(endog, exog, freq_weights, groups))
         statistics = self.estimator_type.statistics
         schema, source = constructors.from_columns(
             given, missing_policy(missing), statistics, check_totals=check_totals
         )
-        self.set_training(self.training_of(schema, source, prior))
+        self.set_training(self.training_of(file_words.remembered(schema, given), source, prior))
 
     @classmethod
     def training_of(cls, schema: Schema, source: Source, prior: PriorLike | None) -> Training:
@@ -203,13 +203,15 @@ class Classifier(Model):
             caller = sys._getframe(1)  # noqa: SLF001 (documented, despite its name)
             context = ChainMap(dict(caller.f_locals), caller.f_globals)
         request = constructors.FormulaRequest(formula, context, subset)
+        given = file_words.with_stored_weights(Given(None, data, freq_weights, groups))
         schema, source = constructors.from_formula(
             request,
-            Given(None, data, freq_weights, groups),
+            given,
             missing_policy(missing),
             cls.estimator_type.statistics,
             check_totals=check_totals,
         )
+        schema = file_words.remembered(schema, given)
         return cls.from_training(cls.training_of(schema, source, prior))
 
     @classmethod

@@ -37,6 +37,7 @@ from ldastats.resampling.repeated_folds import kfold
 from ldastats.summaries import descriptives, keep_totals, summarize
 from ldastats.summaries.summary import counts_of
 from ldastats.summaries.tuning_table import tuning_table
+from ldastats.writeup.assessment import HeldOut
 
 
 @dataclass(frozen=True)
@@ -470,6 +471,7 @@ class Results:
         LDA and QDA have a closed form. Other models, and robust or tuned ones, are refitted.
 
         Any selection, PCA and tuning are redone each time. Selection needs the rows in memory.
+        Without groups, any weights must be whole.
         Priors are held fixed, and so by rows is the amount that ``shrinkage="auto"`` chose.
 
         Parameters
@@ -545,12 +547,13 @@ class Results:
         *,
         seed: int = 0,
         folds: int | None = None,
+        within: ColumnLike | str | None = None,
         n_jobs: int | None = None,
     ) -> PermutationTest:
         """Test validated accuracy, Wilks' lambda and the distances by permuting the classes.
 
         Any selection and tuning are redone for each permutation. Groups that each lie in one class
-        are permuted whole. Otherwise the classes are permuted within each group.
+        are permuted whole. Otherwise the groups exchange the names of their classes.
 
         Parameters
         ----------
@@ -561,6 +564,9 @@ class Results:
         folds : int, optional
             Validate by so many stratified folds. The default leaves out each row or group where
             that is cheap, and otherwise uses ten folds.
+        within : array_like or str, optional
+            Each row's stratum, such as its site, or the name of that column of the data. Classes
+            are then exchanged only within strata. What validation holds out does not change.
         n_jobs : int, optional
             Workers for a model that must be refitted, as in joblib. They do not change the result.
 
@@ -580,7 +586,7 @@ class Results:
         >>> res.permutation_test(999).pvalues.to_dict()
         {'accuracy': 0.001, 'wilks': 0.001}
         """
-        return permutation_test(self.fit_record, permutations, seed, folds, n_jobs)
+        return permutation_test(self.fit_record, permutations, seed, folds, n_jobs, within)
 
     def summary(self, *, full: bool = False, alpha: float = 0.05) -> Summary:
         """Gather the tables of the fit.
@@ -618,6 +624,11 @@ class Results:
         positive: Label | None = None,
         digits: int | None = None,
         permutation: PermutationTest | int | None = None,
+        test: HeldOut | None = None,
+        threshold: Threshold | None = None,
+        costs: Costs | None = None,
+        variable_labels: Mapping[str, str] | None = None,
+        cases: TableLike | None = None,
     ) -> None:
         """Write the analysis up in APA's style: methods, results, caveats, tables and figures.
 
@@ -631,14 +642,24 @@ class Results:
         title : str, optional
             The default names the model and the response.
         positive : label, optional
-            The event, for sensitivity, specificity and AUC. Of two classes, the default is the one
-            that is not the baseline. Of more, it is set against the rest.
+            The event, for sensitivity and specificity. The default is the class of a `threshold`,
+            or the one of two that it `costs` more to miss. Otherwise no class is called the event.
         digits : int, optional
             Decimal places. The default is 2, or more where a predictor's units need them.
             Percentages have one fewer, and p-values at least 3.
         permutation : PermutationTest or int, optional
             This model's `permutation_test`, or the number of permutations for a new one. Without
             it, the accuracy is set beside chance but is not tested.
+        test : table or tuple, optional
+            Held-out rows, whose results then lead: a table that holds the response, or
+            ``(endog, exog)``, or ``(endog, exog, freq_weights)``.
+        threshold, costs : optional
+            The rule in use, as in `predict`. Pass a `Cutoff`'s own ``threshold``, unrounded, and
+            the paper says which rows chose it.
+        variable_labels : mapping, optional
+            A reader's words for some columns, in place of those of the file.
+        cases : table, optional
+            Rows of unknown class, each of which gets a paragraph. `case_report` says more.
 
         Examples
         --------
@@ -648,8 +669,53 @@ class Results:
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     res.report(f"{folder}/iris.docx", title="Three irises", permutation=999)
         """
-        request = writeup.ReportOptions(title, positive, digits, permutation)
-        writeup.write(self._record_for_tests, type(self.model).__name__, path, request)
+        options = writeup.ReportOptions(
+            title, positive, digits, permutation, test, threshold, costs, variable_labels, cases
+        )
+        writeup.write(self._record_for_tests, type(self.model).__name__, path, options)
+
+    def case_report(
+        self,
+        cases: TableLike,
+        path: PathLike,
+        *,
+        title: str | None = None,
+        digits: int | None = None,
+        threshold: Threshold | None = None,
+        costs: Costs | None = None,
+        variable_labels: Mapping[str, str] | None = None,
+    ) -> None:
+        """Report on some unknown cases, as FORDISC does, from whichever measurements each has.
+
+        Each gets the classes in order of distance, with posteriors and typicalities; its
+        measurements; the validated accuracy of those measurements; and its place on the plot.
+
+        Parameters
+        ----------
+        cases : table
+            Up to 50 rows, which are named by their index. They may have gaps, or lack columns.
+        path, title, digits, threshold, costs, variable_labels
+            As in `report`.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from ldastats import LDA, datasets
+        >>> iris = datasets.load("iris")
+        >>> res = LDA.from_formula("Species ~ .", iris.drop(index=70)).fit()
+        >>> case = iris.loc[[70], ["Sepal.Length", "Petal.Length"]]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     res.case_report(case, f"{folder}/case.docx")
+        """
+        options = writeup.ReportOptions(
+            title,
+            digits=digits,
+            threshold=threshold,
+            costs=costs,
+            variable_labels=variable_labels,
+            cases=cases,
+        )
+        writeup.write_cases(self._record_for_tests, type(self.model).__name__, path, options)
 
     def bootstrap(
         self, resamples: int = 1000, *, seed: int = 0, n_jobs: int | None = None

@@ -87,8 +87,13 @@ class Stepwise(Generic[Model]):
             training, full.candidates, replace(selection, earlier=full.selection)
         )
 
-    def summary(self) -> Summary:
+    def summary(self, *, full: bool = False) -> Summary:
         """Gather the steps, for printing.
+
+        Parameters
+        ----------
+        full : bool
+            Add SPSS's table of the predictors that were left out.
 
         Returns
         -------
@@ -112,8 +117,19 @@ class Stepwise(Generic[Model]):
             history = history.drop(columns="p")
             caveats = (_ONLY_CRITERIA, _IGNORES_GROUPS)
         table = Table("Steps", history, TEST_FORMATS, most_rows=100, notes=caveats)
+        tables = [table]
+        last = self.steps[-1]
+        if full and not last["in model"].all():
+            shown = [
+                name for name in last.columns.drop("in model") if name != "p" or "p" in history
+            ]
+            left_out = last.loc[~last["in model"], shown]
+            caption = "Each is what the predictor would add to those that were selected."
+            rank = left_out["F"].fillna(0).to_numpy()
+            title = "Predictors left out"
+            tables.append(Table(title, left_out, TEST_FORMATS, caption, rank=rank, notes=caveats))
         notes = [Note(f"Selected: {', '.join(self.selected) or 'none'}.")]
-        return Summary("Stepwise Discriminant Analysis", self._facts, [table], notes)
+        return Summary("Stepwise Discriminant Analysis", self._facts, tables, notes)
 
     def __repr__(self) -> str:
         return self.summary().as_text()

@@ -93,7 +93,7 @@ def biplot(
 
     ax = open_axes(ax, inches_for(rows.k))
     remark = layers.draw_rows(ax, points, rows, styles)
-    _draw_arrows(ax, tips[longest], list(record.training.names[longest]))
+    _draw_arrows(ax, tips[longest], list(record.schema.worded_names[longest]))
     ax.set_aspect("equal", "datalim")
     which = f"the {most} largest" if len(tips) > most else "the"
     what = "loadings" if arrows == "loadings" else "standardised coefficients"

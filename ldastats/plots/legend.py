@@ -62,7 +62,7 @@ def key_of(marks: Sequence[Artist | Container], labels: Sequence[object], title:
 
 def class_key(schema: Schema, marks: Sequence[Artist]) -> Key:
     """The key of a mark for each class."""
-    return key_of(marks, list(schema.classes), schema.response.name)
+    return key_of(marks, list(schema.classes), schema.worded_response)
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,12 @@ def add_legend(ax: Axes, key: Key) -> None:
     if 0 < len(key.entries) <= MOST_ENTRIES:
         _add_largest(ax, key)
     keep_fitted(ax, _Shown(key, ax.get_legend()))
+
+
+def remove_legend(ax: Axes) -> None:
+    """Take away the legend, if there is one."""
+    if (legend := ax.get_legend()) is not None:
+        legend.remove()
 
 
 def _add_largest(ax: Axes, key: Key) -> None:

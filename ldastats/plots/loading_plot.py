@@ -197,7 +197,7 @@ def _plot_bars(
     for position, column in enumerate(values[shown].T):
         places = np.arange(len(shown)) + (position + 0.5) * thickness - _SHARE_OF_A_ROW / 2
         bars.append(ax.barh(places, column, thickness, color=style_at(position).colour))
-    draw_named_rows(ax, list(record.training.names[shown]))
+    draw_named_rows(ax, list(record.schema.worded_names[shown]))
     title = _TITLES[which]
     if len(values) > most:
         title += f" of the {most} strongest of {len(values):,} predictors"

@@ -3,10 +3,11 @@
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import helmert
 
 from ldastats._checks import check_choice
-from ldastats._core.linear import log_prior
+from ldastats._core.linear import Scorer, log_prior
 from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
 from ldastats.exceptions import UnavailableError
@@ -62,13 +63,13 @@ def points_on(projection: Projection, rows: Sample) -> Array:
     return score_rows(projection.score, projection.count, rows)
 
 
-def of_class_scores(record: FitRecord, rows: Sample) -> Projection:
+def of_class_scores(
+    class_scores: Scorer, rows: Sample, classes: pd.Index, *, has_posteriors: bool
+) -> Projection:
     """The axes of a model that has no others: those along which these rows' class scores differ.
 
     With two classes that is one axis, on which the choice changes at 0.
     """
-    scoring, classes = record.capabilities.scoring, record.training.classes
-    class_scores = scoring.class_scores(record.rule())
 
     def below_the_best(block: Array) -> Array:
         scores = class_scores(block)
@@ -78,7 +79,7 @@ def of_class_scores(record: FitRecord, rows: Sample) -> Projection:
     # A class that a row cannot have is put a little beyond the least likely that any row can.
     floor = _BEYOND * gaps[np.isfinite(gaps)].min() or -1.0
     # A few huge log-odds would otherwise squeeze all the doubtful rows into one spot.
-    is_compressed = scoring.has_posteriors and floor < -_LARGEST_PLAIN_LOG_ODDS
+    is_compressed = has_posteriors and floor < -_LARGEST_PLAIN_LOG_ODDS
 
     def shown(below: Array) -> Array:
         bounded = np.maximum(below, floor)
@@ -86,7 +87,7 @@ def of_class_scores(record: FitRecord, rows: Sample) -> Projection:
 
     gaps = shown(gaps)
     scale = ", asinh scale" if is_compressed else ""
-    kind = "log-odds" if scoring.has_posteriors else "score"
+    kind = "log-odds" if has_posteriors else "score"
     if rows.k == 2:
         directions = np.array([[-1.0], [1.0]])
         titles = [f"{kind.capitalize()} of {classes[1]} against {classes[0]}{scale}"]

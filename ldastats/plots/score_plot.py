@@ -1,6 +1,7 @@
 """The plot of the rows on one or two discriminant axes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -15,13 +16,15 @@ from ldastats._data.containers import ColumnLike, Label, TableLike, as_frame, is
 from ldastats._data.frames import name_row
 from ldastats._data.sample import Sample
 from ldastats._messages import listing
+from ldastats._render import apa
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting.prediction import rows_with_classes
 from ldastats.fitting.procedure import FitRecord, Fitted
+from ldastats.inference.evaluation import Evaluation
 from ldastats.plots import caveats, layers
 from ldastats.plots.canvas import finish, inches_for, open_axes
 from ldastats.plots.fitted import record_of
-from ldastats.plots.legend import Entry, class_key
+from ldastats.plots.legend import Entry, class_key, key_of
 from ldastats.plots.names import add_names
 from ldastats.plots.projection import (
     Basis,
@@ -42,7 +45,7 @@ MOST_NAMES = 300
 
 
 def scores(
-    res: Fitted,
+    res: Fitted | Evaluation,
     endog: ColumnLike | None = None,
     exog: TableLike | None = None,
     *,
@@ -50,6 +53,7 @@ def scores(
     level: float = 0.95,
     basis: Basis = "discriminant",
     colors: Colors | None = None,
+    points: bool = True,
     ellipses: bool = True,
     hulls: bool = False,
     labels: RowLabels = False,
@@ -62,8 +66,9 @@ def scores(
 
     Parameters
     ----------
-    res : results
+    res : results or Evaluation
         Any fitted model. One that has no axes of its own is drawn on those of its class scores.
+        So is an evaluation, such as ``res.kfold()``, whose held-out scores do not flatter.
     endog, exog : optional
         The classes and predictors of other rows. The default is the training rows. Given `exog`
         alone, its rows that have no response are drawn as `unlabelled`.
@@ -75,8 +80,8 @@ def scores(
         MASS's axes LD1, ..., or the axes Can1, ... of the canonical tables.
     colors : dict or sequence, optional
         A matplotlib colour for some classes by label, or for all in order.
-    ellipses, hulls : bool
-        Whether to draw each class's ellipse, and its convex hull, on two axes.
+    points, ellipses, hulls : bool
+        Whether to draw each row, each class's ellipse, and its convex hull, on two axes.
     labels : bool, dict, Series or sequence
         Names for the points: True for the index, a mapping from the index for some rows, or a
         name for every row in order.
@@ -105,7 +110,18 @@ def scores(
     'LD1 (99.1% of trace)'
     """
     check_fraction("level", level)
-    record = record_of(res)
+    if isinstance(res, Evaluation):
+        if (
+            any(each is not None for each in (endog, exog, unlabelled))
+            or hulls
+            or labels is not False
+        ):
+            raise InputError(
+                "An evaluation is drawn as it is.",
+                "For other rows, hulls or labels, pass the model.",
+            )
+        return _of_evaluation(res, axes, level if ellipses else None, colors, points, ax)
+    record = record_of(res, takes_evaluation=True)
     exog, without_class = split_unlabelled(record, endog, exog)
     if exog is None and endog is None and not isinstance(record.training.source, Sample):
         raise UnavailableError(
@@ -117,14 +133,20 @@ def scores(
     has_axes = parts.axes is not None or parts.projection is not None or basis != "discriminant"
     in_memory = record.training.source
     reference = in_memory.sample("A plot") if isinstance(in_memory, Sample) else rows
-    projection = project(record, basis) if has_axes else of_class_scores(record, reference)
+    if has_axes:
+        projection = project(record, basis)
+    else:
+        score, classes = parts.scoring.class_scores(record.rule()), record.training.classes
+        projection = of_class_scores(
+            score, reference, classes, has_posteriors=parts.scoring.has_posteriors
+        )
     projection = projection.choose(axes)
     if projection.count > 2:
         raise InputError(
             (Option("axes"), f" has {projection.count} numbers."),
             "Give one or two axis numbers, such as (1, 2).",
         )
-    points = points_on(projection, rows)
+    places = points_on(projection, rows)
     styles = class_styles(record.training.classes, colors)
     named, names = named_rows(rows, labels)
     unknowns = [
@@ -137,31 +159,66 @@ def scores(
 
     ax = open_axes(ax, inches_for(rows.k))
     if projection.count == 1:
-        marks = _draw_histograms(ax, points[:, 0], projection.centroids[:, 0], rows, styles)
+        marks = _draw_histograms(ax, places[:, 0], projection.centroids[:, 0], rows, styles)
         if rows.k == 2 and parts.projection is None:
             shown += _draw_cutoff(ax, _cutoff(record, basis) if has_axes else 0)
         title = f"Discriminant scores, with {' and '.join(shown)}"
         y_title = "Density within the class"
     else:
-        remark = layers.draw_rows(ax, points, rows, styles, named)
+        remark = layers.draw_rows(ax, places, rows, styles, named) if points else ""
         if ellipses:
-            layers.draw_ellipses(ax, points, rows, styles, level)
+            layers.draw_ellipses(ax, places, rows, styles, level)
             shown.append(f"{100 * level:g}% ellipses")
         if hulls:
-            layers.draw_hulls(ax, points, rows, styles)
+            layers.draw_hulls(ax, places, rows, styles)
             shown.append("hulls")
         layers.draw_centroids(ax, projection.centroids, record.training.classes, styles)
         marks = list(layers.point_marks(styles))
-        title = f"{', '.join(['Scores', *shown[:-1]])} and {shown[-1]}{remark}"
+        title = (
+            apa.capitalised(apa.series(["scores"] * points + shown)).replace(", and", " and")
+            + remark
+        )
         y_title = projection.titles[1]
     key = class_key(record.schema, marks)
     if unknowns:
         key = key.with_entry(Entry(_draw_unknowns(ax, unknowns), "Unlabelled"))
     if names and projection.count == 1:
-        ax.plot(*_in_the_plane(ax, points[named]).T, "k|")
-    add_names(ax, _in_the_plane(ax, points[named]), names)
+        ax.plot(*_in_the_plane(ax, places[named]).T, "k|")
+    add_names(ax, _in_the_plane(ax, places[named]), names)
     notes = [caveats.TRAINING_SCORES] if exog is None else []
     return finish(ax, title, projection.titles[0], y_title, key, notes + caveats.of_fit(record))
+
+
+def _of_evaluation(
+    evaluation: Evaluation,
+    axes: int | Sequence[int] | None,
+    level: float | None,
+    colors: Colors | None,
+    has_points: bool,
+    ax: Axes | None,
+) -> Figure:
+    """The rows on the axes of the class scores that they were given, by whichever model."""
+    sample, given, _, has_posteriors = evaluation.scored_rows
+    rows = replace(sample, x=given).rows(np.flatnonzero(~np.isnan(given).any(axis=1)))
+    classes = evaluation.classes
+    projection = of_class_scores(np.asarray, rows, classes, has_posteriors=has_posteriors).choose(
+        axes
+    )
+    places = points_on(projection, rows)
+    styles = class_styles(classes, colors)
+    ax = open_axes(ax, inches_for(rows.k))
+    if projection.count == 1:
+        marks = _draw_histograms(ax, places[:, 0], projection.centroids[:, 0], rows, styles)
+        y_title = "Density within the class"
+    else:
+        if has_points:
+            layers.draw_rows(ax, places, rows, styles)
+        if level is not None:
+            layers.draw_ellipses(ax, places, rows, styles, level)
+        layers.draw_centroids(ax, projection.centroids, classes, styles)
+        marks, y_title = list(layers.point_marks(styles)), projection.titles[1]
+    title = f"{evaluation.title} scores, with centroids"
+    return finish(ax, title, projection.titles[0], y_title, key_of(marks, list(classes)), [])
 
 
 def _in_the_plane(ax: Axes, points: Array) -> Array:

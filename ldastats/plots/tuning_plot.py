@@ -22,7 +22,8 @@ _WIDE_RANGE = 100
 def tuning(res: Fitted, *, ax: Axes | None = None) -> Figure:
     """Plot the validated error of each candidate, with one standard error, and mark the choice.
 
-    If several options were tuned, there is a curve for each setting of those after the first.
+    If several options were tuned, there is a curve for each setting of those after the first, and
+    no standard errors. A candidate that could not be fitted has no point.
 
     Parameters
     ----------
@@ -84,7 +85,10 @@ def _written(value: object) -> str:
 
 
 def _curve(ax: Axes, rows: pd.DataFrame, along: str, style: Style) -> Artist:
-    (line,) = ax.plot(rows[along], rows["error"], color=style.colour, ls=style.line, marker=".")
+    line_style = style.line if rows[along].dtype.kind in "if" else ""  # texts have no order
+    (line,) = ax.plot(
+        rows[along], rows["error"], color=style.colour, ls=line_style, marker="o", ms=3
+    )
     return line
 
 

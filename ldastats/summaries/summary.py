@@ -11,6 +11,7 @@ from ldastats._checks import check_fraction
 from ldastats._core.limits import TooLarge
 from ldastats._core.rows import Array
 from ldastats._data.sample import Sample
+from ldastats._render import apa
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import Note, UnavailableError
@@ -20,6 +21,7 @@ from ldastats.fitting.capabilities import ClassMeans, need
 from ldastats.fitting.classical import CanonicalAnalysis, CovarianceTests
 from ldastats.fitting.estimator import PValue
 from ldastats.fitting.grouped import DEPENDENT_ROWS
+from ldastats.fitting.options import Value, declarations
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.ranks import Ranks
 from ldastats.fitting.standard_errors import SummedCovariance
@@ -132,6 +134,10 @@ def _facts(record: FitRecord) -> dict[str, object]:
             facts[name] = value
         elif record.no_tests is None:
             facts[name] = float(value)
+    for name, declared in declarations(record.estimator).items():
+        value = getattr(record.estimator, name)
+        if declared.stated == "always" and isinstance(value, Value):
+            facts.setdefault(apa.capitalised(declared.label), value)
     log_odds, grouping = record.capabilities.log_odds, record.schema.grouping
     if log_odds is not None and log_odds.no_inference is None:
         facts["Covariance Type"] = "jackknife over groups" if grouping else log_odds.cov_type

@@ -26,7 +26,10 @@ def tuning_table(record: FitRecord) -> Table:
             "This model was not tuned.",
             "Give one of its options a list of candidates, or 'cv' for the usual ones.",
         )
-    frame = with_notes(trial.table(), (FLATTERING,))
+    frame = trial.table()
+    if not record.estimator.has_posteriors:
+        frame = frame.drop(columns=["log loss", "brier"])
+    frame = with_notes(frame, (FLATTERING,))
     units = "rows" if record.schema.grouping is None else "whole groups"
     caption = f"From {trial.folds} folds of {units}. The simplest of equal errors is chosen."
     for name, value in trial.settings[trial.best].items():

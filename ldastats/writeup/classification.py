@@ -1,6 +1,7 @@
 """How well the model classifies: validated, beside the training rows, and against chance."""
 
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -9,26 +10,31 @@ from ldastats._render import apa
 from ldastats._render.rich import phrase
 from ldastats.inference.confusion import Confusion
 from ldastats.writeup import measures
+from ldastats.writeup.assessment import Assessment
 from ldastats.writeup.draft import Draft
-from ldastats.writeup.study import Study, Validation
+from ldastats.writeup.study import Study
 
 MOST_CLASS_COLUMNS = 5
+_MOST_PAIRS_NAMED = 3
 
 
 def add(study: Study, draft: Draft) -> list[str]:
     """Add the tables, and give the sentences that report them."""
-    validation = study.validation
-    if not isinstance(validation, Validation):
+    lead = study.lead
+    if lead is None:
         return _without_validation(study, draft)
-    of_counts = _validated_table(study, validation, draft)
-    of_measures = measures.add_table(study, validation, draft)
+    of_counts = _validated_table(study, lead, draft)
+    of_measures = measures.add_table(study, lead, draft)
     return [
-        _accuracy(study, validation, of_counts),
-        _under_priors(study, validation),
+        _accuracy(study, lead, of_counts),
+        _under_priors(study, lead),
+        _chance(study, lead, of_measures),
+        *of_accuracy(study),
+        _by_class(study, lead),
+        *measures.sentences(study, lead),
+        _cost(study, lead),
+        _beside_the_held_out(study),
         _training_accuracy(study),
-        _chance(study, validation.confusion, of_measures),
-        _by_class(study, validation.confusion),
-        *measures.event_sentences(study, validation),
     ]
 
 
@@ -75,7 +81,8 @@ def permutation_sentences(study: Study) -> list[str]:
                     if pvalues["wilks"] < apa.LEVEL
                     else "did not differ significantly"
                 ),
-                where=" on the principal components" if has_components else "",
+                where=" on the principal components" * has_components
+                + " within strata" * (test.design.strata is not None),
                 wilks=numbers.stated("Wilks' Λ", test.observed["wilks"]),
                 p=numbers.p(pvalues["wilks"]),
             )
@@ -83,7 +90,7 @@ def permutation_sentences(study: Study) -> list[str]:
     return sentences
 
 
-def _accuracy(study: Study, validation: Validation, label: str) -> str:
+def _accuracy(study: Study, validation: Assessment, label: str) -> str:
     numbers = study.numbers
     confusion = validation.confusion
     accuracy = measures.with_interval(validation.measures["accuracy"], numbers.percentage)
@@ -93,13 +100,15 @@ def _accuracy(study: Study, validation: Validation, label: str) -> str:
     )
 
 
-def _under_priors(study: Study, validation: Validation) -> str:
+def _under_priors(study: Study, validation: Assessment) -> str:
     accuracy = validation.measures.get("accuracy under priors")
     if accuracy is None or np.isnan(accuracy.estimate):
         return ""
     return (
         "Where the classes are as common as the priors say, and not as in this sample, the "
-        f"accuracy would be {measures.with_interval(accuracy, study.numbers.percentage)}."
+        f"accuracy would be {measures.with_interval(accuracy, study.numbers.percentage)}, against "
+        f"{study.numbers.percentage(study.record.prior.max())} for always choosing the likeliest "
+        "class."
     )
 
 
@@ -113,19 +122,60 @@ def _training_accuracy(study: Study) -> str:
     )
 
 
-def _chance(study: Study, confusion: Confusion, label: str) -> str:
-    proportional = study.numbers.percent(confusion.chance["proportional"])
-    maximum = study.numbers.percent(confusion.chance["maximum"])
+def _chance(study: Study, lead: Assessment, label: str) -> str:
+    """What a rule that ignored the predictors would reach, by the measure that suits this one."""
+    numbers, confusion = study.numbers, lead.confusion
+    balanced = lead.measures["balanced accuracy"]
+    if lead.is_by_class and not np.isnan(balanced.estimate):
+        return (
+            "The balanced accuracy, which counts the classes equally, was "
+            f"{measures.with_interval(balanced, numbers.percentage)}, against "
+            f"{numbers.percentage(1 / len(study.classes))} by chance ({label})."
+        )
+    proportional, maximum = (
+        numbers.percentage(confusion.chance[kind]) for kind in ("proportional", "maximum")
+    )
+    if proportional == maximum:
+        return f"Guessing would be correct for {maximum} ({label})."
     return (
-        f"Guessing in proportion to the class sizes would be correct for {proportional}%, and "
-        f"always choosing the largest class for {maximum}% ({label})."
+        f"Guessing in proportion to the class sizes would be correct for {proportional}, and "
+        f"always choosing the largest class for {maximum} ({label})."
     )
 
 
-def _by_class(study: Study, confusion: Confusion) -> str:
+def _cost(study: Study, lead: Assessment) -> str:
+    costs = study.rule.checked.costs
+    if costs is None:
+        return ""
+    counts = lead.confusion.table.to_numpy()
+    of_one_class = counts.sum(axis=1) @ costs / counts.sum()
+    best = int(of_one_class.argmin())
+    return (
+        f"The mean cost was {study.numbers.measured((counts * costs).sum() / counts.sum())} for an "
+        f"observation, against {study.numbers.measured(of_one_class[best])} for assigning all to "
+        f"{study.named_class(best)}."
+    )
+
+
+def _beside_the_held_out(study: Study) -> str:
+    validation = study.validation
+    if study.held_out is None or not isinstance(validation, Assessment):
+        return ""
+    accuracy = measures.with_interval(validation.measures["accuracy"], study.numbers.percentage)
+    return f"In {validation.name} of the training sample, the accuracy was {accuracy}."
+
+
+def _by_class(study: Study, lead: Assessment) -> str:
     """The classes that were classified worst and best."""
-    rates = confusion.rates["sensitivity"].to_numpy()
+    rates = lead.confusion.rates["sensitivity"].to_numpy()
     worst, best = np.nanmin(rates), np.nanmax(rates)
+    if len(rates) == 2 and study.event is None and not np.isnan(rates).any():
+        each = [
+            f"{measures.with_interval(rate, study.numbers.percentage)}, for "
+            f"{study.named_class(position)}"
+            for position, rate in enumerate(measures.of_two_classes(lead))
+        ]
+        return f"By class, the {lead.adjective} accuracy was {each[0]}, and {each[1]}."
     if len(rates) == 2 or worst == best:
         return ""
     ends = []
@@ -133,7 +183,7 @@ def _by_class(study: Study, confusion: Confusion) -> str:
         first, *tied = np.flatnonzero(rates == rate)
         which = apa.counted(1 + len(tied), "class") if tied else study.named_class(int(first))
         ends.append(f"{study.numbers.percentage(rate)} ({which})")
-    return f"By class, the cross-validated accuracy ranged from {ends[0]} to {ends[1]}."
+    return f"By class, the {lead.adjective} accuracy ranged from {ends[0]} to {ends[1]}."
 
 
 def _correct_cells(study: Study, confusion: Confusion) -> list[str]:
@@ -155,10 +205,10 @@ def _usual_mistakes(study: Study, counts: Array) -> list[str]:
     return cells
 
 
-def _validated_table(study: Study, validation: Validation, draft: Draft) -> str:
-    predictions = {"Cross-validated": validation.confusion}
+def _validated_table(study: Study, validation: Assessment, draft: Draft) -> str:
+    predictions = {validation.adjective.capitalize(): validation.confusion}
     note = f"Predictions are from {validation.name}."
-    if study.training_confusion is not None:
+    if study.training_confusion is not None and not validation.is_held_out:
         predictions["Training"] = study.training_confusion
         note += " Training counts are of the data that the model was fitted to."
     return _counts_table(study, draft, "Classification Results", predictions, note)
@@ -213,19 +263,57 @@ def of_means(study: Study) -> list[str]:
 
 
 def of_accuracy(study: Study) -> list[str]:
-    """Whether the validated accuracy beats chance, where no test says if the classes differ."""
-    validation = study.validation
-    if study.test_of_means is not None or study.permutation_pvalues:
+    """Whether the accuracy beats chance, where no test says if the classes differ."""
+    lead = study.lead
+    if lead is None or study.test_of_means is not None or study.permutation_pvalues:
         return []
-    if not isinstance(validation, Validation):
-        return []
-    balanced = validation.measures["balanced accuracy"]
+    balanced = lead.measures["balanced accuracy"]
     if np.isnan(balanced.lower):
         return []
     chance = 1 / len(study.classes)
     verdict = "distinguished" if balanced.lower > chance else "was not shown to distinguish"
+    if lead.is_by_class:  # its figures have been given
+        return [f"By that interval, the model {verdict} the classes better than chance."]
     written = study.numbers.percentage
     return [
-        f"The model {verdict} the classes better than chance: its cross-validated balanced "
-        f"accuracy was {measures.with_interval(balanced, written)}, against {written(chance)}."
+        f"By its {lead.adjective} balanced accuracy, the model {verdict} the classes better than "
+        f"chance: {measures.with_interval(balanced, written)}, against {written(chance)}."
     ]
+
+
+def of_pairs(study: Study, draft: Draft) -> list[str]:
+    """Which pairs of classes differ, by the classical tests, once the means are known to."""
+    canonical, test = study.canonical, study.test_of_means
+    if canonical is None or canonical.no_tests is not None or len(study.classes) == 2:
+        return []
+    if test is None or test["p"] >= apa.LEVEL:
+        return []
+    numbers = study.numbers
+    pairs = canonical.tables.pairwise_tests()
+    names = [f"{one} and {other}" for one, other in pairs.index]
+    alike = list(compress(names, ~(pairs["p_holm"] < apa.LEVEL)))
+    where = ""
+    if len(study.classes) <= MOST_CLASS_COLUMNS:
+        symbol = phrase(
+            "*F*({df1}, {df2})",
+            df1=apa.count(pairs["df1"].max()),
+            df2=apa.count(pairs["df2"].max()),
+        )
+        cells = zip(names, pairs["D2"], pairs["F"], pairs["p_holm"], strict=True)
+        rows = [
+            [name, numbers.plain(gap), numbers.plain(ratio), numbers.small(p)]
+            for name, gap, ratio, p in cells
+        ]
+        note = phrase(
+            "*D*² is the squared Mahalanobis distance. The tests assume equal covariances, and "
+            "each *p* has Holm's adjustment."
+        )
+        headings = ["Classes", phrase("*D*²"), symbol, phrase("*p*")]
+        where = f" ({draft.add_table('Pairs of Classes', headings, rows, [note])})"
+    finding = "every pair of classes differed"
+    if alike:
+        finding = f"{len(names) - len(alike)} of the {len(names)} pairs of classes differed"
+    sentence = f"By the classical tests with Holm's adjustment, {finding}{where}."
+    if 0 < len(alike) <= _MOST_PAIRS_NAMED:
+        sentence += f" No difference was shown between {', or between '.join(alike)}."
+    return [sentence]

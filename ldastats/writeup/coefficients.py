@@ -1,6 +1,6 @@
 """The coefficients of a model that has no discriminant functions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
+from ldastats._data import wording
 from ldastats._render import apa
 from ldastats._render.rich import phrase
 from ldastats._render.table import Table, lay_out
+from ldastats.exceptions import UnavailableError
 from ldastats.fitting.capabilities import Likelihood, need
 from ldastats.writeup.draft import Draft
 from ldastats.writeup.study import Study
@@ -40,6 +42,7 @@ def _own_table(study: Study, table: Table, draft: Draft) -> str:
         positions, cut = study.listed()
         has_constant = len(frame) > len(schema.names)
         frame = frame.iloc[_after_constant(positions) if has_constant else positions]
+        frame = frame.set_axis(["Constant"] * has_constant + list(study.names(positions)))
         table = replace(table, frame=frame, corner="Predictor").whole()
     grid = lay_out(replace(table, digits=study.numbers.places))
     notes = [grid.caption, *table.notes, cut]
@@ -77,7 +80,41 @@ def _by_likelihood(study: Study, likelihood: Likelihood, draft: Draft) -> list[s
         label = _odds_ratio_table(study, base, others, draft)
     which = study.named_class(others[0]) if len(others) == 1 else "each class"
     against = study.named_class(base)
-    return [overall, f"{label} gives the odds ratios for {which} against {against}."]
+    return [
+        overall,
+        f"{label} gives the odds ratios for {which} against {against}.",
+        *_of_whole_terms(study),
+    ]
+
+
+def _of_whole_terms(study: Study) -> Iterator[str]:
+    """One Wald test for each factor or other term that has several columns."""
+    schema, numbers = study.record.schema, study.numbers
+    log_odds = need(study.record.capabilities.log_odds)
+    terms = [term for term in schema.design.whole_terms if len(term.columns) > 1]
+    for term in terms if log_odds.no_inference is None and not study.is_wide else ():
+        chosen = np.eye(len(schema.terms))[np.array(term.columns) + 1]
+        try:
+            test = log_odds.wald_test(np.kron(np.eye(len(log_odds.others)), chosen), None, True)
+        except UnavailableError:
+            continue
+        degrees = len(term.columns) * len(log_odds.others)
+        symbol = (
+            phrase("*F*({df1}, {df2})", df1=degrees, df2=apa.count(log_odds.df))
+            if log_odds.uses_t
+            else f"χ²({degrees})"
+        )
+        if not np.isnan(test.pvalue):
+            yield phrase(
+                "As a whole, and given the other predictors, {name} gave Wald's {symbol} = "
+                "{value}, {p}.",
+                name=wording.of_term(
+                    schema.design, schema.design.columns[term.columns[0]], schema.labels
+                ),
+                symbol=symbol,
+                value=numbers.plain(float(test.statistic)),
+                p=numbers.p(float(test.pvalue)),
+            )
 
 
 def _ratio(study: Study, log_odds: float, beside: Sequence[float] = ()) -> str:
@@ -136,7 +173,8 @@ def _odds_ratio_table(study: Study, base: int, others: list[int], draft: Draft) 
     notes = [
         phrase(
             "*B* is the change in the log-odds of {which} against {base} for one unit of a "
-            "predictor, with the others fixed. *OR* = odds ratio.",
+            "predictor, or for a level against its reference, with the others fixed. *OR* = odds "
+            "ratio.",
             which=study.classes[others[0]] if len(others) == 1 else "a class",
             base=study.classes[base],
         ),

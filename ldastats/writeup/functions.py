@@ -10,6 +10,7 @@ import pandas as pd
 from ldastats._core.rows import Array
 from ldastats._render import apa
 from ldastats._render.rich import joined, phrase
+from ldastats.fitting.capabilities import need
 from ldastats.fitting.equation import equation
 from ldastats.summaries import strength
 from ldastats.writeup.draft import Draft
@@ -93,12 +94,16 @@ def functions_of(study: Study) -> Functions | None:
 
 
 def add(study: Study, functions: Functions, draft: Draft) -> list[str]:
-    """Add the three tables, and give the sentences that report them."""
-    of_functions = _functions_table(study, functions, draft)
-    of_coefficients = _coefficients_table(study, functions, draft)
-    of_centroids = _centroids_table(study, functions, draft)
-    sentences = [_shares(study, functions, of_functions), *_tests(study, functions)]
-    sentences.append(f"{of_coefficients} gives the coefficients, and {of_centroids} the centroids.")
+    """Add the tables, and give the sentences that report them."""
+    sentences = [_shares(study, functions, _functions_table(study, functions, draft))]
+    sentences += _tests(study, functions)
+    cited = []
+    if not study.is_wide:  # the markers' table has them
+        cited.append(f"{_coefficients_table(study, functions, draft)} gives the coefficients")
+    if functions.count > 1 or len(study.classes) > 2:  # otherwise a sentence has both centroids
+        label = _centroids_table(study, functions, draft)
+        cited.append(f"{label} the centroids" if cited else f"{label} gives the centroids")
+    sentences.append(f"{', and '.join(cited)}." if cited else "")
     for position in range(min(functions.count, _MOST_DESCRIBED)):
         sentences.append(_meaning(study, functions, position))
     return sentences
@@ -111,6 +116,9 @@ def _shares(study: Study, functions: Functions, label: str) -> str:
     if functions.statistics is not None:
         values = [numbers.bounded(r) for r in functions.statistics["r"].iloc[:described]]
         correlations = phrase("canonical *r* = {values}", values=apa.series(values))
+        if functions.count == 1:
+            eigenvalue = numbers.plain(functions.statistics["eigenvalue"].iloc[0])
+            correlations = joined([f"eigenvalue = {eigenvalue}", correlations], "; ")
     details = joined([correlations, label], "; ")
     details = phrase(" ({details})", details=details) if details else details
     if functions.count == 1:
@@ -172,9 +180,9 @@ def _meaning(study: Study, functions: Functions, position: int) -> str:
         f"{study.named_class(int(end))} ({numbers.plain(centroids[end])})"
         for end in (centroids.argmin(), centroids.argmax())
     )
-    name = "the function" if functions.count == 1 else f"Function {position + 1}"
+    name = "that function" if functions.count == 1 else f"Function {position + 1}"
     sentence = f"On {name}, the centroids ran from {lowest} to {highest}"
-    if functions.loadings is None:
+    if functions.loadings is None or study.is_wide:
         return f"{sentence}."
     if not functions.has_telling_loadings:
         return f"{sentence}, and {_largest_coefficients(study, functions, position)}."
@@ -208,7 +216,7 @@ def _largest_coefficients(study: Study, functions: Functions, position: int) -> 
 def _functions_table(study: Study, functions: Functions, draft: Draft) -> str:
     numbers = study.numbers
     statistics = functions.statistics
-    if statistics is None and functions.count == 1:
+    if functions.count == 1:
         return ""
     columns: dict[str, list[str]] = {"Function": [str(n + 1) for n in range(functions.count)]}
     if statistics is not None:
@@ -216,11 +224,17 @@ def _functions_table(study: Study, functions: Functions, draft: Draft) -> str:
     columns["% of variance"] = [numbers.percent(share) for share in functions.shares]
     columns["Cumulative %"] = list(map(numbers.running_percent, functions.shares.cumsum()))
     notes: list[str] = ["Percentages are of the between-class variance."]
+    axes = study.record.capabilities.axes
+    of_first = numbers.percent(need(axes).proportion_of_trace.iloc[0])
+    if of_first != numbers.percent(functions.shares[0]):
+        notes.append(
+            "They weight the classes by size, as SPSS and SAS do. Weighted by the priors, as in "
+            f"R's MASS, the first function has {of_first}%."
+        )
     if statistics is not None:
         columns[phrase("Canonical *r*")] = [numbers.bounded(r) for r in statistics["r"]]
         columns["Wilks' Λ"] = [numbers.small(value) for value in statistics["Wilks"]]
-        if functions.count > 1:
-            notes.append("Each Λ is that of its function and all later ones together.")
+        notes.append("Each Λ is that of its function and all later ones together.")
     if statistics is not None and functions.has_tests:
         columns["χ²"] = [numbers.plain(value) for value in statistics["chi2"]]
         columns[phrase("*df*")] = [apa.count(value) for value in statistics["df"]]
@@ -314,7 +328,12 @@ def _add_equation(
 ) -> list[str]:
     """Add the raw coefficients if they make a whole two-class rule, and give their note."""
     record = study.record
-    if len(study.classes) > 2 or not study.is_every(positions) or not record.prior.all():
+    if (
+        len(study.classes) > 2
+        or not study.is_every(positions)
+        or not record.prior.all()
+        or study.rule
+    ):
         return []
     rule = equation(record)
     written = partial(apa.significant, digits=rule.digits)
@@ -328,7 +347,7 @@ def _add_equation(
         f"is assigned to {rule.above} if its score is above the sectioning point, "
         f"{point}, and otherwise to {rule.below}."
     )
-    return [note, *(doubt.problem for doubt in rule.notes if doubt not in record.notes)]
+    return [note, *(doubt.problem for doubt in rule.notes if doubt.category is None)]
 
 
 def _centroids_table(study: Study, functions: Functions, draft: Draft) -> str:

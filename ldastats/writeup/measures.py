@@ -1,13 +1,15 @@
-"""The validated measures with their intervals, beside what chance would give."""
+"""The measures of held-out or validated predictions, with their intervals."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from ldastats._messages import collected_warnings
 from ldastats._render import apa
 from ldastats.inference.events import Estimate
+from ldastats.writeup.assessment import Assessment
 from ldastats.writeup.draft import Draft
-from ldastats.writeup.study import Study, Validation
+from ldastats.writeup.study import Study
 
 _RATES = {
     "sensitivity": "Sensitivity (%)",
@@ -21,6 +23,10 @@ _UNDER_PRIORS = {
     "npv under priors": "Negative predictive value under the priors (%)",
 }
 _USUAL_RULE = "Each observation was assigned to its most probable class, with no other cutoff."
+_CALIBRATION = {
+    "calibration slope": "Calibration slope",
+    "calibration intercept": "Calibration intercept",
+}
 _NAMED_RATES = ("sensitivity", "specificity")
 _RATIOS = {"lr+": "Positive likelihood ratio", "lr-": "Negative likelihood ratio"}
 
@@ -45,96 +51,125 @@ def _contrast(study: Study, event: int) -> str:
     return f"{study.named_class(event)} against {others}"
 
 
-def event_sentences(study: Study, validation: Validation) -> list[str]:
-    """Sensitivity, specificity and AUC, if one class is the event."""
-    measures = validation.measures
-    if study.event is None or np.isnan([measures[name].estimate for name in _NAMED_RATES]).any():
-        return []
-    numbers = study.numbers
-    sensitivity, specificity = (
-        with_interval(measures[name], numbers.percentage) for name in _NAMED_RATES
-    )
-    sentences = [
-        f"For detecting {_contrast(study, study.event)}, the cross-validated sensitivity was "
-        f"{sensitivity}, and the specificity was {specificity}."
-    ]
-    if "auc" in measures:
-        area = with_interval(measures["auc"], numbers.bounded)
-        sentences.append(f"The area under the ROC curve was {area}.")
-    return sentences
+def of_two_classes(lead: Assessment) -> list[Estimate]:
+    """The accuracy in each of two classes, neither of which is the event."""
+    confusion = lead.confusion
+    with collected_warnings():  # the table's note says if there is no interval
+        rates = confusion.diagnostics(confusion.table.index.tolist()[0], apa.LEVEL)
+    return [Estimate(*rates.loc[name]) for name in _NAMED_RATES]
+
+
+def _area(study: Study, lead: Assessment) -> Estimate | None:
+    """The AUC, which needs no event if there are two classes."""
+    area = lead.measures.get("auc")
+    has_one = study.event is not None or len(study.classes) == 2
+    return area if has_one and area is not None and not np.isnan(area.estimate) else None
+
+
+def has_curve(study: Study, lead: Assessment) -> bool:
+    """Whether there is one ROC curve to draw."""
+    return _area(study, lead) is not None
+
+
+def has_calibration(study: Study, lead: Assessment) -> bool:
+    """Whether the paper reports how well the event's probabilities match its frequency."""
+    slope = lead.measures.get("calibration slope")
+    is_known = slope is not None and not np.isnan(slope.estimate)
+    return is_known and study.is_applied and study.event is not None
+
+
+def sentences(study: Study, lead: Assessment) -> list[str]:
+    """The AUC, and if one class is the event, its sensitivity, specificity and calibration."""
+    measures, numbers = lead.measures, study.numbers
+    found = []
+    if (
+        study.event is not None
+        and not np.isnan([measures[name].estimate for name in _NAMED_RATES]).any()
+    ):
+        sensitivity, specificity = (
+            with_interval(measures[name], numbers.percentage) for name in _NAMED_RATES
+        )
+        found.append(
+            f"For detecting {_contrast(study, study.event)}, the {lead.adjective} sensitivity was "
+            f"{sensitivity}, and the specificity was {specificity}."
+        )
+    if (area := _area(study, lead)) is not None:
+        found.append(f"The area under the ROC curve was {with_interval(area, numbers.bounded)}.")
+    if has_calibration(study, lead):
+        slope, intercept = (with_interval(measures[key], numbers.plain) for key in _CALIBRATION)
+        found.append(
+            f"The calibration slope, which is ideally 1, was {slope}, and the intercept, ideally "
+            f"0, was {intercept}."
+        )
+        if lead.confusion.has_other_priors:
+            found.append("The priors are not the sample's shares, which moves the intercept.")
+    return found
 
 
 def _row(name: str, estimate: Estimate, written: Callable[[float], str]) -> list[str]:
     return [name, written(estimate.estimate), _limits(estimate, written)]
 
 
-def _event_rows(study: Study, validation: Validation) -> list[list[str]]:
+def _event_rows(study: Study, validation: Assessment) -> list[list[str]]:
     numbers = study.numbers
     measures = validation.measures
     rows = [_row(name, measures[key], numbers.percent) for key, name in _RATES.items()]
     rows += [_row(name, measures[key], numbers.measured) for key, name in _RATIOS.items()]
-    if "auc" in measures:
-        rows.append(_row("Area under the ROC curve", measures["auc"], numbers.bounded))
+    if has_calibration(study, validation):
+        rows += [_row(name, measures[key], numbers.plain) for key, name in _CALIBRATION.items()]
     return rows
 
 
-def _interval_notes(study: Study, validation: Validation) -> list[str]:
-    if np.isnan(validation.measures["accuracy"].lower):
-        return ["There are no confidence intervals (CI); see the caveats."]
-    allowed_for = "the groups, and for " if study.record.schema.grouping is not None else ""
+def _interval_notes(study: Study, lead: Assessment) -> list[str]:
+    area = _area(study, lead)
+    has_area = area is not None and not np.isnan(area.lower)
+    if np.isnan(lead.measures["accuracy"].lower):
+        return ["The caveats say why confidence intervals (CI) are missing."]
+    has_groups = study.record.schema.grouping is not None
     methods = ["Clopper and Pearson's for percentages"]
     if study.event is not None:
         methods.append("Simel's for ratios")
-    if study.event is not None and "auc" in validation.measures:
-        methods.append("Newcombe's for the area")
-    sentences = [
-        f"Confidence intervals (CI) are {apa.series(methods)}, widened for {allowed_for}the data "
-        "that the refits share."
-    ]
-    if "auc" in validation.measures and study.event is not None:
-        sentences.append("The area compares only observations that were held out together.")
-    area = validation.measures.get("auc")
-    if study.event is not None and area is not None and np.isnan(area.lower):
-        sentences.append("No interval could be estimated for the area.")
-    return sentences
+    if has_area:
+        author = "Obuchowski's" if has_groups else "DeLong's"
+        methods.append(f"{author} for the area" if lead.is_held_out else "Newcombe's for the area")
+    causes = ["the groups"] * has_groups + ["the data that the refits share"] * (
+        not lead.is_held_out
+    )
+    widened = f", widened for {apa.series(causes)}" if causes else ""
+    notes = [f"Confidence intervals (CI) are {apa.series(methods)}{widened}."]
+    if area is not None and not lead.is_held_out:
+        notes.append("The area compares only observations that were held out together.")
+    if area is not None and not has_area:
+        notes.append("No interval could be estimated for the area.")
+    return notes
 
 
-def add_table(study: Study, validation: Validation, draft: Draft) -> str:
+def add_table(study: Study, validation: Assessment, draft: Draft) -> str:
     """Add the table, and give its label."""
     numbers = study.numbers
     measures = validation.measures
-    chance = validation.confusion.chance
     rows = [
         _row("Accuracy (%)", measures["accuracy"], numbers.percent),
         _row("Balanced accuracy (%)", measures["balanced accuracy"], numbers.percent),
-        ["Proportional chance (%)", numbers.percent(chance["proportional"]), ""],
-        ["Maximum chance (%)", numbers.percent(chance["maximum"]), ""],
-        *(
-            [
-                f"Improvement over {kind} chance",
-                numbers.bounded(chance[f"improvement over {kind}"]),
-                "",
-            ]
-            for kind in ("proportional", "maximum")
-        ),
         _row("Cohen's κ", measures["kappa"], numbers.bounded),
     ]
-    notes = [
-        f"Estimates are from {validation.name}.",
-        *([_USUAL_RULE] if study.record.capabilities.scoring.has_posteriors else []),
-        "Proportional chance is the sum of the squared class shares, and maximum chance is the "
-        "largest share. The improvements are Huberty's.",
-    ]
+    if (area := _area(study, validation)) is not None:
+        rows.append(_row("Area under the ROC curve", area, numbers.bounded))
+    is_usual = study.record.capabilities.scoring.has_posteriors and not study.rule
+    notes = [f"Estimates are from {validation.name}.", *[_USUAL_RULE] * is_usual]
     if study.event is not None:
         rows += _event_rows(study, validation)
         notes.append(
             f"Sensitivity and the measures below it are for {_contrast(study, study.event)}. "
             "Predictive values hold only where that class is as common as it is here."
         )
-    under_priors = [key for key in _UNDER_PRIORS if key in measures]
+    # Without an event, only the first has a meaning.
+    under_priors = [key for key in _UNDER_PRIORS if key in measures][
+        : 1 if study.event is None else None
+    ]
     rows += [_row(_UNDER_PRIORS[key], measures[key], numbers.percent) for key in under_priors]
     if under_priors:
         notes.append("Measures under the priors are for classes as common as the priors say.")
     notes += _interval_notes(study, validation)
-    title = "Cross-Validated Accuracy and Chance"
+    title = f"{validation.adjective.title()} Accuracy"
     return draft.add_table(title, ["Measure", "Estimate", "95% CI"], rows, notes)

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ldastats._data import wording
 from ldastats._messages import plural
 from ldastats._render import apa
 from ldastats._render.rich import Rich, joined, phrase
 from ldastats._version import VERSION
 from ldastats.fitting.options import Value, declarations
-from ldastats.writeup.study import Study, Validation
+from ldastats.writeup.assessment import Assessment
+from ldastats.writeup.study import Study
 
 _MOST_NAMED = 10
+_MOST_CANDIDATES_NAMED = 4
 _SEARCHES = {"forward": "forward", "backward": "backward", "both": "stepwise"}
 _PERMUTED = {
     "rows": "the class labels",
@@ -30,13 +33,17 @@ def paragraph(study: Study) -> Rich:
     sentences = [
         _purpose(study),
         _sample(study),
+        _missing(study),
         _groups(study),
+        _references(study),
         _selection(study),
         *study.record.description.sentences,
         *_options(study),
         _tuning(study),
         _priors(study),
+        *_rule(study),
         *_validation(study),
+        _held_out(study),
         _permutation(study),
         _software(study),
     ]
@@ -44,15 +51,92 @@ def paragraph(study: Study) -> Rich:
 
 
 def _purpose(study: Study) -> str:
-    names = [str(name) for name in study.record.training.names]
+    schema = study.record.schema
+    names = list(schema.worded_names)
+    if schema.design.variables:  # a factor is one predictor, however many columns code it
+        terms = (schema.design.columns[term.columns[0]] for term in schema.design.whole_terms)
+        names = [wording.of_term(schema.design, parts, schema.labels) for parts in terms]
     predictors = apa.counted(len(names), "predictor")
-    if any(variable.levels is not None for variable in study.record.schema.design.variables):
-        predictors += ", counting each column that codes a factor"
     if len(names) <= _MOST_NAMED:
         predictors += f": {apa.series(names)}"
-    response = study.record.schema.response.name
-    return (
-        f"{apa.capitalised(analysis_name(study))} was used to predict {response} from {predictors}."
+    analysis = apa.capitalised(analysis_name(study))
+    return f"{analysis} was used to predict {schema.worded_response} from {predictors}."
+
+
+def _references(study: Study) -> str:
+    """The level of each factor that its others are set against."""
+    schema = study.record.schema
+    in_use = {part.variable for parts in schema.design.columns for part in parts if not part.full}
+    references = [
+        f"{variable.levels[level]} for {wording.of_variable(variable, schema.labels)}"
+        for variable in (schema.design.variables[number] for number in sorted(in_use))
+        if variable.levels is not None and (level := wording.reference_of(variable)) is not None
+    ]
+    if len(references) > _MOST_NAMED:
+        return "Each factor was coded against its first level."
+    opening = "level was" if len(references) == 1 else "levels were"
+    return f"The reference {opening} {apa.series(references)}." if references else ""
+
+
+def _missing(study: Study) -> str:
+    """The observations that were left out, by variable."""
+    schema = study.record.schema
+    if not schema.dropped:
+        return ""
+    gaps = sorted(schema.gaps, key=lambda gap: -gap[1])
+    named = [f"{schema.labels.get(name, name)} in {count:,}" for name, count in gaps[:_MOST_NAMED]]
+    if len(gaps) > _MOST_NAMED:
+        named.append(f"{len(gaps) - _MOST_NAMED:,} other variables in no more")
+    were = "was" if schema.dropped == 1 else "were"
+    excluded = f"A further {schema.dropped:,} {were} excluded for missing values"
+    overlap = " Some lacked several." if sum(count for _, count in gaps) > schema.dropped else ""
+    return f"{excluded}: {apa.series(named)}.{overlap}" if named else f"{excluded}."
+
+
+def _rule(study: Study) -> list[str]:
+    """How posterior probabilities became decisions, if not in the usual way."""
+    rule, costs = study.rule.checked, study.rule.checked.costs
+    if rule.threshold is not None:
+        position, cut = rule.threshold
+        chosen = {
+            "training": " That threshold was chosen on the training sample.",
+            "held-out": " That threshold was chosen on the held-out sample.",
+            "other": " That threshold was chosen on another sample.",
+            None: "",
+        }
+        return [
+            f"An observation was assigned to {study.named_class(position)} if that posterior "
+            f"probability was above {apa.setting(cut)}.{chosen[study.chooser]}"
+        ]
+    if costs is None:
+        return []
+    usual = 1 - np.eye(len(costs))
+    is_listed = (costs != usual) | (len(costs) == 2) & (usual > 0)
+    prices = [
+        f"{costs[actual, given]:g} for assigning {study.named_class(actual)} to "
+        f"{study.named_class(given)}"
+        for actual, given in np.argwhere(is_listed).tolist()
+    ]
+    if (usual > 0)[~is_listed].any():
+        prices.append("1 for any other error")
+    return [
+        "Each observation was assigned to the class of least expected cost, with costs of "
+        f"{apa.series(prices)}."
+    ]
+
+
+def _held_out(study: Study) -> str:
+    if study.held_out is None:
+        return ""
+    confusion = study.held_out.confusion
+    dropped = (
+        f", after excluding {confusion.dropped:,} with missing values" if confusion.dropped else ""
+    )
+    return phrase(
+        "The model was then applied to a held-out sample (*n* = {count}{dropped}), which played no "
+        "part in fitting it.",
+        count=apa.count(confusion.nobs),
+        dropped=dropped,
     )
 
 
@@ -68,12 +152,9 @@ def _sample(study: Study) -> Rich:
             for label, size in zip(study.classes, schema.counts, strict=True)
         ]
         classes = phrase(": {each}", each=apa.series(each))
-    dropped = ""
-    if schema.dropped:
-        dropped = f"After excluding {plural(schema.dropped, 'row')} with missing values, there"
     return phrase(
-        "{there} were *N* = {nobs} observations{weighted} in {count}{classes}.",
-        there=dropped or "There",
+        "{there} *N* = {nobs} observations{weighted} in {count}{classes}.",
+        there="There were" if study.held_out is None else "The training sample had",
         nobs=apa.count(schema.nobs),
         weighted=", counting frequency weights," if study.is_weighted else "",
         count=apa.counted(len(study.classes), "class"),
@@ -85,7 +166,11 @@ def _groups(study: Study) -> str:
     grouping = study.record.schema.grouping
     if grouping is None:
         return ""
-    name = "" if grouping.name == "groups" else f" ({grouping.name})"
+    name = (
+        ""
+        if grouping.name == "groups"
+        else f" ({study.record.schema.labels.get(grouping.name, grouping.name)})"
+    )
     return (
         f"The observations came in {grouping.count:,} groups{name}, and were not treated as "
         "independent."
@@ -107,7 +192,10 @@ def _selection(study: Study) -> str:
     if selection.direction != "forward":
         rules.append(phrase("*{symbol}* to remove {value}", symbol=symbol, value=remove))
     if selection.include:
-        rules.append(f"{apa.series(selection.include)} always included")
+        rules.append(
+            f"{apa.series([_worded_term(study, name) for name in selection.include])} always "
+            "included"
+        )
     if selection.max_steps is not None:
         rules.append(f"at most {plural(selection.max_steps, 'step')}")
     if selection.whole_factors:
@@ -122,6 +210,19 @@ def _selection(study: Study) -> str:
     )
 
 
+def _worded_term(study: Study, name: str) -> str:
+    schema = study.record.schema
+    return dict(zip(schema.names, schema.worded_names, strict=True)).get(
+        name, schema.labels.get(name, name)
+    )
+
+
+def _written(value: Value) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return value if isinstance(value, str) else f"{value:.4g}"
+
+
 def _options(study: Study) -> Iterator[str]:
     """A sentence for each option that the model's own sentences do not give."""
     record = study.record
@@ -130,23 +231,27 @@ def _options(study: Study) -> Iterator[str]:
         value = getattr(record.estimator, name)
         if not isinstance(value, Value) or declared.stated == "never":
             continue
-        if declared.stated == "always" or value != declared.default or name in tuned:
-            written = value if isinstance(value, str) else f"{value:g}"
-            if isinstance(value, bool):
-                written = "on" if value else "off"
-            yield f"The {declared.label} was {written}."
+        if name not in tuned and (declared.stated == "always" or value != declared.default):
+            yield f"The {declared.label} was {_written(value)}."
 
 
 def _tuning(study: Study) -> str:
-    trial = study.record.trial
-    if trial is None:
+    record = study.record
+    trial, tuning = record.trial, record.procedure.tuning
+    if trial is None or tuning is None:
         return ""
-    options = [declarations(study.record.estimator)[option].label for option in trial.settings[0]]
-    grouped = "" if study.record.schema.grouping is None else "grouped "
+    choices = []
+    for name, chosen in trial.settings[trial.best].items():
+        tried = sorted({setting[name] for setting in trial.settings})  # type: ignore[type-var]
+        among: str = apa.series([_written(value) for value in tried])
+        if len(tried) > _MOST_CANDIDATES_NAMED:
+            among = f"{len(tried)} values from {_written(tried[0])} to {_written(tried[-1])}"
+        label = declarations(record.estimator)[name].label
+        choices.append(f"the {label} ({_written(chosen)}) among {among}")
+    grouped = "" if record.schema.grouping is None else "grouped "
     return (
-        f"The {apa.series(options)} {'was' if len(options) == 1 else 'were'} chosen among "
-        f"{plural(len(trial.settings), 'candidate')}, for the least error in {grouped}"
-        f"{trial.folds}-fold cross-validation."
+        f"The least error in {grouped}{trial.folds}-fold cross-validation (seed {tuning.seed}) "
+        f"chose {apa.series(choices)}."
     )
 
 
@@ -167,7 +272,7 @@ def _priors(study: Study) -> str:
 
 def _validation(study: Study) -> list[str]:
     validation = study.validation
-    if not isinstance(validation, Validation):
+    if not isinstance(validation, Assessment):
         return ["Classification accuracy could not be cross-validated."]
     if study.record.schema.grouping is not None:
         how = "no group was used to classify its own observations"
@@ -179,7 +284,7 @@ def _validation(study: Study) -> list[str]:
     return [sentence, *_steps_repeated(study, validation)]
 
 
-def _steps_repeated(study: Study, validation: Validation) -> list[str]:
+def _steps_repeated(study: Study, validation: Assessment) -> list[str]:
     """Which of the steps that looked at the data were done again without the held-out rows."""
     record = study.record
     repeated = [] if record.procedure.selection is None else ["the selection of predictors"]
@@ -202,9 +307,14 @@ def _permutation(study: Study) -> str:
     if test is None or not study.permutation_pvalues:
         return ""
     facts = test.design.facts
+    within = ""
+    if test.design.strata is not None:
+        name, count = test.design.strata
+        named = "" if name == "strata" else f" of {study.record.schema.labels.get(name, name)}"
+        within = f", within each of {count:,} strata{named}"
     return (
         f"A permutation test refitted the model to {plural(len(test.null), 'random permutation')} "
-        f"of {_PERMUTED[str(facts['Permuted'])]} (seed {facts['Seed']})."
+        f"of {_PERMUTED[str(facts['Permuted'])]}{within} (seed {facts['Seed']})."
     )
 
 

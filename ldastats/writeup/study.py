@@ -1,7 +1,7 @@
 """What a write-up rests on: the fit, its validation, and any permutation test."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,26 +9,37 @@ import pandas as pd
 
 from ldastats._checks import check_whole
 from ldastats._core.rows import Array
-from ldastats._data.containers import Label
+from ldastats._data.containers import Label, TableLike
+from ldastats._data.design import Design
+from ldastats._data.priors import class_position
 from ldastats._data.sample import Sample
-from ldastats._messages import collected_warnings
-from ldastats._render.apa import LEVEL, Numbers
+from ldastats._data.schema import WEIGHTED
+from ldastats._messages import listing
+from ldastats._render.apa import Numbers
 from ldastats.exceptions import InputError, LDAStatsError, Note, Option, UnavailableError
 from ldastats.fitting import means
 from ldastats.fitting.classical import CanonicalAnalysis
-from ldastats.fitting.prediction import baseline_of, training_confusion
-from ldastats.fitting.procedure import FitRecord
+from ldastats.fitting.prediction import evaluate, training_confusion
+from ldastats.fitting.procedure import FitRecord, Procedure
+from ldastats.fitting.training import Training
 from ldastats.inference.confusion import Confusion
-from ldastats.inference.evaluation import Evaluation
-from ldastats.inference.events import Estimate, event_position
-from ldastats.inference.measures import of_counts
-from ldastats.resampling import leave_one_out
+from ldastats.inference.decisions import Costs, Threshold
 from ldastats.resampling.permutation import PermutationTest, permutation_test
-from ldastats.resampling.usual import usual_confusion, usual_validation
 from ldastats.summaries import descriptives, strength
+from ldastats.writeup.assessment import (
+    Assessment,
+    Chooser,
+    HeldOut,
+    RuleInUse,
+    chooser_of,
+    held_out_rows,
+    validation_of,
+)
 
 _MOST_OF_A_WHOLE_TABLE = 30
 _ROWS_OF_A_CUT_TABLE = 15
+_ROWS_FOR_A_PREDICTOR = 3
+_MOST_OPTIMISM = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,46 +50,71 @@ class ReportOptions:
     positive: Label | None = None
     digits: int | None = None
     permutation: PermutationTest | int | None = None
-
-
-@dataclass(frozen=True)
-class Validation:
-    """The validated table, its measures, and every row's scores if those are in memory."""
-
-    confusion: Confusion
-    measures: Mapping[str, Estimate]
-    evaluation: Evaluation | None
-    has_folds: bool
-
-    @property
-    def name(self) -> str:
-        """Such as "leave-one-out cross-validation"."""
-        return f"{self.confusion.title.lower()} cross-validation"
+    test: HeldOut | None = None
+    threshold: Threshold | None = None
+    costs: Costs | None = None
+    variable_labels: Mapping[str, str] | None = None
+    cases: TableLike | None = None
 
 
 @dataclass(frozen=True)
 class Study:
     """A fit, and all that was done to judge it. A `Note` says why there is no validation.
 
-    `event` is the position of the class that is set against the rest, if one is.
+    `event` is the position of the class that is set against the rest, if one is. `chooser` has the
+    rows on which the threshold was chosen, if that is known.
     """
 
     record: FitRecord
     model_name: str
     numbers: Numbers
     event: int | None
-    validation: Validation | Note
-    permutation: PermutationTest | None
+    rule: RuleInUse
+    validation: Assessment | Note
+    held_out: Assessment | None = None
+    chooser: Chooser | None = None
+    permutation: PermutationTest | None = None
 
     @classmethod
-    def of(cls, record: FitRecord, model_name: str, request: ReportOptions) -> "Study":
-        """Check the request, and then do the work that it needs."""
-        if request.digits is not None:
-            check_whole("digits", request.digits, 0)
-        event = _event(record, request.positive)
-        permutation = _permutation(record, request.permutation)
-        numbers = Numbers(None if request.digits is None else int(request.digits))
-        return cls(record, model_name, numbers, event, _validation(record, event), permutation)
+    def of(cls, record: FitRecord, model_name: str, options: ReportOptions) -> "Study":
+        """Check the options, and then do the work that they need."""
+        if options.digits is not None:
+            check_whole("digits", options.digits, 0)
+        numbers = Numbers(None if options.digits is None else int(options.digits))
+        record = with_labels(record, options.variable_labels)
+        rule = RuleInUse.of(record, options.threshold, options.costs, options.positive)
+        event = rule.event
+        if options.positive is not None:
+            event = class_position(options.positive, record.schema.classes, "positive")
+        held_out = None
+        if options.test is not None:
+            held_out = Assessment.of(
+                evaluate(record, held_out_rows(record, options.test)), event, rule
+            )
+        permutation = _permutation(record, options.permutation)
+        validation = validation_of(record, event, rule)
+        validated = validation.evaluation if isinstance(validation, Assessment) else None
+        tested = None if held_out is None else held_out.evaluation
+        chooser = chooser_of(record, rule, validated, tested)
+        if chooser == "training" and isinstance(validation, Assessment):
+            validation = validation.as_optimistic()
+        if chooser == "held-out" and held_out is not None:
+            held_out = held_out.as_optimistic()
+        return cls(
+            record, model_name, numbers, event, rule, validation, held_out, chooser, permutation
+        )
+
+    @property
+    def lead(self) -> Assessment | None:
+        """The results that the paper gives in full: the held-out ones, or else the validated."""
+        return self.held_out or (
+            self.validation if isinstance(self.validation, Assessment) else None
+        )
+
+    @property
+    def is_applied(self) -> bool:
+        """Whether there is a held-out sample or a rule in use, whose results then come first."""
+        return self.held_out is not None or bool(self.rule)
 
     @property
     def classes(self) -> list[str]:
@@ -97,10 +133,8 @@ class Study:
 
     @property
     def is_weighted(self) -> bool:
-        """Whether the rows are known to have weights. If they are gone, the fit's notes say so."""
-        source = self.record.training.source
-        has_weights = isinstance(source, Sample) and source.weights is not None
-        return has_weights or not self.record.schema.whole_weights
+        """Whether the rows have weights."""
+        return WEIGHTED in self.record.notes or not self.record.schema.whole_weights
 
     @property
     def has_classical_tests(self) -> bool:
@@ -144,13 +178,54 @@ class Study:
     @property
     def is_wide(self) -> bool:
         """Whether the predictors are too many to list, or more than the rows."""
-        predictors = len(self.record.training.names)
-        return predictors > min(_MOST_OF_A_WHOLE_TABLE, self.record.schema.nobs)
+        return is_wide(self.record.training)
+
+    @property
+    def has_flattering_scores(self) -> bool:
+        """Whether a plot of the training rows would overstate how far apart the classes are."""
+        training, lead = self.training_confusion, self.lead
+        if training is None or lead is None:
+            return False
+        record = self.record
+        is_flexible = len(record.candidates.names) > record.schema.nobs / _ROWS_FOR_A_PREDICTOR
+        return is_flexible or training.accuracy - lead.confusion.accuracy > _MOST_OPTIMISM
+
+    @cached_property
+    def continuous(self) -> FitRecord | None:
+        """The model of the continuous predictors alone, whose assumptions can be checked."""
+        record = self.record
+        is_counted = self.is_binary | marks_factors(record.schema.design)
+        if not is_counted.any():
+            return record
+        if is_counted.all() or not self.is_in_memory:
+            return None
+        training = record.training.with_predictors(np.flatnonzero(~is_counted).tolist())
+        try:
+            return Procedure(record.estimator).fit(replace(training, selected=False))
+        except LDAStatsError:
+            return None
+
+    @cached_property
+    def is_binary(self) -> Array:
+        """Marks the predictors that hold only 0 and 1, as their means and deviations show."""
+        if self.spread is None:
+            return np.zeros(len(self.record.training.names), bool)
+        means, deviations = self.spread
+        counts = self.record.training.counts[:, None]
+        variances = np.nan_to_num(deviations**2 * (counts - 1) / counts)
+        is_like = np.isclose(variances, means * (1 - means), rtol=0, atol=1e-12)
+        ones = means * counts
+        is_whole = np.isclose(ones, ones.round(), rtol=0, atol=1e-6) | (
+            not self.record.schema.whole_weights
+        )
+        return np.asarray((is_like & is_whole).all(axis=0))
 
     @cached_property
     def training_confusion(self) -> Confusion | None:
         """The table of the training rows, which a model that lacks them may not have kept."""
         try:
+            if self.rule:
+                return self.rule.confusion(evaluate(self.record))
             return training_confusion(self.record)
         except UnavailableError:
             return None
@@ -200,14 +275,56 @@ class Study:
 
     def names(self, positions: Array) -> pd.Index:
         """The names of some predictors."""
-        return self.record.training.names[positions].astype(str)
+        return self.record.schema.worded_names[positions]
 
 
-def _event(record: FitRecord, positive: Label | None) -> int | None:
-    classes = record.training.classes
-    if positive is None and len(classes) > 2:
-        return None
-    return event_position(positive, classes, baseline_of(record))
+def is_wide(training: Training) -> bool:
+    """Whether the predictors are too many to list, or more than the rows."""
+    return len(training.names) > min(_MOST_OF_A_WHOLE_TABLE, training.schema.nobs)
+
+
+def marks_factors(design: Design) -> Array:
+    """Marks the predictors that code a factor, alone or in an interaction."""
+    if not design.variables:
+        return np.zeros(len(design.names), bool)
+    is_factor = [variable.levels is not None for variable in design.variables]
+    return np.array([any(is_factor[part.variable] for part in parts) for parts in design.columns])
+
+
+def with_labels(record: FitRecord, labels: Mapping[str, str] | None) -> FitRecord:
+    """The record, with the user's words for some variables in place of any file's."""
+    if not labels:
+        return record
+    if not isinstance(labels, Mapping) or not all(
+        isinstance(each, str) for each in labels.values()
+    ):
+        raise InputError((Option("variable_labels"), " must take each column's name to some text."))
+    schema, source = record.candidates.schema, record.candidates.source
+    known = {
+        *schema.columns,
+        schema.response.name,
+        *(each.name for each in schema.design.variables),
+    }
+    known |= {schema.grouping.name} if schema.grouping is not None else set()
+    known |= (
+        set(source.given.frame.columns) if isinstance(source, Sample) and source.given else set()
+    )
+    if unknown := [name for name in labels if name not in known]:
+        raise InputError(
+            (
+                Option("variable_labels"),
+                f" has {listing(unknown)}, which is no column of the data.",
+            ),
+            f"Correct it, or leave it out. The model has {listing(schema.columns)}.",
+            column=str(unknown[0]),
+        )
+    merged = tuple((dict(schema.reading.variable_labels) | dict(labels)).items())
+
+    def worded(training: Training) -> Training:
+        reading = replace(training.schema.reading, variable_labels=merged)
+        return replace(training, schema=replace(training.schema, reading=reading))
+
+    return replace(record, training=worded(record.training), candidates=worded(record.candidates))
 
 
 def _permutation(record: FitRecord, asked: PermutationTest | int | None) -> PermutationTest | None:
@@ -222,25 +339,3 @@ def _permutation(record: FitRecord, asked: PermutationTest | int | None) -> Perm
             "Pass this model's own permutation_test(), or a number of permutations.",
         )
     return asked
-
-
-def _validation(record: FitRecord, event: int | None) -> Validation | Note:
-    """A fresh validation if the rows allow one, or else the counts that a saved model kept."""
-    evaluation = None
-    try:
-        if isinstance(record.candidates.source, Sample):
-            evaluation = usual_validation(record)
-        confusion = usual_confusion(record) if evaluation is None else evaluation.confusion()
-    except LDAStatsError as error:
-        return error.note
-    if not confusion.nobs:
-        return Note("No row could be classified by a model that was fitted without it.")
-    positive = None if event is None else record.schema.classes[event]
-    with collected_warnings():  # each is about a missing interval, which the table's note explains
-        if evaluation is None:
-            measures = of_counts(confusion, positive, LEVEL)
-        else:
-            rows = evaluation.measures(positive, LEVEL).itertuples()
-            measures = {name: Estimate(*values) for name, *values in rows}
-    has_folds = confusion.title != leave_one_out.title_of(record)
-    return Validation(confusion, measures, evaluation, has_folds)

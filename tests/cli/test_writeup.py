@@ -34,7 +34,9 @@ def test_a_streamed_file_is_validated_too(run):
     [
         ("--report study.pdf", ".docx or .html"),
         ("--title Study", "Add --report"),
-        ("--positive a", "Add --report"),
+        ("--title a", "Add --report"),
+        ("--abstain 0.6 --report a.docx", "gives every row a class"),
+        ("--within home", "Add --permutations"),
         ("--report study.html --positive z", "--positive"),
         ("--report study.html --out study.html", "named twice"),
     ],

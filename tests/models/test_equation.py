@@ -88,7 +88,7 @@ def test_models_with_no_equation():
     with pytest.raises(UnavailableError, match="two classes"):
         LDA(*gaussian()).fit().equation()
     res = QDA(*gaussian((20, 30))).fit()
-    with pytest.raises(UnavailableError, match="not linear"):
+    with pytest.raises(UnavailableError, match="no table of linear"):
         res.equation()
     with pytest.raises(UnavailableError, match="only LDA"):
         res.predict(which="canonical")

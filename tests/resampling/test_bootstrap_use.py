@@ -86,7 +86,7 @@ def test_models_without_log_odds(kind):
     assert boot.measures.loc["accuracy", "corrected"] > 0.95
     assert boot.selected.to_dict() == {"x1": 1, "x2": 1}
     assert list(boot.summary().frames) == ["Bootstrap Results", "Bootstrap measures"]
-    with pytest.raises(UnavailableError, match="no linear log-odds"):
+    with pytest.raises(UnavailableError, match="no table of linear log-odds"):
         boot.conf_int()
     with pytest.raises(UnavailableError, match="no discriminant axes"):
         boot.conf_int(which="structure")

@@ -146,7 +146,7 @@ def test_the_plot_draws_the_table():
     ("options", "message"),
     [
         ({"pca": []}, "pca must list values"),
-        ({"pca": ["cv"]}, "pca must list values"),
+        ({"pca": ["cv"]}, "pca cannot be 'cv'"),
         ({"pca": [0, 1]}, "pca cannot be 0"),
         ({"pca": "CV"}, "'cv'"),
         ({"shrinkage": [-0.1, 0.5]}, "from 0 to 1"),

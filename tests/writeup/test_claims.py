@@ -40,7 +40,7 @@ MODELS = {
     ),
     "least squares": (lambda: LeastSquaresClassifier(Y, X).fit(), "10-fold cross-valid", False),
     "perceptron": (lambda: Perceptron(*gaussian((15, 15), apart=9)).fit(), "update", False),
-    "extension": (lambda: Window(TWO_Y, TWO_X).fit(), "Radius: 1.5", False),
+    "extension": (lambda: Window(TWO_Y, TWO_X).fit(), "The radius was 1.5.", False),
 }
 
 
@@ -59,6 +59,7 @@ def test_every_kind_of_model_fresh_and_loaded(name, report, tmp_path):
     with quiet():
         res = fit()
         res.save(tmp_path / "model.json")
+    tests_predictors = name in ("wide", "separated logit")
     fresh = report(res)
     assert method in fresh.section("Method")
     assert "Classification Results" in fresh.tables
@@ -67,7 +68,7 @@ def test_every_kind_of_model_fresh_and_loaded(name, report, tmp_path):
     for written in (fresh, loaded):
         check_whole(written)
         of_the_model, found = TEST_OF_MEANS.subn("", written.text)
-        assert bool(P_VALUE.search(of_the_model)) == has_tests
+        assert bool(P_VALUE.search(of_the_model)) == (has_tests or tests_predictors)
         assert ("significant" in of_the_model) <= has_tests
         assert not (found and name in ("grouped", "grouped qda", "wide", "selected"))
     for title in loaded.tables.keys() & fresh.tables.keys():
@@ -99,7 +100,7 @@ def test_training_accuracy_is_never_passed_off_as_validated(report):
     written = report(res)
     check_whole(written)
     assert "Classification of the Training Data (Not Validated)" in written.tables
-    assert "Cross-Validated Accuracy and Chance" not in written.tables
+    assert "Cross-Validated Accuracy" not in written.tables
     assert "95% CI" not in written.text
     assert "could not be cross-validated" in written.section("Caveats")
 
@@ -173,6 +174,6 @@ def test_too_few_permutations_are_a_caveat(report):
 
 def test_codes_and_unnamed_groups_read_as_english(report):
     codes = (TWO_Y == "b").astype(int)
-    written = report(LDA(codes, TWO_X, groups=np.arange(55) % 11).fit())
+    written = report(LDA(codes, TWO_X, groups=np.arange(55) % 11).fit(), positive=1)
     assert "For detecting class 1 against class 0" in written.text
     assert "came in 11 groups, and" in written.text

@@ -38,7 +38,7 @@ def test_symbols_are_in_italics_and_control_characters_are_shown(iris, tmp_path)
     res.report(tmp_path / "study.docx")
     document = docx.Document(tmp_path / "study.docx")
     italics = {run.text for each in document.paragraphs for run in each.runs if run.italic}
-    assert italics == {"N", "n", "p", "r", "M", "SD", "F", "Note."}
+    assert italics == {"N", "n", "p", "r", "M", "SD", "F", "D", "Note."}
     assert "Petal.Width\\x01" in read(tmp_path / "study.docx").text
 
 

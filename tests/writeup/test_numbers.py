@@ -14,7 +14,7 @@ from ldastats._render import apa
 from tests.support import close, gaussian, refitted, textbook
 
 COEFFICIENTS = "Standardised Coefficients and Structure Loadings"
-MEASURES = "Cross-Validated Accuracy and Chance"
+MEASURES = "Cross-Validated Accuracy"
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_iris_has_the_figures_that_sas_prints(res, report):
     assert "Wilks' Λ = .778, χ²(3, N = 150) = 36.53, p < .001" in results
     assert "147 of 150 observations were classified correctly (98.0%" in results
     assert "Box's M = 146.66, χ²(20, N = 150) = 140.94, p < .001" in results
-    assert len(written.tables) == 6
+    assert len(written.tables) == 7
     first = written.rows("Discriminant Functions and Their Tests")["1"]
     assert first == ["32.19", "99.1", "99.1", ".98", ".023", "546.12", "8", "< .001"]
 
@@ -95,12 +95,10 @@ def test_tables_and_figure_share_the_canonical_axes_under_any_priors(report, dra
     assert ax.get_xlabel() == f"Function 1 ({share}% of variance)"
 
 
-@pytest.mark.parametrize(
-    ("baseline", "positive", "event"), [(None, None, "b"), ("b", None, "a"), (None, "a", "a")]
-)
-def test_two_classes_against_refits(report, drawn, baseline, positive, event):
+@pytest.mark.parametrize(("baseline", "event"), [(None, "b"), ("a", "a"), ("b", "a")])
+def test_two_classes_against_refits(report, baseline, event):
     y, x = gaussian((25, 15), apart=0.4)
-    written = report(LDA(y, x).fit(baseline=baseline), positive=positive)
+    written = report(LDA(y, x).fit(baseline=baseline), positive=event)
     posterior = refitted(LDA, y, x, [25 / 40, 15 / 40])
     is_right = posterior.idxmax(axis=1) == y
 
@@ -123,10 +121,8 @@ def test_two_classes_against_refits(report, drawn, baseline, positive, event):
         limits = f"[{100 * lower:.1f}, {100 * upper:.1f}]"
         assert measures[name] == [f"{100 * hits.mean():.1f}", limits]
     assert measures["Area under the ROC curve"][0] == f"{validated.loc['auc', 'estimate']:.2f}"[1:]
-    assert measures["Proportional chance (%)"][0] == "53.1"
-    assert measures["Maximum chance (%)"][0] == "62.5"
+    assert "correct for 53.1%, and always choosing the largest class for 62.5%" in written.text
     assert f"For detecting {event} against" in written.section("Results")
-    assert drawn[-1].get_legend().get_texts()[0].get_text().startswith(f"{event} (AUC")
 
 
 def test_the_printed_equation_classifies_as_the_model_does(report):
@@ -169,8 +165,12 @@ def test_a_wide_table_has_the_strongest_predictors(report):
     y, x = gaussian((15, 15), p=80, apart=0)
     x.loc[y == "b", ["x70", "x41"]] += [9, 6]
     written = report(LDA(y, x).fit(shrinkage=0.9))
-    for title in ("Means and Standard Deviations by Class", COEFFICIENTS):
-        names = [name for name in written.rows(title) if name in x]
-        assert (names[:2], len(names)) == (["x70", "x41"], 15)
+    tests = stats.f_oneway(x[y == "a"], x[y == "b"])
+    rates = stats.false_discovery_control(tests.pvalue)
+    order = np.argsort(-tests.statistic)[:15]
+    table = np.array(written.tables["Leading Markers"][1:])
+    assert list(table[:, 0]) == list(x.columns[order])
+    close(table[:, 3].astype(float), tests.statistic[order].round(2))
+    assert list(table[:, 5]) == [apa.Numbers().small(rate) for rate in rates[order]]
+    assert f"{(rates < 0.05).sum()} of the 80 predictors differed" in written.text
     assert "15 of 80 predictors" in written.text
-    assert "Standardised Coefficients" in written.pictures

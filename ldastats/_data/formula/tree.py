@@ -124,3 +124,14 @@ def unpacks(call: Call) -> bool:
     return UNPACKED_KEYWORDS in dict(call.keywords) or any(
         isinstance(argument, Call) and argument.function == UNPACK for argument in call.arguments
     )
+
+
+_RECODERS = ("C", "factor", "ordered", "relevel")
+
+
+def is_recoded_column(node: Node) -> bool:
+    """Whether an expression only declares a column categorical, or orders its levels."""
+    if isinstance(node, Call) and node.function in _RECODERS:
+        arguments = dict(node.keywords)
+        return isinstance(arguments["x"], Column) and "labels" not in arguments
+    return isinstance(node, Column)

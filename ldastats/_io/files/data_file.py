@@ -133,9 +133,14 @@ class DataFile:
                 column=str(column.name),
             ) from None
 
-    def survey(self, marks: Mapping[str, Marks], labelled: Collection[str]) -> Survey:
-        """Look at every row of these columns. The `labelled` ones are counted as they are spelt."""
-        survey = self._survey(marks, labelled)
+    def survey(
+        self, marks: Mapping[str, Marks], labelled: Collection[str], *, by_column: bool = False
+    ) -> Survey:
+        """Look at every row of these columns. The `labelled` ones are counted as they are spelt.
+
+        A cell is used if its row is complete, or `by_column`, whatever the rest of its row holds.
+        """
+        survey = self._survey(marks, labelled, by_column)
         # A part that held only numbers or truth values has lost their spelling, or that of NA.
         mixed = [
             name
@@ -147,9 +152,11 @@ class DataFile:
         if not mixed:
             return survey
         self._kept = KeptParts(())
-        return self._survey(marks, {*labelled, *mixed})
+        return self._survey(marks, {*labelled, *mixed}, by_column)
 
-    def _survey(self, marks: Mapping[str, Marks], labelled: Collection[str]) -> Survey:
+    def _survey(
+        self, marks: Mapping[str, Marks], labelled: Collection[str], by_column: bool
+    ) -> Survey:
         """One pass of the survey."""
         surveys = {name: ColumnSurvey() for name in marks}
         rows = 0
@@ -160,12 +167,13 @@ class DataFile:
             stored = dict(frame.items())
             columns = {name: self.unmarked(stored[name], marks[name]) for name in marks}
             gaps = {name: gaps_in(column) for name, column in columns.items()}
-            complete = rows_without(gaps.values(), len(frame))
+            complete = rows_without(() if by_column else gaps.values(), len(frame))
             complete_rows += int(complete.sum())
             for name, column in columns.items():
                 has_labels = name in labelled or name in self.table.value_labels
                 style = self.table.number_style
-                surveys[name].add(column, gaps[name], complete, style, has_labels)
+                used = rows_without([gaps[name]], len(frame)) if by_column else complete
+                surveys[name].add(column, gaps[name], used, style, has_labels)
                 if not (self.table.is_typed or is_native(column) or gaps[name] is None):
                     surveys[name].add_marks(stored[name][gaps[name]])
                 if self.table.is_typed and isinstance(stored[name].dtype, pd.CategoricalDtype):

@@ -151,6 +151,8 @@ class RTable(FileTable):
         for column in columns:
             if labels := _value_labels(column.value):
                 self.value_labels[column.name] = labels
+            if len(label := column.value.attribute("label")) == 1 and label[0]:
+                self.variable_labels[column.name] = str(label[0])
         if len(found.members) > 1:
             joined = listing(name for name, _ in found.members)
             self.note(Note(f"Read {joined} side by side, since they have the same rows."))

@@ -32,6 +32,8 @@ class StatisticalTable(FileTable):
             _, metadata = self._reader()(path, metadataonly=True, encoding=source.options.encoding)
             place = _place_of_weights(path) if source.kind == "spss" else None
         self.names = list(metadata.column_names)
+        labels_of_names = metadata.column_names_to_labels.items()
+        self.variable_labels = {name: label for name, label in labels_of_names if label}
         for name, labels in metadata.variable_value_labels.items():
             self.value_labels[name] = labels_of_codes(labels.items())
         if place is not None:

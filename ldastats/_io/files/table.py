@@ -31,6 +31,7 @@ class FileTable(ABC):
         self.names: list[str] = []
         self.set_aside: list[str] = []
         self.value_labels: dict[str, dict[Code, str]] = {}
+        self.variable_labels: dict[str, str] = {}
         self.number_style = NumberStyle()
         self.has_settled_marks = self.is_typed
         self.first_cells: dict[str, Sequence[str]] = {}

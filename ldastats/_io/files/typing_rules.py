@@ -32,8 +32,9 @@ from ldastats._messages import listing
 from ldastats.exceptions import InputError, Note, Option
 
 # What a fit does with a column. It is the response; is declared categorical; is declared numeric;
-# is a predictor as it stands; or is used only inside an expression.
-Role: TypeAlias = Literal["classes", "levels", "numbers", "predictor", "input"]
+# is a predictor as it stands; or is used only inside an expression. Or there is no fit yet, and
+# its role is unknown.
+Role: TypeAlias = Literal["classes", "levels", "numbers", "predictor", "input", "unknown"]
 
 _FEW_NUMBERS = 5
 _NUMBER_REMEDY = (
@@ -65,8 +66,13 @@ def types_for_fitting(
     """
     table = file.table
     labelled = [name for name, role in roles.items() if role in ("classes", "levels")]
+    unknown = [name for name, role in roles.items() if role == "unknown"]
     marks = {name: _marks(table, name, na, not_na if name in labelled else ()) for name in roles}
-    survey = file.survey(marks, labelled)
+    survey = file.survey(marks, labelled, by_column=bool(unknown))
+    if not_na and (texts := [name for name in unknown if survey.columns[name].kind == "text"]):
+        labelled += texts
+        marks |= {name: _marks(table, name, na, not_na) for name in texts}
+        survey = file.survey(marks, labelled, by_column=True)
     if not survey.complete_rows:
         raise no_rows(survey.rows, [name for name in roles if survey.columns[name].is_empty])
     types = {}
@@ -82,11 +88,11 @@ def types_for_fitting(
             codes = filter(column.counts.get, table.value_labels.get(name, ()))
             measured_codes += [(name, code) for code in codes]
         elif name in labelled or column.kind == "text":
-            by_size = role == "classes" and not expects_unlabelled
-            declared = name in labelled
+            by_size = role in ("classes", "unknown") and not expects_unlabelled
+            declared = name in labelled or name in unknown
             for mark in sorted(column.marks_seen.keys() & set(table.usual_marks) - {*na, "", "."}):
                 table.note(check_mark(name, mark, column, by_size=by_size, declared=declared))
-    if na and survey.complete_rows < survey.rows:
+    if na and (unknown or survey.complete_rows < survey.rows):
         table.note(Note(f"Read any {listing(na)} as missing."))
     elif na:
         table.note(Note(f"--na changed nothing: no cell of the model's columns is {listing(na)}."))
@@ -97,7 +103,8 @@ def types_for_fitting(
         thousands=table.number_style.thousands or "",
         decimal=file.source.options.decimal or "",
         measured_codes=tuple(measured_codes),
-    )
+        variable_labels=tuple(table.variable_labels.items()),
+    ).of_columns(roles)
     return TrainingTypes(types, reading, survey)
 
 
@@ -193,16 +200,22 @@ def _decide(table: FileTable, name: str, role: Role, column: ColumnSurvey) -> Co
     if column.kind == "other":
         return ColumnType("value")
     if column.kind == "number" and table.is_typed and column.is_stored_as_text:
+        if role == "unknown" and _may_be_codes(column):
+            return ColumnType("label")
         if role == "predictor":
             _check_not_codes(name, column)
         table.note(Note(f"Column {name!r} is stored as text, and was read as numbers."))
     return ColumnType(column.kind)
 
 
+def _may_be_codes(column: ColumnSurvey) -> bool:
+    is_whole = all(spelling(cell).strip().isdecimal() for cell in column.used_cells)
+    return is_whole and not column.is_all_ones and not column.has_too_many_cells
+
+
 def _check_not_codes(name: str, column: ColumnSurvey) -> None:
     """Refuse whole numbers that a typed file holds as text, as it would hold codes such as 007."""
-    is_whole = all(spelling(cell).strip().isdecimal() for cell in column.used_cells)
-    if is_whole and not column.is_all_ones and not column.has_too_many_cells:
+    if _may_be_codes(column):
         raise InputError(
             f"Column {name!r} holds whole numbers as text, so they may be codes.",
             ("Say which, with ", Option("categorical", name), " or ", Option("numeric", name), "."),
@@ -277,7 +290,8 @@ def _text_type(table: FileTable, name: str, role: Role, column: ColumnSurvey) ->
     is_most_rows = sum(column.counts[cell] for cell in numeric) >= sum(column.counts.values()) / 2
     is_most_values = len(numeric) > max(_FEW_NUMBERS, len(cells) / 2)
     numbers = ColumnType("number", remedy=_NUMBER_REMEDY)
-    if role == "input":  # the expression may well want text, as I(g == "1") does
+    # An expression may well want text, as I(g == "1") does. A model judges any that it is given.
+    if role in ("input", "unknown"):
         if is_most_rows and is_most_values:
             return numbers
         if is_most_rows:
@@ -330,3 +344,21 @@ def _known_type(table: FileTable, name: str, known: Sequence[str], reading: Read
         elif not is_known_by_code:
             labels[code] = label
     return ColumnType("label", labels=labels, codes=codes)
+
+
+def header_of_data(names: Sequence[str], survey: Survey) -> None:
+    """Refuse any of these columns that one of its own values names, unless the header is clear."""
+    for name, column in survey.columns.items():
+        # Files that were joined repeat the header, which is then refused as text among numbers.
+        others = {spelling(cell).strip() for cell in column.counts} - {name}
+        holds_numbers = column.kind == "number" or (others and all(map(looks_numeric, others)))
+        if holds_numbers and not looks_numeric(name):
+            return
+    for name in names:
+        if name in (spelling(cell).strip() for cell in survey.columns[name].counts):
+            raise InputError(
+                f"Column {name!r} is named by one of its own values, so the first row may be data.",
+                "If there is no header, add --no-header and call the columns V1, V2 and so on. "
+                "If there is one, rename that column.",
+                column=name,
+            )

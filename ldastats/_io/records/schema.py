@@ -154,6 +154,7 @@ def schema_record(schema: Schema) -> Record:
         "design": design_record(schema.design),
         "missing": schema.missing,
         "dropped": schema.dropped,
+        "gaps": [list(gap) for gap in schema.gaps],
         "whole_weights": schema.whole_weights,
         "worth": schema.worth,
         "notes": [note_record(note) for note in schema.notes],
@@ -182,12 +183,18 @@ def read_schema(fields: Fields) -> Schema:
         design=read_design(fields.part("design")),
         missing=fields.choice("missing", ("raise", "drop")),
         dropped=fields.whole("dropped"),
+        gaps=_read_gaps(fields.each("gaps")) if fields.has("gaps") else (),
         whole_weights=whole_weights,
         notes=tuple(map(read_note, fields.parts("notes"))),
         reading=Reading.from_record(fields.part("reading").record),
         grouping=_read_grouping(fields.part("grouping")) if fields.has("grouping") else None,
         worth=worth,
     )
+
+
+def _read_gaps(gaps: Fields) -> tuple[tuple[str, int], ...]:
+    pairs = map(gaps.each, gaps.record)
+    return tuple((pair.text("0"), pair.whole("1")) for pair in pairs)
 
 
 def _read_grouping(fields: Fields) -> Grouping:

@@ -34,32 +34,33 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     """Fit the model, save it if asked, and write its summary."""
+    from ldastats.cli import judging
     from ldastats.cli.fitting import fit_model
     from ldastats.fitting.files import refuse_shown_row
 
     summary_format = output.summary_format(args.format, args.out)
-    outputs = [args.out, args.save, args.report, args.tuning_plot, args.classify]
-    output.refuse_overwriting([args.file], outputs)
+    outputs = [args.out, args.save, args.report, args.case_report, args.tuning_plot, args.classify]
+    output.refuse_overwriting([args.file, args.test], outputs)
     if args.include_rows and not args.save:
         raise InputError("--include-rows applies only with --save.", "Leave it out.")
     classify.check_flags(args)
     resampling.check_flags(args)
     writeup.check_flags(args)
     with resampling.workers(args.jobs):
-        fit = fit_model(args, sets_aside_unlabelled=args.classify is not None)
-        if fit.unlabelled is not None:
+        fit = fit_model(args, sets_aside_unlabelled=bool(args.classify or args.case_report))
+        judged = judging.summary(fit, args)  # which refuses bad rows before any file is written
+        if fit.unlabelled is not None and args.classify:
             classify.write(fit.results, fit.unlabelled, args)
             output.refuse_overwriting([args.classify], [args.out, args.save])
         summary = fit.results.summary(full=args.full)
         if args.save and not args.include_rows:  # before any slow resampling
             refuse_shown_row(fit.results.fit_record)
         if fit.selection is not None:
-            summary = summary.combined_with(fit.selection.summary())
+            summary = summary.combined_with(fit.selection.summary(full=args.full))
         test = resampling.permutation_test(fit.results, args)
-        summary = summary.combined_with(*resampling.summaries(fit.results, test, args))
-        if args.report is not None:
-            writeup.write(fit.results, test, args)
-            output.refuse_overwriting([args.report], [args.save, args.out])
+        summary = summary.combined_with(judged, *resampling.summaries(fit.results, test, args))
+        writeup.write(fit, test, args)
+        output.refuse_overwriting([args.report, args.case_report], [args.save, args.out])
         if args.tuning_plot:
             resampling.save_tuning_plot(fit.results, args.tuning_plot)
         if args.save:
@@ -78,6 +79,7 @@ COMMAND = Command(
         "fit data.csv --response Class --predictors Area Extent --prior equal --save model.json",
         'fit survey.sav --formula "JOB ~ OUTDOOR + log(SOCIAL)" --full --out tables.tex',
         "fit survey.csv --response job --permutations 999 --report study.docx",
+        "fit loans.csv --response status --test-rows part=test --cost bad good 5 --report a.docx",
         "fit spectra.csv --response oil --groups sample --pca cv --permutations 999",
         "fit skulls.csv --response sex --exclude id --classify unknown.csv --keep id",
         "fit book.xlsx --sheet Data --response Type --exclude id --model qda --shrinkage 0.1",

@@ -18,7 +18,7 @@ from ldastats.parity.engine.domain import UNSEEN, Choices, Domain, Span
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Generated, Reference
 from ldastats.parity.engine.steps import heights
-from ldastats.parity.engine.values import named_values
+from ldastats.parity.engine.values import free_texts, named_values
 
 _MOST_BASES = 24
 _MOST_CELLS = 1_000_000
@@ -120,6 +120,16 @@ def with_named_rows(
         is_refused = (
             is_read and strangers.any() and not has_answer(generated.answers)[strangers].any()
         )
+        is_free = is_read and strangers.any() and not is_refused
+        if (
+            values
+            and is_free
+            and isinstance(described, Choices)
+            and isinstance(described.typical, str)
+        ):
+            values += (
+                pd.Index(free_texts(described, constants)).difference(generated.rows[name]).tolist()
+            )
         if not values or (is_read and not is_refused and in_r is None):
             continue
         values = values[:affordable]

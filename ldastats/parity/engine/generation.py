@@ -12,7 +12,7 @@ from ldastats._progress import progress
 from ldastats.exceptions import UnavailableError
 from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, of_rows, stacked, texts
 from ldastats.parity.engine.constants import Constants
-from ldastats.parity.engine.domain import MISSING, UNSEEN, ColumnHint, Domain
+from ldastats.parity.engine.domain import MISSING, UNSEEN, ColumnHint, Domain, rounded
 from ldastats.parity.engine.overflow import with_limits_of_overflow
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.promises import Promises, narrowed
@@ -301,6 +301,14 @@ class _Generator:
             parts.append(rows.assign(**{second: spans[second].tidy(cells)}))
             nearly = spans[second].tidy(cells[:2] + spans[second].step)
             parts.append(rows[:2].assign(**{second: nearly}))
+        # Repeated readings agree too, at values that a float cannot hold exactly.
+        for name, span in islice(spans.items(), _MOST_COMBINATIONS):
+            values = span.tidy(rounded(span.low + span.width * self.random.random(_SECTIONS), 4))
+            rows = self.domain.changed(bases[:1], name, values)
+            for other, its in spans.items():
+                if its.low <= span.typical <= its.high and not its.dates and not span.dates:
+                    rows[other] = its.tidy(values)
+            parts.append(rows)
         return parts
 
     def date_pairs(self, base: pd.DataFrame, constants: Constants) -> list[pd.DataFrame]:

@@ -51,8 +51,17 @@ _NUMBERS_IN_TEXT = (
     "1.5",
     "-1",
 )
+# Python and R, or two ways of writing a pattern, often take these differently.
+_ODD_SPACES = ("\n", "\t", "\u00a0", "\u3000")
+_ODD_CHARACTERS = (
+    ("[a-z]", "é"),
+    ("[A-Z]", "É"),
+    (r"\d", "\uff17"),
+    (" ", "\u00a0"),
+    ("(?<=.)", "\n"),
+)
 _MOST_FORMS = 4
-_MOST_FREE_TEXTS = 600
+_MOST_FREE_TEXTS = 900
 _MOST_SPACINGS = 8
 _AWKWARD_DAYS = ("01-31", "02-29", "03-31", "06-15", "08-31", "12-31")
 
@@ -189,6 +198,12 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
             texts += ["".join([*parts[:place], other, *parts[place + 1 :]]) for other in others]
             swapped = [*parts[:place], *parts[place : place + 3][::-1], *parts[place + 3 :]]
             texts += ["".join(swapped), "".join(parts[: place + 1]), "".join(parts[place:])]
+    for example in levels[:_MOST_RESPELT_LEVELS]:
+        texts += [f"{example}{space}" for space in _ODD_SPACES]
+        texts += [f"{space}{example}" for space in _ODD_SPACES]
+        texts += [re.sub(letter, other, example, count=1) for letter, other in _ODD_CHARACTERS]
+    for word in words[:_MOST_RESPELT_LEVELS]:  # alone, twice, and overlapping itself
+        texts += [f"{examples[0]}{word}{word[start:]}" for start in range(len(word) + 1)]
     marks = dict.fromkeys([" ", *re.findall(r"[^\w\s] ?", "".join(examples))])
     pieces = [
         *levels[:_MOST_FORMS],
@@ -198,7 +213,7 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
         mark.join(pair) for mark in marks for pair in product(pieces[: 2 * _MOST_FORMS], repeat=2)
     ]
     distinct = [text for text in dict.fromkeys(texts) if text not in levels]
-    return list(distinct[:: len(distinct) // _MOST_FREE_TEXTS + 1])
+    return list(np.random.default_rng(0).permutation(np.array(distinct, object))[:_MOST_FREE_TEXTS])
 
 
 def spaced_dates(span: Span, constants: Constants) -> tuple[Array, Array]:

@@ -12,14 +12,12 @@ from ldastats._core.rows import Array
 from ldastats._data.design import Design
 from ldastats._data.formula import Variable, version1
 from ldastats._data.formula.r_code import NotInR, as_r
-from ldastats._data.formula.tree import Call, Column, Constant, Node, walk
+from ldastats._data.formula.tree import Call, Column, Constant, Node, is_recoded_column, walk
 from ldastats._data.formula.values import r_text
 from ldastats._data.levels import factorize
 from ldastats.exceptions import InputError
 from ldastats.parity.engine.sides import TrainingData
 from ldastats.parity.references.columns import column_payload, expression_payload
-
-_RECODERS = ("C", "factor", "ordered", "relevel")
 
 
 @dataclass(frozen=True)
@@ -48,14 +46,6 @@ def poly_suffixes(count: int) -> list[str]:
 def poly_coding(levels: int) -> Array:
     """R's `contr.poly`."""
     return np.asarray(PolyContrasts().get_coding_matrix(list(range(levels))), float)
-
-
-def is_recoded_column(node: Node) -> bool:
-    """Whether an expression only declares a column categorical, or orders its levels."""
-    if isinstance(node, Call) and node.function in _RECODERS:
-        arguments = dict(node.keywords)
-        return isinstance(arguments["x"], Column) and "labels" not in arguments
-    return isinstance(node, Column)
 
 
 def _joins_texts(variable: Variable) -> bool:

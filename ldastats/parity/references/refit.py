@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._data.design import Design
+from ldastats._data.formula.tree import is_recoded_column
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.parity.engine.answers import Answers, axis_names, coefficients, decided, table
 from ldastats.parity.engine.comparison import FAIL, Yardstick
@@ -16,7 +17,7 @@ from ldastats.parity.engine.job import Job, without_mckeon
 from ldastats.parity.engine.sides import Reference, Subject
 from ldastats.parity.engine.tolerances import limits
 from ldastats.parity.r.session import SESSION, RRefused, RTimedOut, Timeout, explain
-from ldastats.parity.references.design import RDesign, design_for_r, is_recoded_column
+from ldastats.parity.references.design import RDesign, design_for_r
 from ldastats.parity.references.replies import Reply, mass_parameters_in, predictions_in
 from ldastats.parity.subjects.results import divisor_text, pca_text
 

@@ -18,7 +18,7 @@ from ldastats.fitting.training import Training
 Quantity: TypeAlias = Literal["params", "scaling", "structure"]
 
 _NO_LOG_ODDS = Note(
-    "This model has no linear log-odds, so the bootstrap gives no intervals for them.",
+    "This model has no table of linear log-odds, so the bootstrap gives no intervals for them.",
     ("Read the corrected measures, or fit ", LDA_MODEL, " or ", LOGIT_MODEL, "."),
 )
 _NO_AXES = Note("This model has no discriminant axes, and so no coefficients or loadings on them.")

@@ -6,7 +6,7 @@ covariance of each permutation, and decide the p-value of a pair that it is no p
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 import pandas as pd
@@ -63,6 +63,7 @@ class PairTests:
     permutations: int
     seed: int
     n_jobs: int | None
+    strata: Array | None
 
     @property
     def has_shortcut(self) -> bool:
@@ -94,7 +95,15 @@ class PairTests:
         else:
             for pair in pairs:
                 extremes.append(self._by_refitting(pair, distances[pair.first, pair.second], notes))
-        pvalues = [p_value(extreme, self.permutations) for extreme in extremes]
+        pvalues = np.array([p_value(extreme, self.permutations) for extreme in extremes])
+        is_tested = np.array(
+            [self.strata is None or pair.shuffler.arrangements > 1 for pair in pairs]
+        )
+        pvalues[~is_tested] = np.nan
+        adjusted = pvalues.copy()
+        adjusted[is_tested] = holm(pvalues[is_tested])
+        pairs = list(compress(pairs, is_tested))
+        notes += [] if is_tested.all() else [Note("Classes that share no stratum have no test.")]
         firsts, seconds = np.triu_indices(len(classes), 1)
         index = pd.MultiIndex.from_arrays(
             [classes[firsts], classes[seconds]], names=["class", "other"]
@@ -102,14 +111,15 @@ class PairTests:
         columns = {
             "distance": distances[firsts, seconds],
             "p": pvalues,
-            "p_holm": holm(np.asarray(pvalues)),
+            "p_holm": adjusted,
         }
         return PairTable(pd.DataFrame(columns, index), (*notes, *self._limits(pairs)))
 
     def _pair(self, first: int, second: int) -> _Pair:
         sample = self.training.source.sample(PURPOSE)
         rows = np.flatnonzero((sample.codes == first) | (sample.codes == second))
-        return _Pair(first, second, rows, Shuffler.of(sample.rows(rows)))
+        strata = None if self.strata is None else self.strata[rows]
+        return _Pair(first, second, rows, Shuffler.of(sample.rows(rows), strata))
 
     def _name(self, pair: _Pair) -> str:
         classes = self.training.classes

@@ -6,6 +6,7 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
+from ldastats._data.levels import Factor
 from ldastats._messages import announce, plural
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
@@ -52,7 +53,11 @@ class Design:
     facts: dict[str, object]
     of_tests: str
     of_pairs: str
-    subject: str = ""  # a pickle may lack it
+    # A pickle may lack these. `strata` has their name and number, and no p-value is much below
+    # `least_p`, however many permutations are drawn.
+    subject: str = ""
+    strata: tuple[str, int] | None = None
+    least_p: float = 0.0
 
     @classmethod
     def of(
@@ -62,6 +67,7 @@ class Design:
         validation: Scheme,
         seed: int,
         apart: Apartness | None,
+        strata: Factor | None,
     ) -> "Design":
         """Describe a test of this model."""
         schema = record.schema
@@ -85,6 +91,11 @@ class Design:
             "The null hypothesis is that the classes are unrelated to the predictors. High "
             "accuracy and low Wilks' lambda count against it."
         ]
+        named = None
+        if strata is not None:
+            named = (strata.levels.name, len(np.unique(strata.codes)))
+            facts |= {"Within": named[0], "No. Strata": named[1]}
+            of_tests.append("That is tested within each stratum, and the strata may differ.")
         if validation.unit == "fold":
             of_tests.append("The folds are stratified, and dealt again for each permutation.")
         if record.procedure.has_steps:
@@ -105,7 +116,14 @@ class Design:
             "permuting those two classes alone, so it holds whether or not the others differ. "
             "Holm's adjustment allows for the number of pairs."
         )
-        return cls(facts, " ".join(of_tests), of_pairs, _subject(record))
+        return cls(
+            facts,
+            " ".join(of_tests),
+            of_pairs,
+            _subject(record),
+            named,
+            shuffler.renamings / shuffler.arrangements,
+        )
 
     def is_of(self, record: FitRecord) -> bool:
         """Whether it is this fit that was tested."""

@@ -9,9 +9,10 @@ import pandas as pd
 from ldastats._checks import check_whole
 from ldastats._core.relabelled import Labellings, WhitenedRows, whitened_rows
 from ldastats._core.rows import Array
+from ldastats._data.containers import ColumnLike
 from ldastats._messages import LDA_MODEL, announce, collected_warnings
 from ldastats._progress import check_jobs, in_parallel, progress
-from ldastats.exceptions import InferenceWarning, Note, Option, UnavailableError
+from ldastats.exceptions import InferenceWarning, InputError, Note, Option, UnavailableError
 from ldastats.fitting.procedure import FitRecord, Procedure
 from ldastats.fitting.training import Training
 from ldastats.resampling.held_out import caveats, check_replayable
@@ -33,6 +34,7 @@ from ldastats.resampling.permutation.shuffles import (
     folds_stream,
     relabelled,
     rows_to_permute,
+    strata_of,
     stream,
 )
 
@@ -78,7 +80,12 @@ class _Statistics:
 
 
 def permutation_test(
-    record: FitRecord, permutations: int, seed: int, folds: int | None, n_jobs: int | None
+    record: FitRecord,
+    permutations: int,
+    seed: int,
+    folds: int | None,
+    n_jobs: int | None,
+    within: ColumnLike | str | None = None,
 ) -> PermutationTest:
     """Test whether the classes differ, by replaying the procedure on permuted classes."""
     check_whole("permutations", permutations, 1)
@@ -88,7 +95,16 @@ def permutation_test(
     procedure = record.procedure
     sample = rows_to_permute(record.candidates)
     training = record.candidates.on_rows(sample)
-    shuffler = Shuffler.of(sample)
+    strata = None if within is None else strata_of(record.candidates, within)
+    stratum_of_row = None if strata is None else strata.codes
+    if stratum_of_row is not None and len(stratum_of_row) < len(sample.codes):
+        stratum_of_row = np.repeat(stratum_of_row, record.candidates.weights.astype(int))
+    shuffler = Shuffler.of(sample, stratum_of_row)
+    if strata is not None and shuffler.arrangements == 1:
+        raise InputError(
+            ("No stratum of ", Option("within"), " has two classes to exchange."),
+            "Give strata that each hold several classes, such as the site of each subject.",
+        )
     validation = Scheme.choose(record, training, folds)
 
     with collected_warnings() as fold_notes:
@@ -124,9 +140,9 @@ def permutation_test(
 
     pairs: PairTests | Note = _NOTHING_SELECTED
     if apart is not None:
-        tests = PairTests(procedure, training, apart, permutations, seed, n_jobs)
+        tests = PairTests(procedure, training, apart, permutations, seed, n_jobs, stratum_of_row)
         pairs = tests if apart.has_distances else _NO_DISTANCES
-    design = Design.of(record, shuffler, validation, seed, apart)
+    design = Design.of(record, shuffler, validation, seed, apart, strata)
     index = pd.RangeIndex(1, permutations + 1, name="permutation")
     return PermutationTest(
         pd.Series(observed, name="observed"), pd.DataFrame(null, index), pairs, design, tuple(notes)

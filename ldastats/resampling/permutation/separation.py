@@ -1,6 +1,6 @@
 """Wilks' lambda and the Mahalanobis distances, in the columns that a procedure's model uses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from ldastats._core.linear import pooled_whitener
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
 from ldastats._core.whiten import AnyWhitener, whiten
+from ldastats.fitting.estimator import Estimator
 from ldastats.fitting.procedure import Procedure
 from ldastats.fitting.training import Training
 
@@ -73,6 +74,8 @@ class Apartness:
 
 def separation(procedure: Procedure, training: Training) -> Apartness | None:
     """The separation after every step of the procedure, or None if it selects no predictor."""
+    if type(procedure.estimator).metric is Estimator.metric:  # which no option changes
+        procedure = replace(procedure, tuning=None)
     kept, estimator = procedure.choices(training)
     if kept.is_empty:
         return None

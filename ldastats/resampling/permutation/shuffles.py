@@ -6,14 +6,22 @@ from itertools import chain
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy.special import gammaln
 
 from ldastats._core.moments import class_sums
 from ldastats._core.rows import Array
+from ldastats._data.columns import check_columns
+from ldastats._data.containers import ColumnLike, as_frame, has_row_labels, misaligned
+from ldastats._data.frames import name_row
+from ldastats._data.levels import Factor, factorize
 from ldastats._data.sample import Sample
+from ldastats._messages import listing
+from ldastats.exceptions import InputError, Option
 from ldastats.fitting.folds import repeated_rows
 from ldastats.fitting.training import Training
 
+Kind = Literal["rows", "whole groups", "names within groups"]
 PURPOSE = "A permutation test"
 FEW_ARRANGEMENTS = 1000
 MARGIN = 1e-9  # statistics that differ by a smaller share than this are tied
@@ -50,22 +58,36 @@ class Shuffler:
     permutes whole groups. Where each has the classes equally, it renames them at random in each.
     """
 
-    kind: Literal["rows", "whole groups", "names within groups"]
+    kind: Kind
     codes: Array
     group_of_row: Array
     table: Array
+    strata: Array | None = None  # of each row, or each group. None is exchanged across them.
 
     @classmethod
-    def of(cls, sample: Sample) -> "Shuffler":
-        """The permutations that the rows' groups allow."""
+    def of(cls, sample: Sample, strata: Array | None = None) -> "Shuffler":
+        """The permutations that the rows' groups and `strata` allow."""
         groups = sample.groups
+        if strata is not None:
+            strata = np.unique(strata, return_inverse=True)[1]
         if groups is None:
-            return cls("rows", sample.codes, np.zeros(0, int), sample.counts[None])
+            return cls("rows", sample.codes, np.zeros(0, int), sample.counts[None], strata)
+        if strata is not None:
+            of_rows, strata = strata, np.zeros(groups.count, int)
+            strata[groups.codes] = of_rows
+            if len(split := groups.codes[strata[groups.codes] != of_rows]):
+                raise InputError(
+                    (
+                        f"Group {listing(groups.labels[split[:1]])} lies in several strata of ",
+                        Option("within"),
+                        ".",
+                    ),
+                    "Groups are permuted whole, so give strata that keep each one together.",
+                )
         table = groups.class_counts(sample.codes, sample.k)
         is_mixed = np.count_nonzero(table) > groups.count
-        return cls(
-            "names within groups" if is_mixed else "whole groups", sample.codes, groups.codes, table
-        )
+        kind: Kind = "names within groups" if is_mixed else "whole groups"
+        return cls(kind, sample.codes, groups.codes, table, strata)
 
     @property
     def _is_commonest(self) -> Array:
@@ -73,10 +95,15 @@ class Shuffler:
 
     @property
     def _units(self) -> Array:
-        """The rows of each class, or the groups in which it alone is the commonest."""
+        """Strata x classes: the rows, or the groups in which that class alone is the commonest."""
+        if self.kind == "rows" and self.strata is None:
+            return self.table
         if self.kind == "rows":
-            return self.table[0]
-        return self._is_commonest[self._is_commonest.sum(axis=1) == 1].sum(axis=0)
+            marks = self.codes[:, None] == np.arange(self.table.shape[1])
+        else:
+            marks = self._is_commonest & (self._is_commonest.sum(axis=1) == 1)[:, None]
+        strata = np.zeros(len(marks), int) if self.strata is None else self.strata
+        return np.asarray(pd.DataFrame(marks).groupby(strata).sum())
 
     @property
     def _is_mixed(self) -> Array:
@@ -93,7 +120,7 @@ class Shuffler:
     @property
     def arrangements(self) -> float:
         """About how many distinct permutations there are, or a huge number if there are more."""
-        log_count = gammaln(self._units.sum() + 1) - gammaln(self._units + 1).sum()
+        log_count = gammaln(self._units.sum(axis=1) + 1).sum() - gammaln(self._units + 1).sum()
         if self.kind != "rows":
             log_count += gammaln(self._is_commonest.sum(axis=1) + 1).sum()
             log_count += self.reflects * self._is_mixed.sum() * np.log(2)
@@ -102,7 +129,7 @@ class Shuffler:
     @property
     def renamings(self) -> float:
         """How many permutations only exchange the names of classes of one size, and so tie."""
-        _, alike = np.unique(self._units[self.table.any(axis=0)], return_counts=True)
+        _, alike = np.unique(self._units[:, self.table.any(axis=0)], axis=1, return_counts=True)
         log_count = gammaln(alike + 1).sum() + self.reflects * np.log(2)
         return float(np.rint(np.exp(min(log_count, _LOG_OF_COUNTLESS / 2))))
 
@@ -140,27 +167,78 @@ class Shuffler:
 
     def _draw(self, generator: np.random.Generator, count: int) -> Array:
         if self.kind == "rows":
-            return _shuffled(self.codes, generator, count)
+            return self._shuffled(self.codes, generator, count)
         if self.kind == "whole groups":
             class_of_group = self.table.argmax(axis=1).astype(self.codes.dtype)
-            return _shuffled(class_of_group, generator, count).take(self.group_of_row, axis=1)
+            return self._shuffled(class_of_group, generator, count).take(self.group_of_row, axis=1)
         return np.array([self._renamed(generator) for _ in range(count)], self.codes.dtype)
+
+    def _shuffled(self, values: Array, generator: np.random.Generator, count: int) -> Array:
+        if self.strata is None:
+            # NumPy shuffles items of the size of a pointer fastest.
+            copies = np.tile(values.astype(np.intp), (count, 1))
+            return generator.permuted(copies, axis=1, out=copies).astype(values.dtype, copy=False)
+        order = np.argsort(self.strata + generator.random((count, len(values))) / 2, axis=1)
+        shuffled = np.empty(order.shape, values.dtype)
+        shuffled[:, np.argsort(self.strata, kind="stable")] = values[order]
+        return shuffled
 
     def _renamed(self, generator: np.random.Generator) -> Array:
         """Each group's classes take the names that another's have, from the commonest down."""
-        present = np.flatnonzero(self.table.any(axis=0))
-        counts = self.table[:, present]
-        ties = generator.random((2, *counts.shape))
-        own, others = present[np.argsort(-counts - ties, axis=2)]
         names = np.zeros(self.table.shape, self.codes.dtype)
-        np.put_along_axis(names, own, generator.permutation(others), axis=1)
+        strata = np.zeros(len(names), int) if self.strata is None else self.strata
+        for stratum in range(strata.max() + 1):
+            groups = np.flatnonzero(strata == stratum)
+            present = np.flatnonzero(self.table[groups].any(axis=0))
+            counts = self.table[np.ix_(groups, present)]
+            ties = generator.random((2, *counts.shape))
+            own, others = present[np.argsort(-counts - ties, axis=2)]
+            names[groups[:, None], own] = generator.permutation(others)
         return np.asarray(names[self.group_of_row, self.codes])
 
 
-def _shuffled(values: Array, generator: np.random.Generator, count: int) -> Array:
-    # NumPy shuffles items of the size of a pointer fastest.
-    copies = np.tile(values.astype(np.intp), (count, 1))
-    return generator.permuted(copies, axis=1, out=copies).astype(values.dtype, copy=False)
+def strata_of(training: Training, within: ColumnLike | str) -> Factor:
+    """Each training row's stratum, from some values or the name of a column of the data."""
+    sample = training.source.sample(PURPOSE)
+    given = sample.given
+    if isinstance(within, str):
+        if given is None:
+            problem = (
+                Option("within", within),
+                " names a column, and this model no longer has its table.",
+            )
+            raise InputError(problem, "Pass the column's values.")
+        check_columns([within], given.frame.columns)
+        values = given.frame[within][given.kept]
+    else:
+        values = as_frame(within, "within").iloc[:, 0] if np.ndim(within) == 1 else pd.Series([])  # type: ignore[arg-type]
+        values = values.rename(getattr(within, "name", None))
+        if (
+            has_row_labels(within)
+            and values.index.is_unique
+            and sample.index.isin(values.index).all()
+        ):
+            values = values.loc[sample.index]
+        elif has_row_labels(within) and not values.index.equals(
+            sample.index if given is None else given.frame.index
+        ):
+            raise misaligned("the model's rows", Option("within"))
+        elif given is not None and len(values) == len(given.kept):
+            values = values[given.kept]
+        if len(values) != len(sample.codes):
+            raise InputError(
+                (
+                    Option("within"),
+                    f" must have one value for each of the {len(sample.codes):,} rows.",
+                ),
+                "Pass one column of the same table, or its name.",
+            )
+    strata = factorize(values, "strata" if values.name is None else str(values.name))
+    if (strata.codes < 0).any():
+        row = int(np.argmax(strata.codes < 0))
+        problem = (Option("within"), f" is missing at {name_row(sample.index, row)}.")
+        raise InputError(problem, "Give each row a stratum.", row=sample.index[row])
+    return strata
 
 
 def rows_to_permute(training: Training) -> Sample:
@@ -168,7 +246,7 @@ def rows_to_permute(training: Training) -> Sample:
     sample = training.source.sample(PURPOSE)
     if training.schema.whole_weights or Shuffler.of(sample).kind != "whole groups":
         sample = repeated_rows(training, PURPOSE)
-    return replace(sample, x=np.array(sample.x[:], order="C"), probe=None, raw=None)
+    return replace(sample, x=np.array(sample.x[:], order="C"), probe=None, raw=None, given=None)
 
 
 def relabelled(training: Training, codes: Array, x: Array | None = None) -> Training:
