@@ -54,6 +54,7 @@ nav:
       - decisions.md
   - Prove and deploy:
       - parity.md
+      - export.md
       - importing.md
       - regression.md
       - production.md

@@ -65,8 +65,14 @@ _KINDS = {
             "least-squares",
         ),
         _built_in("Perceptron", "Perceptron", "perceptron:PerceptronEstimator", "perceptron"),
-        _built_in("LDA from R", "LDA", "gaussian.imported:ImportedLinear"),
-        _built_in("QDA from R", "QDA", "gaussian.imported:ImportedQuadratic"),
+        _built_in("LDA from R", "LDA", "imported:ImportedLinear"),
+        _built_in("QDA from R", "QDA", "imported:ImportedQuadratic"),
+        ModelKind(
+            "Logit from R",
+            "ldastats.models:MultinomialLogit",
+            "ldastats.models.imported:ImportedLogit",
+            "ldastats.models.imported:ImportedLogitResults",
+        ),
     )
 }
 

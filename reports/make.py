@@ -1,5 +1,9 @@
 """Write the sample reports again. Run it from the root, with R, MASS, caret and scikit-learn."""
 
+import contextlib
+import re
+import shlex
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -61,7 +65,7 @@ def case_report() -> None:
     wines = datasets.load("wine")
     kept = ["alcohol", "malic_acid", "ash", "magnesium", "hue"]
     results = LDA.from_formula("cultivar ~ .", wines.drop(index=70), prior="equal").fit()
-    results.case_report(wines.loc[[70], kept].set_axis(["bottle 71"]), "reports/writeup/case.docx")
+    results.case_report(wines.loc[[70], kept].set_axis(["Bottle 71"]), "reports/writeup/case.docx")
 
 
 def held_out_study() -> None:
@@ -78,10 +82,25 @@ def held_out_study() -> None:
     )
 
 
+def export_audit() -> None:
+    """The example of docs/export.md, as that page has it."""
+    page = Path("docs/export.md").read_text()
+    blocks = dict(reversed(re.findall(r"^```(\w+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)))
+    kept = Path("reports/export_audit").resolve()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        exec(blocks["pycon"].replace(">>> ", ""), {})
+        subprocess.run(["Rscript", "-e", blocks["r"]], check=True)
+        for command in blocks["console"].splitlines():
+            assert main(shlex.split(command)[2:]) == 0
+        shutil.copytree("audit", kept, dirs_exist_ok=True)
+        shutil.copy("score.sql", kept)
+
+
 if __name__ == "__main__":
     write_up()
     case_report()
     held_out_study()
+    export_audit()
     failing_audit().save("reports/failing_audit")
     main(["audit", "--example", "wine", "--out", "reports/audit"])
     main(["parity", "--out", "reports/parity"])

@@ -11,6 +11,7 @@ import pytest
 
 from ldastats.cli import main
 from tests.writeup.reading import read
+from validation.rscript import r
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -23,6 +24,7 @@ OTHER_PEOPLES_FILES = (
     "files/discrim.sav",
 )
 MARKS = {
+    "export": pytest.mark.r_packages,
     **dict.fromkeys(("parity", "regression"), pytest.mark.r),
     **dict.fromkeys(("bootstrap", "cli", "permutation", "spectra", "writeup"), pytest.mark.slow),
 }
@@ -33,12 +35,21 @@ WITH_EXAMPLES = [
 ]
 
 
-def check_quotations(text):
+def check_quotations(block, text):
     """What a page quotes of a write-up is in the one that its first example wrote."""
     for name in re.findall(r'^>>> res\.report\("([^"]+)"', text, re.MULTILINE)[:1]:
-        for quotation in re.findall(r"(?:^> .*\n)+", text, re.MULTILINE):
+        for quotation in re.findall(r"(?:^> .*\n)+", text, re.MULTILINE) if name in block else ():
             words = re.sub(r"^> |\*", "", quotation, flags=re.MULTILINE).split()
             assert " ".join(words) in read(Path(name)).text
+
+
+def run_python(block, names, title):
+    examples = doctest.DocTestParser().get_doctest(block, names, title, None, 0)
+    flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
+    with pd.option_context("display.width", 120, "display.max_columns", 20):
+        runner = doctest.DocTestRunner(verbose=False, optionflags=flags)
+        assert not runner.run(examples, clear_globs=False).failed
+    return examples.globs
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES)
@@ -48,18 +59,17 @@ def test_examples(page, tmp_path, monkeypatch, request):
     for file in map(Path, OTHER_PEOPLES_FILES):
         if file.name in text:
             Path(file.name).write_bytes((request.getfixturevalue("reference") / file).read_bytes())
-    examples = doctest.DocTestParser().get_doctest(
-        text.replace("\n```", "\n\n```"), {}, page.name, None, 0
-    )
-    with pd.option_context("display.width", 120, "display.max_columns", 20):
-        runner = doctest.DocTestRunner(
-            verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
-        )
-        assert not runner.run(examples).failed
+    names = {}
+    for language, block in re.findall(r"^```(pycon|console|r)\n(.*?)^```", text, re.M | re.S):
+        if language == "r":
+            r(block)
+        elif language == "console":
+            for command in re.findall(r"^\$ ldastats (.*)", block, re.MULTILINE):
+                assert main(shlex.split(command)) == 0
+        else:
+            names = run_python(block, names, page.name)
+            check_quotations(block, text)
     plt.close("all")
-    check_quotations(text)
-    for command in re.findall(r"^\$ ldastats (.*)", text, re.MULTILINE):
-        assert main(shlex.split(command)) == 0
 
 
 def test_links():

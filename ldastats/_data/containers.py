@@ -137,7 +137,7 @@ def _to_pandas(data: object, option: str) -> pd.DataFrame:
         # Arrow's own conversion keeps the order of a dictionary's levels.
         return pd.DataFrame(data.to_pandas()).reset_index(drop=True)
     if library(data) not in ("builtins", "numpy"):
-        table = nw.from_native(data, allow_series=True, pass_through=True)
+        table: object = nw.from_native(data, allow_series=True, pass_through=True)
         if isinstance(table, nw.LazyFrame):
             raise InputError((Option(option), " is a lazy frame."), f"Pass {option}.collect().")
         if isinstance(table, nw.Series):

@@ -56,7 +56,8 @@ class Design:
 
     `layout` is the order of the columns given at fitting, for new data that have no names, and
     `named` says that those had names. `context` holds the user's own functions. `defaults` has
-    the value of each input that rows may lack, as R takes one from a model's workspace.
+    the value of each input that rows may lack, as R takes one from a model's workspace. If it
+    `takes_gaps`, as in R, a missing input leaves a row unscored only if some predictor needs it.
     """
 
     names: tuple[str, ...]
@@ -67,6 +68,7 @@ class Design:
     formula: str | None = None
     context: dict[str, object] = field(default_factory=dict)
     defaults: dict[str, float] = field(default_factory=dict)
+    takes_gaps: bool = False
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -167,7 +169,9 @@ class Design:
                 frame = pd.DataFrame(converted)
             return numeric_rows(frame)
         complete = complete_rows(frame)
-        if len(frame) and complete.all():
+        if self.takes_gaps and not complete.all():
+            frame = _with_typed_gaps(frame)
+        if len(frame) and (self.takes_gaps or complete.all()):
             known = self._arithmetic_values(frame)
             values = [
                 known[position] if position in known else self._new_value(variable, frame)
@@ -191,7 +195,7 @@ class Design:
         frame = frame if tuple(frame.columns) == inputs else frame[list(inputs)]
         if not all_numbers(frame):
             return {}
-        values = self._arithmetic.values(frame.to_numpy(float).T)
+        values = self._arithmetic.values(frame.to_numpy(float, na_value=np.nan).T)
         return dict(zip(self._arithmetic.positions, values[:, :, None], strict=True))
 
     def _new_value(self, variable: Variable, frame: pd.DataFrame) -> Value:
@@ -236,6 +240,12 @@ class Design:
         multiply = partial(np.multiply, dtype=float)
         with np.errstate(over="ignore", invalid="ignore"):  # the caller names any such row
             return Columns([reduce(multiply, map(cells, parts)) for parts in self.columns])
+
+
+def _with_typed_gaps(frame: pd.DataFrame) -> pd.DataFrame:
+    """A column that has nothing in it may be of any type, and is taken as numbers."""
+    empty = frame.columns[frame.isna().all()]
+    return frame.assign(**dict.fromkeys(empty, np.nan))
 
 
 def _in_place_order(frame: pd.DataFrame) -> pd.DataFrame:

@@ -282,10 +282,11 @@ def as_numbers(column: pd.Series, name: str) -> pd.Series:
 
 
 def as_truth_values(column: pd.Series, name: str) -> pd.Series:
-    """A complete column that the model knows to be logical. It may be 0 and 1, or spelt out."""
+    """A column that the model knows to be logical. It may be 0 and 1, or spelt out."""
     if column.dtype.kind == "b":
         return column
     codes, distinct = _distinct(column, name)
     meanings = [as_value(label) if isinstance(label, str) else label for label in distinct]
     spelt = Factor(codes, Levels(name, tuple(meanings), np.ones(len(meanings))))
-    return pd.Series(spelt.known((False, True), column.index, "levels") == 1, column.index)
+    places = spelt.known((False, True), column.index, "levels")
+    return pd.Series(pd.arrays.BooleanArray(places == 1, places < 0), column.index)

@@ -131,6 +131,13 @@ def add_rule_flags(group: _ActionsContainer) -> None:
     )
 
 
+def add_query_flags(group: _ActionsContainer, usual_dialect: str, usual_table: str) -> None:
+    """The database that a query is for, and the table that it reads."""
+    dialects = ("sqlite", "duckdb", "postgres")
+    group.add_argument("--dialect", choices=dialects, help=f"the database ({usual_dialect})")
+    group.add_argument("--table", metavar="NAME", help=f"what the query reads ({usual_table})")
+
+
 def add_scored_row_flags(group: _ActionsContainer, usual_columns: str) -> None:
     """What is written for each scored row."""
     group.add_argument(

@@ -69,7 +69,10 @@ def read_test_file(args: Namespace, schema: Schema, training: pd.DataFrame) -> p
         kinds.setdefault(name, _kind_of(training[name]))
         if kinds[name] == "text":
             levels.setdefault(name, list(map(str, training[name].dropna().unique())))
-    file.check_columns(list(kinds))
+    try:
+        file.check_columns(list(kinds))
+    except InputError as error:
+        raise InputError(error.note.after(f"In {file.source.name}:")) from None
     parts = list(file.parts(types_for_scoring(file, kinds, levels, schema.reading)))
     if not sum(map(len, parts)):
         raise InputError(f"{file.source.name} has no rows to test.", "Check the file of --test.")

@@ -206,9 +206,9 @@ def cases_in_file(results: Results, only: Unlabelled, kept: Sequence[str]) -> pd
     marks = {name: column_type.marks for name, column_type in all_types.items()}
     parts = file.stored_parts(marks, spelt_columns(all_types) | set(kept))
     stored = pd.concat(map(only.of_stored, parts))
-    names = [f"the case in {stored.index.name} {place}" for place in stored.index]
+    names = [f"{str(stored.index.name).capitalize()} {place}" for place in stored.index]
     if kept:
-        names = ["case " + " ".join(map(str, row)) for row in file.typed(stored, naming).to_numpy()]
+        names = ["Case " + " ".join(map(str, row)) for row in file.typed(stored, naming).to_numpy()]
     return file.typed(stored, types, check_all=True).set_axis(names)
 
 

@@ -12,6 +12,7 @@ from ldastats._data.formula.variable import Context
 from ldastats._data.levels import plain
 from ldastats._data.sample import Source
 from ldastats._data.schema import Schema
+from ldastats._io.records.envelope import as_json, checksum
 from ldastats._io.records.fields import Fields, Record, constant, stored_constant
 from ldastats._io.records.notes import note_record, read_note
 from ldastats._io.records.schema import read_schema, schema_record
@@ -225,3 +226,9 @@ def differences_from_r(schema: Schema) -> list[Note]:
     """A note on each variable that a version 1 file gave another meaning than R's."""
     notes = (variable.difference_from_r() for variable in variables_of(schema))
     return [note for note in notes if note is not None]
+
+
+def fingerprint(record: FitRecord) -> str:
+    """The checksum of a model's record, which is the same before and after it is saved."""
+    content = {name: part for name, part in fit_record(record).items() if name != "totals"}
+    return checksum(as_json(content))

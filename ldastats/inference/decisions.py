@@ -23,7 +23,7 @@ Threshold: TypeAlias = float | Mapping[Any, float]
 ABSTAINED = -2
 UNSCORED = -1
 
-_TIE = 1e-12
+TIE = 1e-12
 
 
 def posteriors(scores: Array) -> Array:
@@ -98,7 +98,7 @@ class Rule:
         """A class code for each row, or ABSTAINED or UNSCORED."""
         merits = self._merits(scores)
         best = merits.max(axis=1, keepdims=True)
-        codes = _first_marked(merits >= best - _TIE)
+        codes = _first_marked(merits >= best - TIE)
         if self.abstain is not None:
             is_unsure = posteriors(scores).max(axis=1) < self.abstain
             codes[is_unsure] = ABSTAINED

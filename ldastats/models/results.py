@@ -1,6 +1,6 @@
 """What every fitted model shares: prediction, confusion tables, validation, summary and saving."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import overload
@@ -16,6 +16,8 @@ from ldastats._io.writing import PathLike
 from ldastats._messages import plural, warn_of
 from ldastats._render.summary import Summary
 from ldastats.exceptions import DataWarning, InferenceWarning, Note, UnavailableError
+from ldastats.export import ExportOptions, export
+from ldastats.export.sql import DialectName
 from ldastats.fitting import files, means, pickling, prediction
 from ldastats.fitting.capabilities import PredictionMethod, need
 from ldastats.fitting.equation import DiscriminantEquation, equation
@@ -785,6 +787,56 @@ class Results:
         """
         self._keep_totals("The model is saved without the summary's tables that need rows.")
         files.save(self.fit_record, path, include_rows=include_rows)
+
+    def export(
+        self,
+        path: PathLike,
+        *,
+        dialect: DialectName | None = None,
+        table: str | None = None,
+        keep: Sequence[str] = (),
+        threshold: Threshold | None = None,
+        costs: Costs | None = None,
+        abstain: float | None = None,
+    ) -> None:
+        """Write a linear or quadratic model, with its formula and its rule, for use elsewhere.
+
+        The file gives "predicted" and "posterior_<class>" as `predict` does, and holds no training
+        rows. A row that `predict` refuses gets no answer.
+
+        Parameters
+        ----------
+        path : str or path
+            A ``.sql`` file is one SELECT. A ``.py`` file defines ``predict(row: dict) -> dict``
+            with the standard library alone. An ``.xlsx`` file is a calculator of live formulas.
+        dialect : {"sqlite", "duckdb", "postgres"}, optional
+            The database. The default is SQLite.
+        table : str, optional
+            The table or view that the query reads. The default is "scoring_rows".
+        keep : list of str, optional
+            Columns to copy to the output, such as an id.
+        threshold, costs, abstain : optional
+            How a class is chosen, as in `predict`.
+
+        Raises
+        ------
+        InputError
+            If the target cannot hold some transform, name or size. Nothing is then written.
+
+        Examples
+        --------
+        >>> import runpy, tempfile
+        >>> from ldastats import LDA, datasets
+        >>> res = LDA.from_formula("Species ~ log(Petal.Length)", datasets.load("iris")).fit()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     res.export(f"{folder}/score.py")
+        ...     runpy.run_path(f"{folder}/score.py")["predict"]({"Petal.Length": 4.2})["predicted"]
+        'versicolor'
+        """
+        record = self.fit_record
+        classes, baseline = record.schema.classes, baseline_of(record)
+        decision = decisions.make_rule(classes, costs, threshold, abstain, baseline=baseline)
+        export(record, path, ExportOptions(decision, dialect, table, keep))
 
     def remove_data(self) -> None:
         """Let go of the training rows, as statsmodels does, so that a pickle is small and private.

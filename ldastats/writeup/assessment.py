@@ -1,5 +1,6 @@
 """How a model did on rows that it was not fitted to: cross-validated, or held out."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
@@ -183,11 +184,17 @@ def chooser_of(
 
 def held_out_rows(record: FitRecord, test: HeldOut) -> Sample:
     """The rows of a test sample, with any groups that their table has. They must be new."""
+    if isinstance(test, str | os.PathLike):
+        raise InputError(
+            (Option("test"), " takes rows, not a file's name."), "Pass read_data(name)."
+        )
     endog, exog, *weights = test if isinstance(test, tuple) else (None, test)
     grouping = record.schema.grouping
     has_groups = grouping is not None and grouping.name in getattr(exog, "columns", ())
     groups = grouping.name if grouping is not None and has_groups else None
     given = file_words.with_stored_weights(Given(endog, exog, next(iter(weights), None), groups))
+    if given.freq_weights is None and not weights:
+        given = given._replace(freq_weights=_column_of_weights(record, exog))
     try:
         rows = prediction.rows_with_classes(record, *given).sample("A held-out sample")
     except InputError as error:
@@ -202,12 +209,27 @@ def held_out_rows(record: FitRecord, test: HeldOut) -> Sample:
     return rows
 
 
+def _column_of_weights(record: FitRecord, exog: TableLike) -> str | None:
+    """The column of these rows that the training rows took their weights from, if there is one."""
+    training = record.training.source
+    if not isinstance(training, Sample) or training.weights is None or training.given is None:
+        return None
+    frame, kept = training.given
+    shared = frame.select_dtypes("number").columns.intersection(getattr(exog, "columns", ()))
+    names = (name for name in shared if np.array_equal(frame[name][kept], training.weights))
+    return next(names, None)
+
+
 def _check_new(record: FitRecord, rows: Sample) -> None:
     """Refuse rows that the model was fitted to, or that share a group with those."""
     training = record.training.source
-    if not isinstance(training, Sample):
-        return
     remedy = "Fit the model without them."
+    if not isinstance(training, Sample):
+        kept = record.capabilities.class_means
+        is_alike = np.array_equal(rows.counts, record.schema.counts)
+        if is_alike and kept is not None and np.allclose(_means(rows), kept.means, 1e-9, 0):
+            raise InputError("The held-out rows are the training rows.", remedy)
+        return
     if training.groups is not None and rows.groups is not None:
         shared = rows.groups.labels.intersection(training.groups.labels)
         if len(shared):
@@ -219,6 +241,11 @@ def _check_new(record: FitRecord, rows: Sample) -> None:
     if by_chance < _RARELY and repeated > max(4 * _RARELY * len(new), 1):
         problem = f"{repeated:,} of the {len(new):,} held-out rows are among the training rows."
         raise InputError(problem, remedy)
+
+
+def _means(sample: Sample) -> Array:
+    moments = sample.moments()
+    return moments.origin + moments.centred
 
 
 def _hashes(sample: Sample) -> Array:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
 from ldastats._data.containers import TableLike
 from ldastats._data.design import Design
@@ -18,6 +19,7 @@ from ldastats.exceptions import InputError, UnavailableError
 from ldastats.fitting import marginal, prediction
 from ldastats.fitting.outputs import Which
 from ldastats.fitting.procedure import FitRecord
+from ldastats.fitting.selection import Selection
 from ldastats.writeup import description, measures
 from ldastats.writeup.assessment import Assessment, validation_of
 from ldastats.writeup.draft import Draft
@@ -41,8 +43,8 @@ _MEANINGS: dict[Which, str] = {
         "measurements are normally distributed."
     ),
     "rank_typicality": phrase(
-        "Typicality (rank) is that chance by rank among the class's own members, and is at least "
-        "1 / (*n* + 1)."
+        "Typicality (rank) is the share of the class's own members that lie as far away, and is at "
+        "least 1 / (*n* + 1)."
     ),
 }
 
@@ -84,7 +86,7 @@ def cases_of(study: Study, rows: TableLike) -> list[Case]:
     cases = []
     for position, label in enumerate(frame.index):
         row = frame.iloc[[position]]
-        name = label if isinstance(label, str) else f"case {label}"
+        name = label if isinstance(label, str) else f"Case {label}"
         absent = tuple(row.columns[row.isna().iloc[0]])
         if absent not in studies:
             own = _without(record, absent, name)
@@ -97,31 +99,39 @@ def cases_of(study: Study, rows: TableLike) -> list[Case]:
             )
         prediction.predict(studies[absent].record, row, "class")  # which refuses a bad value
         lacking = [record.schema.labels.get(column, column) for column in absent]
-        cases.append(Case(name, row.set_axis([apa.capitalised(name)]), studies[absent], lacking))
+        cases.append(Case(name, row.set_axis([name]), studies[absent], lacking))
     return cases
 
 
+@dataclass(frozen=True)
+class _ThenWithout(Selection):
+    """A selection, from which whatever needs the `absent` columns is then taken away."""
+
+    absent: tuple[str, ...] = ()
+
+    def choose(self, moments: Moments, design: Design) -> list[int]:
+        usable = _usable(design, self.absent)
+        return [position for position in super().choose(moments, design) if position in usable]
+
+
+def _usable(design: Design, absent: tuple[str, ...]) -> list[int]:
+    needs = marginal.inputs_of_predictors(design)
+    return [position for position, columns in enumerate(needs) if columns.isdisjoint(absent)]
+
+
 def _without(record: FitRecord, absent: tuple[str, ...], name: str) -> FitRecord:
-    """The model of the predictors that need none of these columns.
-
-    After a selection, it is that of the ones that were selected. Its validation selects again.
-    """
-
-    def usable(design: Design) -> list[int]:
-        needs = marginal.inputs_of_predictors(design)
-        return [position for position, columns in enumerate(needs) if columns.isdisjoint(absent)]
-
-    keep = usable(record.schema.design)
+    """The model of the predictors that need none of these columns. Its validation does likewise."""
+    keep = _usable(record.schema.design, absent)
     if not keep:
         raise InputError(f"The model uses none of the measurements of {name}.", "Leave it out.")
     if not isinstance(record.candidates.source, Sample):
         return marginal.with_predictors(record, keep)
     training = replace(record.training.with_predictors(keep), selected=record.training.selected)
-    candidates = training
-    if record.procedure.selection is not None:
-        candidates = record.candidates.with_predictors(usable(record.candidates.schema.design))
-        candidates = replace(candidates, selected=record.candidates.selected)
-    return record.procedure.fit(training, candidates)
+    selection = record.procedure.selection
+    if selection is None:
+        return record.procedure.fit(training)
+    procedure = replace(record.procedure, selection=_ThenWithout(**vars(selection), absent=absent))
+    return procedure.fit(training, record.candidates)
 
 
 def accuracy(case: Case) -> str:
@@ -147,7 +157,7 @@ def accuracy(case: Case) -> str:
 def measurements(case: Case) -> str:
     """How many of the model's measurements it has, and which it lacks."""
     used = len(case.study.record.schema.design.inputs)
-    opening = f"{apa.capitalised(case.name)} had"
+    opening = f"{case.name} had"
     if not case.lacking:
         return f"{opening} {'the one measurement' if used == 1 else f'all {used:,} measurements'}."
     lacking = apa.series(case.lacking) if len(case.lacking) <= _MOST_NAMED else "the others"
@@ -236,18 +246,26 @@ def add_measurements(case: Case, draft: Draft) -> str:
 
     def rows() -> Iterator[list[str]]:
         for position, name in zip(positions, study.names(positions), strict=True):
-            row = [name, apa.significant(x[position], 6)]
-            if study.spread is not None:
-                row += description.measured(
-                    study, *(each[beside, position] for each in study.spread)
-                )
+            is_counted = study.is_binary[position] and x[position] in (0, 1)
+            row = [
+                name,
+                ("no", "yes")[int(x[position])] if is_counted else apa.significant(x[position], 6),
+            ]
+            if study.spread is not None and is_counted:
+                sizes = study.record.training.counts[beside]
+                counts = (study.spread[0][beside, position] * sizes).round(6)
+                row += map(study.numbers.count_and_percent, counts, sizes)
+            elif study.spread is not None:
+                means, deviations = (each[beside, position] for each in study.spread)
+                row += description.measured(study, means, deviations)
             yield row
 
     headings = ["Measurement", "Case", *(study.classes[position] for position in beside)]
-    notes = [
-        phrase("The classes are the likeliest, and their values are *M* (*SD*).") if beside else "",
-        cut,
-    ]
+    values = "*M* (*SD*)" + ", or *n* (%) with yes" * bool(study.is_binary[positions].any())
+    notes: list[str] = [
+        phrase(f"The classes are the likeliest, and their values are {values}.")
+    ] * bool(beside)
+    notes.append(cut)
     return draft.add_table(
         f"The Measurements Used: {case.row.index[0]}", headings, list(rows()), notes
     )

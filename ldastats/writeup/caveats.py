@@ -54,6 +54,8 @@ def caveats(study: Study) -> list[str]:
             "The training observations were not at hand, so the figures and measures that need "
             "each one are left out."
         )
+    if not study.is_in_memory and study.held_out is not None:
+        every_caveat.append("So the held-out sample could not be checked for overlap with them.")
     return list(dict.fromkeys(every_caveat))
 
 
@@ -234,9 +236,10 @@ def _of_the_means(study: Study) -> list[str]:
     reason = study.no_test_of_means
     if reason is None or not study.has_classical_tests or not study.is_in_memory or study.is_wide:
         return []
+    basis = "permutation test" if study.permutation_pvalues else "accuracy"
     return [
         "A class is too small, or its predictors too skewed or too alike, for a test of the means "
-        "that allows unequal covariances. So the conclusion rests on the accuracy."
+        f"that allows unequal covariances. So the conclusion rests on the {basis}."
     ]
 
 
@@ -329,10 +332,10 @@ def _of_the_lead(study: Study) -> Iterator[str]:
     if len(absent := np.flatnonzero(~counts.any(axis=1))):
         names = apa.series([study.named_class(int(each)) for each in absent[:_MOST_NAMED]])
         yield (
-            f"No observation of {names} was classified in {where}, so its measures are those of "
-            "the other classes."
+            f"{apa.capitalised(where)} had no observation of {names}, so it cannot show how well "
+            "the model finds any such."
         )
-    if lead.is_by_class and lead.measures["balanced accuracy"].estimate <= 1 / len(counts):
+    elif lead.is_by_class and lead.measures["balanced accuracy"].estimate <= 1 / len(counts):
         yield f"In {where}, the balanced accuracy was no better than chance."
     elif not lead.is_by_class and np.trace(counts) <= counts.sum(axis=1).max():
         yield f"In {where}, the model was no more accurate than always choosing the largest class."

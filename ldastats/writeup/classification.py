@@ -132,6 +132,8 @@ def _chance(study: Study, lead: Assessment, label: str) -> str:
             f"{measures.with_interval(balanced, numbers.percentage)}, against "
             f"{numbers.percentage(1 / len(study.classes))} by chance ({label})."
         )
+    if confusion.chance["maximum"] == 1:  # one class has every row
+        return f"{label} has the measures."
     proportional, maximum = (
         numbers.percentage(confusion.chance[kind]) for kind in ("proportional", "maximum")
     )

@@ -180,6 +180,11 @@ def _odds_ratio_table(study: Study, base: int, others: list[int], draft: Draft) 
         ),
         cut,
     ]
+    if any(len(parts) > 1 for parts in study.record.schema.design.columns):
+        notes.append(
+            "For a predictor that is in an interaction, that holds only where the other is 0, or "
+            "at its reference level."
+        )
     if has_tests:
         headings.append("95% CI")
         notes.append("CI = Wald confidence interval of the odds ratio.")

@@ -213,7 +213,9 @@ def _roc(study: Study, lead: Assessment, draft: Draft) -> str:
     notes = [f"Scores are from {lead.name}. The diagonal is chance."]
     if study.event is None:
         ax.set(xlabel="Errors in the first class", ylabel="Accuracy in the second class")
-        notes.append(f"The first is {study.named_class(0)}, and the second {study.named_class(1)}.")
+        notes.append(
+            f"The first class is {study.classes[0]}, and the second is {study.classes[1]}."
+        )
     elif study.rule and len(study.classes) == 2:
         specificity, sensitivity = (
             lead.measures[name].estimate for name in ("specificity", "sensitivity")

@@ -56,7 +56,8 @@ def _purpose(study: Study) -> str:
     if schema.design.variables:  # a factor is one predictor, however many columns code it
         terms = (schema.design.columns[term.columns[0]] for term in schema.design.whole_terms)
         names = [wording.of_term(schema.design, parts, schema.labels) for parts in terms]
-    predictors = apa.counted(len(names), "predictor")
+    has_products = any(len(parts) > 1 for parts in schema.design.columns)
+    predictors = apa.counted(len(names), "term" if has_products else "predictor")
     if len(names) <= _MOST_NAMED:
         predictors += f": {apa.series(names)}"
     analysis = apa.capitalised(analysis_name(study))
@@ -87,8 +88,9 @@ def _missing(study: Study) -> str:
     named = [f"{schema.labels.get(name, name)} in {count:,}" for name, count in gaps[:_MOST_NAMED]]
     if len(gaps) > _MOST_NAMED:
         named.append(f"{len(gaps) - _MOST_NAMED:,} other variables in no more")
+    rows = plural(schema.dropped, "row") if study.is_weighted else f"{schema.dropped:,}"
     were = "was" if schema.dropped == 1 else "were"
-    excluded = f"A further {schema.dropped:,} {were} excluded for missing values"
+    excluded = f"A further {rows} {were} excluded for missing values"
     overlap = " Some lacked several." if sum(count for _, count in gaps) > schema.dropped else ""
     return f"{excluded}: {apa.series(named)}.{overlap}" if named else f"{excluded}."
 
@@ -128,13 +130,16 @@ def _rule(study: Study) -> list[str]:
 def _held_out(study: Study) -> str:
     if study.held_out is None:
         return ""
-    confusion = study.held_out.confusion
+    confusion, evaluation = study.held_out.confusion, study.held_out.evaluation
+    is_weighted = evaluation is not None and evaluation.scored_rows[0].weights is not None
     dropped = (
         f", after excluding {confusion.dropped:,} with missing values" if confusion.dropped else ""
     )
     return phrase(
-        "The model was then applied to a held-out sample (*n* = {count}{dropped}), which played no "
-        "part in fitting it.",
+        "The model was then applied to a held-out sample (*n* = {count}{weights}{dropped}){apart}.",
+        weights=(", counting frequency weights" if is_weighted else ", unweighted")
+        * (study.is_weighted or is_weighted),
+        apart=", which played no part in fitting it" * study.is_in_memory,
         count=apa.count(confusion.nobs),
         dropped=dropped,
     )
@@ -204,7 +209,8 @@ def _selection(study: Study) -> str:
     has_candidates = not record.candidates.selected and record.candidates.source.has_rows
     return phrase(
         "The predictors were chosen{among} by {search} selection on Wilks' Λ ({rules}).",
-        among=f" from {len(record.candidates.names):,} candidates" if has_candidates else "",
+        among=f" from {len(record.candidates.schema.design.whole_terms):,} candidates"
+        * has_candidates,
         search=_SEARCHES[selection.direction],
         rules=joined(rules, "; "),
     )

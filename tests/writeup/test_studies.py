@@ -9,7 +9,7 @@ from scipy import stats
 import ldastats
 from ldastats import LDA, MultinomialLogit
 from ldastats.exceptions import InputError
-from tests.support import close, gaussian
+from tests.support import close, gaussian, quiet
 from tests.writeup.reading import read
 
 
@@ -154,7 +154,7 @@ def test_permuting_within_strata_keeps_what_the_strata_explain(report):
 
 def test_a_case_is_judged_by_the_measurements_that_it_has(tmp_path, drawn):
     data = table_of((30, 25, 35), apart=0.5)
-    case = data.iloc[[0], :4].assign(x0=np.nan, x3=np.nan).set_axis(["skull 7"])
+    case = data.iloc[[0], :4].assign(x0=np.nan, x3=np.nan).set_axis(["Skull 7"])
     LDA.from_formula("y ~ .", data.iloc[1:]).fit().case_report(case, tmp_path / "case.html")
     written = read(tmp_path / "case.html")
     own = LDA.from_formula("y ~ x1 + x2", data.iloc[1:]).fit()
@@ -167,3 +167,27 @@ def test_a_case_is_judged_by_the_measurements_that_it_has(tmp_path, drawn):
     assert f"cross-validation was {100 * own.loo().confusion().accuracy:.1f}%" in written.text
     assert "lacked x0 and x3" in written.text
     assert "Skull 7" in [text.get_text() for text in drawn[0].texts]
+
+
+def test_after_a_selection_a_case_is_validated_without_what_it_lacks(tmp_path, drawn):
+    data = table_of((100, 100), apart=0)
+    data["x0"] += 3 * (data["y"] == "b")
+    data["x1"] += 0.7 * (data["y"] == "b")
+    data["x2"] = data["x0"] + data["x2"] / 2  # which would stand in for x0, but was not selected
+    with quiet():
+        res = LDA.from_formula("y ~ .", data).stepwise("forward", max_steps=2).model.fit()
+    res.case_report(data.iloc[:1].assign(x0=np.nan).set_axis(["mRNA-7"]), tmp_path / "case.html")
+    text = read(tmp_path / "case.html").text
+    own = LDA.from_formula("y ~ x1", data).fit().kfold(10).confusion().accuracy
+    assert "mRNA-7 had 1 of the 2 measurements" in text
+    assert f"cross-validation was {100 * own:.1f}%" in text
+
+
+def test_held_out_rows_have_their_weights_and_a_loaded_model_knows_its_own(report, tmp_path):
+    data = table_of().assign(w=np.arange(110) % 3 + 1)
+    fitted, test = data.iloc[::2], data.iloc[1::2]
+    res = LDA.from_formula("y ~ .", fitted, freq_weights="w").fit()
+    assert f"(n = {test['w'].sum()}, counting frequency weights)" in report(res, test=test).text
+    res.save(tmp_path / "model.json")
+    with pytest.raises(InputError, match="are the training rows"):
+        report(ldastats.load(tmp_path / "model.json"), test=(None, fitted, "w"))

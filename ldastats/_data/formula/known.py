@@ -2,7 +2,8 @@
 
 To add a function, write it with R's argument names, list it in `FUNCTIONS`, and add it to the
 random expressions that are checked against R. One that learns from the training rows goes in
-`learned.py`. If R calls it otherwise, or lacks it, say so in `r_code`.
+`learned.py`. If R calls it otherwise, or lacks it, say so in `r_code`. Give it a form in
+`export/predictors.py` too.
 """
 
 import inspect
@@ -13,7 +14,7 @@ from functools import cached_property, partial
 import numpy as np
 from formulaic.transforms import TRANSFORMS
 
-from ldastats._data.formula import arithmetic, factors, learned, splines, tree
+from ldastats._data.formula import arithmetic, factors, from_r, learned, splines, tree
 from ldastats._data.formula.tree import Call, Constant, Node
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
@@ -112,6 +113,7 @@ FUNCTIONS: dict[str, Function] = {
     **{symbol: Function(partial(arithmetic.connect, symbol), operands=2) for symbol in "&|"},
     **{name: Function(partial(arithmetic.elementwise, f)) for name, f in MATHEMATICS.items()},
     **{name: Function(contrasts) for name, contrasts in CONTRASTS.items()},
+    **{name: Function(function) for name, function in from_r.FUNCTIONS.items()},
     "!": Function(arithmetic.logical_not),
     "%in%": Function(arithmetic.is_in),
     "I": Function(arithmetic.identity),

@@ -119,7 +119,7 @@ def _orthogonal(x: Array, degree: int, recurrence: object) -> list[Array]:
     return polynomials
 
 
-def _exponents(variables: int, degree: int) -> Iterator[tuple[int, ...]]:
+def exponents(variables: int, degree: int) -> Iterator[tuple[int, ...]]:
     """Every choice of powers up to a total degree. The first variable's varies fastest."""
     powers = [0] * variables
     while True:
@@ -145,6 +145,6 @@ def apply_poly(*x: object, degree: object = 1, raw: object = False, coefs: objec
         bases = [_orthogonal(column, highest, recurrence) for column, recurrence in pairs]
     products = [
         np.prod([basis[power - 1] for basis, power in zip(bases, powers, strict=True) if power], 0)
-        for powers in _exponents(len(columns), highest)
+        for powers in exponents(len(columns), highest)
     ]
     return np.column_stack(products)

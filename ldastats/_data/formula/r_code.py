@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ldastats._data.formula import known, tree
+from ldastats._data.formula import from_r, known, tree
 from ldastats._data.formula.tree import Call, Column, Constant, Name, Node
 
 _OPERATORS = ("+", "-", "*", "/", "^", "%%", "%/%", "&", "|")
@@ -15,7 +15,7 @@ _RENAMED = {
     tree.LIST: "c",
     tree.TUPLE: "c",
 }
-_NOT_IN_R = ("cr", "cc", "C", *known.CONTRASTS, *tree.OWN_PYTHON)
+_NOT_IN_R = ("cr", "cc", "C", *known.CONTRASTS, *from_r.FUNCTIONS, *tree.OWN_PYTHON)
 _ARGUMENTS_NOT_IN_R = ("ddof", "lower_bound", "upper_bound", "extrapolation", "unsorted_knots")
 
 

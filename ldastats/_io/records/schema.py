@@ -110,7 +110,7 @@ def design_record(design: Design) -> Record:
         "formula": design.formula,
         "variables": [variable_record(variable) for variable in design.variables],
         "columns": [[list(part) for part in parts] for parts in design.columns],
-    } | ({"defaults": design.defaults} if design.defaults else {})
+    } | {name: value for name in ("defaults", "takes_gaps") if (value := getattr(design, name))}
 
 
 def _read_part(cells: Fields, variables: tuple[Variable, ...]) -> Part:
@@ -139,6 +139,8 @@ def read_design(fields: Fields) -> Design:
         raise fields.malformed("layout", "a list of different names")
     formula = fields.text("formula") if fields.has("formula") else None
     design = Design(names, layout, fields.flag("named"), variables, tuple(columns), formula)
+    if fields.has("takes_gaps"):
+        design = replace(design, takes_gaps=fields.flag("takes_gaps"))
     if not fields.has("defaults"):
         return design
     defaults = fields.part("defaults")

@@ -19,7 +19,7 @@ _OF_A_FIT = (
     *("example", "predictors", "formula", "categorical", "not_na", "weights", "missing"),
     *("model", "prior", "seed", "groups", "no_weights", "no_check_totals"),
 )
-_INPUT_FILES = ("file", "saved", "scores", "r_model", "recording")
+_INPUT_FILES = ("file", "saved", "scores", "scorer", "r_model", "recording")
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -31,9 +31,14 @@ def add_flags(parser: ArgumentParser) -> None:
     subject.add_argument(
         "--scores", metavar="SCORES", help="a file of posteriors or classes for the rows of FILE"
     )
+    subject.add_argument(
+        "--scorer", metavar="CODE", help="a .sql query, or with --trusted a .py file, to be run"
+    )
     group.add_argument(
         "--id", metavar="COL", help="pairs FILE's rows with the scores (default: their order)"
     )
+    flags.add_query_flags(group, "default: the export's, else sqlite", "default: the export's")
+    group.add_argument("--database", metavar="URL", help="the PostgreSQL server to run it on")
     r_flags.add_r_model_flags(parser, required=False)
     group = parser.add_argument_group("audit")
     flags.add_report_folder(group)
@@ -68,26 +73,39 @@ def run(args: Namespace) -> int:
     _check_flags(args)
     options = _options(args)
     prepare_folder(args.out, inputs=[getattr(args, name) for name in _INPUT_FILES])
+    if args.scorer:
+        from ldastats.cli import scorer_file
+        from ldastats.cli.audit_inputs import with_rows
+        from ldastats.cli.input_file import open_file
+
+        with scorer_file.opened(args) as scorer:
+            options = with_rows(options, open_file(args), args)
+            return save_report(run_audit(scorer, options), args.out)
     subject, options = _subject(args, options)
     return save_report(run_audit(subject, options), args.out)
 
 
 def _check_flags(args: Namespace) -> None:
     """Refuse a flag that would have no effect, and ask for one that is needed."""
-    if args.id and not args.scores:
+    is_query = str(args.scorer).lower().endswith(".sql")
+    for name in ("dialect", "table", "database"):
+        if getattr(args, name) is not None and not is_query:
+            raise InputError(f"--{name} is for a .sql file of --scorer.", "Leave it out.")
+    if args.id and not (args.scores or is_query):
         raise InputError("--id pairs the rows with --scores.", "Give that too, or leave it out.")
-    if args.trusted and not (args.saved or args.r_model):
+    if args.trusted and not (args.saved or args.scorer or args.r_model):
         raise InputError("--trusted is for --saved or --r-model.", "Give one, or leave it out.")
-    if args.scores and not (args.r_model or args.recording):
-        raise InputError("R cannot fit a file of scores again.", "Name its model with --r-model.")
+    if (args.scores or args.scorer) and not (args.r_model or args.recording):
+        what = "a file of scores" if args.scores else "a scorer"
+        raise InputError(f"R cannot fit {what} again.", "Name its model with --r-model.")
     if not (args.file or args.example or (args.saved and args.recording)):
         raise InputError("An audit needs rows.", "Name a FILE, or an --example to fit.")
     typed = [name for name in _OF_A_FIT if getattr(args, name) is not None]
     typed += model_flags.given(args)
-    if typed and (args.saved or args.scores):
+    given = [name for name in ("saved", "scores", "scorer") if getattr(args, name)]
+    if typed and given:
         raise InputError(
-            f"{flags.flag_of(typed[0])} describes a fit, and "
-            f"{'--saved' if args.saved else '--scores'} is audited as it is.",
+            f"{flags.flag_of(typed[0])} describes a fit, and --{given[0]} is audited as it is.",
             "Leave it out.",
         )
 
@@ -135,6 +153,7 @@ def _command_to_rerun(args: Namespace) -> str:
     """The command as it was typed. A report is passed on, so it names no one's own folders."""
     paths = [getattr(args, name) for name in (*_INPUT_FILES, "out")]
     short_names = {path: _without_own_folders(path) for path in paths if path}
+    short_names[args.database] = "URL"  # which may hold a password
     words = ["ldastats"]
     for word in args.argv:
         flag, sign, value = word.partition("=") if word.startswith("--") else ("", "", word)
@@ -153,12 +172,13 @@ def _without_own_folders(text: str) -> str:
 
 
 COMMAND = Command(
-    purpose="compare a fit, a saved model or a file of scores with R",
-    usage="FILE (--response COL | --formula F | --saved MODEL | --scores SCORES) --out DIR ...",
+    purpose="compare a fit, a saved model, a query or a file of scores with R",
+    usage="FILE (--response COL | --saved MODEL | --scorer CODE | --scores SCORES) --out DIR ...",
     examples=(
         "audit data.csv --response Class --out audit/",
         'audit data.csv --formula "y ~ x + f" --r-model fit.rds --out audit/',
         "audit new.csv --saved model.json --r-model fit.rds --threshold 0.2 --out audit/",
+        "audit new.csv --scorer score.sql --r-model fit.rds --out audit/",
         "audit new.csv --scores from_sql.csv --id customer --r-model fit.rds --out audit/",
     ),
     add_flags=add_flags,

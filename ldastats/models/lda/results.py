@@ -14,8 +14,8 @@ from ldastats.fitting.classical import CanonicalAnalysis
 from ldastats.inference.canonical import Canonical
 from ldastats.models.attributes import optional_property
 from ldastats.models.gaussian import reduction
-from ldastats.models.gaussian.imported import NO_COVARIANCE
 from ldastats.models.gaussian.results import GaussianResults
+from ldastats.models.imported import NO_COVARIANCE
 from ldastats.models.lda.parts import LinearEstimate
 from ldastats.models.log_odds import LogOddsResults
 from ldastats.models.results import Counterpart

@@ -24,6 +24,7 @@ _LIBRARIES = frozenset(
         *sys.stdlib_module_names,
         *("numpy", "pandas", "scipy", "sklearn", "statsmodels", "patsy", "formulaic", "joblib"),
         *("polars", "pyarrow", "duckdb", "dask", "matplotlib", "pytest", "_pytest", "ldastats"),
+        *("_duckdb", "psycopg", "psycopg2", "psycopg_binary"),
     )
 ) - {"__main__"}
 _MOST_OBJECTS = 20_000
@@ -183,8 +184,8 @@ def _within_text(text: str) -> list[object]:
     return [text, *quoted, *_DATE.findall(text), *written]
 
 
-def _package(module: str | None) -> str:
-    return (module or "").partition(".")[0]
+def _package(module: object) -> str:
+    return str(module).partition(".")[0]
 
 
 def _is_a_fit(item: object) -> bool:

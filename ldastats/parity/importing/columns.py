@@ -7,12 +7,14 @@ import numpy as np
 
 from ldastats._core.rows import Array
 from ldastats._data.design import Design, Part
-from ldastats._data.formula import Variable, inputs_of
+from ldastats._data.formula import Variable, from_r, inputs_of
 from ldastats._data.formula.names import checked
-from ldastats._data.formula.tree import Call, Column, Constant, Node
+from ldastats._data.formula.tree import Call, Column, Constant, Node, walk
 from ldastats.exceptions import InputError
 
-REFIT_WITH_COLUMN = "Compute those columns in both languages, and refit in R with them."
+BY_HAND = "Port the model by hand, and audit the port against this file."
+_ANSWER_GAPS = (from_r.FILL, from_r.IS_MISSING, from_r.RECODE, "ifelse", "&", "|", "%in%")
+_OF_TIMES = {"Date": from_r.DAYS, "POSIXct": from_r.SECONDS}
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,12 @@ def _folded(function: str, operands: Sequence[Node]) -> Node:
 class NamedColumns:
     """R's table. A name that no step has made is one of the user's columns.
 
-    `python_names` has the user's name for those that R calls otherwise.
+    `python_names` has the user's name for those that R calls otherwise, and `kinds` what R takes
+    each for, where it says. A date or a time is held as R holds it, as a number.
     """
 
-    def __init__(self, python_names: Mapping[str, str]) -> None:
+    def __init__(self, python_names: Mapping[str, str], kinds: Mapping[str, str]) -> None:
+        self.kinds = dict(kinds)
         self.variables: list[Variable] = []
         self.inputs_read: list[str] = []
         self.defaults: dict[str, float] = {}
@@ -85,7 +89,11 @@ class NamedColumns:
         if name not in self._columns:
             self.inputs_read.append(name)
             ours = self._python_names.get(name, name)
-            self._columns[name] = self.computed(ours, Column(ours))
+            kind = self.kinds.get(name)
+            column: Node = Column(ours, "logical" if kind == "logical" else None)
+            if kind in _OF_TIMES:
+                column = call(_OF_TIMES[kind], column)
+            self._columns[name] = self.computed(ours, column)
         return self._columns[name]
 
     def __setitem__(self, name: str, combination: Combination) -> None:
@@ -127,7 +135,7 @@ class NamedColumns:
             raise InputError(
                 f"A step of the R model transforms or reduces the columns of {variable.name}, "
                 "which cannot be carried over.",
-                REFIT_WITH_COLUMN,
+                BY_HAND,
             )
         if variable.levels is None:
             return variable.expression
@@ -158,4 +166,6 @@ class NamedColumns:
         ordered = [self._python_names.get(name, name) for name in (*input_order, *self.inputs_read)]
         layout = tuple(name for name in dict.fromkeys(ordered) if name in inputs)
         defaults = {name: value for name, value in self.defaults.items() if name in inputs}
-        return replace(design, layout=layout, defaults=defaults)
+        nodes = (node for variable in design.variables for node in walk(variable.expression))
+        takes_gaps = any(isinstance(node, Call) and node.function in _ANSWER_GAPS for node in nodes)
+        return replace(design, layout=layout, defaults=defaults, takes_gaps=takes_gaps)

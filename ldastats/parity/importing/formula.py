@@ -8,20 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ldastats._data.design import Part
-from ldastats._data.formula import Variable, known
+from ldastats._data.formula import Variable, from_r, known
 from ldastats._data.formula.names import CONSTANTS, checked
 from ldastats._data.formula.tree import Call, Column, Constant, Node, columns_of, walk
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
-from ldastats.parity.importing.columns import REFIT_WITH_COLUMN, Combination, NamedColumns
+from ldastats.parity.importing import dates
+from ldastats.parity.importing.columns import BY_HAND, Combination, NamedColumns
+from ldastats.parity.importing.dates import Typed
 from ldastats.parity.references.mass_model import Coding
 from ldastats.parity.references.replies import Reply
 
 _OF_SEVERAL_COLUMNS = ("ifelse", "pmin", "pmax", "cbind", "interaction")
+_RENAMED = {"is.na": from_r.IS_MISSING, "as.double": "as.numeric"}
 _ALL_LEVELS = 2  # how R's terms mark a factor that has a dummy for every level
 
 
-def _expression(tree: Reply, is_option: bool = False) -> Node:
+def expression_of(tree: Reply, is_option: bool = False) -> Node:
     """An R expression as a tree of ours, not yet checked.
 
     R saves no sign of whether T, F or pi is a column. Where it stands decides.
@@ -30,14 +33,16 @@ def _expression(tree: Reply, is_option: bool = False) -> Node:
         name = tree["column"][0]
         is_constant = name == "pi" or (is_option and name in ("T", "F"))
         return Constant(CONSTANTS[name]) if is_constant else Column(name)
+    if tree.get("kind") == ("Date",) and np.size(tree["value"]) == 1:
+        return Call("as.Date", (Constant(str(np.datetime64(int(tree["value"][0]), "D"))),))
     if "call" not in tree:
         return Constant(_constant(tree))
     function = tree["call"][0]
     if function == "(":
-        return _expression(tree["args"][0], is_option)
+        return expression_of(tree["args"][0], is_option)
     keys = tree["keys"] or [""] * len(tree["args"])
     children = [
-        _expression(argument, position > 0 and function[0].isalpha() and function != "cbind")
+        expression_of(argument, position > 0 and function[0].isalpha() and function != "cbind")
         for position, argument in enumerate(tree["args"])
     ]
     pairs = list(zip(keys, children, strict=True))
@@ -53,9 +58,32 @@ def _constant(tree: Reply) -> object:
         return tuple(map(_constant, value))
     if value is None:
         return None
+    if tree["kind"][0] != "character" and np.shape(value) == (1,) and np.isnan(value[0]):
+        return np.nan
     convert = {"logical": bool, "character": str}.get(tree["kind"][0], float)
     items = tuple(convert(item) for item in np.ravel(value))
     return items[0] if len(items) == 1 else items
+
+
+def _in_our_words(node: Node) -> Node:
+    """A few of R's functions that have no name in our own formulas."""
+    if not isinstance(node, Call):
+        return node
+    node = node.with_children(_in_our_words)
+    function = node.function.removeprefix("dplyr::")
+    if function == "if_else" and len(node.arguments) == len(node.children) == 3:
+        return replace(node, function="ifelse")
+    if function == "coalesce" and len(node.arguments) == 2:
+        return replace(node, function=from_r.FILL)
+    if function == "as.integer" and len(node.arguments) == 1:
+        return Call("trunc", node.arguments)
+    return replace(node, function=_RENAMED.get(function, node.function))
+
+
+def carried_over(name: str, expression: Node, table: NamedColumns) -> Typed:
+    """An expression in R's columns as one in the user's. What is not known is refused."""
+    plain, kind = dates.as_numbers(expression, table.kinds)
+    return Typed(checked(table.substituted(_checked(name, _in_our_words(plain)))), kind)
 
 
 def _checked(name: str, expression: Node) -> Node:
@@ -64,7 +92,7 @@ def _checked(name: str, expression: Node) -> Node:
             raise InputError(
                 f"The formula's {name} would run code that is not a known transform "
                 f"({node.function}).",
-                REFIT_WITH_COLUMN,
+                BY_HAND,
             )
     expression = checked(expression)
     for node in walk(expression):
@@ -72,7 +100,7 @@ def _checked(name: str, expression: Node) -> Node:
             raise InputError(
                 f"R computes the formula's {name} anew from whichever rows it is given, so a "
                 "row has no one prediction.",
-                REFIT_WITH_COLUMN,
+                BY_HAND,
             )
     return expression
 
@@ -92,7 +120,7 @@ def _moves_with_the_rows(call: Call) -> bool:
 def response_of(parts: Reply) -> Variable:
     """The response, which is taken for a column of that name if it cannot be computed."""
     name = parts["variables"][0]
-    expression = _expression(parts["trees"][0])
+    expression = expression_of(parts["trees"][0])
     if isinstance(expression, Call) and "factor" in expression.function:
         expression = expression.children[0]
     try:
@@ -141,8 +169,7 @@ class Formula:
         if names is not None and list(columns) != list(names):
             raise InputError(
                 f"The R model's columns, {listing(names)}, cannot be rebuilt from its formula.",
-                "Refit it on the matrix from model.matrix(), and pass that matrix's columns to "
-                "predict.",
+                BY_HAND,
             )
         return columns
 
@@ -204,10 +231,10 @@ class Formula:
         }
 
     def _variable(self, name: str, tree: Reply, table: NamedColumns) -> Variable:
-        expression = _expression(tree)
+        expression = expression_of(tree)
         if set(columns_of(expression)) - set(self._constants):
             expression = self._with_constants(expression, table, may_be_a_column=True)
-        return Variable.of(name, checked(table.substituted(_checked(name, expression))))
+        return Variable.of(name, carried_over(name, expression, table).node)
 
     def _with_constants(self, node: Node, table: NamedColumns, *, may_be_a_column: bool) -> Node:
         if isinstance(node, Column) and node.name in self._constants:

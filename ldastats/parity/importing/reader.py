@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from ldastats import _registry
 from ldastats._data.containers import Label
@@ -16,6 +17,7 @@ from ldastats.fitting.training import Training
 from ldastats.models import Results
 from ldastats.models.saving import results_of
 from ldastats.parity.importing import without_r
+from ldastats.parity.importing.columns import BY_HAND
 from ldastats.parity.importing.translation import Translation, translate
 from ldastats.parity.r.session import RUnavailable, explain
 from ldastats.parity.references.description import MAY_LACK_PREPROCESSING
@@ -38,14 +40,14 @@ def read_r_model(
     contrasts: Mapping[str, str] | None = None,
     trusted: bool = False,
 ) -> Results:
-    """Read a linear or quadratic discriminant that R saved, as results that predict in Python.
+    """Read a discriminant or a logit that R saved, as results that predict in Python.
 
-    The fit is that of `MASS::lda` or `MASS::qda`: bare, after `prcomp`, or inside a model of
-    caret, parsnip, workflows or mlr3. Centring, scaling, principal components, dummies, logs,
-    square roots, Box-Cox and Yeo-Johnson carry over, so the results take the raw columns. `save`
-    them for use where there is no R.
+    The fit is that of `MASS::lda`, `MASS::qda`, `nnet::multinom` or a binomial `glm`: bare, after
+    `prcomp`, or inside a model of caret, parsnip, workflows or mlr3. Its formula, imputation,
+    scaling, components and other known steps carry over, so the results take the raw columns.
+    `save` or `export` them for use where there is no R.
 
-    A bare fit is read without R. Any other file is opened in R.
+    A bare fit of MASS is read without R. Any other file is opened in R.
 
     Parameters
     ----------
@@ -66,9 +68,8 @@ def read_r_model(
 
     Returns
     -------
-    LDAResults or QDAResults
-        They hold no rows. MASS does not save the covariance of an `lda`, so there are no
-        standard errors.
+    Results
+        They hold no rows, and have no standard errors.
 
     Raises
     ------
@@ -101,17 +102,21 @@ def read_r_model(
     description = without_r.describe(file) or _described_by_r(file)
     if lack := missing_step(description, file.name) or lost_by_caret(description, file.name):
         raise InputError(lack)
-    saved = MassModel.of(description["mass"], contrasts or {})
-    parts = saved.parts
+    saved = description["mass"] and MassModel.of(description["mass"], contrasts or {})
+    parts = saved.parts if saved else description["fitted_logit"]
     model = translate(description, saved, rename or {})
     classes = _classes(parts["classes"], labels or {})
     schema = Schema(model.response, classes, parts["counts"], model.design, "drop")
     no_rows = Note("a model read from R holds none.", "Pass rows to predict() or confusion().")
-    training = Training(schema, Source(no_rows), parts["prior"], prior_given=True)
-    is_linear = saved.model == "lda"
-    kind = _registry.named("LDA from R" if is_linear else "QDA from R")
-    estimate = model.folding.linear(parts) if is_linear else model.folding.quadratic(parts)
-    notes = [*_remarks(description, model), *_doubts(description)]
+    training = Training(schema, Source(no_rows), parts["prior"], prior_given=saved is not None)
+    if saved is None:
+        name, estimate = "Logit from R", cast(object, model.folding.logit(parts))
+    elif saved.model == "lda":
+        name, estimate = "LDA from R", model.folding.linear(parts)
+    else:
+        name, estimate = "QDA from R", model.folding.quadratic(parts)
+    kind = _registry.named(name)
+    notes = [*_remarks(description, model, parts), *_doubts(description)]
     if not labels:
         notes += _classes_are_text(parts["classes"])
     procedure = Procedure(kind.estimator_type())
@@ -126,11 +131,11 @@ def _described_by_r(file: RFile) -> Reply:
             f"{file.name} holds no bare MASS fit that can be read without R. {explain(error)}",
             "Read it where there is R, save the results, and load those here.",
         ) from None
-    if description["mass"] is None:
+    if description["mass"] is None and description["fitted_logit"] is None:
         raise InputError(
-            f"The model in {file.name} is not a fit of MASS's lda or qda, and only those can be "
-            "read.",
-            "Port it by hand, and audit the port against this file.",
+            f"The model in {file.name} is {description['method'][0]}, and only lda, qda, multinom "
+            "and a glm of the logit link can be read.",
+            BY_HAND,
         )
     return description
 
@@ -167,10 +172,10 @@ def _classes(theirs: Sequence[str], labels: Mapping[Label, Label]) -> tuple[Labe
     return classes
 
 
-def _remarks(description: Reply, model: Translation) -> list[Note]:
+def _remarks(description: Reply, model: Translation, parts: Reply) -> list[Note]:
     package = description["package"][0]
     origin = "R" if package == "MASS" else f"R's {package}"
-    notes = [Note(f"Read from {origin}: {description['mass']['call'][0]}")]
+    notes = [Note(f"Read from {origin}: {parts['call'][0]}")]
     if any(step["kind"][0] != "formula" for step in description["steps"] or ()):
         notes.append(Note("R's preprocessing is part of this model, so give it the raw columns."))
     for name, value in model.constants.items():

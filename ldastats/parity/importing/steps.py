@@ -10,22 +10,25 @@ from dataclasses import replace
 import numpy as np
 
 from ldastats._data.design import Part
-from ldastats._data.formula import Variable
-from ldastats._data.formula.tree import Column, Node
+from ldastats._data.formula import Variable, from_r
+from ldastats._data.formula.tree import Column, Constant, Node
 from ldastats._messages import listing
 from ldastats.exceptions import InputError
+from ldastats.parity.importing import dates
 from ldastats.parity.importing.columns import (
-    REFIT_WITH_COLUMN,
+    BY_HAND,
     Combination,
     NamedColumns,
     call,
     weighted_sum,
 )
+from ldastats.parity.importing.formula import carried_over, expression_of
 from ldastats.parity.references.replies import Reply
 
 # recipes and caret take a Yeo-Johnson power this near to 0 or 2 as the logarithm.
 _NEARLY_ZERO_POWER = 0.001
 _ROUNDING = 1e-12
+_LENGTHS = {"week": ("yday", 7), "quarter": ("month", 3), "semester": ("month", 6)}
 
 
 def _number(step: Reply, field: str) -> float:
@@ -124,6 +127,48 @@ def _dummies(table: NamedColumns, step: Reply) -> None:
         table[name] = Combination.of(name, [Part(number, place, False)])
 
 
+def _fill(table: NamedColumns, step: Reply) -> None:
+    """Fill the gaps before any rescaling, so that the coefficients keep the user's units."""
+    column = step["column"][0]
+    before, value = table[column], _number(step, "value")
+    if len(before.weights) > 1:
+        _transform(table, step, "{}", lambda x: call(from_r.FILL, x, value))
+        return
+    ((predictor, weight),) = before.weights.items()
+    plain = table.expression(Combination({predictor: 1.0}))
+    filled = table.computed(
+        predictor.name, call(from_r.FILL, plain, (value - before.constant) / weight)
+    )
+    table[column] = Combination(dict.fromkeys(filled.weights, weight), before.constant)
+
+
+def _recode(table: NamedColumns, step: Reply) -> None:
+    keep, other, missing = (step.get(name) for name in ("keep", "other", "missing"))
+    settings = map(Constant, (keep, other and other[0], missing and missing[0]))
+    column = step["column"][0]
+    table[column] = table.computed(
+        column, call(from_r.RECODE, table.expression(table[column]), *settings)
+    )
+
+
+def _mutate(table: NamedColumns, step: Reply) -> None:
+    column = step["column"][0]
+    expression, table.kinds[column] = carried_over(column, expression_of(step["tree"]), table)
+    table[column] = table.computed(column, expression)
+
+
+def _date_feature(table: NamedColumns, step: Reply) -> None:
+    days, feature = table.expression(table[step["column"][0]]), step["feature"][0]
+    if feature in _LENGTHS:
+        name, length = _LENGTHS[feature]
+        number: Node = call("ceiling", call("/", dates.part(days, name), length))
+    else:
+        number = dates.part(days, {"dow": "wday", "doy": "yday"}.get(feature, feature))
+    if step["labels"]:
+        number = dates.labelled(number, list(step["labels"]))
+    table[step["output"][0]] = table.computed(step["output"][0], number)
+
+
 def component_inputs(step: Reply) -> tuple[str, ...]:
     """The columns that principal components are made of, or x1, x2, ... if they had no names."""
     return step["columns"] or tuple(f"x{place + 1}" for place in range(len(step["rotation"])))
@@ -145,7 +190,7 @@ def check_known(steps: list[Reply]) -> None:
         raise InputError(
             f"The R model uses {listing(list(dict.fromkeys(unknown)))}, which cannot be carried "
             "over to Python.",
-            f"{REFIT_WITH_COLUMN} Or port the model by hand, and audit the port against this file.",
+            BY_HAND,
         )
 
 
@@ -156,6 +201,10 @@ STEPS: dict[str, Callable[[NamedColumns, Reply], None]] = {
     "sqrt": _sqrt,
     "box_cox": _box_cox,
     "yeo_johnson": _yeo_johnson,
+    "fill": _fill,
+    "recode": _recode,
+    "mutate": _mutate,
+    "date": _date_feature,
     "dummies": _dummies,
     "components": _components,
 }

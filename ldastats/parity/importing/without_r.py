@@ -9,7 +9,7 @@ from ldastats.parity.references.r_objects import RValue, read_objects
 from ldastats.parity.references.replies import Reply
 
 _MASS = ("lda", "qda")
-_MODELS = (*_MASS, "train", "workflow", "model_fit", "Learner", "glm", "multinom")
+_MODELS = (*_MASS, "train", "rfe", "workflow", "model_fit", "Learner", "glm", "multinom")
 _COMPONENTS = ("prcomp", "princomp")
 _PREPROCESSORS = (*_COMPONENTS, "preProcess", "recipe", "dummyVars", "numeric")
 _DEEPEST_LIST = 4
@@ -34,6 +34,8 @@ def describe(file: RFile) -> Reply | None:
     if fit is None or not fit.inherits(*_MASS):
         return None
     mass = _parameters(fit, file) | _formula_parts(fit)
+    if "other" in mass.get("kinds", ()):  # a date or a time, which R tells apart
+        return None
     constants = _constants(contents)
     others = _objects_within(contents, _PREPROCESSORS)
     steps = [_components_step(others.pop(name)) for name in _components_before(mass, others, file)]

@@ -1,6 +1,6 @@
 # A model that the user saved: finding it in its file, describing it, and having it predict.
 
-MODEL_CLASSES <- c("lda", "qda", "train", "workflow", "model_fit", "Learner", "glm", "multinom")
+MODEL_CLASSES <- c("lda", "qda", "train", "rfe", "workflow", "model_fit", "Learner", "glm", "multinom")
 
 # A reason that lies in the file itself is marked, so that Python raises it as bad input.
 refuse <- function(...) stop("[file] ", ..., call. = FALSE)
@@ -12,6 +12,9 @@ need_packages <- function(what, ...) {
   if (length(absent))
     stop(what, " cannot predict without the R package ", paste(absent, collapse = " and "),
          ", which is not installed")
+  # A recipe's expressions are written with these attached. Placed last, they hide nothing.
+  if ("recipes" %in% c(...)) for (package in c("dplyr", "lubridate"))
+    library(package, character.only = TRUE, pos = length(search()), warn.conflicts = FALSE)
 }
 
 # Everything in an .rds or .RData file. The latest is kept, since an audit reads it many times.
@@ -66,9 +69,20 @@ find_model <- function(path, sha256, object) {
     refuse("[none] it holds an object of class ", class(chosen)[1],
            if (is.list(chosen) && !is.null(chosen$posterior)) " (CV = TRUE keeps no model)",
            ", and no model that is known here")
-  model <- models[[1]]
+  model <- if (inherits(models[[1]], "rfe")) as_train(models[[1]]) else models[[1]]
   list(model = model, name = if (is.null(object)) names(models) else object,
        pca = components_before(model, contents))
+}
+
+# caret's rfe has the parts of its train, under other names. It still predicts as itself.
+as_train <- function(rfe) {
+  inner <- rfe$fit
+  model <- if (inherits(inner, "train")) inner else list(finalModel = inner, method = class(inner)[1])
+  for (part in c("recipe", "terms", "xlevels", "contrasts", "coefnames")) model[[part]] <- rfe[[part]]
+  model$ptype <- NULL
+  model$levels <- rfe$obsLevels
+  model$rfe <- rfe
+  structure(model, class = "train")
 }
 
 components_before <- function(model, contents) {
@@ -206,8 +220,15 @@ bare_inputs <- function(fit, workspace) {
   kinds[kinds == "other"] <- vapply(own[kinds == "other"], kind_of_time, "", fit)
   is_releveled <- function(v) if (is.call(v) && identical(v[[1]], quote(relevel)) && is.name(v[[2]])) as.character(v[[2]])
   kinds[names %in% unlist(lapply(variables, is_releveled))] <- "factor"
+  kinds[kinds == ""] <- vapply(names[kinds == ""], kind_in_training, "", fit)
   list(names = names, kinds = kinds, optional = vapply(names, has_value, NA),
        levels = lapply(with_levels, function(label) if (!is.na(label)) fit$xlevels[[label]]))
+}
+
+# Whether a column that only some expression reads is a date or a time, if the fit kept its rows.
+kind_in_training <- function(name, fit) {
+  rows <- Filter(is.data.frame, list(fit[["data"]], fit[["trainingData"]]))
+  c(intersect(c("Date", "POSIXct"), if (length(rows)) class(rows[[1]][[name]])), "")[1]
 }
 
 # A formula records both dates and times as "other". Times are in seconds, and so much larger.
@@ -232,8 +253,12 @@ model_inputs <- function(found, workspace) {
   if (inherits(model, "workflow")) return(inputs_like(model$pre$mold$blueprint$ptypes$predictors))
   if (inherits(model, "train") && !is.null(model$recipe)) {
     roles <- model$recipe$var_info
-    return(inputs_like(model$trainingData[roles$variable[roles$role == "predictor"]]))
+    rows <- if (is.null(model$recipe$ptype)) model$trainingData else model$recipe$ptype
+    return(inputs_like(rows[roles$variable[roles$role == "predictor"]]))
   }
+  if (inherits(model, "train") && !is.null(model$rfe) && is.null(model$terms))
+    return(if (is.null(model$finalModel$terms)) list(names = model$rfe$optVariables)
+           else bare_inputs(model$finalModel, workspace))
   if (inherits(model, "train") && is.null(model$terms)) {
     if (is.data.frame(model$ptype)) return(inputs_like(model$ptype))
     return(list(names = colnames(if (is.null(model$ptype)) model$finalModel$means else model$ptype)))
@@ -307,7 +332,8 @@ describe_logit <- function(fit) {
 # Whether the inner fit sees other columns than those of the user's rows, with factors coded.
 is_preprocessed <- function(found) {
   model <- found$model
-  !is.null(found$pca) || (inherits(model, "train") && !is.null(c(model$preProcess, model$recipe))) ||
+  !is.null(found$pca) || (inherits(model, "train") &&
+    (!is.null(c(model$preProcess, model$recipe, model$rfe)) || model$method == "lda2")) ||
     (inherits(model, "workflow") && length(model$pre$mold$blueprint$recipe$steps) > 0)
 }
 
@@ -332,11 +358,19 @@ formula_code <- function(model) {
   vapply(formulas, function(terms) deparse1(attr(terms, "variables")), "")
 }
 
+on_first_axes <- function(fit, count) {
+  kept <- seq_len(min(count, ncol(fit$scaling)))
+  fit$scaling <- fit$scaling[, kept, drop = FALSE]
+  fit$svd <- fit$svd[kept]
+  fit
+}
+
 describe <- function(path, sha256, object) {
   found <- find_model(path, sha256, object)
   workspace <- read_file(path, sha256)$workspace
   model <- found$model
   fit <- inner_fit(model)
+  if (inherits(model, "train") && model$method == "lda2") fit <- on_first_axes(fit, model$bestTune$dimen)
   package <- package_of(model)
   list(name = found$name, package = package, fit_class = class(fit)[1],
        version = if (is_installed(package)) as.character(utils::packageVersion(package)),
@@ -405,7 +439,23 @@ as_predictions <- function(posterior, classes) {
   list(posterior = as.matrix(posterior), class = as_codes(classes))
 }
 
+# Its own formula would drop each row that has a gap, so it is given the columns that that makes.
+predict_rfe <- function(model, rows) {
+  need_packages("A caret model", "caret", if (!is.null(model$recipe)) "recipes")
+  rfe <- model$rfe
+  if (!is.null(rfe$terms)) {
+    rows <- as.data.frame(predictors_of(model, rows))
+    class(rfe) <- "rfe"
+  }
+  is_usable <- !is.null(rfe$recipe) | complete.cases(rows[intersect(rfe$optVariables, names(rows))])
+  found <- predict(rfe, rows[is_usable, , drop = FALSE])
+  places <- replace(cumsum(is_usable), !is_usable, NA)
+  if (!is.data.frame(found)) return(list(class = as_codes(found[places])))
+  list(posterior = as.matrix(found[model$levels])[places, , drop = FALSE])
+}
+
 predict_caret <- function(model, rows) {
+  if (!is.null(model$rfe)) return(predict_rfe(model, rows))
   need_packages("A caret model", "caret", model$modelInfo$library, if (!is.null(model$recipe)) "recipes")
   classes <- function() predict(model, rows, na.action = na.pass)
   if (is.null(model$modelInfo$prob)) return(list(class = as_codes(classes())))

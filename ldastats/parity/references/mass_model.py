@@ -14,7 +14,7 @@ from ldastats.exceptions import InputError, Option
 from ldastats.parity.references.design import poly_coding, poly_suffixes
 from ldastats.parity.references.replies import Reply
 
-_REFIT_ON_A_MATRIX = "Refit in R on the matrix from model.matrix(), and use that matrix's columns."
+_BY_HAND = "Port the model by hand, and audit the port with an r_predict that sets those contrasts."
 
 
 class Coding(NamedTuple):
@@ -140,7 +140,7 @@ class MassModel:
         possible = self._possible(name, count)
         if possible == []:
             problem = f"{name} has contrasts of its own, which MASS does not save."
-            raise InputError(problem, _REFIT_ON_A_MATRIX, column=name)
+            raise InputError(problem, _BY_HAND, column=name)
         if possible is None or len(possible) > 1:
             example = Option("contrasts", {name: "contr.sum"})
             raise InputError(

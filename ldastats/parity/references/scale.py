@@ -80,7 +80,7 @@ def missing_step(description: Reply, file_name: str) -> str:
 def lost_by_caret(description: Reply, file_name: str) -> str:
     """Why a caret finalModel cannot be used alone, if its means show that it was preprocessed."""
     mass = description["mass"]
-    if not description["from_caret"][0]:
+    if not description["from_caret"][0] or mass is None:
         return ""
     is_in_unit_range = ((mass["means"] >= 0) & (mass["means"] <= 1)).all()
     if not _is_centred(mass) and not is_in_unit_range:

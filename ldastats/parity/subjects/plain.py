@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,22 @@ from ldastats.parity.engine.promises import check_rows
 from ldastats.parity.engine.sides import Fingerprint, ScoresRows, Subject
 from ldastats.parity.subjects.outputs import OutputReader, answers_from
 from ldastats.parity.subjects.request import AuditRequest
+
+
+class TextScorer(partial[pd.DataFrame]):
+    """A function that runs some `text`, such as a query. A report has its `title` and checksum."""
+
+    title: str
+    text: str
+
+    @classmethod
+    def of(
+        cls, title: str, text: str, score: Callable[..., pd.DataFrame], *arguments: object
+    ) -> Self:
+        """`score` takes the `arguments`, and then the rows."""
+        scorer = cls(score, *arguments)
+        scorer.title, scorer.text = title, text
+        return scorer
 
 
 def called(function: Callable[[object], object], rows: object, what: str) -> object:
@@ -39,6 +56,8 @@ def options_for_r(request: AuditRequest) -> dict[str, object]:
 
 
 def _fingerprint(function: Callable[[pd.DataFrame], object]) -> Fingerprint:
+    if isinstance(function, TextScorer):
+        return Fingerprint(of_text(function.text), "its text")
     try:
         return Fingerprint(of_text(inspect.getsource(function)), "the function's source text")
     except (OSError, TypeError):
@@ -74,8 +93,9 @@ def of_function(function: Callable[[pd.DataFrame], object], request: AuditReques
         return read(called(function, rows.copy(), "The function"), rows, classes)
 
     name = getattr(function, "__name__", type(function).__name__)
+    title = "a Python function" if name == "<lambda>" else f"the Python function {name}"
     return Subject(
-        title="a Python function" if name == "<lambda>" else f"the Python function {name}",
+        title=function.title if isinstance(function, TextScorer) else title,
         fingerprint=_fingerprint(function),
         scorer=lambda classes: partial(score, classes),
         rows=request.rows(),

@@ -18,7 +18,6 @@ from ldastats._data.alignment import Given
 from ldastats._data.containers import has_names
 from ldastats._data.design import Design
 from ldastats._data.sample import Sample
-from ldastats._io.records.envelope import as_json, checksum
 from ldastats._messages import plural
 from ldastats.exceptions import InputError, Option, UnavailableError
 from ldastats.fitting import stored
@@ -283,10 +282,9 @@ def of_results(results: Results, request: AuditRequest) -> Subject:
     design = scoring.fit_record.schema.design
     inputs = design.inputs_among(design.inputs if rows is None else rows.columns)
     takes_names = rows is None or set(inputs) <= set(rows.columns)
-    content = {name: part for name, part in stored.fit_record(record).items() if name != "totals"}
     subject = Subject(
         title=f"ldastats {type(results.model).__name__} of {schema.response.name}",
-        fingerprint=Fingerprint(checksum(as_json(content)), "the model's stored record"),
+        fingerprint=Fingerprint(stored.fingerprint(record), "the model's stored record"),
         scorer=lambda classes: lambda rows: jobs.row_answers(scoring, rows, options),
         rows=rows,
         actual=actual,

@@ -1,4 +1,4 @@
-"""Models that were fitted by MASS in R, and are known only by what MASS saves."""
+"""Models that were fitted in R, and are known only by what R saves."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from ldastats._core.quadratic import QuadraticFit
 from ldastats._core.rows import Array, rowdot
 from ldastats._core.rules import LinearRule, QuadraticRule
 from ldastats._core.whiten import Whitener
+from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields, Record
 from ldastats.exceptions import Note, Option, UnavailableError
 from ldastats.fitting.capabilities import Capabilities, ClassMeans
@@ -26,8 +27,11 @@ from ldastats.models.gaussian.estimator import describe_priors
 from ldastats.models.lda import estimator as lda
 from ldastats.models.lda.estimator import LinearEstimator
 from ldastats.models.lda.parts import linear_scoring
+from ldastats.models.log_odds import LogOddsResults
+from ldastats.models.logit import LogitEstimator
 from ldastats.models.qda import estimator as qda
 from ldastats.models.qda.estimator import QuadraticEstimate, QuadraticEstimator
+from ldastats.models.results import Counterpart
 
 NO_COVARIANCE = Note(
     "This needs the covariance, which MASS does not save.",
@@ -192,3 +196,46 @@ class ImportedQuadratic(_Imported[QuadraticEstimate]):
 
     def restore(self, fields: Fields, training: Training) -> QuadraticEstimate:
         return QuadraticEstimate.read(fields, training)
+
+
+@dataclass(frozen=True)
+class ImportedLogit(_Imported[LinearRule]):
+    """An object of class `glm` or `multinom`."""
+
+    title: ClassVar[str] = LogitEstimator.title
+    name: ClassVar[str] = "logistic regression"
+    uses_prior: ClassVar[bool] = False
+
+    def rule(self, estimate: LinearRule, prior: Array) -> LinearRule:
+        return estimate
+
+    def capabilities(
+        self, estimate: LinearRule, training: Training, totals: Totals
+    ) -> Capabilities:
+        coefficients = partial(_against, estimate.coefficients)
+        no_errors = Note("There are no standard errors or p-values: read those in R.")
+        log_odds = LogOdds(coefficients, training.classes, training.schema.terms, 0, no_errors)
+        return replace(super().capabilities(estimate, training, totals), log_odds=log_odds)
+
+    def facts(self, estimate: LinearRule, training: Training) -> Mapping[str, object]:
+        return {"Method": self.method}
+
+    def store(self, estimate: LinearRule) -> Record:
+        return {"affine": numerics.affine_record(estimate)}
+
+    def restore(self, fields: Fields, training: Training) -> LinearRule:
+        return numerics.read_affine(fields.part("affine"), *training.shape)
+
+
+def _against(coefficients: Array, base: int) -> Array:
+    return coefficients - coefficients[:, [base]]
+
+
+class ImportedLogitResults(LogOddsResults):
+    """A logit that was read from R."""
+
+    use_t = False
+
+    def counterpart(self) -> Counterpart:
+        """The model that it was read from."""
+        return Counterpart("logit", None)
