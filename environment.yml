@@ -13,6 +13,9 @@ dependencies:
   - r-recipes
   - r-parsnip
   - r-workflows
+  # Only to audit PLS-DA and shrunken centroids against a refit
+  - r-pls
+  - r-pamr
   - rpy2
   - pip
   - pip:

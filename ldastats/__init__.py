@@ -7,11 +7,15 @@ from ldastats._version import VERSION
 
 if TYPE_CHECKING:
     from ldastats.models import (
+        KNN,
         LDA,
+        PLSDA,
         QDA,
+        KernelDiscriminant,
         LeastSquaresClassifier,
         MultinomialLogit,
         Perceptron,
+        ShrunkenCentroids,
         compare,
         load,
         read_data,
@@ -19,11 +23,15 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
+    "KNN",
     "LDA",
+    "PLSDA",
     "QDA",
+    "KernelDiscriminant",
     "LeastSquaresClassifier",
     "MultinomialLogit",
     "Perceptron",
+    "ShrunkenCentroids",
     "compare",
     "load",
     "read_data",

@@ -65,6 +65,17 @@ _KINDS = {
             "least-squares",
         ),
         _built_in("Perceptron", "Perceptron", "perceptron:PerceptronEstimator", "perceptron"),
+        _built_in("PLSDA", "PLSDA", "plsda:PLSEstimator", "plsda"),
+        _built_in(
+            "ShrunkenCentroids",
+            "ShrunkenCentroids",
+            "shrunken_centroids:CentroidEstimator",
+            "shrunken-centroids",
+        ),
+        _built_in(
+            "KernelDiscriminant", "KernelDiscriminant", "nonparametric:KernelEstimator", "kernel"
+        ),
+        _built_in("KNN", "KNN", "nonparametric:NeighbourEstimator", "knn"),
         _built_in("LDA from R", "LDA", "imported:ImportedLinear"),
         _built_in("QDA from R", "QDA", "imported:ImportedQuadratic"),
         ModelKind(

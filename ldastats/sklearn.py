@@ -1,5 +1,6 @@
-"""LDA and QDA as scikit-learn estimators, for pipelines and searches."""
+"""The models as scikit-learn estimators, for pipelines and searches."""
 
+import inspect
 from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import fields
@@ -17,7 +18,9 @@ from sklearn.base import (
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ldastats import models
 from ldastats._core.linear import log_prior
+from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, rowdot
 from ldastats._data import chunks
 from ldastats._data.assembly import CONSTANT_NAMES
@@ -32,40 +35,45 @@ from ldastats._messages import collected_warnings, listing
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.fitting import files
 from ldastats.fitting.capabilities import need
+from ldastats.fitting.options import declarations
 from ldastats.fitting.prediction import Which
-from ldastats.models import LDA, QDA, LDAResults, QDAResults
+from ldastats.models import LDA, QDA, LDAResults, QDAResults, Results
 from ldastats.models.gaussian.estimator import Degenerate, FitMethod, GaussianEstimator, Shrinkage
 from ldastats.models.model import Classifier
 
-__all__ = ["LDAClassifier", "QDAClassifier"]
+__all__ = [
+    "KNNClassifier",
+    "KernelDiscriminantClassifier",
+    "LDAClassifier",
+    "PLSDAClassifier",
+    "QDAClassifier",
+    "ShrunkenCentroidsClassifier",
+]
 
-R = TypeVar("R", LDAResults, QDAResults)
+R = TypeVar("R", bound=Results)
 
 
 class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[misc]
-    """What the two estimators share."""
+    """What every estimator shares."""
 
     _model_type: ClassVar[type[Classifier]]
-    _results_type: type[R]
     _results: R | None
     _tally: chunks.Tally | None
     prior: PriorLike | None
-    # Older pickles lack these four, and find the defaults on the class.
-    pca: int | float | None = None
-    pca_scale: bool = False
-    check_totals: bool = True
+    check_totals: bool = True  # older pickles lack these two, and find the defaults here
     include_rows: bool = False
 
-    def _estimator(self) -> GaussianEstimator:
-        """The options of the fit, checked."""
-        kind = self._model_type.estimator_type
-        names = {field.name for field in fields(kind)}
-        estimator = kind(**{name: v for name, v in self.get_params().items() if name in names})
-        assert isinstance(estimator, GaussianEstimator)
-        return estimator
+    def _options(self) -> dict[str, object]:
+        """Those of the parameters that are options of the model's `fit`."""
+        names = {"seed", *declarations(self._model_type.estimator_type)}
+        return {name: value for name, value in self.get_params().items() if name in names}
 
     def _fitted(self, model: Classifier) -> R:
-        return self._results_type(model, model.run(self._estimator()))
+        return model.fit(**self._options())
+
+    def _statistics_to_keep(self) -> Moments | None:
+        """What a pickle holds in place of the training rows."""
+        return None
 
     def _predictor_names(self) -> list[str]:
         """A name for each feature. One that the models would take for an intercept gains a `_`."""
@@ -129,79 +137,6 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         self._tally = None
         self.classes_ = np.unique(labels.to_numpy())
         return self
-
-    def partial_fit(
-        self,
-        X: TableLike,
-        y: ColumnLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """Add rows to those seen so far. The result equals one `fit` of them all.
-
-        Parameters
-        ----------
-        X, y : array_like
-            As in `fit`.
-        classes : array_like, optional
-            Every class. One that has no rows yet has posterior 0.
-        sample_weight : array_like of length n, optional
-            How often each row occurs.
-
-        Returns
-        -------
-        self
-            The estimator.
-
-        Examples
-        --------
-        >>> from ldastats import datasets
-        >>> X = datasets.load("iris")
-        >>> y = X.pop("Species")
-        >>> LDAClassifier().partial_fit(X[:70], y[:70]).partial_fit(X[70:], y[70:]).score(X, y)
-        0.98
-        """
-        estimator = self._estimator()
-        if estimator.is_robust or estimator.shrinkage == "auto":
-            raise InputError(
-                ("Robust methods and ", Option("shrinkage", "auto"), " need every row at once."),
-                "Use fit instead of partial_fit.",
-            )
-        is_first = not hasattr(self, "classes_")
-        labels, frame, weights = self._checked(X, y, sample_weight, reset=is_first)
-        known = [np.unique(labels.to_numpy())]
-        if classes is not None:
-            unlisted = np.setdiff1d(known[0], classes).tolist()
-            if unlisted:
-                problem = (f"y has {listing(unlisted)}, which is not in ", Option("classes"), ".")
-                raise InputError(problem, "Add it there.")
-            known.append(np.asarray(classes))
-        so_far = chunks.Tally()
-        if not is_first:
-            so_far = self._tally or self._tally_of_fit()
-            known.append(self.classes_)
-        self._tally = so_far.merge(chunks.tally((labels, frame, weights), "raise", self._by_class))
-        self._results = None
-        self.classes_ = np.unique(np.concatenate(known))
-        return self
-
-    @property
-    def _by_class(self) -> bool:
-        return self._model_type.estimator_type.statistics == "by class"
-
-    def _tally_of_fit(self) -> chunks.Tally:
-        training = self.results_.fit_record.training
-        schema = training.schema
-        return tallies.tally_of(
-            Levels(schema.response.name, schema.classes, schema.counts),
-            schema.design.names,
-            training.source.moments(self._by_class),
-            Attrition(
-                weights="none" if schema.whole_weights else "fractional",
-                squared_weights=schema.nobs / schema.worth,
-            ),
-            by_class=self._by_class,
-        )
 
     @property
     def results_(self) -> R:
@@ -349,8 +284,8 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
 
     def _shown_row(self) -> str | None:
         """Why a training row could be read back from a pickle, if one could."""
-        if not hasattr(self, "classes_"):
-            return None
+        if not hasattr(self, "classes_") or self._model_type.estimator_type.keeps_rows:
+            return None  # as with scikit-learn's own neighbours, such a pickle is its rows
         with collected_warnings(), suppress(InputError):  # early parts may have no model yet
             reason = files.shown_row(copy(self).results_.fit_record)
             return None if reason is None else reason.problem
@@ -369,14 +304,12 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         return state
 
     def _results_without_rows(self) -> R:
-        """The results with the class statistics alone, which `partial_fit` can go on from."""
+        """The results with no source of rows."""
         record = self.results_.fit_record
-        statistics = None
-        with suppress(RowsLost, UnavailableError):
-            statistics = record.training.source.moments(self._by_class)
+        statistics = self._statistics_to_keep()
         source = Source(Note("a pickled estimator keeps none.", OR_NEW_ROWS), statistics)
         record = files.statistics_only(record, source)
-        return self._results_type(self._model_type.from_training(record.training), record)
+        return type(self.results_)(self._model_type.from_training(record.training), record)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         stored = state.get("_tally")
@@ -386,7 +319,106 @@ class _Classifier(ClassifierMixin, BaseEstimator, Generic[R]):  # type: ignore[m
         super().__setstate__(state)
 
 
-class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifier[LDAResults]):  # type: ignore[misc]
+class _Gaussian(_Classifier[R]):
+    """What LDA and QDA share: they can be fitted a part at a time."""
+
+    _results_type: type[R]
+    # Older pickles lack these, and find the defaults on the class.
+    pca: int | float | None = None
+    pca_scale: bool = False
+
+    def _estimator(self) -> GaussianEstimator:
+        """The options of the fit, checked."""
+        kind = self._model_type.estimator_type
+        names = {field.name for field in fields(kind)}
+        estimator = kind(**{name: v for name, v in self.get_params().items() if name in names})
+        assert isinstance(estimator, GaussianEstimator)
+        return estimator
+
+    def _fitted(self, model: Classifier) -> R:
+        return self._results_type(model, model.run(self._estimator()))
+
+    def _statistics_to_keep(self) -> Moments | None:
+        """`partial_fit` can go on from these."""
+        with suppress(RowsLost, UnavailableError):
+            return self.results_.fit_record.training.source.moments(self._by_class)
+        return None
+
+    def partial_fit(
+        self,
+        X: TableLike,
+        y: ColumnLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add rows to those seen so far. The result equals one `fit` of them all.
+
+        Parameters
+        ----------
+        X, y : array_like
+            As in `fit`.
+        classes : array_like, optional
+            Every class. One that has no rows yet has posterior 0.
+        sample_weight : array_like of length n, optional
+            How often each row occurs.
+
+        Returns
+        -------
+        self
+            The estimator.
+
+        Examples
+        --------
+        >>> from ldastats import datasets
+        >>> X = datasets.load("iris")
+        >>> y = X.pop("Species")
+        >>> LDAClassifier().partial_fit(X[:70], y[:70]).partial_fit(X[70:], y[70:]).score(X, y)
+        0.98
+        """
+        estimator = self._estimator()
+        if estimator.is_robust or estimator.shrinkage == "auto":
+            raise InputError(
+                ("Robust methods and ", Option("shrinkage", "auto"), " need every row at once."),
+                "Use fit instead of partial_fit.",
+            )
+        is_first = not hasattr(self, "classes_")
+        labels, frame, weights = self._checked(X, y, sample_weight, reset=is_first)
+        known = [np.unique(labels.to_numpy())]
+        if classes is not None:
+            unlisted = np.setdiff1d(known[0], classes).tolist()
+            if unlisted:
+                problem = (f"y has {listing(unlisted)}, which is not in ", Option("classes"), ".")
+                raise InputError(problem, "Add it there.")
+            known.append(np.asarray(classes))
+        so_far = chunks.Tally()
+        if not is_first:
+            so_far = self._tally or self._tally_of_fit()
+            known.append(self.classes_)
+        self._tally = so_far.merge(chunks.tally((labels, frame, weights), "raise", self._by_class))
+        self._results = None
+        self.classes_ = np.unique(np.concatenate(known))
+        return self
+
+    @property
+    def _by_class(self) -> bool:
+        return self._model_type.estimator_type.statistics == "by class"
+
+    def _tally_of_fit(self) -> chunks.Tally:
+        training = self.results_.fit_record.training
+        schema = training.schema
+        return tallies.tally_of(
+            Levels(schema.response.name, schema.classes, schema.counts),
+            schema.design.names,
+            training.source.moments(self._by_class),
+            Attrition(
+                weights="none" if schema.whole_weights else "fractional",
+                squared_weights=schema.nobs / schema.worth,
+            ),
+            by_class=self._by_class,
+        )
+
+
+class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Gaussian[LDAResults]):  # type: ignore[misc]
     """`ldastats.LDA` as a classifier, and as a transformer to its axes.
 
     Parameters
@@ -549,7 +581,7 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifi
         return np.vstack([constants - np.array(results.prior @ results.means) @ slopes, slopes])
 
 
-class QDAClassifier(_Classifier[QDAResults]):
+class QDAClassifier(_Gaussian[QDAResults]):
     """`ldastats.QDA` as a classifier.
 
     Parameters
@@ -616,3 +648,55 @@ class QDAClassifier(_Classifier[QDAResults]):
         self.pca_scale = pca_scale
         self.check_totals = check_totals
         self.include_rows = include_rows
+
+
+_DOCSTRING = """`ldastats.{name}` as a classifier.
+
+    Parameters
+    ----------
+    prior, check_totals : optional
+        As in `{name}`.
+    {options} : optional
+        As in `{name}.fit`.
+    include_rows : bool
+        Whether it may be pickled though its statistics give a row away. A model that predicts from
+        its training rows always holds them.
+
+    Examples
+    --------
+    >>> from ldastats import datasets
+    >>> X = datasets.load("iris")
+    >>> y = X.pop("Species")
+    >>> {name}Classifier().fit(X, y).score(X, y) > 0.9
+    True
+    """
+
+
+def _classifier_of(model: type[Classifier]) -> type[_Classifier[Results]]:
+    """The estimator whose parameters are those of a model and of its `fit`."""
+    this, *options = inspect.signature(model.fit).parameters.values()
+    shared = inspect.signature(LDAClassifier.__init__).parameters
+    signature = inspect.Signature(
+        [this, shared["prior"], *options, shared["check_totals"], shared["include_rows"]]
+    )
+
+    def initialise(self: object, **given: object) -> None:
+        arguments = signature.bind(self, **given)
+        arguments.apply_defaults()
+        vars(self).update(arguments.kwargs)
+
+    initialise.__signature__ = signature  # type: ignore[attr-defined]
+    words = _DOCSTRING.format(name=model.__name__, options=", ".join(each.name for each in options))
+    members = {
+        "__init__": initialise,
+        "__doc__": words,
+        "__module__": __name__,
+        "_model_type": model,
+    }
+    return type(f"{model.__name__}Classifier", (_Classifier,), members)
+
+
+PLSDAClassifier = _classifier_of(models.PLSDA)
+ShrunkenCentroidsClassifier = _classifier_of(models.ShrunkenCentroids)
+KernelDiscriminantClassifier = _classifier_of(models.KernelDiscriminant)
+KNNClassifier = _classifier_of(models.KNN)

@@ -131,3 +131,11 @@ def test_the_command_line_audits_an_export_and_fails_an_edited_one(
     assert main([*audit, "--trusted"]) == 0
     (tmp_path / name).write_text(re.sub(r"<= 1e\+30\d", "<= 50", (tmp_path / name).read_text()))
     assert main([*audit, "--trusted"]) == 1
+
+
+def test_whole_numbers_are_integers_and_only_one_select_is_run():
+    connection = sqlite3.connect(":memory:")
+    halved = parity.sql_scorer("SELECT k / 2 AS half /* ; */ FROM t;", connection, "t")
+    assert halved(pd.DataFrame({"k": [3.0, None]}))["half"][0] == 1
+    with pytest.raises(InputError, match="one SELECT"):
+        parity.sql_scorer("SELECT ';' FROM t; COMMIT", connection, "t")

@@ -19,7 +19,7 @@ approved <- list(
     as.numeric(format(day, "%j")), binomial, whole),
   lda_dates = MASS::lda(three ~ x + day + weekdays(as.Date(since)), whole),
   multinom = nnet::multinom(three ~ x + sqrt(p) + f, whole, trace = FALSE),
-  multinom_two = nnet::multinom(two ~ x + z, whole, trace = FALSE, decay = 0.1),
+  multinom_two = nnet::multinom(two ~ x + z + day + factor(flag), whole, trace = FALSE, decay = 0.1),
   caret_glm = train(two ~ x + log(p) + f, whole, method = "glm", preProcess = c("center", "scale"), trControl = none),
   caret_multinom = train(three ~ x + z + p, whole, method = "multinom", preProcess = "pca", trace = FALSE,
     trControl = none, tuneGrid = data.frame(decay = 0)),
@@ -36,7 +36,7 @@ approved <- list(
   workflow_gaps = logit(recipe(two ~ x + z + p + f, d) |> step_log(p) |> step_impute_median(x, p) |>
     step_unknown(f) |> step_other(f, threshold = 0.1) |> step_dummy(f) |> step_normalize(x, z)),
   workflow_novel = logit(recipe(two ~ z + f, d) |> step_novel(f) |> step_impute_mode(f) |>
-    step_other(f, threshold = 0.1) |> step_dummy(f), blueprint = novel),
+    step_dummy(f), blueprint = novel),
   workflow_mutate = logit(recipe(two ~ x + z + p + f + flag, d) |>
     step_mutate(ratio = z / p, high = as.numeric(flag & ratio > 0), f = relevel(f, "b"),
     x = if_else(is.na(x), 0, pmin(x, 2))) |> step_rm(flag) |> step_dummy(f)),

@@ -87,8 +87,6 @@ CARET = {
 }
 REFUSED = {
     "spatialSign": 'y ~ u + v + w, d, "lda", preProcess = "spatialSign"',
-    "medianImpute": 'y ~ u + v, d, "lda", preProcess = c("center", "medianImpute")',
-    "lda2": 'y ~ u + v, d, "lda2", tuneGrid = data.frame(dimen = 1)',
     "step_ns": "base |> step_ns(v) |> step_dummy(f)",
 }
 
@@ -233,6 +231,6 @@ def test_a_new_level_is_refused_inside_components(wrapped):
 
 
 def test_other_models_are_refused(tmp_path):
-    r("saveRDS(glm(am ~ wt, binomial, mtcars), 'fit.rds')", tmp_path)
-    with pytest.raises(InputError, match="lda or qda"):
+    r("saveRDS(glm(am ~ wt, binomial('probit'), mtcars), 'fit.rds')", tmp_path)
+    with pytest.raises(InputError, match="probit link"):
         parity.read_r_model(tmp_path / "fit.rds", trusted=True)

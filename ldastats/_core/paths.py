@@ -18,7 +18,7 @@ from ldastats._core.whiten import deviations, reciprocal
 PathScorer = Callable[[Array], Array]
 
 
-def _nested_whitener(root: Array, divisor: float, floor: Array, tol: float) -> Array:
+def nested_whitener(root: Array, divisor: float, floor: Array, tol: float) -> Array:
     """A triangular whitener, whose first m rows and columns whiten the first m components alone.
 
     It stops before a plain fit might cut a direction. `floor` is the sd that rounding could give.
@@ -47,7 +47,7 @@ def components(
     basis = leading.projection
     floor = 1e3 * EPS * (moments.magnitude + np.ptp(moments.centred, axis=0)) @ np.abs(basis)
     whiteners = [
-        _nested_whitener(root @ basis, divisor, floor, tol)
+        nested_whitener(root @ basis, divisor, floor, tol)
         for root, divisor in zip(moments.roots, divisors, strict=True)
     ]
     count = min(map(len, whiteners))

@@ -9,8 +9,10 @@ import pandas as pd
 from ldastats._core.rows import Array, Rows
 from ldastats._data import layout, totals
 from ldastats._data.alignment import Aligned, Given, align
-from ldastats._data.design import Design, as_matrix
+from ldastats._data.columns import check_columns
+from ldastats._data.design import Design, as_matrix, with_fills
 from ldastats._data.doubts import check_level_limit
+from ldastats._data.filling import Gaps, learned_fills, numeric_inputs
 from ldastats._data.formula import Plan, Variable
 from ldastats._data.formula.variable import Value
 from ldastats._data.frames import COPIED_CELLS, all_numbers, is_number, names_index, numeric_rows
@@ -24,11 +26,11 @@ from ldastats._data.intake import (
     checked_weights,
     usable_rows,
 )
-from ldastats._data.levels import Factor, Levels
+from ldastats._data.levels import LEAVE_OUT, Factor, Levels
 from ldastats._data.sample import GivenRows, Sample, fingerprint
 from ldastats._data.schema import Schema, describe, no_predictors, no_rows
-from ldastats._messages import collected_warnings, listing, warn
-from ldastats.exceptions import DataWarning, InputError
+from ldastats._messages import collected_warnings, listing, plural, warn
+from ldastats.exceptions import DataWarning, InputError, Note
 
 CONSTANT_NAMES = ("const", "Intercept", "intercept", "(Intercept)")
 
@@ -108,6 +110,8 @@ def prepare(
     aligned: Aligned, missing: MissingPolicy, plan: Plan | None, check_totals: bool
 ) -> tuple[Schema, Sample]:
     """Check and encode training data that are in memory."""
+    if missing == "mean":
+        return _with_gaps_filled(aligned, plan, check_totals)
     batch = usable = usable_rows(aligned, missing, plan)
     if not len(batch.frame):
         given = aligned.frame[batch.frame.columns]
@@ -166,6 +170,43 @@ def prepare(
     return replace(schema, grouping=grouping, notes=notes), replace(sample, groups=groups)
 
 
+def _with_gaps_filled(
+    aligned: Aligned, plan: Plan | None, check_totals: bool
+) -> tuple[Schema, Sample]:
+    """Fill the predictors' gaps. A row that lacks its class, weight or group is still dropped."""
+    frame = aligned.frame
+    of_response = list(plan.response.inputs) if plan is not None and plan.response else []
+    check_columns(() if plan is None else plan.all_inputs, frame.columns)
+    inputs = frame[[name for name in (plan.inputs if plan else frame) if name not in of_response]]
+    is_usable = frame[of_response].notna().all(axis=1).to_numpy()
+    for partner in aligned.partners.values():
+        is_usable = is_usable & partner.notna().to_numpy()
+    weights = checked_weights(aligned)
+    weights = np.where(is_usable, 1.0 if weights is None else weights, 0)
+    fills = learned_fills(inputs, numeric_inputs(inputs, plan.variables if plan else ()), weights)
+    if is_usable.any() and (empty := [name for name in inputs if name not in fills]):
+        problem = f"Column {listing(empty)} has no value to fill its gaps with."
+        raise InputError(problem, ("Fill it in, or ", LEAVE_OUT, "."), column=empty[0])
+    # A row that is all gaps becomes the mean of the others, and is no total for that.
+    schema, sample = prepare(replace(aligned, frame=with_fills(frame, fills)), "drop", plan, False)
+    if check_totals and len((complete := usable_rows(aligned, "drop", plan)).frame):
+        totals.check_in_memory(aligned, complete)
+    assert sample.given is not None
+    design = replace(
+        schema.design, fills={name: fills[name] for name in schema.design.inputs if name in fills}
+    )
+    inputs = inputs[sample.given.kept].copy()
+    counts = inputs[list(design.fills)].isna().sum()
+    filled = tuple((str(name), int(count)) for name, count in counts[counts > 0].items())
+    schema = replace(schema, design=design, missing="mean", filled=filled)
+    if not filled:
+        return schema, sample
+    note = Note(
+        f"Filled {plural(counts.sum(), 'missing value')} in {plural(len(filled), 'column')}."
+    )
+    return replace(schema, notes=(*schema.notes, note)), replace(sample, gaps=Gaps(design, inputs))
+
+
 def _training_sample(
     design: Design,
     batch: Batch,
@@ -199,6 +240,7 @@ def labelled(schema: Schema, given: Given) -> Sample:
         aligned, plan = align(given), Plan(variables, (), schema.response, context=design.context)
     else:
         raise schema.response.depends_on_other_rows("Pass the classes of the new rows as endog.")
+    aligned = replace(aligned, frame=with_fills(aligned.frame, design.fills))
     batch = usable_rows(aligned, schema.missing, plan, training=False)
     index = batch.frame.index
     codes = batch.response.known(schema.classes, index, "classes")

@@ -51,6 +51,12 @@ def _in_memory(
         return schema, sample
 
 
+def _check_no_filling(missing: MissingPolicy) -> None:
+    if missing == "mean":
+        problem = (Option("missing", "mean"), " needs every row at once, to fill each fold anew.")
+        raise InputError(problem, "Pass a DataFrame in memory.")
+
+
 def _without_group_column(given: Given, aligned: Aligned) -> Aligned:
     """A column of `exog` that gives the groups is no predictor, just as `.` leaves it out."""
     only_groups = Given(None, given.exog, groups=given.groups)
@@ -76,6 +82,7 @@ def from_columns(
         raise InputError(
             (Option("groups"), " needs rows in memory."), "Call .compute() on the Dask data first."
         )
+    _check_no_filling(missing)
     from ldastats._data import partitions  # Dask is optional
 
     return partitions.prepare(given, missing, statistics == "by class", plan, check_totals)
@@ -124,6 +131,7 @@ def from_chunks(
     parts: Chunks, missing: MissingPolicy, statistics: str | None, *, check_totals: bool
 ) -> tuple[Schema, Source]:
     """Parts that can be read only once."""
+    _check_no_filling(missing)
     total = chunks.read_once(
         each_with_progress(parts, "Chunks"), missing, statistics == "by class", None
     )

@@ -1,6 +1,6 @@
 """The design: how input columns become the numeric predictors, at fitting and at prediction."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from typing import NamedTuple
@@ -58,6 +58,7 @@ class Design:
     `named` says that those had names. `context` holds the user's own functions. `defaults` has
     the value of each input that rows may lack, as R takes one from a model's workspace. If it
     `takes_gaps`, as in R, a missing input leaves a row unscored only if some predictor needs it.
+    `fills` has what stands in for a missing value of each input, if the model fills its gaps.
     """
 
     names: tuple[str, ...]
@@ -69,11 +70,17 @@ class Design:
     context: dict[str, object] = field(default_factory=dict)
     defaults: dict[str, float] = field(default_factory=dict)
     takes_gaps: bool = False
+    fills: dict[str, Hashable] = field(default_factory=dict)
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The columns that new rows must have, unless they are among the `defaults`."""
         return inputs_of(self.variables) if self.variables else self.names
+
+    @property
+    def answers_gaps(self) -> bool:
+        """Whether a row with a missing input may still be scored."""
+        return self.takes_gaps or bool(self.fills)
 
     def inputs_among(self, columns: Collection[Hashable]) -> tuple[str, ...]:
         """The inputs that are read from rows with these columns, and those that they lack."""
@@ -163,6 +170,7 @@ class Design:
 
     def matrix(self, frame: pd.DataFrame) -> Rows:
         """The predictors of new rows. A row with a missing input is NaN."""
+        frame = with_fills(frame, self.fills)
         if not self.variables:
             if not all_numbers(frame):
                 converted = {name: as_numbers(column, name) for name, column in frame.items()}
@@ -240,6 +248,29 @@ class Design:
         multiply = partial(np.multiply, dtype=float)
         with np.errstate(over="ignore", invalid="ignore"):  # the caller names any such row
             return Columns([reduce(multiply, map(cells, parts)) for parts in self.columns])
+
+
+def with_fills(frame: pd.DataFrame, fills: Mapping[str, Hashable]) -> pd.DataFrame:
+    """The rows with each gap filled, in the columns that have a fill."""
+    if not fills:
+        return frame
+    names = [name for name in frame.columns[frame.isna().any()] if name in fills]
+    numeric = frame[names].select_dtypes("number").columns
+    numeric = numeric[[isinstance(fills[name], float) for name in numeric]]
+    cells = frame[numeric].to_numpy(float, na_value=np.nan)
+    means = np.array([fills[name] for name in numeric], float)
+    parts = [
+        frame.drop(columns=names),
+        pd.DataFrame(np.where(np.isnan(cells), means, cells), frame.index, numeric),
+    ]
+    for name in frame[names].columns.difference(numeric):
+        column, fill = frame[name], fills[name]
+        if isinstance(column.dtype, pd.CategoricalDtype) and fill in column.cat.categories:
+            parts.append(column.fillna(fill))
+        else:
+            parts.append(column.astype(OBJECT).where(column.notna(), fill).infer_objects())
+    filled = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+    return filled[frame.columns].set_axis(frame.index)
 
 
 def _with_typed_gaps(frame: pd.DataFrame) -> pd.DataFrame:

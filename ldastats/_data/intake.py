@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from ldastats._messages import plural
 from ldastats.exceptions import InputError, Option
 
 _ROUNDING = 1e-12
-MissingPolicy: TypeAlias = Literal["raise", "drop"]
+MissingPolicy: TypeAlias = Literal["raise", "drop", "mean"]
 WeightKind: TypeAlias = Literal["none", "whole", "fractional"]
 
 _SQUARABLE = 1e140
@@ -88,8 +88,8 @@ class Batch:
 
 def missing_policy(missing: str) -> MissingPolicy:
     """Check the option `missing`. statsmodels' "none" refuses missing values too."""
-    check_choice("missing", missing, ("raise", "drop", "none"))
-    return "drop" if missing == "drop" else "raise"
+    check_choice("missing", missing, ("raise", "drop", "mean", "none"))
+    return "raise" if missing == "none" else cast("MissingPolicy", missing)
 
 
 def checked_weights(aligned: Aligned) -> Array | None:
@@ -218,7 +218,7 @@ def _computed_response(
 def _incomplete_rows(holes: dict[Role, Array], index: pd.Index, missing: MissingPolicy) -> Array:
     incomplete = np.zeros(len(index), bool)
     for role, hole in holes.items():
-        if missing != "drop" and hole.any():
+        if missing == "raise" and hole.any():
             first = int(hole.argmax())
             raise InputError(
                 f"{role.title} is missing at {name_row(index, first)} "

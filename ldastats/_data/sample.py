@@ -12,6 +12,7 @@ import pandas as pd
 from ldastats._core.moments import Moments, accumulate, class_counts, take
 from ldastats._core.rows import Array, Columns, Rows, Subset, blocks, in_threads
 from ldastats._data.design import Design
+from ldastats._data.filling import Gaps
 from ldastats._data.groups import Groups
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
 
@@ -176,7 +177,7 @@ class Sample(Source):
 
     `x` may share the caller's memory, and `probe` then notices an edit. `raw` has a formula's
     columns before any row was dropped. `statistics` are kept if they are already known. `given` is
-    the user's whole table, which is never stored.
+    the user's whole table, which is never stored. It has `gaps` if any were filled.
     """
 
     x: Rows
@@ -190,6 +191,7 @@ class Sample(Source):
     statistics: Moments | None = None
     groups: Groups | None = None
     given: GivenRows | None = None
+    gaps: Gaps | None = None
 
     has_rows = True
 
@@ -234,12 +236,21 @@ class Sample(Source):
             self.index[positions],
             take(self.weights, positions),
             groups=self.groups and self.groups.take(positions),
+            gaps=self.gaps and self.gaps.take(positions),
         )
+
+    def refilled(self, weights: Array) -> "Sample":
+        """The same rows, with any gaps filled as rows of these weights alone would have them."""
+        if self.gaps is None:
+            return self
+        return replace(self, x=self.gaps.refilled(self.x[:], weights), probe=None, statistics=None)
 
     def without_predictors(self) -> "Sample":
         """Only the classes, labels and weights of the rows."""
         no_columns = np.zeros((len(self.codes), 0))
-        return replace(self, x=no_columns, probe=None, raw=None, statistics=None, given=None)
+        return replace(
+            self, x=no_columns, probe=None, raw=None, statistics=None, given=None, gaps=None
+        )
 
     def expanded(self) -> "Sample":
         """Each row repeated as often as its whole-number weight says."""
@@ -258,7 +269,8 @@ class Sample(Source):
 
     def select(self, design: Design, keep: Sequence[int]) -> "Sample":
         x = Columns(list(self.sample("Selection").x[:].T[list(keep)]))
-        return replace(self, x=x, probe=None, raw=None, statistics=None)
+        gaps = self.gaps and replace(self.gaps, design=design)
+        return replace(self, x=x, probe=None, raw=None, statistics=None, gaps=gaps)
 
 
 def fingerprint(x: Rows) -> Array:

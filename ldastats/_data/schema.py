@@ -50,6 +50,7 @@ class Schema:
     grouping: Grouping | None = None
     worth: float = 1.0
     gaps: tuple[tuple[str, int], ...] = ()  # how many of the dropped rows lack each column
+    filled: tuple[tuple[str, int], ...] = ()  # and how many of the others had it filled
 
     @property
     def columns(self) -> tuple[str, ...]:

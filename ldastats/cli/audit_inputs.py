@@ -160,7 +160,7 @@ def _types(
 def _read(file: DataFile, inputs: ModelInputs, reading: Reading, na: Sequence[str]) -> pd.DataFrame:
     """These columns of the whole file, in its order."""
     file.check_columns(list(inputs.kinds))
-    (rows,) = file.parts(_types(file, inputs, reading, na))
+    (rows,) = file.parts(_types(file, inputs, reading, na), check_all=True)
     if rows.empty:
         raise InputError(f"{file.source.name} has no rows to score.")
     for note in file.table.notes:

@@ -207,6 +207,7 @@ def _read_file(
         args.na or (),
         args.not_na or (),
         expects_unlabelled=sets_aside_unlabelled,
+        keeps_gaps=args.missing == "mean",
     )
     notes = []
     surveys = training.survey.columns
@@ -228,7 +229,7 @@ def _read_file(
         notes.append(unlabelled.note())
 
     def frames() -> Iterator[pd.DataFrame]:
-        for frame in file.parts(training.types):
+        for frame in file.parts(training.types, check_all=args.missing == "mean"):
             yield frame if unlabelled is None else frame[~unlabelled.among(frame)]
 
     held_out = None
@@ -303,6 +304,8 @@ def _obstacle_to_streaming(
             return flag_of(name)
     if resampling.first_asked(args):
         return resampling.first_asked(args)
+    if args.missing == "mean":
+        return "--missing mean"
     if args.transpose:
         return "--transpose"
     if not file.table.can_stream:

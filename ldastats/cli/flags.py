@@ -191,8 +191,8 @@ def add_data_flags(
     group.add_argument(
         "--groups", metavar="COL", help="each row's subject or sample, which is held out whole"
     )
-    policies = ["drop", "raise"]
-    explanation = "rows with a missing value (default: dropped and counted)"
+    policies = ["drop", "raise", "mean"]
+    explanation = "rows with a missing value (default: dropped and counted); mean fills the gaps"
     if can_classify:
         policies.append("marginalize")
         explanation += "; marginalize drops them too, but lets --classify use what a row has"

@@ -73,7 +73,12 @@ def read_test_file(args: Namespace, schema: Schema, training: pd.DataFrame) -> p
         file.check_columns(list(kinds))
     except InputError as error:
         raise InputError(error.note.after(f"In {file.source.name}:")) from None
-    parts = list(file.parts(types_for_scoring(file, kinds, levels, schema.reading)))
+    parts = list(
+        file.parts(
+            types_for_scoring(file, kinds, levels, schema.reading),
+            check_all=schema.design.answers_gaps,
+        )
+    )
     if not sum(map(len, parts)):
         raise InputError(f"{file.source.name} has no rows to test.", "Check the file of --test.")
     return pd.concat(parts)

@@ -91,7 +91,7 @@ class _Tally:
 
     def add(self, frame: pd.DataFrame, predictions: pd.DataFrame) -> None:
         is_incomplete = ~complete_rows(frame)
-        is_unscored = predictions["used"].isna() if "used" in predictions else is_incomplete
+        is_unscored = is_incomplete & predictions.iloc[:, -1].isna().to_numpy()
         self.rows += len(frame)
         self.incomplete += int(is_incomplete.sum())
         self.unscored += int(is_unscored.sum())
@@ -183,7 +183,9 @@ def scored_parts(
         stored = part if only is None else only.of_stored(part)
         if stored.empty:
             continue
-        frame = file.typed(stored, types, check_all=scoring.missing == "marginalize")
+        frame = file.typed(
+            stored, types, check_all=scoring.missing == "marginalize" or schema.design.answers_gaps
+        )
         predictions = _predictions(results, frame, scoring)
         if only is not None:  # these rows could not otherwise be found in the file
             predictions.insert(0, stored.index.name, stored.index)
@@ -263,7 +265,13 @@ def _names_used(is_used: pd.DataFrame) -> pd.Series:
 def _warn_of_gaps(tally: _Tally, results: Results, missing: Missing) -> None:
     """Say what became of the rows that lack a measurement."""
     partly_measured = tally.incomplete - tally.unscored
-    if partly_measured > 0:
+    if partly_measured > 0 and missing != "marginalize":
+        warn(
+            DataWarning,
+            "The model filled in, or did without, a missing value in "
+            f"{plural(partly_measured, 'row')}.",
+        )
+    elif partly_measured > 0:
         warn(
             DataWarning,
             f"Scored {plural(partly_measured, 'row')} from only some of the measurements.",

@@ -105,6 +105,8 @@ def _about(record: FitRecord, decision: Rule) -> list[str]:
         ),
         f"Classes: {listing(schema.classes, _MOST_NAMED)}.",
         f"Rule: {decision.description or 'The class with the highest score.'}",
+        "A row cannot be scored if it lacks a value, has an unseen level, or would overflow. A "
+        "centred predictor is less a round number near its data, which keeps digits.",
     ]
     return [
         "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)

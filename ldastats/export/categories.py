@@ -33,11 +33,13 @@ class Categories:
     is_closed: bool = False
 
     @classmethod
-    def of_keys(cls, source: Value, keys: Sequence[Key], labels: Sequence[object]) -> "Categories":
-        """The source itself, whose keys stand for these labels."""
+    def of_keys(
+        cls, source: Value, keys: Sequence[Key], labels: Sequence[object], fill: object = None
+    ) -> "Categories":
+        """The source itself, whose keys stand for these labels, and whose gaps for any `fill`."""
         is_text = source.operation in ("text", "code")
         other = OTHER_TEXT if is_text else OTHER_NUMBER
-        cells = pd.Series([*labels, other, None], dtype=OBJECT if is_text else float)
+        cells = pd.Series([*labels, other, fill], dtype=OBJECT if is_text else float)
         return cls(source, tuple(keys), evaluated.from_python(cells))
 
     @classmethod

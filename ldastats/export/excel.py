@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from io import BytesIO
 
+import numpy as np
 from openpyxl import Workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
-from openpyxl.styles import Font, PatternFill
+from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter as letter
 from openpyxl.worksheet.worksheet import Worksheet
 
@@ -110,7 +111,7 @@ class _Formulas:
 
     def spell(self, title: str) -> str:
         """What stands for a new column of the working."""
-        self.titles.append(title)
+        self.titles.append(f"step {len(self.titles) + 1}" if title == "step" else title)
         return f"\2{len(self.titles)}\2"
 
     def write(self, value: Value, operands: Sequence[str]) -> str:
@@ -149,6 +150,7 @@ def _add_row(sheet: Worksheet, cells: Iterable[object], *, is_heading: bool = Fa
             cell.data_type = "s"
         if is_heading:
             cell.font = Font(bold=True)
+            cell.alignment = Alignment("right")
     sheet.append(row)
 
 
@@ -207,6 +209,9 @@ def workbook(program: Program) -> bytes:
     )
     if len(lines) > _MOST_COLUMNS:
         raise _too_wide(len(lines))
+    places = {value: place for place, value in enumerate(lines)}
+    for operands in {each.operands for each in formulas.coefficients if each.weights}:
+        assert set(np.diff([places[each] for each in operands])) <= {1}, "a range needs neighbours"
     steps = [_formula(line.text, "") for line in lines.values()]
     answers = [_label_formula(lines[program.predicted].name, program.labels)]
     answers += [lines[value].name for value in program.columns.values()]
@@ -223,6 +228,7 @@ def workbook(program: Program) -> bytes:
         for column, formula in enumerate(answers, len(inputs) + 1):
             cell = calculator.cell(row, column, formula.replace(_ROW, str(row)))
             cell.number_format = "0.0000" if column > len(inputs) + 1 else "General"
+            cell.alignment = Alignment("right")
     for line in (*program.about, *_HOW_TO_USE):
         _add_row(about, [line])
     for sheet in (calculator, coefficients, working):

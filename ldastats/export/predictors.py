@@ -111,9 +111,9 @@ class Predictors:
             predictors = [self._read(name, "number") for name in design.names]
         self._is_checked.update(predictors)
         for (column, kind), value in self._inputs.items():
-            if not design.takes_gaps and value not in self._is_checked:
+            if not design.answers_gaps and value not in self._is_checked:
                 self.checks.append(value.is_known)
-            elif design.takes_gaps and kind not in ("text", "code"):
+            elif design.answers_gaps and kind not in ("text", "code"):
                 # A cell that cannot be read is an error, and no gap to be filled.
                 blank = Value("blank", column=column, name=f"{column} is blank")
                 self.checks.append(together("or", [blank.equals(1), value.is_known]))
@@ -122,7 +122,10 @@ class Predictors:
     def _read(self, column: str, kind: str) -> Value:
         if (column, kind) not in self._inputs:
             self._inputs[column, kind] = Value(kind, column=column, name=column)
-        return self._inputs[column, kind]
+        value, fill = self._inputs[column, kind], self._design.fills.get(column)
+        if kind in ("text", "code") or not isinstance(fill, int | float):
+            return value
+        return cases((value.is_missing, fill), otherwise=value)
 
     def _check(self, table: Categories, marks: Array) -> None:
         condition = table.where(marks)
@@ -227,11 +230,19 @@ class Predictors:
         labels: dict[Key, str] = {
             each: each for each in self._labels[column] if isinstance(each, str)
         }
+        if (
+            labels and labels.keys() <= {"FALSE", "TRUE"} and column not in self._design.fills
+        ):  # as R spells them
+            cells = pd.Series(["FALSE", "TRUE", None, None], dtype=OBJECT)
+            return Categories.of_positions(self._read(column, "truth"), cells, 2)
         numbers = [label for label in labels.values() if isinstance(as_value(label), float)]
         for label in (label for label in numbers if "e+" in label):  # as R writes 100000
             labels.setdefault(f"{float(label):.0f}", label)
         source = self._read(column, "code" if numbers else "text")
-        return Categories.of_keys(source, list(labels), list(labels.values()))
+        fill = self._design.fills.get(column)
+        if isinstance(fill, str):
+            labels[fill] = fill
+        return Categories.of_keys(source, list(labels), list(labels.values()), fill)
 
     # The walk
 

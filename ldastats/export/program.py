@@ -56,11 +56,14 @@ def program_of(
     else:
         prefix, outputs = "score", scores
     is_plain = all(isinstance(label, int | float | str) for label in classes)
+    needed = set(design.inputs)
     return Program(
-        predicted=_decision(decision, scores, outputs).named("position of the class"),
+        predicted=_decision(decision, scores, outputs, classes).named("position of the class"),
         labels=classes if is_plain else tuple(map(str, classes)),
         columns={f"{prefix}_{label}": each for label, each in zip(classes, outputs, strict=True)},
-        inputs=design.inputs,
+        inputs=tuple(
+            name for name in dict.fromkeys((*design.layout, *design.inputs)) if name in needed
+        ),
         kept=tuple(kept),
         about=tuple(about),
         defaults=design.defaults,
@@ -87,7 +90,8 @@ def _scores(rule: ScoreRule, predictors: Predictors, names: Sequence[str]) -> li
     values = predictors.values()
     # NaN is below no limit in any target, so these need no guard against it.
     bounds = [
-        apply("<=", abs(x), float(f"{limit:.0e}")) for x, limit in zip(values, limits, strict=True)
+        apply("<=", apply("abs", x), float(f"{limit:.0e}"))
+        for x, limit in zip(values, limits, strict=True)
     ]
     usable = cases((together("and", bounds + predictors.checks), 1), otherwise=0).named(
         "can be scored"
@@ -139,13 +143,15 @@ def _posteriors(scores: list[Value], classes: Sequence[Label]) -> list[Value]:
     return [apply("share", each, total).named(f"posterior {label}") for each, label in pairs]
 
 
-def _decision(rule: Rule, scores: list[Value], posteriors: list[Value]) -> Value:
+def _decision(
+    rule: Rule, scores: list[Value], posteriors: list[Value], classes: Sequence[Label]
+) -> Value:
     """The position of the first class that is as good as any."""
     if rule.costs is not None:
         regrets = rule.costs - rule.costs.min(axis=1, keepdims=True)
         merits = [
-            weighted(0, -column, posteriors).named(f"gain of class {position + 1}")
-            for position, column in enumerate(regrets.T / (regrets.max() or 1))
+            weighted(0, -column, posteriors).named(f"gain of choosing {label}")
+            for label, column in zip(classes, regrets.T / (regrets.max() or 1), strict=True)
         ]
         best = together("greatest", merits).named("best gain")
         enough = (best * (1 + TIE)).named("enough to be chosen")

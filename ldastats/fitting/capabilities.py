@@ -122,6 +122,25 @@ class Likelihood:
 
 
 @dataclass(frozen=True)
+class Markers:
+    """A model's own measure of its predictors: a `table` with a row for each, and what it `means`.
+
+    `sizes` rank them. If it `is_sparse`, those of size 0 play no part in the rule.
+    """
+
+    title: str
+    table: pd.DataFrame
+    sizes: Array
+    means: str
+    is_sparse: bool = False
+
+    def leading(self, most: int | None = None) -> Array:
+        """The positions of the predictors in use, the strongest first."""
+        order = np.argsort(-self.sizes, kind="stable")
+        return order[self.sizes[order] > 0][:most] if self.is_sparse else order[:most]
+
+
+@dataclass(frozen=True)
 class Capabilities:
     """What a fitted model can give.
 
@@ -133,6 +152,7 @@ class Capabilities:
     scoring: Scoring
     rule: Callable[[Array], ScoreRule] | None = None  # takes the priors
     projection: Projection | None = None  # for a model that has no `axes`
+    markers: Markers | None = None
     likelihood: Likelihood | None = None
     class_means: ClassMeans | None = None
     axes: Axes | None = None

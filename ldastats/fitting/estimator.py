@@ -115,6 +115,8 @@ class Estimator(ABC, Generic[Estimate]):
         Whether its scores are log posteriors, up to a constant for each row.
     statistics : {"pooled", "by class", None}
         Which class statistics it is fitted from, if it does not need the rows themselves.
+    keeps_rows : bool
+        Whether its estimate is the training rows, so that saving it must be asked for.
 
     Examples
     --------
@@ -127,6 +129,7 @@ class Estimator(ABC, Generic[Estimate]):
     uses_prior: ClassVar[bool] = False
     has_posteriors: ClassVar[bool] = True
     statistics: ClassVar[str | None] = None
+    keeps_rows: ClassVar[bool] = False
 
     # Fitting and scoring
 
@@ -227,7 +230,7 @@ class Estimator(ABC, Generic[Estimate]):
         """Whether its scores stay the same when the rows are shifted and rotated, however wide."""
         return False
 
-    def metric(self, training: Training) -> Metric:
+    def distances_between_classes(self, training: Training) -> Metric:
         """How a permutation test measures the distances between these classes."""
         return Metric()
 

@@ -30,12 +30,15 @@ _NO_ROWS = Source(Note("a saved model holds none.", OR_NEW_ROWS))
 
 def shown_row(record: FitRecord) -> Note | None:
     """Why a training row could be read back from a fit's statistics, if one could."""
+    remedy = ("If whoever gets the file may see your rows, add ", Option("include_rows", True), ".")
+    if record.estimator.keeps_rows:
+        return Note("This model is its training rows, so its file would hold them all.", remedy)
     cause = _cause_in_statistics(record) or record.estimator.shown_row(record.estimate)
     if cause is None:
         return None
     return Note(
         f"A training row could be read back from this model's statistics, since {cause}.",
-        ("If whoever gets the file may see your rows, add ", Option("include_rows", True), "."),
+        remedy,
     )
 
 

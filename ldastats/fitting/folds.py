@@ -302,6 +302,9 @@ def each_fold(
     """
     rows, predictors = sample.x.shape
     kept = (np.flatnonzero(split.fold_of_row != fold) for fold in range(split.count))
+    if sample.gaps is not None:
+        yield from _refilled_folds(training, sample, split)
+        return
     by_class = statistics == "by class"
     if statistics is None:
         rest = (training.on_rows(sample.rows(positions)) for positions in kept)
@@ -318,13 +321,22 @@ def each_fold(
         yield Fold(split.name(fold), unlabelled.rows(split.members[fold]), others)
 
 
+def _refilled_folds(training: Training, sample: Sample, split: Split) -> Iterator[Fold]:
+    """Folds whose gaps, also in the rows that are held out, are filled from the other rows."""
+    for fold, members in enumerate(split.members):
+        is_kept = split.fold_of_row != fold
+        filled = sample.refilled(sample.frequencies * is_kept)
+        others = training.on_rows(filled.rows(np.flatnonzero(is_kept)))
+        yield Fold(split.name(fold), replace(filled, groups=None).rows(members), others)
+
+
 def in_fewer_columns(training: Training, sample: Sample) -> tuple[Training, Sample]:
     """Wide rows, rotated into as many columns as there are rows. No distance between them changes.
 
     A rule that ignores rotation gives the same scores on these, and is much quicker to refit.
     """
     rows, predictors = sample.x.shape
-    if predictors <= rows:
+    if predictors <= rows or sample.gaps is not None:
         return training, sample
     x = sample.x[:]
     rotated = np.ascontiguousarray(np.linalg.qr((x - x[0]).T, mode="r").T)

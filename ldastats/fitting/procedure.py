@@ -22,10 +22,16 @@ from ldastats.fitting.training import Totals, Training
 from ldastats.fitting.tuning import TUNED, Trial, Tuning
 from ldastats.inference.log_odds import LogOdds
 
+FILLED = Note(
+    "There are no standard errors or p-values: filled gaps make the data look more even than they "
+    "are.",
+    ("Use ", Option("permutations", advice="permutation_test()"), " for tests."),
+)
+
 
 @dataclass(frozen=True)
 class Procedure(Generic[Estimate]):
-    """Every step that looks at the rows: any selection, any tuning, and then the estimator.
+    """Every step that looks at the rows: any filling, selection and tuning, and the estimator.
 
     An honest error rate needs all of it replayed without the rows that are scored.
     """
@@ -33,6 +39,7 @@ class Procedure(Generic[Estimate]):
     estimator: Estimator[Estimate]
     selection: Selection | None = None
     tuning: Tuning | None = None
+    fills: bool = False  # the rows of each fold are filled as it is made
 
     def __post_init__(self) -> None:
         # An option that stayed a float32 or a uint8 would make the solver's arithmetic so too.
@@ -61,7 +68,7 @@ class Procedure(Generic[Estimate]):
             notes.append(SELECTED)
         elif find_leak(training.schema, training.source):
             notes.append(LEAKED)
-        procedure = replace(self, estimator=estimator)
+        procedure = replace(self, estimator=estimator, fills=bool(candidates.schema.filled))
         return FitRecord(procedure, training, estimate, tuple(notes), candidates, trial=trial)
 
     def _tuned(self, candidates: Training) -> tuple[Estimator[Estimate], Trial | None]:
@@ -189,6 +196,8 @@ class FitRecord(Generic[Estimate]):
             return SELECTED
         if LEAKED in self.fit_notes:
             return LEAKED
+        if self.procedure.fills:
+            return FILLED
         return None if self.procedure.tuning is None else TUNED
 
     @cached_property
@@ -197,6 +206,8 @@ class FitRecord(Generic[Estimate]):
         parts = self.estimator.capabilities(self.estimate, self.training, self.totals)
         if type(self.estimator).rule is not Estimator.rule:
             parts = replace(parts, rule=partial(self.estimator.rule, self.estimate))
+        if self.procedure.fills:  # a shortcut would keep each row's part in the fills
+            parts = replace(parts, leaving_out=None, summary_totals=None)
         if self.no_tests is not None:
             parts = _without_tests(parts, self.no_tests)
         parts = allowing_for_groups(parts, self.training, self.totals)
@@ -231,8 +242,11 @@ def _without_tests(parts: Capabilities, reason: Note) -> Capabilities:
         parts = replace(parts, log_odds=replace(parts.log_odds, uncertainty=reason))
     if isinstance(parts.canonical, CanonicalAnalysis) and parts.canonical.no_tests is None:
         parts = replace(parts, canonical=replace(parts.canonical, no_tests=reason))
-    if isinstance(parts.canonical, CanonicalAnalysis) and reason is LEAKED:
+    if isinstance(parts.canonical, CanonicalAnalysis) and reason in (LEAKED, FILLED):
         parts = replace(parts, canonical=replace(parts.canonical, no_univariate_tests=reason))
+    if reason is FILLED:
+        checks = ("covariance_tests", "residuals")
+        parts = replace(parts, **{name: reason for name in checks if getattr(parts, name)})  # type: ignore[arg-type]
     return parts
 
 

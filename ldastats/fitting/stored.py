@@ -93,7 +93,7 @@ def read_fit(
         else (None, None)
     )
     return FitRecord(
-        procedure=Procedure(estimator, selection, tuning),
+        procedure=Procedure(estimator, selection, tuning, bool(training.schema.filled)),
         trial=trial,
         training=training,
         estimate=estimator.restore(fields.part("estimate"), training),

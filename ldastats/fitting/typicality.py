@@ -34,6 +34,8 @@ def typicality_of(record: FitRecord, rule: ScoringRule) -> Typicality:
         raise UnavailableError(not_exact("after the predictors were selected on the same rows"))
     if record.no_tests is LEAKED:
         raise UnavailableError(not_exact("for a predictor that has seen the response"))
+    if record.procedure.fills:
+        raise UnavailableError(not_exact("after gaps were filled"))
     if record.schema.grouping is not None:
         raise UnavailableError(not_exact("for training rows that come in groups"))
     if not record.schema.whole_weights:

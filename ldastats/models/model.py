@@ -31,7 +31,7 @@ from ldastats.fitting.training import Training
 from ldastats.fitting.tuning import Tuning, planned
 from ldastats.models.attributes import optional_property
 
-Missing: TypeAlias = Literal["raise", "drop", "none"]
+Missing: TypeAlias = Literal["raise", "drop", "mean", "none"]
 
 _OWN_ATTRIBUTES = ("training", "candidates", "selection", "data", "_endog", "_exog")
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import overload
+from functools import partial
+from typing import cast, overload
 
 import pandas as pd
 
 from ldastats import writeup
-from ldastats._core.rules import ScoreRule
+from ldastats._core.rules import LinearRule, ScoreRule
 from ldastats._data.containers import ColumnLike, Label, TableLike
 from ldastats._data.priors import PriorLike
 from ldastats._data.sample import OR_NEW_ROWS, RowsLost, Source
@@ -49,6 +50,9 @@ class Counterpart:
     `routine` is "lda", "qda", "logit" or "least squares", and `options` are its arguments, or None
     if the model was not fitted here. `parameters` gives the tables to compare, beyond any log-odds.
     `settings` are for the report, and `obstacle` says why R cannot make this particular fit.
+
+    Any other linear model names R's functions as its `routine`, and brings their `code`: an R
+    function of `x`, `y` and `prior` that gives the class scores' intercepts above their slopes.
     """
 
     routine: str
@@ -56,6 +60,7 @@ class Counterpart:
     parameters: Callable[[], Mapping[str, pd.DataFrame | pd.Series]] = dict
     settings: Mapping[str, str] = field(default_factory=dict)
     obstacle: str = ""
+    code: str = ""
 
 
 class Results:
@@ -762,6 +767,13 @@ class Results:
         except RowsLost as error:
             warn_of(DataWarning, error.note.after(consequence))
 
+    def _linear_counterpart(self, routine: str, code: str) -> Counterpart:
+        """That of a linear model which brings its own R `code`."""
+        record = self.fit_record
+        rule = cast("LinearRule", record.estimator.rule(record.estimate, record.prior))
+        params = partial(pd.DataFrame, rule.coefficients, record.schema.terms, self.classes)
+        return Counterpart(routine, {}, lambda: {"params": params()}, code=code)
+
     def save(self, path: PathLike, *, include_rows: bool = False) -> None:
         """Write the model as versioned JSON, with no training rows. `ldastats.load` reads it.
 
@@ -856,6 +868,8 @@ class Results:
         >>> hasattr(res, "fittedvalues"), res.confusion().accuracy
         (False, 0.98)
         """
+        if self.fit_record.estimator.keeps_rows:
+            raise UnavailableError("This model predicts from its training rows, so it needs them.")
         self._keep_totals("The summary will lack the tables that need rows.")
         record = self.fit_record
         no_rows = Source(Note("remove_data() has removed them.", OR_NEW_ROWS))

@@ -1,6 +1,7 @@
 """Scorers of what is deployed outside Python's tables: a query in its database, or a file."""
 
 import importlib.util
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,12 @@ from ldastats.parity.subjects.plain import TextScorer
 
 # No table of the user's is likely to hold these, so a query that reads one is found out.
 _FIRST_ID = 1_900_000_001
+_LARGEST_INTEGER = 2**31
+_TEXTS_AND_COMMENTS = re.compile(
+    r"""(?<!\w)[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|(\$\w*\$).*?\1|--[^\n\r]*|/\*.*?\*/""",
+    re.DOTALL,
+)
+_ONE_SELECT = re.compile(r"[\s(]*(select|with|from)\b[^;]*[;\s]*", re.IGNORECASE)
 _SAVEPOINT = "ldastats_audit"
 _FRACTIONS = ("floating", "mixed-integer-float", "decimal")
 _SQL_TYPES = {
@@ -26,6 +33,7 @@ _SQL_TYPES = {
     **dict.fromkeys(("datetime", "datetime64"), "TIMESTAMP"),
     **dict.fromkeys(_FRACTIONS, "DOUBLE PRECISION"),
 }
+_PANDAS_TYPES = {"BOOLEAN": "boolean", "BIGINT": "Int64", "DOUBLE PRECISION": "Float64"}
 _ENGINES = {
     "sqlite3": "SQLite",
     "duckdb": "DuckDB",
@@ -65,13 +73,15 @@ class Connection(Protocol):
 class _Database:
     """Where a query runs. The search for constants does not look in here, and so finds no password.
 
-    `types` keeps each column's latest, for a batch in which it is all gaps.
+    `types` keeps each column's latest, for a batch in which it is all gaps. `is_whole` says
+    which held only whole numbers in the first batch, and so may be integers in the real table.
     """
 
     connection: Connection
     table: str
     id: str | None
     types: dict[str, str] = field(default_factory=dict)
+    is_whole: dict[str, bool] = field(default_factory=dict)
 
 
 def sql_scorer(
@@ -113,6 +123,8 @@ def sql_scorer(
     """
     if not isinstance(query, str) or query.lower().endswith(".sql"):
         raise InputError("The query must be its text, not a file's name.", "Read the file first.")
+    if not _ONE_SELECT.fullmatch(_TEXTS_AND_COMMENTS.sub(" ", query.lstrip("\ufeff"))):
+        raise InputError("The query must be one SELECT, and nothing else.", "Take out the rest.")
     engine = _ENGINES.get(_driver(connection), _driver(connection))
     title = f"a SQL query in {engine}"
     return TextScorer.of(title, query, _score_by_query, query, _Database(connection, table, id))
@@ -153,6 +165,11 @@ def _score_by_query(query: str, database: _Database, rows: pd.DataFrame) -> pd.D
         if isinstance(column.dtype, pd.DatetimeTZDtype):
             cells[name] = column.dt.tz_convert(None)
         contents = pd.api.types.infer_dtype(column.dropna().astype(object))
+        if contents in _FRACTIONS:
+            numbers = column.dropna().astype(float)
+            is_whole = bool(((numbers % 1 == 0) & (numbers.abs() < _LARGEST_INTEGER)).all())
+            if database.is_whole.setdefault(name, is_whole) and is_whole:
+                contents, cells[name] = "integer", column.astype(float).astype("Int64")
         if contents != "empty" or name not in types:
             types[name] = _SQL_TYPES.get(contents, "TEXT")
     with _undone(connection) as cursor:
@@ -181,7 +198,9 @@ def _load(
             [None if cell is None else str(cell) for cell in plain[name]], plain.index, object
         )
     if driver == "duckdb":  # which takes a millisecond for each row that is inserted alone
-        typed = plain.convert_dtypes(convert_integer=False).set_axis(range(cells.shape[1]), axis=1)
+        typed = plain.astype(
+            {name: _PANDAS_TYPES.get(types[name], object) for name in cells}
+        ).set_axis(range(cells.shape[1]), axis=1)
         cursor.register(_SAVEPOINT, typed)  # type: ignore[attr-defined]
         cursor.execute(f"INSERT INTO temp.{quoted(table)} SELECT * FROM {_SAVEPOINT}")
         return

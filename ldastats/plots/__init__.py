@@ -6,6 +6,7 @@ from ldastats.plots.coefficient_plot import coefficients
 from ldastats.plots.confusion_plot import confusion
 from ldastats.plots.curve_plots import calibration, roc
 from ldastats.plots.loading_plot import loadings
+from ldastats.plots.marker_plot import markers
 from ldastats.plots.region_plot import regions
 from ldastats.plots.residual_plot import qq
 from ldastats.plots.score_plot import scores
@@ -18,6 +19,7 @@ __all__ = [
     "coefficients",
     "confusion",
     "loadings",
+    "markers",
     "qq",
     "regions",
     "roc",

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 
 from ldastats._checks import check_choice, check_whole
@@ -190,14 +191,7 @@ def _plot_bars(
     values, sizes = weights_and_sizes(record, projection.coefficients, which)
     shown = np.argsort(-sizes.max(axis=1), kind="stable")[:most]
     shown = shown[np.argsort(sizes[shown].argmax(axis=1), kind="stable")]
-    height = 1.6 + len(shown) * (0.14 + 0.08 * projection.count)
-    ax = open_axes(ax, (7, float(np.clip(height, 2.8, 11))))
-    thickness = _SHARE_OF_A_ROW / projection.count
-    bars = []
-    for position, column in enumerate(values[shown].T):
-        places = np.arange(len(shown)) + (position + 0.5) * thickness - _SHARE_OF_A_ROW / 2
-        bars.append(ax.barh(places, column, thickness, color=style_at(position).colour))
-    draw_named_rows(ax, list(record.schema.worded_names[shown]))
+    ax, bars = draw_bars(values[shown], list(record.schema.worded_names[shown]), ax)
     title = _TITLES[which]
     if len(values) > most:
         title += f" of the {most} strongest of {len(values):,} predictors"
@@ -205,3 +199,17 @@ def _plot_bars(
     if which == "loadings" and not strength.has_telling_loadings(record):
         notes.append(_CHOSEN_BY_COEFFICIENTS)
     return finish(ax, title, _MEASURES[which], "", key_of(bars, projection.titles), notes)
+
+
+def draw_bars(values: Array, names: list[str], ax: Axes | None) -> tuple[Axes, list[BarContainer]]:
+    """A row for each name, with a bar for each column of its values."""
+    rows, columns = values.shape
+    height = 1.6 + rows * (0.14 + 0.08 * columns)
+    ax = open_axes(ax, (7, float(np.clip(height, 2.8, 11))))
+    thickness = _SHARE_OF_A_ROW / columns
+    bars = []
+    for position, column in enumerate(values.T):
+        places = np.arange(rows) + (position + 0.5) * thickness - _SHARE_OF_A_ROW / 2
+        bars.append(ax.barh(places, column, thickness, color=style_at(position).colour))
+    draw_named_rows(ax, names)
+    return ax, bars

@@ -17,7 +17,7 @@ from ldastats._render.table import Table
 from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting import means, prediction
 from ldastats.fitting.axes import Axes
-from ldastats.fitting.capabilities import ClassMeans, need
+from ldastats.fitting.capabilities import ClassMeans, Markers, need
 from ldastats.fitting.classical import CanonicalAnalysis, CovarianceTests
 from ldastats.fitting.estimator import PValue
 from ldastats.fitting.grouped import DEPENDENT_ROWS
@@ -61,6 +61,8 @@ def summarize(record: FitRecord, *, full: bool = False, alpha: float = 0.05) -> 
         _ranked(record, table)
         for table in record.estimator.tables(record.estimate, record.training)
     ]
+    if parts.markers is not None:
+        own.append(_markers_table(parts.markers))
     if record.trial is not None:
         own.append(tuning_table(record))
     log_odds = [] if parts.log_odds is None else _log_odds_tables(record, parts.log_odds, alpha)
@@ -101,6 +103,15 @@ def _ranked(record: FitRecord, table: Table) -> Table:
     if table.rank is not None or not table.frame.index.equals(record.schema.terms):
         return table
     return replace(table, rank=strength.after_constant(strength.of_means(record)))
+
+
+def _markers_table(markers: Markers) -> Table:
+    leading = markers.leading()
+    caption = markers.means
+    if markers.is_sparse:
+        caption += f" {len(leading):,} of {len(markers.sizes):,} predictors remain."
+    rows = strength.rows_shown(len(leading))
+    return Table(markers.title, markers.table.iloc[leading], caption=caption, most_rows=rows)
 
 
 def _with_purpose(tables: list[Table], purpose: str) -> list[Table]:

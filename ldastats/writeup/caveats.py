@@ -215,6 +215,11 @@ def _of_missing_tests(study: Study) -> list[str]:
         ]
     if record.no_tests is LEAKED:
         return []  # a leak is among the notes of the fit
+    if record.procedure.fills:
+        return [
+            "Replacing missing values understates the spread within classes, so the usual tests "
+            "are not reported. The tables count the replacements as observed."
+        ]
     if record.description.no_tests:
         cause = record.description.no_tests
     elif study.canonical is None:

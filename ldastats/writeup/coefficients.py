@@ -29,16 +29,21 @@ def add(study: Study, draft: Draft) -> list[str]:
     if not record.description.shows_tables:
         return []
     tables = record.estimator.tables(record.estimate, record.training)
-    labels = [_own_table(study, table, draft) for table in tables]
+    labels = [_own_table(study, table, draft) for table in tables if len(table.frame) > 1]
+    markers = record.capabilities.markers
+    if markers is not None and not study.is_wide and len(shown := markers.leading()):
+        frame = markers.table.iloc[shown].set_axis(study.names(shown))
+        table = Table(markers.title, frame, caption=markers.means, corner="Predictor")
+        labels.append(_own_table(study, table.whole(), draft, is_ranked=True))
     return [f"The fitted model is in {apa.series(labels)}."] if labels else []
 
 
-def _own_table(study: Study, table: Table, draft: Draft) -> str:
+def _own_table(study: Study, table: Table, draft: Draft, *, is_ranked: bool = False) -> str:
     """A table of the summary, with the strongest predictors if it has a row for each."""
     schema = study.record.schema
     frame = table.frame
     cut = ""
-    if frame.index.equals(schema.terms) or frame.index.equals(schema.names):
+    if not is_ranked and (frame.index.equals(schema.terms) or frame.index.equals(schema.names)):
         positions, cut = study.listed()
         has_constant = len(frame) > len(schema.names)
         frame = frame.iloc[_after_constant(positions) if has_constant else positions]

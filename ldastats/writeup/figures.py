@@ -30,6 +30,7 @@ _HEIGHT_OF_A_CLASS = 0.3
 
 _DOTS_PER_INCH = 200
 _MOST_CLASSES_DRAWN = 8
+_MOST_MARKERS = 15
 
 _WEIGHTS = {
     "loadings": (
@@ -91,6 +92,12 @@ def of_model(study: Study, functions: Functions | None, draft: Draft) -> list[st
         sentences.append(f"{scores(study, functions, draft)} shows the scores.")
     if functions is not None and functions.loadings is not None and study.is_wide:
         sentences.append(_spectrum(study, functions, draft))
+    markers = study.record.capabilities.markers
+    if markers is not None and len(markers.leading()):
+        ax = _new_axes(_HEIGHT_OF_MANY_CLASSES)
+        plots.markers(_Fit(study.record), most=_MOST_MARKERS, ax=ax)
+        label = draft.add_figure(markers.title, _png(ax), [markers.means])
+        sentences.append(f"{label} shows the predictors that the model leans on most.")
     if study.record.trial is not None:
         sentences.append(_tuning(study, draft))
     return sentences

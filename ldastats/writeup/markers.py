@@ -32,13 +32,16 @@ def add(study: Study, functions: Functions | None, draft: Draft) -> list[str]:
     if spread is None:
         return []
     plain = one_way.analysis_of_variance(data.counts, *spread, data.schema.worth)
+    own = record.capabilities.markers if data is record.training else None
+    if own is not None and not len(own.leading()):
+        own = None
     shown = np.argsort(-np.nan_to_num(plain.statistics), kind="stable")[:_ROWS]
+    ranking = "that differ most between the classes"
+    if own is not None:
+        shown, ranking = own.leading(_ROWS), "that the model leans on most"
     names = data.schema.worded_names[shown]
     columns: list[tuple[str, list[str]]] = [("Predictor", list(names))]
-    notes = [
-        f"These are the {len(shown)} of {len(data.names):,} predictors that differ most between "
-        "the classes."
-    ]
+    notes = [f"These are the {len(shown)} of {len(data.names):,} predictors {ranking}."]
     if len(study.classes) <= _MOST_CLASS_COLUMNS:
         cells = [
             description.measured(study, spread[0][:, each], spread[1][:, each]) for each in shown
@@ -49,7 +52,8 @@ def add(study: Study, functions: Functions | None, draft: Draft) -> list[str]:
         columns.append(
             ("Highest in", [study.classes[each] for each in spread[0][:, shown].argmax(axis=0)])
         )
-    tests = None if data.selected or record.no_tests is LEAKED else _tests(data, plain)
+    is_void = data.selected or record.procedure.fills or record.no_tests is LEAKED
+    tests = None if is_void else _tests(data, plain)
     if tests is not None:
         symbol = phrase("*F*({df1}, {df2})", df1=apa.count(tests.df1), df2=apa.count(tests.df2))
         columns += [
@@ -65,6 +69,11 @@ def add(study: Study, functions: Functions | None, draft: Draft) -> list[str]:
                 of_groups=of_groups,
             )
         )
+    if own is not None and own.table.shape[1] <= _MOST_CLASS_COLUMNS:
+        prefix = f"{own.table.columns.name}, " if own.table.columns.name else ""
+        for heading, column in own.table.iloc[shown].items():
+            columns.append((f"{prefix}{heading}", list(map(numbers.plain, column))))
+        notes.append(own.means)
     if functions is not None and functions.is_standardised and data is record.training:
         weights = functions.coefficients[shown, :_MOST_FUNCTIONS]
         for number, column in enumerate(weights.T, 1):
@@ -79,7 +88,7 @@ def add(study: Study, functions: Functions | None, draft: Draft) -> list[str]:
     label = draft.add_table(
         "Leading Markers", headings, list(zip(*cells_by_column, strict=True)), notes
     )
-    return [_finding(tests, names, len(data.names), label)]
+    return [_finding(tests, names, len(data.names), label, ranking)]
 
 
 def _tests(data: Training, of_rows: one_way.Tests) -> one_way.Tests | None:
@@ -101,15 +110,18 @@ def _tests(data: Training, of_rows: one_way.Tests) -> one_way.Tests | None:
     return one_way.analysis_of_variance(summaries[0], summaries[1], summaries[2])
 
 
-def _finding(tests: one_way.Tests | None, names: pd.Index, predictors: int, label: str) -> str:
+def _finding(
+    tests: one_way.Tests | None, names: pd.Index, predictors: int, label: str, ranking: str
+) -> str:
     if tests is None:
-        return f"{label} has the predictors that differ most between the classes, without tests."
+        return f"{label} has the predictors {ranking}, without tests."
     found = int(np.count_nonzero(tests.qvalues < apa.LEVEL))
+    count = f"{found:,}" if found else "none"
     opening = (
-        f"At a false discovery rate of 5%, {f'{found:,}' if found else 'none'} of the "
-        f"{predictors:,} predictors differed between the classes"
+        f"At a false discovery rate of 5%, {count} of the {predictors:,} predictors differed "
+        "between the classes"
     )
     if not found:
         return f"{opening}, so those that lead {label} may do so by chance."
     leading = apa.series(list(names[: min(found, _NAMED)]))
-    return f"{opening}. {label} has those that differed most, led by {leading}."
+    return f"{opening}. {label} has the predictors {ranking}, led by {leading}."

@@ -1,6 +1,6 @@
 """The methods paragraph: the data, the model, and how it was validated and tested."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -34,6 +34,7 @@ def paragraph(study: Study) -> Rich:
         _purpose(study),
         _sample(study),
         _missing(study),
+        _filled(study),
         _groups(study),
         _references(study),
         _selection(study),
@@ -79,15 +80,30 @@ def _references(study: Study) -> str:
     return f"The reference {opening} {apa.series(references)}." if references else ""
 
 
+def _by_variable(study: Study, gaps: Sequence[tuple[str, int]]) -> list[str]:
+    labels, most = study.record.schema.labels, sorted(gaps, key=lambda gap: -gap[1])[:_MOST_NAMED]
+    named = [f"{labels.get(name, name)} in {count:,}" for name, count in most]
+    if len(gaps) > _MOST_NAMED:
+        named.append(f"{len(gaps) - _MOST_NAMED:,} other variables in no more")
+    return named
+
+
+def _filled(study: Study) -> str:
+    filled = study.record.schema.filled
+    if not filled:
+        return ""
+    return (
+        "Missing values were replaced by the training mean, or by a factor's commonest level: "
+        f"{apa.series(_by_variable(study, filled))}."
+    )
+
+
 def _missing(study: Study) -> str:
     """The observations that were left out, by variable."""
     schema = study.record.schema
     if not schema.dropped:
         return ""
-    gaps = sorted(schema.gaps, key=lambda gap: -gap[1])
-    named = [f"{schema.labels.get(name, name)} in {count:,}" for name, count in gaps[:_MOST_NAMED]]
-    if len(gaps) > _MOST_NAMED:
-        named.append(f"{len(gaps) - _MOST_NAMED:,} other variables in no more")
+    gaps, named = schema.gaps, _by_variable(study, schema.gaps)
     rows = plural(schema.dropped, "row") if study.is_weighted else f"{schema.dropped:,}"
     were = "was" if schema.dropped == 1 else "were"
     excluded = f"A further {rows} {were} excluded for missing values"
@@ -293,7 +309,8 @@ def _validation(study: Study) -> list[str]:
 def _steps_repeated(study: Study, validation: Assessment) -> list[str]:
     """Which of the steps that looked at the data were done again without the held-out rows."""
     record = study.record
-    repeated = [] if record.procedure.selection is None else ["the selection of predictors"]
+    repeated = ["the replacement of missing values"] * record.procedure.fills
+    repeated += [] if record.procedure.selection is None else ["the selection of predictors"]
     repeated += record.description.steps
     if record.trial is not None:
         repeated.append("the tuning")

@@ -172,7 +172,7 @@ def test_a_case_is_judged_by_the_measurements_that_it_has(tmp_path, drawn):
 def test_after_a_selection_a_case_is_validated_without_what_it_lacks(tmp_path, drawn):
     data = table_of((100, 100), apart=0)
     data["x0"] += 3 * (data["y"] == "b")
-    data["x1"] += 0.7 * (data["y"] == "b")
+    data["x1"] += 1.5 * (data["y"] == "b")
     data["x2"] = data["x0"] + data["x2"] / 2  # which would stand in for x0, but was not selected
     with quiet():
         res = LDA.from_formula("y ~ .", data).stepwise("forward", max_steps=2).model.fit()

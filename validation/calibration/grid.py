@@ -129,11 +129,19 @@ class Cell:
         )
         if self.step == "stepwise":
             return model.stepwise().model.fit()
+        if self.step == "tuned":
+            return model.fit(**TUNED[self.model])
         if self.model == "Perceptron":  # on noise it never converges
             return model.fit(max_updates=500 if SIGNALS[self.signal] else 20)
         return model.fit(**options, **({"pca": [1, 3, 8]} if self.step == "tuned PCA" else {}))
 
 
+TUNED = {
+    "PLSDA": {"components": [1, 2, 4]},
+    "ShrunkenCentroids": {"delta": [0, 1, 2]},
+    "KernelDiscriminant": {"radius": [0.5, 1, 2], "metric": "diagonal"},
+    "KNN": {"k": [3, 9], "metric": "diagonal"},
+}
 UNEQUAL = {"shares": (0.8, 0.2), "spread": 2.0}
 THREE = {"shares": (0.5, 0.3, 0.2), "rows": 150}
 _LDA = [
@@ -193,4 +201,9 @@ CELLS = [
     replace(_PLAIN, model="LeastSquaresClassifier"),
     replace(_PLAIN, model="Perceptron", predictors=2, rows=40),
     Cell("Perceptron", signal="separating", predictors=2, rows=40),
+    *(
+        Cell(model, signal=signal, rows=40, predictors=6, step="tuned")
+        for model in TUNED
+        for signal in ("noise", "strong")
+    ),
 ]

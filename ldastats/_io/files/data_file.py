@@ -182,11 +182,13 @@ class DataFile:
             raise self.source.no_rows()
         return Survey(surveys, rows, complete_rows)
 
-    def parts(self, types: Mapping[str, ColumnType]) -> Iterator[pd.DataFrame]:
+    def parts(
+        self, types: Mapping[str, ColumnType], *, check_all: bool = False
+    ) -> Iterator[pd.DataFrame]:
         """The values of these columns."""
         marks = {name: column_type.marks for name, column_type in types.items()}
         for frame in self.stored_parts(marks, spelt_columns(types)):
-            yield self.typed(frame, types)
+            yield self.typed(frame, types, check_all=check_all)
 
     def typed(
         self, frame: pd.DataFrame, types: Mapping[str, ColumnType], *, check_all: bool = False

@@ -59,16 +59,18 @@ def types_for_fitting(
     not_na: Sequence[str] = (),
     *,
     expects_unlabelled: bool = False,
+    keeps_gaps: bool = False,
 ) -> TrainingTypes:
     """Survey the file, and give each column its type.
 
-    With `expects_unlabelled`, it is no surprise if many rows have no class.
+    With `expects_unlabelled`, it is no surprise if many rows have no class. If the model
+    `keeps_gaps`, a cell counts even if its row is not complete.
     """
     table = file.table
     labelled = [name for name, role in roles.items() if role in ("classes", "levels")]
     unknown = [name for name, role in roles.items() if role == "unknown"]
     marks = {name: _marks(table, name, na, not_na if name in labelled else ()) for name in roles}
-    survey = file.survey(marks, labelled, by_column=bool(unknown))
+    survey = file.survey(marks, labelled, by_column=bool(unknown) or keeps_gaps)
     if not_na and (texts := [name for name in unknown if survey.columns[name].kind == "text"]):
         labelled += texts
         marks |= {name: _marks(table, name, na, not_na) for name in texts}
@@ -92,7 +94,7 @@ def types_for_fitting(
             declared = name in labelled or name in unknown
             for mark in sorted(column.marks_seen.keys() & set(table.usual_marks) - {*na, "", "."}):
                 table.note(check_mark(name, mark, column, by_size=by_size, declared=declared))
-    if na and (unknown or survey.complete_rows < survey.rows):
+    if na and (unknown or keeps_gaps or survey.complete_rows < survey.rows):
         table.note(Note(f"Read any {listing(na)} as missing."))
     elif na:
         table.note(Note(f"--na changed nothing: no cell of the model's columns is {listing(na)}."))

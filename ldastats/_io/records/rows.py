@@ -4,6 +4,7 @@ from typing import cast
 
 import pandas as pd
 
+from ldastats._data.filling import Gaps
 from ldastats._data.groups import Groups
 from ldastats._data.sample import Reread, Sample, Source
 from ldastats._data.schema import Schema
@@ -24,6 +25,7 @@ def source_record(source: Source) -> Record:
             "dropped": source.dropped,
             "raw": source.raw,
             "groups": source.groups and vars(source.groups),
+            "unfilled": source.gaps and source.gaps.inputs,
         }
     statistics = None if source.statistics is None else moments_record(source.statistics)
     if isinstance(source, Reread) and source.parts is not None:
@@ -51,6 +53,7 @@ def read_source(fields: Fields, schema: Schema) -> Source:
             dropped=fields.record["dropped"],
             raw=fields.record["raw"],
             groups=_read_groups(fields.part("groups")) if fields.has("groups") else None,
+            gaps=Gaps(schema.design, fields.record["unfilled"]) if fields.has("unfilled") else None,
         )
     statistics = None
     if fields.has("statistics"):

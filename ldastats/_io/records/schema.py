@@ -103,6 +103,7 @@ def _read_variable(fields: Fields) -> Variable:
 
 def design_record(design: Design) -> Record:
     """The record of a design. The user's own functions are no part of it."""
+    fills = tuple((name, design.fills[name]) for name in design.inputs if name in design.fills)
     return {
         "names": list(design.names),
         "layout": list(design.layout),
@@ -110,6 +111,7 @@ def design_record(design: Design) -> Record:
         "formula": design.formula,
         "variables": [variable_record(variable) for variable in design.variables],
         "columns": [[list(part) for part in parts] for parts in design.columns],
+        **({"fills": stored_constant(fills)} if fills else {}),
     } | {name: value for name in ("defaults", "takes_gaps") if (value := getattr(design, name))}
 
 
@@ -139,6 +141,8 @@ def read_design(fields: Fields) -> Design:
         raise fields.malformed("layout", "a list of different names")
     formula = fields.text("formula") if fields.has("formula") else None
     design = Design(names, layout, fields.flag("named"), variables, tuple(columns), formula)
+    if fields.has("fills"):
+        design = replace(design, fills=dict(constant(fields.record["fills"])))  # type: ignore[call-overload]
     if fields.has("takes_gaps"):
         design = replace(design, takes_gaps=fields.flag("takes_gaps"))
     if not fields.has("defaults"):
@@ -157,6 +161,7 @@ def schema_record(schema: Schema) -> Record:
         "missing": schema.missing,
         "dropped": schema.dropped,
         "gaps": [list(gap) for gap in schema.gaps],
+        **({"filled": [list(gap) for gap in schema.filled]} if schema.filled else {}),
         "whole_weights": schema.whole_weights,
         "worth": schema.worth,
         "notes": [note_record(note) for note in schema.notes],
@@ -183,9 +188,10 @@ def read_schema(fields: Fields) -> Schema:
         classes=classes,
         counts=counts,
         design=read_design(fields.part("design")),
-        missing=fields.choice("missing", ("raise", "drop")),
+        missing=fields.choice("missing", ("raise", "drop", "mean")),
         dropped=fields.whole("dropped"),
         gaps=_read_gaps(fields.each("gaps")) if fields.has("gaps") else (),
+        filled=_read_gaps(fields.each("filled")) if fields.has("filled") else (),
         whole_weights=whole_weights,
         notes=tuple(map(read_note, fields.parts("notes"))),
         reading=Reading.from_record(fields.part("reading").record),

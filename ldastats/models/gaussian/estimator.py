@@ -243,7 +243,7 @@ class GaussianEstimator(Estimator[Estimate]):
         most = min(len(training.names), self.most_components(counts))
         return usual[: max(most, 1)] if option == "pca" else usual
 
-    def metric(self, training: Training) -> Metric:
+    def distances_between_classes(self, training: Training) -> Metric:
         if not (self.pca or self.shrinkage):
             return Metric(self.tol)
         estimate = self.fit(training)

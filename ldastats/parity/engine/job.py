@@ -23,7 +23,8 @@ Options: TypeAlias = dict[str, Any]
 class Job:
     """Training rows and settings. `rule` is for `predict`, on `rows` or else on `x`.
 
-    `loo` asks for leave-one-out too, and `tables` for the canonical tables and tests.
+    `loo` asks for leave-one-out too, and `tables` for the canonical tables and tests. `code` is
+    that of a counterpart that brings its own.
     """
 
     model: ModelName
@@ -38,6 +39,7 @@ class Job:
     rows: Array | None = None
     loo: bool = False
     tables: bool = False
+    code: str = ""
 
     @property
     def method(self) -> str:

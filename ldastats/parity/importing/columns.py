@@ -91,6 +91,9 @@ class NamedColumns:
             ours = self._python_names.get(name, name)
             kind = self.kinds.get(name)
             column: Node = Column(ours, "logical" if kind == "logical" else None)
+            if kind == "time":
+                problem = f"The R model does not show whether {name} is a date or a time."
+                raise InputError(problem, BY_HAND, column=name)
             if kind in _OF_TIMES:
                 column = call(_OF_TIMES[kind], column)
             self._columns[name] = self.computed(ours, column)

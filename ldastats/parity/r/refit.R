@@ -235,15 +235,16 @@ canonical_tables <- function(x, y) {
   c(found, list(multivariate = t(vapply(tests, statistics, numeric(4)))))
 }
 
-# Fit a model whose class scores are linear: a logit by glm or multinom, or least squares by lm.
-refit_linear <- function(token, model, labels, codes, x, design, weights, rows) {
+# Fit a model whose class scores are linear: a logit by glm or multinom, least squares by lm,
+# or whatever the model's own `code` does.
+refit_linear <- function(token, model, labels, codes, x, design, weights, rows, code, prior) {
   training <- training_rows(labels, codes, x, design)
   x <- training$x
   y <- training$y
   if (is.null(weights)) weights <- rep(1, length(y))
   fitter <- if (model != "logit") by_lm else if (nlevels(y) == 2) by_glm else by_multinom
-  fit <- fitter(x, y, weights)
-  score <- linear_scores(fit$coefficients, levels(y), model == "logit")
+  fit <- if (is.null(code)) fitter(x, y, weights) else by_code(code, x, y, weights, prior[match(levels(y), labels)])
+  score <- linear_scores(fit$coefficients, levels(y), model != "least squares")
   keep_fit(token, score, colnames(x))
   c(list(classes = levels(y), names = colnames(x), counts = as.vector(tapply(weights, y, sum)),
          coefficients = fit$coefficients, code = c(training$code, fit$code)),
@@ -260,6 +261,14 @@ linear_scores <- function(coefficients, classes, are_log_odds) {
     odds <- exp(scores - scores[cbind(seq_along(best), best)])
     c(found, list(posterior = odds / rowSums(odds)))
   }
+}
+
+by_code <- function(code, x, y, weights, prior) {
+  copies <- rep(seq_along(y), weights)
+  y <- y[copies]
+  if (is.null(prior)) prior <- as.vector(table(y)) / length(y)
+  list(coefficients = eval(parse(text = code))(x[copies, , drop = FALSE], y, prior),
+       code = paste("coefficients <- (", code, ")(x, y, prior)"))
 }
 
 by_lm <- function(x, y, weights) {

@@ -234,6 +234,8 @@ kind_in_training <- function(name, fit) {
 # A formula records both dates and times as "other". Times are in seconds, and so much larger.
 kind_of_time <- function(label, fit) {
   values <- if (label %in% colnames(fit$means)) fit$means[, label] else c(fit$model, fit$trainingData)[[label]]
+  # multinom keeps no rows, but a second's coefficient is far too small to be a day's.
+  if (inherits(fit, "multinom") && max(0, abs(fit$wts[rep(c("", fit$vcoefnames), length.out = length(fit$wts)) == label])) > 1e-6) return("Date")
   if (inherits(values, "difftime")) "" else if (!length(values)) "time"
   else if (max(abs(as.numeric(values)), na.rm = TRUE) > 1e6) "POSIXct" else "Date"
 }

@@ -73,7 +73,7 @@ def _call_r(
         "rows": job.rows,
     }
     if not job.is_for_mass:
-        return SESSION.call("refit_linear", timeout, **data)
+        return SESSION.call("refit_linear", timeout, **data, code=job.code or None, prior=job.prior)
     taken = ("nu", "tol") if job.model == "lda" else ("nu",)
     options = {"method": job.method} | {
         key: job.options[key] for key in taken if key in job.options
@@ -156,6 +156,8 @@ def function_in_r(job: Job) -> str:
     """The R function that fits a job."""
     if job.is_for_mass:
         return f"MASS::{job.model}"
+    if job.code:
+        return job.model
     if job.model == "least squares":
         return "lm"
     return "glm" if len(job.classes) == 2 else "nnet::multinom"

@@ -82,7 +82,11 @@ def _predict_options(record: FitRecord, request: AuditRequest) -> Options:
     rule = record.rule(request.prior, request.dimen, request.method)
     given = {"prior": None if request.prior is None else rule.prior, "dimen": rule.dimen}
     options = {name: value for name, value in given.items() if value is not None}
-    return options | {"method": rule.method} if record.estimator.uses_prior else options
+    counterpart_takes_none = record.capabilities.distances is None
+    if options and counterpart_takes_none:
+        problem = (Option(next(iter(options))), " is an option of MASS's predict.")
+        raise InputError(problem, "Give it to the model instead.")
+    return options if counterpart_takes_none else options | {"method": rule.method}
 
 
 def _standardised(x: Array) -> Array:
@@ -94,20 +98,25 @@ def _standardised(x: Array) -> Array:
 
 def _obstacle(results: Results, job: Job) -> str:
     """Why R cannot fit this model again, if it cannot."""
-    if not job.is_for_mass:
+    if not job.is_for_mass and not job.code:
         is_full_rank = np.linalg.matrix_rank(_standardised(job.x)) == len(job.names)
         return (
             "" if is_full_rank else "The predictors are collinear, and R would drop some of them."
         )
+    routine = job.model if job.code else "MASS"
+    if job.code and job.prior is not None and not job.prior.all():
+        return "A prior of 0 gives an infinite intercept, which cannot be compared."
     if not results.fit_record.schema.whole_weights:
-        return "MASS has no weights, and fractional ones cannot be given to it as repeated rows."
+        return (
+            f"{routine} has no weights, and fractional ones cannot be given to it as repeated rows."
+        )
     if (
         job.weights is not None
         and results.nobs * sum(results.fit_record.training.shape) > _MOST_CELLS
     ):
         return (
-            f"MASS has no weights, and {results.nobs:,} repeated rows would take it gigabytes. "
-            "Audit a fit with smaller weights, or against a saved R model."
+            f"{routine} has no weights, and {results.nobs:,} repeated rows would take it "
+            "gigabytes. Audit a fit with smaller weights, or against a saved R model."
         )
     sizes = [results.nobs] if job.model == "lda" else results.counts
     subsets = (comb(int(size), len(job.names) + 1) for size in sizes)
@@ -200,7 +209,7 @@ def _why_no_tables(results: Results, condition: float) -> str:
     assert isinstance(canonical, CanonicalAnalysis)
     classes, predictors = results.fit_record.training.shape
     if results.fit_record.no_tests is not None:
-        return "its tests are void, since the model was chosen on the same rows"
+        return "its tests are void, since the model was chosen or filled on the same rows"
     if need(results.fit_record.capabilities.class_means).components is not None:
         return "R has none for the original variables after PCA"
     eigenvalues = canonical.tables.correlations()["eigenvalue"].to_numpy()
@@ -326,6 +335,7 @@ def _with_training(
         codes=sample.codes,
         weights=sample.weights,
         prior=record.prior if record.training.prior_given else None,
+        code=counterpart.code,
         options=dict(counterpart.options or {}),
         rule=dict(subject.options),
         rows=design.matrix(design.frame(subject.rows))[:] if scores_other_rows else None,
@@ -336,7 +346,12 @@ def _with_training(
     is_ordinary = job.is_for_mass and job.method in ("moment", "mle") and not obstacle
     if request.is_refit and is_ordinary:
         # After a selection our leave-one-out selects again, which MASS's does not.
-        if request.loo and is_own and request.exog is None and not record.training.selected:
+        if (
+            request.loo
+            and is_own
+            and request.exog is None
+            and not (record.training.selected or record.procedure.fills)
+        ):
             reason = _why_no_loo(record, job)
             job = replace(job, loo=not reason)
             parameters |= {} if reason else jobs.leave_one_out_answers(results)

@@ -20,6 +20,7 @@ from ldastats.exceptions import (
     SeparationWarning,
     UnavailableError,
 )
+from ldastats.fitting.capabilities import Capabilities
 from ldastats.fitting.folds import each_group
 from ldastats.fitting.prediction import score_rows
 from ldastats.fitting.procedure import FitRecord, Procedure, from_priors
@@ -70,19 +71,28 @@ class Resampler:
 
         It always has groups, so that the folds of any tuning keep a unit's copies together.
         """
-        sample = replace(self.sample, groups=self.units)
+        sample = replace(self._filled_for(times_drawn), groups=self.units)
         return self._weighted(sample, times_drawn)
 
     def out_of_bag(self, times_drawn: Array) -> Sample:
         """The rows that were not drawn."""
         # Of a unit's equal copies, this many are expected to have been missed by all its draws.
         missed = self.copies * (1 - 1 / self.copies) ** times_drawn
-        return self._weighted(replace(self.sample, groups=None), missed)
+        return self._weighted(replace(self._filled_for(times_drawn), groups=None), missed)
+
+    def _filled_for(self, times_drawn: Array) -> Sample:
+        if self.sample.gaps is None:
+            return self.sample
+        return self.sample.refilled(self._weights(times_drawn))
+
+    def _weights(self, times: Array) -> Array:
+        """Each row's weight, if the units occur some `times`. A group's rows keep their own."""
+        sample = self.sample
+        return times if sample.groups is None else times[self.units.codes] * sample.frequencies
 
     def _weighted(self, sample: Sample, times: Array) -> Sample:
-        """The rows of the units that occur some `times`. A group's rows keep their own weights."""
-        units_are_rows = self.sample.groups is None
-        weights = times if units_are_rows else times[self.units.codes] * sample.frequencies
+        """The rows of the units that occur some `times`."""
+        weights = self._weights(times)
         positions = np.flatnonzero(weights)
         return replace(sample.rows(positions), weights=weights[positions])
 
@@ -187,13 +197,22 @@ class Replay:
         return Outcome(
             measures.tally(scores, left_out, has_posteriors=self.has_posteriors),
             self.layout.read(refit, resample),
-            kept=[] if refit is None else refit.kept.positions or [],
+            kept=[] if refit is None else _in_use(refit.capabilities, refit.kept.positions) or [],
             has_no_maximum=is_unbounded,
             # Separation is counted, and warned of once.
             notes=[
                 note for note in notes if not (is_unbounded and note.category is SeparationWarning)
             ],
         )
+
+
+def _in_use(parts: Capabilities, selected: list[int] | None) -> list[int] | None:
+    """The positions of the candidates that a model keeps, if it or a selection drops any."""
+    markers = parts.markers
+    if markers is None or not markers.is_sparse:
+        return selected
+    own = np.flatnonzero(markers.sizes).tolist()
+    return own if selected is None else [selected[place] for place in own]
 
 
 class Gathered:
@@ -266,7 +285,7 @@ def _warn_of_overselection(record: FitRecord, gathered: Gathered) -> list[Note]:
     """Warn if the models of the resamples are much larger than the one that they stand for."""
     in_model = len(record.training.names)
     on_average = gathered.times_selected.sum() / gathered.fitted
-    if on_average <= _MOST_GROWTH * in_model + 1:
+    if record.procedure.selection is None or on_average <= _MOST_GROWTH * in_model + 1:
         return []
     problem = (
         f"A resample selects {on_average:.0f} predictors on average, and the model has {in_model}: "
@@ -363,8 +382,10 @@ def bootstrap(record: FitRecord, resamples: int, seed: int, n_jobs: int | None) 
         *_warn_of_overselection(record, gathered),
         *caveats(record, gathered.notes, "a resample"),
     )
-    selects = record.procedure.selection is not None
+    own = _in_use(record.capabilities, None)
+    selects = record.procedure.selection is not None or own is not None
     shares = gathered.times_selected / gathered.fitted if selects else 1.0
+    in_model = record.training.names if own is None else record.training.names[own]
     findings = Findings(
         response=record.schema.response.name,
         drawn=resampler.description,
@@ -373,7 +394,7 @@ def bootstrap(record: FitRecord, resamples: int, seed: int, n_jobs: int | None) 
         extremes=gathered.extremes,
         lacking=layout.lacking,
         reordered=gathered.reordered,
-        in_model=record.training.names if selects else None,
+        in_model=in_model if selects else None,
         correction=_correction(record, layout, gathered),
         blind=_blind_terms(record),
     )

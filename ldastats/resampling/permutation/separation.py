@@ -74,12 +74,14 @@ class Apartness:
 
 def separation(procedure: Procedure, training: Training) -> Apartness | None:
     """The separation after every step of the procedure, or None if it selects no predictor."""
-    if type(procedure.estimator).metric is Estimator.metric:  # which no option changes
+    if (
+        type(procedure.estimator).distances_between_classes is Estimator.distances_between_classes
+    ):  # which no option changes
         procedure = replace(procedure, tuning=None)
     kept, estimator = procedure.choices(training)
     if kept.is_empty:
         return None
-    metric = estimator.metric(kept.training)
+    metric = estimator.distances_between_classes(kept.training)
     moments = kept.training.source.moments()
     if metric.components is not None:
         moments = metric.components.scores(moments)
