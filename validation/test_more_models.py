@@ -8,6 +8,7 @@ from ldastats import KNN, PLSDA, KernelDiscriminant, ShrunkenCentroids, parity
 from tests.support import close, gaussian, textbook
 from validation.rscript import r_table
 from validation.targets import by_predict, check_agreement, in_python
+from scipy.spatial.distance import cdist
 
 pytestmark = pytest.mark.slow
 needs = pytest.mark.r_packages("pls", "pamr", "class", "sda", "mlbench", "ISLR2")
@@ -85,7 +86,11 @@ def test_neighbours_are_those_of_class_on_whitened_rows(tmp_path):
     )
     res = KNN(y, x).fit(k=7, metric="full")
     assert res.predict(new, "class").tolist() == in_r["found"].tolist()
-    close(res.predict(new).max(axis=1), in_r["share"])
+    # R also lets the eighth row vote where it is within a part in 10,000 of the seventh.
+    squares = np.sort(cdist(new @ whitener, x @ whitener, "sqeuclidean"), axis=1)
+    clear = squares[:, 7] > squares[:, 6] * (1 + 1e-4)
+    assert (~clear).sum() == 1
+    close(res.predict(new).max(axis=1)[clear], in_r["share"][clear])
 
 
 @needs

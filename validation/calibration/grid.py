@@ -202,8 +202,11 @@ CELLS = [
     replace(_PLAIN, model="Perceptron", predictors=2, rows=40),
     Cell("Perceptron", signal="separating", predictors=2, rows=40),
     *(
-        Cell(model, signal=signal, rows=40, predictors=6, step="tuned")
+        Cell(model, rows=40, predictors=6, step="tuned", **kind)
         for model in TUNED
-        for signal in ("noise", "strong")
+        for kind in (
+            {"signal": "noise", "extras": ("permutation",)},
+            {"signal": "strong", "extras": ("cutoff",), "prior": (0.7, 0.3)},
+        )
     ),
 ]
