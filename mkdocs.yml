@@ -45,6 +45,7 @@ nav:
   - Overview: index.md
   - Analyse:
       - tutorial.md
+      - choosing.md
       - writeup.md
       - unknown.md
       - spectra.md

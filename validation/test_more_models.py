@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 from ldastats import KNN, PLSDA, KernelDiscriminant, ShrunkenCentroids, parity
 from tests.support import close, gaussian, textbook
 from validation.rscript import r_table
 from validation.targets import by_predict, check_agreement, in_python
-from scipy.spatial.distance import cdist
 
 pytestmark = pytest.mark.slow
 needs = pytest.mark.r_packages("pls", "pamr", "class", "sda", "mlbench", "ISLR2")

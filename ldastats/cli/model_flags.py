@@ -118,7 +118,8 @@ def _numbers(word: str, flag: str) -> Sequence[float]:
             raise InputError(f"{flag} {word} runs backwards.", f"Write {last}:{first}.")
         return list(range(int(first), int(last) + 1))
     if re.fullmatch(r"0,\d+", word):
-        raise InputError(f"{flag} {word} has a decimal comma.", "Write it with a point.")
+        remedy = f"Write it with a point, or as 0.0,{word[2:]} for two candidates."
+        raise InputError(f"{flag} {word} has a decimal comma.", remedy)
     return [int(part) if part.isdecimal() else parse_number(part, flag) for part in word.split(",")]
 
 

@@ -150,7 +150,9 @@ def used(record: FitRecord, missing: Missing, rows: TableLike) -> pd.DataFrame:
     frame = design.frame(rows) if missing == "propagate" else input_frame(design, rows)
     is_used = np.zeros(frame.shape, bool)
     if missing == "propagate":
-        is_used[frame.notna().all(axis=1).to_numpy(bool)] = True
+        is_known = frame.notna().to_numpy(bool)
+        is_scored = (is_known | frame.columns.isin(list(design.fills))).all(axis=1)
+        is_used[is_scored] = is_known[is_scored]
     else:
         for keep, positions in patterns(record, frame):
             is_used[positions] = frame.columns.isin(design.select(keep).inputs)

@@ -42,6 +42,8 @@ class Training:
         Whether the user gave the priors. If not, they are the class shares.
     selected : bool
         Whether the predictors were chosen on these same rows.
+    whole_counts : ndarray, optional
+        In a fold or a resample, the `counts` of all the rows, which the priors go with.
 
     Notes
     -----
@@ -60,6 +62,7 @@ class Training:
     prior: Array
     prior_given: bool = False
     selected: bool = False
+    whole_counts: Array | None = None
 
     @property
     def classes(self) -> pd.Index:
@@ -106,7 +109,8 @@ class Training:
         groups = rows.groups
         grouping = None if groups is None else groups.described(rows.weights)
         schema = replace(self.schema, counts=rows.counts, notes=(), grouping=grouping)
-        return replace(self, schema=schema, source=rows)
+        whole = self.counts if self.whole_counts is None else self.whole_counts
+        return replace(self, schema=schema, source=rows, whole_counts=whole)
 
     def with_predictors(self, keep: Sequence[int]) -> "Training":
         """Keep some predictors, and mark them as chosen on these rows, so that a fit says so."""

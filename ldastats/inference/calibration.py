@@ -52,7 +52,9 @@ def _check_fittable(evidence: Evidence) -> None:
     if not evidence.inside.any() or not evidence.outside.any():
         raise UnavailableError("it needs rows both of the positive class and of another.")
     if np.isinf(evidence.strength).any():
-        raise UnavailableError("some posteriors are exactly 0 or 1, as a prior of 0 makes them.")
+        raise UnavailableError(
+            "some posteriors are exactly 0 or 1, as a prior of 0 or a unanimous vote makes them."
+        )
     levels = levels_of(evidence)
     inside = np.flatnonzero(levels.inside)
     outside = np.flatnonzero(levels.outside)

@@ -29,6 +29,7 @@ from ldastats.models.results import Results
 Metric: TypeAlias = Literal["diagonal", "full", "identity"]
 
 _TOL = 1e-7
+_ROUNDING = 1e-12  # which must not settle a tie of votes
 _RADII = tuple(4 * 2 ** (-step / 2) for step in range(10))
 _SIZES = (25, 21, 15, 11, 9, 7, 5, 3, 1)
 _DISTANCES = {
@@ -40,17 +41,17 @@ _DISTANCES = {
 
 @dataclass(frozen=True)
 class Remembered:
-    """The training rows, and the clouds that they make: one for all, or one for each class."""
+    """The training rows, and the clouds that they make: one for all, or one for each class.
+
+    `sizes` are the classes' in all the data, also in a fold. Were they the fold's own, holding a
+    row out would make its class's votes worth more, and settle every tie in its favour.
+    """
 
     x: Array
     codes: Array
     weights: Array
+    sizes: Array
     clouds: list[Cloud]
-
-    @property
-    def counts(self) -> Array:
-        """The weight of each class."""
-        return np.bincount(self.codes, self.weights)
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,8 @@ class _Nonparametric(Estimator[Remembered]):
         return whitener.matrix, whitener.logdet
 
     def _remember(self, x: Array, codes: Array, weights: Array, training: Training) -> Remembered:
-        rows = Remembered(x, codes, weights, [])
+        sizes = training.counts if training.whole_counts is None else training.whole_counts
+        rows = Remembered(x, codes, weights, sizes, [])
         return replace(rows, clouds=self._clouds(rows, training))
 
     def fit(self, training: Training) -> Remembered:
@@ -253,21 +255,12 @@ class NeighbourEstimator(_Nonparametric):
     def scores_at(
         self, estimate: Remembered, prior: Array, reaches: Sequence[float], rows: Array
     ) -> Array:
-        counts = estimate.counts
-        sizes = [int(reach) for reach in reaches]
-        votes = neighbours.votes(estimate.clouds[0], estimate.codes, len(counts), sizes, rows)
-        worth = log_prior(prior) - np.log(counts)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            scores = np.log(votes) + worth
-            # Leaving a row out makes its own class's votes worth a little more, which would
-            # settle every tie in its favour. So a tie stays one, if no more than that parts them.
-            is_near = (
-                np.abs(worth - worth[:, None])
-                <= np.log1p(1 / counts) + np.log1p(1 / counts)[:, None]
-            )
-        best = scores.argmax(axis=2)[..., None]
-        is_tied = is_near[best[..., 0]] & (votes == np.take_along_axis(votes, best, 2))
-        scores = np.where(is_tied, np.take_along_axis(scores, best, 2), scores)
+        counts = [int(reach) for reach in reaches]
+        votes = neighbours.votes(estimate.clouds[0], estimate.codes, len(prior), counts, rows)
+        with np.errstate(divide="ignore"):
+            scores = np.log(votes) + log_prior(prior) - np.log(estimate.sizes)
+        best = scores.max(axis=2, keepdims=True)
+        scores = np.where(scores >= best - _ROUNDING, best, scores)
         # Where every neighbour is of a class with prior 0, only the priors are left.
         has_votes = votes.any(axis=2, keepdims=True)
         return np.where(

@@ -125,10 +125,12 @@ class CentroidEstimator(Estimator[Centroids]):
 
     def describe(self, estimate: Centroids, training: Training) -> Description:
         left = np.count_nonzero(estimate.sizes)
+        design = training.schema.design
+        columns = "predictors" if len(design.names) == len(design.inputs) else "coded columns"
         sentences = [
             "Each class's centroid was shrunk towards the overall centroid by a threshold of "
             f"{self.delta:.4g} standard errors (Tibshirani et al., 2002), which left "
-            f"{f'{left:,}' if left else 'none'} of the {len(training.names):,} predictors.",
+            f"{f'{left:,}' if left else 'none'} of the {len(training.names):,} {columns}.",
             "" if left else "So every observation was assigned by the priors alone.",
         ]
         name = "nearest shrunken centroid classification"

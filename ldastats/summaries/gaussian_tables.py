@@ -54,11 +54,9 @@ _TWO_SETS_OF_AXES = Note(
 
 def _leaks(record: FitRecord) -> list[Note]:
     """A note on any column that alone separates the classes, which some models let through."""
-    class_means = record.capabilities.class_means
-    if class_means is None or class_means.deviations is None:
-        return []
     strengths = strength.of_means(record)
-    assert strengths is not None
+    if strengths is None:
+        return []
     columns = record.training.names[np.isinf(strengths)]
     if not len(columns):
         return []

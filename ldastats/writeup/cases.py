@@ -278,6 +278,6 @@ def method(cases: list[Case]) -> str:
     if not any(case.lacking for case in cases):
         return opening
     return (
-        f"{opening} Nothing was imputed: for a case with missing measurements, the model and its "
-        "validation were restricted to those that it had."
+        f"{opening} No measurement of a case was imputed: where some were missing, the model and "
+        "its validation were restricted to those that it had."
     )

@@ -96,3 +96,9 @@ def test_a_file_with_a_gap_in_every_row(tmp_path, capsys):
     assert "Accuracy 1.0000, prior" in capsys.readouterr().out
     assert main(["predict", saved, file, "--out", str(tmp_path / "p.csv")]) == 0
     assert pd.read_csv(tmp_path / "p.csv")["predicted"].equals(pd.read_csv(file)["pop"])
+
+
+def test_a_row_that_is_filled_uses_the_measurements_that_it_has():
+    rows = pd.DataFrame({"y": list("aaabbb"), "p": [1, 2, None, 4, 6, 5], "q": [2, 1, 4, 3, 7, 9]})
+    used = LDA.from_formula("y ~ p + q", rows, missing="mean").fit().predict(rows, "used")
+    assert used.equals(rows[["p", "q"]].notna())

@@ -61,9 +61,29 @@ def test_every_row_as_near_as_the_last_neighbour_votes(k):
         close(res.predict(new), weighted / weighted.sum(axis=1, keepdims=True))
 
 
-def test_leaving_a_row_out_does_not_settle_a_tie_in_its_favour():
-    y, x = gaussian((150, 150), apart=0)
-    assert KNN(y, x).fit(k=2, metric="identity").loo().confusion().accuracy < 0.6
+@pytest.mark.parametrize(
+    ("sizes", "given"),
+    [
+        ((100, 100), {}),
+        ((102, 100), {"prior": "equal"}),
+        ((100, 100), {"groups": np.arange(200) // 4}),
+    ],
+)
+def test_leaving_rows_out_does_not_settle_a_tie_in_their_favour(sizes, given):
+    res = KNN(*gaussian(sizes, apart=0), **given).fit(k=2, metric="identity")
+    assert res.loo().confusion().accuracy < 0.6
+
+
+def test_equal_votes_are_weighted_by_the_prior_over_the_size():
+    res = KNN(list("aaabb"), [[0], [50], [51.1], [1], [90]], prior=[0.45, 0.55])
+    close(res.fit(k=2, metric="identity").predict([[0.5]]), [[6 / 17, 11 / 17]])
+
+
+@pytest.mark.parametrize("model", [PLSDA, ShrunkenCentroids, KNN])
+def test_the_summary_names_a_column_that_restates_the_class(model):
+    y, x = gaussian()
+    res = model(y, x.assign(code=10.0 * pd.factorize(y)[0])).fit()
+    assert "'code' is constant within each class" in " ".join(str(res.summary()).split())
 
 
 @pytest.mark.parametrize("model", OPTIONS)

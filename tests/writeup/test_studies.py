@@ -178,7 +178,7 @@ def test_after_a_selection_a_case_is_validated_without_what_it_lacks(tmp_path, d
         res = LDA.from_formula("y ~ .", data).stepwise("forward", max_steps=2).model.fit()
     res.case_report(data.iloc[:1].assign(x0=np.nan).set_axis(["mRNA-7"]), tmp_path / "case.html")
     text = read(tmp_path / "case.html").text
-    own = LDA.from_formula("y ~ x1", data).fit().kfold(10).confusion().accuracy
+    own = LDA.from_formula("y ~ x1", data).fit().loo().confusion().accuracy
     assert "mRNA-7 had 1 of the 2 measurements" in text
     assert f"cross-validation was {100 * own:.1f}%" in text
 

@@ -147,7 +147,7 @@ def of_measures(cell, res, validation, random):
     classes, x, groups = cell.sample(random)
     weights = weights_for(cell, random, len(x))
     table = res.evaluate(classes, x, groups=groups, freq_weights=weights).measures(event)
-    if "calibration slope" in table.index:
+    if "calibration slope" in table.index and np.isfinite(strength).all():
         is_event = population(cell)[0] == event
         line = true_line(is_event, strength, 1.0)
         truth |= {"calibration intercept": line[0], "calibration slope": line[1]}

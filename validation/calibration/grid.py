@@ -129,8 +129,8 @@ class Cell:
         )
         if self.step == "stepwise":
             return model.stepwise().model.fit()
-        if self.step == "tuned":
-            return model.fit(**TUNED[self.model])
+        if self.model in TUNED:
+            return model.fit(**(TUNED if self.step == "tuned" else FIXED)[self.model])
         if self.model == "Perceptron":  # on noise it never converges
             return model.fit(max_updates=500 if SIGNALS[self.signal] else 20)
         return model.fit(**options, **({"pca": [1, 3, 8]} if self.step == "tuned PCA" else {}))
@@ -141,6 +141,12 @@ TUNED = {
     "ShrunkenCentroids": {"delta": [0, 1, 2]},
     "KernelDiscriminant": {"radius": [0.5, 1, 2], "metric": "diagonal"},
     "KNN": {"k": [3, 9], "metric": "diagonal"},
+}
+FIXED = {
+    "PLSDA": {"components": 2},
+    "ShrunkenCentroids": {"delta": 0.2},
+    "KernelDiscriminant": {"radius": 1, "metric": "diagonal"},
+    "KNN": {"k": 25, "metric": "diagonal"},
 }
 UNEQUAL = {"shares": (0.8, 0.2), "spread": 2.0}
 THREE = {"shares": (0.5, 0.3, 0.2), "rows": 150}
@@ -202,11 +208,11 @@ CELLS = [
     replace(_PLAIN, model="Perceptron", predictors=2, rows=40),
     Cell("Perceptron", signal="separating", predictors=2, rows=40),
     *(
-        Cell(model, rows=40, predictors=6, step="tuned", **kind)
+        Cell(model, rows=40, predictors=6, **kind)
         for model in TUNED
         for kind in (
             {"signal": "noise", "extras": ("permutation",)},
-            {"signal": "strong", "extras": ("cutoff",), "prior": (0.7, 0.3)},
+            {"signal": "strong", "step": "tuned", "prior": (0.7, 0.3), "extras": ("cutoff",)},
         )
     ),
 ]
