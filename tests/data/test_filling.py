@@ -48,13 +48,15 @@ def test_each_row_is_left_out_of_the_fills_too(model, options):
         whole = model.from_formula(FORMULA, filled(data, data), check_totals=False).fit(**options)
         close(res.predict(data), whole.predict(filled(data, data)))
         left_out = res.loo().posterior
+        # Neighbours' votes stay equal in a fold, as they are under the fold's own shares.
+        prior = res.fit_record.prior if model in (LDA, QDA) else None
         for row in data.index[:12]:
             others = data.drop(index=row)
             fit = model.from_formula(
                 FORMULA,
                 filled(others, others),
                 check_totals=False,
-                prior=res.fit_record.prior if model.estimator_type.uses_prior else None,
+                prior=prior,
             )
             close(
                 left_out.loc[[row]],

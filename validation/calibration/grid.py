@@ -212,7 +212,7 @@ CELLS = [
         for model in TUNED
         for kind in (
             {"signal": "noise", "extras": ("permutation",)},
-            {"signal": "strong", "step": "tuned", "prior": (0.7, 0.3), "extras": ("cutoff",)},
+            {"signal": "strong", "step": "tuned", "prior": (0.72, 0.28), "extras": ("cutoff",)},
         )
     ),
 ]
