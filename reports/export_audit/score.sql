@@ -5,6 +5,7 @@
 -- Inputs: 'mean_radius', 'mean_texture', 'mean_smoothness'.
 -- Classes: 'benign', 'malignant'.
 -- Rule: Class malignant is chosen where its posterior is above 0.3.
+-- A row cannot be scored if it lacks a value, has an unseen level, or would overflow. A centred predictor is less a round number near its data, which keeps digits.
 -- Settings: {"dialect": "sqlite", "table": "patients", "keep": ["id"]}
 WITH ldastats_stage_1 AS MATERIALIZED (
   SELECT
