@@ -66,7 +66,7 @@ def _column_row(column: Json) -> list[str]:
 
 
 def _each_column(columns: list[Json]) -> list[Block]:
-    titles = ["Heading", "What it holds (ranges rounded)", "Values tried", "Missing value"]
+    titles = ["Column", "What it holds (ranges rounded)", "Values tried", "Missing value"]
     return table(titles, map(_column_row, columns), is_dense=True)
 
 

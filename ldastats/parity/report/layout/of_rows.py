@@ -85,7 +85,7 @@ def _example(example: Json) -> list[Block]:
         text += f" report.json has all its {len(names):,} columns."
     return [
         Paragraph(text),
-        *table(["Heading", *figures("Value", "Range in the data"), "Responsible"], inputs),
+        *table(["Column", *figures("Value", "Range in the data"), "Responsible"], inputs),
         *table(["Answer", *figures("Python", "R")], answers),
     ]
 
