@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from matplotlib.contour import ContourSet
 
-from ldastats import LDA, QDA, LeastSquaresClassifier, extend, plots
+from ldastats import LDA, QDA, LeastSquaresClassifier, ShrunkenCentroids, extend, plots
 from ldastats.exceptions import InputError, Note, UnavailableError
 from tests.support import close, gaussian, with_factors
 
@@ -23,7 +23,9 @@ def ax():
 @pytest.mark.parametrize("name", plots.__all__)
 def test_every_plot_takes_axes_and_awkward_labels(name, ax):
     y, x = gaussian((30,) * 11)
-    res = LDA("_$\\bad{" + y + "$", x.add_suffix("$^$"))
+    res = (ShrunkenCentroids if name == "markers" else LDA)(
+        "_$\\bad{" + y + "$", x.add_suffix("$^$")
+    )
     res = res.fit(pca=[2, 3]) if name == "tuning" else res.fit()
     assert getattr(plots, name)(res, ax=ax) is ax.figure
     getattr(plots, name)(res).savefig(io.BytesIO(), dpi=30)

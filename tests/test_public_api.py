@@ -13,7 +13,8 @@ import pytest
 
 import ldastats
 from ldastats import _registry
-from ldastats._render.summary import Summary, SummaryTable
+from ldastats._render.summary import Summary
+from ldastats._render.summary_table import SummaryTable
 from ldastats.fitting.equation import DiscriminantEquation
 from ldastats.fitting.options import declarations
 from ldastats.inference.confusion import Confusion

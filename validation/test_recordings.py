@@ -206,8 +206,9 @@ def test_it_reads_in_a_diff(study, approved, tmp_path):
     assert path.read_bytes() == approved.read_bytes()
     lines = [line.strip(" ,") for line in path.read_text().splitlines()]
     rows = json.loads(path.read_text())["content"]["references"]["model"]["generated_rows"]
-    assert {json.dumps(row) for row in rows} <= set(lines)
-    assert max(map(len, lines)) < 200
+    of_rows = {json.dumps(row) for row in rows}  # one of which tries a very long text
+    assert of_rows <= set(lines)
+    assert max(map(len, set(lines) - of_rows)) < 200
 
 
 @pytest.mark.parametrize(

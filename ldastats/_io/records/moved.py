@@ -12,7 +12,6 @@ _MOVED = {
     "_data.expressions:Variable": None,
     "_data.sample:Schema": None,
     "_render.page:Page": None,
-    "_render.summary_table:SummaryTable": "_render.summary:SummaryTable",
     "models.lda_results:LDAResults": "models:LDAResults",
     "models.lda_results:LinearEstimate": None,
     "models.qda:QuadraticEstimate": None,

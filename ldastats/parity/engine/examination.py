@@ -232,7 +232,9 @@ class _Examiner:
         generated, constants = outcome.generated, self.subject.constants
         constants |= beyond.held_at_work(generated, self.subject.code, pair.subject)
         if pair.reference is None and self.reference.has_its_constants:
-            jumps = beyond.unrecorded_jumps(generated, self.reference, pair.subject, constants)
+            # A class alone changes near any number from some row, so those met at work say nothing.
+            named = constants if "posterior" in self.on_generated else self.subject.constants
+            jumps = beyond.unrecorded_jumps(generated, self.reference, pair.subject, named)
             for name, value, _ in islice(jumps, 1):
                 self.unrecorded = Note(
                     f"Python's answer jumps where {name!r} is "
