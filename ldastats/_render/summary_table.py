@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from ldastats._io.records import moved
 from ldastats._render import html, latex, records, text
 from ldastats._render.document import Document
 from ldastats._render.table import lay_out
@@ -79,3 +80,6 @@ class SummaryTable:
     __str__ = as_text
     __repr__ = as_text
     _repr_html_ = as_html
+
+
+moved.admit_pickles("_render.")  # a pickled table imports no model

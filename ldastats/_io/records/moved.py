@@ -18,9 +18,11 @@ _MOVED = {
 }
 
 
-def admit_pickles() -> None:
-    """Give each old name its class, or a stand-in."""
+def admit_pickles(within: str = "") -> None:
+    """Give each old name, or each of one package, its class or a stand-in."""
     for old, new in _MOVED.items():
+        if not old.startswith(within):
+            continue
         path, name = f"ldastats.{old}".split(":")
         if path not in sys.modules and find_spec(path) is None:
             sys.modules[path] = ModuleType(path)
