@@ -189,9 +189,9 @@ def test_only_wider_limits_qualify_a_pass(r_model):
     assert parity.audit(rounded, **options).verdict == "FAIL"
     wider = parity.audit(rounded, tolerances={"posterior": 1e-5}, **options)
     assert wider.as_markdown().startswith("# PASS under the user's own wider limits")
-    assert re.search("<b>PASS under the user.*s own wider limits</b>", wider.as_html())
+    assert re.search('"banner">PASS under the user.*s own wider limits</p>', wider.as_html())
     narrower = parity.audit(FIT, tolerances={"posterior": 1e-11}, **options)
-    assert "<b>PASS</b>" in narrower.as_html()
+    assert '"banner">PASS</p>' in narrower.as_html()
 
 
 @pytest.mark.r
