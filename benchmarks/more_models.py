@@ -6,6 +6,7 @@ The peer's nested time is ten times that of one outer fold.
 """
 
 import tracemalloc
+import warnings
 from time import perf_counter
 
 import numpy as np
@@ -65,6 +66,7 @@ def report(title, ours, peer, grid, rows, outer_folds):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # scikit-learn's, of thresholds that leave no predictor
     wide = rows_of(100, 6000, 2)
     for scale in (False, True):
         peer = make_pipeline(Components(scale=scale), LinearDiscriminantAnalysis())
