@@ -300,11 +300,11 @@ def each_fold(
     `statistics` is "pooled" or "by class" if those are all that will be fitted from, or else None.
     They then take one pass over the rows for all the folds together.
     """
-    rows, predictors = sample.x.shape
-    kept = (np.flatnonzero(split.fold_of_row != fold) for fold in range(split.count))
     if sample.gaps is not None:
         yield from _refilled_folds(training, sample, split)
         return
+    rows, predictors = sample.x.shape
+    kept = (np.flatnonzero(split.fold_of_row != fold) for fold in range(split.count))
     by_class = statistics == "by class"
     if statistics is None:
         rest = (training.on_rows(sample.rows(positions)) for positions in kept)

@@ -80,6 +80,11 @@ class Training:
         return self.schema.counts
 
     @property
+    def counts_of_all_rows(self) -> Array:
+        """The same before any rows were held out or resampled."""
+        return self.counts if self.whole_counts is None else self.whole_counts
+
+    @property
     def shape(self) -> tuple[int, int]:
         """The numbers of classes and of predictors."""
         return len(self.schema.classes), len(self.schema.design.names)
@@ -109,8 +114,7 @@ class Training:
         groups = rows.groups
         grouping = None if groups is None else groups.described(rows.weights)
         schema = replace(self.schema, counts=rows.counts, notes=(), grouping=grouping)
-        whole = self.counts if self.whole_counts is None else self.whole_counts
-        return replace(self, schema=schema, source=rows, whole_counts=whole)
+        return replace(self, schema=schema, source=rows, whole_counts=self.counts_of_all_rows)
 
     def with_predictors(self, keep: Sequence[int]) -> "Training":
         """Keep some predictors, and mark them as chosen on these rows, so that a fit says so."""

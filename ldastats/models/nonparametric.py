@@ -111,8 +111,7 @@ class _Nonparametric(Estimator[Remembered]):
         return whitener.matrix, whitener.logdet
 
     def _remember(self, x: Array, codes: Array, weights: Array, training: Training) -> Remembered:
-        sizes = training.counts if training.whole_counts is None else training.whole_counts
-        rows = Remembered(x, codes, weights, sizes, [])
+        rows = Remembered(x, codes, weights, training.counts_of_all_rows, [])
         return replace(rows, clouds=self._clouds(rows, training))
 
     def fit(self, training: Training) -> Remembered:
