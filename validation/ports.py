@@ -78,6 +78,11 @@ _FITS = {
         transform(d, memo = c("car", "loan", "car;home", "loan;car")[seq_len(nrow(d)) %% 4 + 1],
         opened = as.Date("2019-03-01") + seq_len(nrow(d)),
         applied = as.Date("2019-03-01") + seq_len(nrow(d)) * 2))""",
+    "spelt": """lda(default ~ balance + I(sub("^P-", "", plan) == "GOLD") + startsWith(account, "4")
+        + ifelse(grepl("^[1-9][012]? [AP]M$", seen), as.numeric(sub(" .*", "", seen)) %% 12, NA),
+        transform(d, plan = c("P-GOLD", "P-TOP", "P-TOP")[seq_len(nrow(d)) %% 3 + 1],
+        account = as.character(3000 + 7 * seq_len(nrow(d))),
+        seen = paste(seq_len(nrow(d)) %% 4 * 2 + 2, "AM")))""",
     "terms": "lda(default ~ balance + income + factor(term), d)",
     "coded": "lda(default ~ balance + income + ifelse(age == 999, 45, age), d)",
     "filled": "lda(default ~ balance + ifelse(is.na(income), 40, income) + age, d)",
@@ -118,7 +123,7 @@ def path_of(model):
 
 
 def audit(subject, model, exog=ROWS, **options):
-    trusted = model in ("logit", "worded")
+    trusted = model in ("logit", "worded", "spelt")
     return parity.audit(subject, r_model=path_of(model), exog=exog, trusted=trusted, **options)
 
 

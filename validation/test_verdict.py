@@ -274,6 +274,34 @@ def test_text_is_taken_apart_and_dates_are_spaced():
         assert audit(wrong, "worded", rows).verdict == "FAIL"
 
 
+def test_text_is_stretched_and_keeps_a_strict_form():
+    number = ROWS.index + 1
+    rows = ROWS[["balance"]].assign(
+        plan=np.array(["P-GOLD", "P-TOP", "P-TOP"])[number % 3],
+        account=(3000 + 7 * number).astype(str),
+        seen=(number % 4 * 2 + 2).astype(str) + " AM",
+    )
+
+    def port(strip=str.removeprefix, account=lambda text: text, clock=12):
+        def features(rows):
+            hour = rows.seen.astype("string").str.extract(r"^([1-9][012]?) [AP]M\Z")[0]
+            return np.column_stack(
+                [
+                    rows.balance,
+                    rows.plan.map(lambda text: strip(text, "P-") == "GOLD", na_action="ignore"),
+                    rows.account.map(lambda text: account(text)[:1] == "4", na_action="ignore"),
+                    hour.astype(float) % clock,
+                ]
+            )
+
+        return function("spelt", features)
+
+    assert audit(port(), "spelt", rows).verdict == "PASS"
+    for wrong in (port(str.lstrip), port(account=lambda text: text.lstrip("0")), port(clock=100)):
+        assert audit(wrong, "spelt", rows, probe=False).verdict == "PASS"
+        assert audit(wrong, "spelt", rows).verdict == "FAIL"
+
+
 def test_a_complex_number_is_an_answer():
     port = function("plain")
     assert (

@@ -287,6 +287,14 @@ class _Generator:
             columns[name] = np.where(is_changed, others, rows[name])
         return self.domain.frame(columns)
 
+    def at_other_levels(self, parts: list[pd.DataFrame]) -> list[pd.DataFrame]:
+        """Some rows, and the same at random levels, since one level may hide a mistake."""
+        if not parts or not self.domain.choices:
+            return parts
+        rows = pd.concat(parts, ignore_index=True)
+        levels = pd.DataFrame(self._random_levels(len(rows)), dtype=object)
+        return [rows, rows.assign(**levels)]
+
     def equal_pairs(self, bases: pd.DataFrame) -> list[pd.DataFrame]:
         """Rows in which two columns are equal, as where a ratio is 1, nearly so, or both 0."""
         spans = self.domain.spans
@@ -424,8 +432,8 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
         *generator.excursions(base, _in_turn(values, max(affordable, _FEWEST_VALUES * len(spans)))),
         *generator.excursions(typical, _in_turn(landmarks, affordable // 4)),
         *generator.excursions(unsaturated[:_MOST_BASES], levels),
-        *generator.equal_pairs(base),
-        *generator.date_pairs(base, constants),
+        *generator.at_other_levels(generator.equal_pairs(base)),
+        *generator.at_other_levels(generator.date_pairs(base, constants)),
         generator.fine_points(base),
         *_crossed(generator, generator.level_combinations(base), named),
         *(

@@ -26,7 +26,11 @@ _CODES = (
 _ROUND_FACTORS = (1, 2, 2.5, 3, 5)
 _SHORT_RANGE = 250
 _MOST_ROUND_NUMBERS = 120
-_DATE_CODES = ("1900-01-01", "1960-01-01", "1970-01-01", "2000-01-01", "2000-02-29", "2099-12-31")
+# Stand-ins, and days on which a calendar, a count of seconds or a year of two digits goes wrong.
+_DATE_CODES = (
+    *("1900-01-01", "1960-01-01", "1970-01-01", "2000-01-01", "2000-02-29", "2099-12-31"),
+    *("1900-03-01", "2100-03-01", "1969-12-31", "2038-01-20", "1949-12-31", "2069-01-01"),
+)
 _YEARS = range(1900, 2150)
 _UNSEEN_TEXTS = (
     *("unseen level", "", "other", "unknown", "café  crème, 2.5 €"),
@@ -34,22 +38,8 @@ _UNSEEN_TEXTS = (
 )
 _MOST_RESPELT_LEVELS = 12
 _NUMBERS_IN_TEXT = (
-    "0",
-    "00",
-    "1",
-    "01",
-    "10",
-    "11",
-    "12",
-    "13",
-    "29",
-    "31",
-    "32",
-    "99",
-    "100",
-    "1280",
-    "1.5",
-    "-1",
+    *("0", "00", "1", "01", "9", "10", "11", "12", "13", "23", "24", "29", "30", "31", "32"),
+    *("59", "60", "99", "100", "1280", "1.5", "-1"),
 )
 # Python and R, or two ways of writing a pattern, often take these differently.
 _ODD_SPACES = ("\n", "\t", "\u00a0", "\u3000")
@@ -61,7 +51,7 @@ _ODD_CHARACTERS = (
     ("(?<=.)", "\n"),
 )
 _MOST_FORMS = 4
-_MOST_FREE_TEXTS = 900
+_MOST_FREE_TEXTS = 1500
 _MOST_SPACINGS = 8
 _AWKWARD_DAYS = ("01-31", "02-29", "03-31", "06-15", "08-31", "12-31")
 
@@ -152,7 +142,9 @@ def _dates(span: Span) -> list[Array]:
 def _respellings(level: str) -> list[str]:
     without_accents = unicodedata.normalize("NFKD", level).encode("ascii", "ignore").decode()
     cases = [level.upper(), level.lower(), level.title()]
-    return [*cases, f"{level} ", f" {level}", f"{level}x", level[:-1], without_accents]
+    # This one keeps the form, for a model that takes only texts of that form.
+    next_one = re.sub(r"\d(?=\D*$)", lambda digit: str(int(digit[0]) ^ 1), level)
+    return [*cases, f"{level} ", f" {level}", f"{level}x", level[:-1], without_accents, next_one]
 
 
 def unseen_levels(choices: Choices, constants: Constants) -> list[Label]:
@@ -175,6 +167,24 @@ def unseen_levels(choices: Choices, constants: Constants) -> list[Label]:
     return [level for level in dict.fromkeys(others) if level not in levels]
 
 
+def _parts(text: str) -> list[str]:
+    """A text's numbers and words at the odd places, and what lies between them at the even ones."""
+    return re.split(r"(\d+|[^\W\d]+)", text)
+
+
+def _stretched(text: str) -> list[str]:
+    """A text with a start or an end said twice, or with one of its numbers longer or shorter."""
+    parts = _parts(text)
+    texts = []
+    for place in range(1, len(parts), 2):
+        before, part, after = "".join(parts[:place]), parts[place], "".join(parts[place + 1 :])
+        texts += [before + text, text + after, before + part * 2 + after]
+        if part.isdecimal():
+            longer = [f"0{part}", part[1:], *(f"{part}{digit}" for digit in range(10))]
+            texts += [before + each + after for each in longer]
+    return texts
+
+
 def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     """Texts of the same form as a column's own, for a model that takes them apart.
 
@@ -189,16 +199,18 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     examples = list(pd.Series(levels)[~forms.duplicated()][:_MOST_FORMS])
     named = [number for number in constants.numbers if number % 1 == 0 and 0 <= number < 1e9]
     numbers = [*_NUMBERS_IN_TEXT, *(f"{number + step:.0f}" for number in named for step in (0, 1))]
+    numbers += [f"0{number:.0f}" for number in named]
     words = [word for word in constants.levels if word.isalnum()]
     texts: list[str] = []
     for example in examples:
-        parts = re.split(r"(\d+|[^\W\d]+)", example)
+        parts = _parts(example)
         for place in range(1, len(parts), 2):
             others = numbers if parts[place].isdecimal() else words
             texts += ["".join([*parts[:place], other, *parts[place + 1 :]]) for other in others]
             swapped = [*parts[:place], *parts[place : place + 3][::-1], *parts[place + 3 :]]
             texts += ["".join(swapped), "".join(parts[: place + 1]), "".join(parts[place:])]
     for example in levels[:_MOST_RESPELT_LEVELS]:
+        texts += _stretched(example)
         texts += [f"{example}{space}" for space in _ODD_SPACES]
         texts += [f"{space}{example}" for space in _ODD_SPACES]
         texts += [re.sub(letter, other, example, count=1) for letter, other in _ODD_CHARACTERS]
