@@ -268,7 +268,8 @@ def _by_qr(data: _Classified, shift: Array) -> Moments:
 
 def _centred(data: _Classified, shift: Array) -> tuple[Array, Array]:
     """The means' offsets from `shift`, and the residuals times the roots of their weights."""
-    residuals = data.x[:] - shift[data.codes]
+    residuals = shift[data.codes]
+    np.subtract(data.x[:], residuals, out=residuals)
     offset = class_sums(residuals, data.codes, data.weights, len(shift)) / data.divisors
     residuals -= offset[data.codes]
     if data.weights is not None:

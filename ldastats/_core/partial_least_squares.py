@@ -103,20 +103,24 @@ def rule(origin: Array, rotation: Array, means: Array, whitener: Array, prior: A
 def path(moments: Moments, prior: Array, counts: Array, *, scale: bool) -> PathScorer | None:
     """LDA on each of these numbers of components, or on all that there are if that is fewer."""
     root, gain = stand_in(moments, scale=scale)
-    origin, rows = moments.grand_mean, None
-    if root.shape[1] > 2 * len(root):
+    origin = moments.grand_mean
+    is_wide = root.shape[1] > 2 * len(root)
+    narrow = root
+    if is_wide:
         # The rows' inner products are all that matters. They halve the digits, so no fit uses them.
         factor, order, rank, _ = linalg.lapack.dpstrf(root @ root.T, lower=1)
         factor = np.tril(factor[:, :rank])
-        rows, root = root[order[:rank] - 1], factor[np.argsort(order)]
-    found = extract(root, moments.counts, int(counts.max()))
+        narrow = factor[np.argsort(order)]
+    found = extract(narrow, moments.counts, int(counts.max()))
     if not len(found.whitener):
         return None
     directions = found.rotation @ found.whitener
-    if rows is not None:
-        directions = rows.T @ linalg.solve_triangular(
+    if is_wide:
+        of_rows = np.zeros((len(root), directions.shape[1]))
+        of_rows[order[:rank] - 1] = linalg.solve_triangular(
             factor[:rank], directions, trans=1, lower=True
         )
+        directions = (of_rows.T @ root).T
     directions *= gain[:, None]
     centres = found.means @ found.whitener
     last = np.minimum(counts, len(found.whitener)) - 1

@@ -307,7 +307,7 @@ def each_fold(
     kept = (np.flatnonzero(split.fold_of_row != fold) for fold in range(split.count))
     by_class = statistics == "by class"
     if statistics is None:
-        rest = (training.on_rows(sample.rows(positions)) for positions in kept)
+        rest = (training.on_rows(_rows_to_fit(sample, positions)) for positions in kept)
     elif rows < 2 * predictors:  # statistics as large as the rows are quicker taken than merged
         rest = (_on_statistics(training, _statistics(sample, each, by_class)) for each in kept)
     else:
@@ -319,6 +319,14 @@ def each_fold(
     unlabelled = replace(sample, groups=None)
     for fold, others in enumerate(rest):
         yield Fold(split.name(fold), unlabelled.rows(split.members[fold]), others)
+
+
+def _rows_to_fit(sample: Sample, positions: Array) -> Sample:
+    """Some rows. Wide ones come with their statistics, which then need no decomposition."""
+    rows = sample.rows(positions)
+    if len(positions) >= sample.x.shape[1]:
+        return rows
+    return replace(rows, statistics=_statistics(sample, positions, by_class=False))
 
 
 def _refilled_folds(training: Training, sample: Sample, split: Split) -> Iterator[Fold]:

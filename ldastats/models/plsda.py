@@ -108,7 +108,7 @@ class PLSEstimator(Estimator[PLSEstimate]):
         check_whole("components", self.components, 1)
 
     def fit(self, training: Training) -> PLSEstimate:
-        most = _most_components(training.counts, len(training.names))
+        most = _most_components(training.counts, training.shape[1])
         if self.components > most:
             raise InputError(
                 (Option("components", self.components), f" is more than these data have, {most}."),
@@ -205,7 +205,7 @@ class PLSEstimator(Estimator[PLSEstimate]):
         return usual[: max(min(_most_components(each, len(training.names)) for each in counts), 1)]
 
     def path(self, training: Training, settings: Sequence[Setting]) -> Path | None:
-        most = _most_components(training.counts, len(training.names))
+        most = _most_components(training.counts, training.shape[1])
         counts = np.array([setting.get("components", 0) for setting in settings])
         positions = np.flatnonzero(counts <= most)
         if settings[0].keys() != {"components"} or not len(positions):
