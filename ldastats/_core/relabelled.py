@@ -22,11 +22,13 @@ import numpy as np
 from ldastats._core.leave_out import inflation
 from ldastats._core.moments import accumulate
 from ldastats._core.rows import Array, rowdot
-from ldastats._core.whiten import whiten
+from ldastats._core.whiten import reciprocal, whiten
 
 _LEAST_SLACK = 1e-6  # below this, more than six digits are lost
 _LEAST_KEPT_SHARE = 1e-3
 _TIE = 1e-10
+_SURELY_CUT = 0.1  # of the solver's cut-off
+_BLURS_IN_A_TIE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +36,19 @@ class WhitenedRows:
     """Rows `z`, of which those that are not `held_out` have mean 0 and scatter I.
 
     A labelling's slack is the least share of that scatter which is left in any direction. Above
-    `least_slack`, the ordinary solver cuts no direction. `cut` counts the exact dependencies.
+    `least_slack`, the ordinary solver keeps the same directions. Where columns depend on others
+    only to some digits, it cuts them at another angle, and so may move a row by up to `blur`.
     """
 
     z: Array
     held_out: Array
     least_slack: float
-    cut: int
+    blur: float
+
+    @property
+    def tie(self) -> float:
+        """Results that differ by a smaller share than this may be in another order when refitted."""
+        return max(_TIE, _BLURS_IN_A_TIE * self.blur)
 
     @cached_property
     def squared_lengths(self) -> Array:
@@ -62,20 +70,28 @@ class WhitenedRows:
         if shares[0] < _LEAST_KEPT_SHARE:
             return None
         z = (self.z - mean) @ (directions / np.sqrt(shares))
-        return WhitenedRows(z, held_out, self.least_slack / shares[0], self.cut)
+        return WhitenedRows(z, held_out, self.least_slack / shares[0], self.blur / shares[0])
 
 
 def whitened_rows(x: Array, held_out: Array, tol: float) -> WhitenedRows:
     """Whiten all the rows by those not held out. `tol` is the solver's cut-off."""
     kept = np.delete(x, held_out, axis=0)
     total = accumulate(kept, np.zeros(len(kept), np.int8), 1)
-    whitener = whiten(total.within, 1, total.magnitude * np.sqrt(len(kept)), 0)
-    z = whitener.apply((x - total.shift) - total.offset)
+    whitener = whiten(total.within, 1, total.magnitude * np.sqrt(len(kept)), _SURELY_CUT * tol)
+    centred = (x - total.shift) - total.offset
+    z = whitener.apply(centred)
+    lengths = np.linalg.norm(total.within, axis=0)
     # This bounds the inverse of the least eigenvalue of the predictors' correlation matrix.
-    collinearity = float(((np.linalg.norm(total.within, axis=0) * whitener.gain) ** 2).sum())
+    collinearity = float(((lengths * whitener.gain) ** 2).sum())
     least_slack = max(_LEAST_SLACK, 2 * collinearity * tol**2, 1 / whitener.margin**2)
-    cut = int(np.count_nonzero(~whitener.constant)) - whitener.rank
-    return WhitenedRows(z, held_out, least_slack, cut)
+    if not whitener.aliased.any():
+        return WhitenedRows(z, held_out, least_slack, 0)
+    lost = centred - z @ (whitener.apply(total.within).T @ total.within)
+    lost *= reciprocal(np.where(whitener.constant, 0, lengths))
+    blur = np.sqrt(collinearity * len(kept) * rowdot(lost, lost).max())
+    if blur > _TIE:
+        least_slack = max(least_slack, float(2 * np.linalg.norm(lost) / tol) ** 2)
+    return WhitenedRows(z, held_out, least_slack, float(blur))
 
 
 @dataclass(frozen=True)
@@ -173,17 +189,18 @@ class Pooled:
 
 
 def _hits(
-    scores: Array, own_scores: Array, labels: Labellings, slack: Array, unit: float = 1
+    scores: Array, own_scores: Array, labels: Labellings, doubt: Array, unit: float = 1
 ) -> Array:
     """1 for a row whose own class beats all others, 0 if it does not, and NaN if that is unsure.
 
-    `unit` is what a log-odds of 1 is worth in these scores. It may overwrite the scores.
+    `doubt` is the share by which a score may be wrong, and `unit` is what a log-odds of 1 is worth
+    in these scores. It may overwrite the scores.
     """
     scores = np.ascontiguousarray(scores)
     scores.reshape(-1)[labels.own_cells] = -np.inf
     lead = own_scores - scores.max(axis=1)
     # A prior of 0 makes both sides infinite, and the row is then surely wrong.
-    is_sure = np.abs(lead) * slack >= _TIE * (unit + np.abs(own_scores))
+    is_sure = np.abs(lead) >= doubt * (unit + np.abs(own_scores))
     hits = (lead > 0).astype(float)
     hits[~is_sure] = np.nan
     return hits
@@ -234,7 +251,7 @@ class LinearBatch:
         scores += log_priors[:, :, None] / divisor - pooled.mean_lengths / 2
         own_scores = (log_priors / divisor).take(labels.own_classes)
         own_scores += (z_z - stretch * growth * u_u) / 2
-        hits = _hits(scores, own_scores, labels, slack, 1 / divisor)
+        hits = _hits(scores, own_scores, labels, rows.tie / np.abs(slack), 1 / divisor)
         if pooled.counts.min() > 1:
             return hits.mean(axis=1)
         # As in the ordinary leave-one-out, the only row of a class is not scored.
@@ -246,7 +263,8 @@ class LinearBatch:
         z_mean = _products(pooled.mixing @ pooled.axes, rows.z[rows.held_out].T)
         scores = log_priors[:, :, None] + divisor * (z_mean - pooled.mean_lengths / 2)
         held_out = labels.of_rows(rows.held_out)
-        return _hits(scores, scores.take(held_out.own_cells), held_out, pooled.eigenvalues[:, :1])
+        doubt = rows.tie / pooled.eigenvalues[:, :1]
+        return _hits(scores, scores.take(held_out.own_cells), held_out, doubt)
 
 
 class _ByClass:
@@ -300,13 +318,14 @@ class QuadraticBatch:
         own_scores -= (
             np.log(row_slack) + own_divisors * stretch**2 * own_distances / row_slack
         ) / 2
-        return _hits(classes.scores(divisors, log_priors), own_scores, labels, slack).mean(axis=1)
+        scores = classes.scores(divisors, log_priors)
+        return _hits(scores, own_scores, labels, rows.tie / np.abs(slack)).mean(axis=1)
 
     def held_out_hits(self, rows: WhitenedRows, labels: Labellings, log_priors: Array) -> Array:
         classes = _ByClass(rows, labels, rows.held_out)
         scores = classes.scores(classes.counts - self.spent, log_priors)
         held_out = labels.of_rows(rows.held_out)
-        return _hits(scores, scores.take(held_out.own_cells), held_out, classes.slack)
+        return _hits(scores, scores.take(held_out.own_cells), held_out, rows.tie / classes.slack)
 
 
 def accuracy(

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
+from scipy.linalg.blas import dger
 from scipy.special import fdtrc
 
 from ldastats._core.moments import Moments
@@ -43,6 +44,7 @@ class Sweep:
         """Chosen x all columns."""
         return self._coefficients[: len(self.chosen)]
 
+    @cached_property
     def residuals(self) -> Array:
         """Each column's sum of squares given the chosen ones, other than itself."""
         squares = rowdot(self.vectors, self.vectors)
@@ -58,6 +60,11 @@ class Sweep:
         squares = np.pad(diagonal**2, (0, len(columns) - len(diagonal)))
         return 1 / squares if columns[0] in self.chosen else squares
 
+    def _add_to_vectors(self, multiples: Array, vector: Array) -> None:
+        """In place, since making the outer product first would double the cost of a step."""
+        self.vectors = dger(1.0, vector, multiples, a=self.vectors.T, overwrite_a=True).T
+        vars(self).pop("residuals", None)
+
     def enter(self, column: int) -> None:
         """Add a column that has a residual."""
         residual = self.vectors[column].copy()
@@ -68,7 +75,7 @@ class Sweep:
         self.coefficients[...] -= on_chosen[:, None] * slopes
         self._coefficients[len(self.chosen)] = slopes
         slopes[self.chosen] = on_chosen / squares
-        self.vectors -= slopes[:, None] * residual
+        self._add_to_vectors(-slopes, residual)
         self.vectors[column] = residual / squares
         self.chosen.append(column)
         self.logdet += np.log(squares)
@@ -84,7 +91,7 @@ class Sweep:
         self.coefficients[place:-1] = self.coefficients[place + 1 :]
         moves = slopes / squares
         moves[self.chosen] = -overlaps
-        self.vectors += moves[:, None] * dual
+        self._add_to_vectors(moves, dual)
         self.vectors[column] = dual / squares
         del self.chosen[place]
         self.logdet += np.log(squares)
@@ -157,12 +164,12 @@ class _Model:
         self.in_model = np.zeros(len(terms), bool)
         self.between_df = len(moments.counts) - 1
         self.within_df = moments.n - len(moments.counts)
-        self.least_within = _SINGULAR * self.within.residuals()
+        self.least_within = _SINGULAR * self.within.residuals
 
     def tests(self) -> _Tests:
         """Test every term against the model as it is."""
-        within = self.within.residuals()
-        total = self.total.residuals()
+        within = self.within.residuals
+        total = self.total.residuals
         has_own_part = (within > self.least_within) & (total > _SINGULAR)
         with np.errstate(divide="ignore", invalid="ignore"):  # some columns have no residual
             ratios = (within / total)[self.first_columns]
@@ -181,7 +188,7 @@ class _Model:
 
     def tolerances(self, columns: Array | slice = slice(None)) -> Array:
         """Each column's tolerance or, if it is out, the least of any in the model if it entered."""
-        residuals = self.total.residuals()
+        residuals = self.total.residuals
         chosen = self.total.chosen
         own = residuals[columns]
         # Entering a column also raises the variance inflation of each one already in.

@@ -86,7 +86,7 @@ def test_sweeps_keep_their_digits_on_nearly_collinear_columns():
         chosen = set(sweep.chosen)
         exact = [determinant(chosen | {each}) / determinant(chosen - {each}) for each in range(8)]
         close(sweep.logdet, float(mpmath.log(determinant(chosen))), 1e-10)
-    close(sweep.residuals() / np.array(exact, float), np.ones(8), 1e-10)
+    close(sweep.residuals / np.array(exact, float), np.ones(8), 1e-10)
 
 
 def test_a_whole_factor_is_tested_by_raos_f_and_moves_together():

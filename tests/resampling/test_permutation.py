@@ -246,6 +246,13 @@ def test_it_pickles_without_the_rows(res):
     assert str(pickle.loads(stored).summary()) == str(test.summary())
 
 
+def test_a_summary_of_many_classes_leaves_the_pairs_until_they_are_read(monkeypatch):
+    monkeypatch.setattr("ldastats.resampling.permutation.pairs._MOST_CLASSES_SHOWN", 4)
+    test = LDA(*noise(50, 2, classes=5)).fit().permutation_test(9)
+    assert "because there are 10 of them" in " ".join(str(test.summary()).split())
+    pd.testing.assert_frame_equal(test.pairwise, test.summary().frames["Pairs of classes"])
+
+
 def test_bad_arguments_and_missing_rows(res):
     for options in ({"permutations": 0}, {"permutations": 9.5}, {"seed": -1}, {"folds": 1}):
         with pytest.raises(InputError, match=next(iter(options))):

@@ -110,6 +110,24 @@ def test_linear_shortcuts_on_hard_data(seed, shape, grouping, monkeypatch):
     assert_same_without_shortcuts(res, monkeypatch)
 
 
+@pytest.mark.parametrize(
+    ("places", "grouping"), [(9, "whole"), (9, "none"), (7, "within"), (5, "whole"), (4, "none")]
+)
+def test_a_column_that_is_derived_and_rounded(places, grouping, monkeypatch):
+    y, x, given = random_case(places, "plain", grouping)
+    x[:, 3] = (x[:, 0] + x[:, 1] / 3).round(places)
+    res = LDA(y, x, **given).fit()
+    with monkeypatch.context() as patch:
+        if places > 6:
+            forbid_refits(patch)
+        quick = res.permutation_test(DRAWN)
+    monkeypatch.setattr(running, "_fill_by_shortcuts", lambda *arguments: None)
+    slow = res.permutation_test(DRAWN)
+    pd.testing.assert_series_equal(quick.pvalues, slow.pvalues)
+    np.testing.assert_allclose(quick.null["accuracy"], slow.null["accuracy"], rtol=1e-12)
+    np.testing.assert_allclose(quick.null["wilks"], slow.null["wilks"], rtol=10.0**-places)
+
+
 @pytest.mark.parametrize("grouping", ["none", "whole", "within"])
 @pytest.mark.parametrize("shape", ["plain", "offset", "units", "constant", "discrete", "far"])
 def test_quadratic_shortcuts_on_hard_data(shape, grouping, monkeypatch):

@@ -34,6 +34,7 @@ _MOST_REFITTED_GROUPS = 30
 _MOST_BATCHED_FOLDS = 300
 _MOST_CELLS = 20_000_000  # of any array that a shortcut keeps
 _MOST_BATCHED_CLASSES = 100
+_MOST_BLUR = 1e-3  # beyond this, nearly every labelling has a row that is in doubt
 # Of rows x columns², where folds are dealt afresh.
 _MOST_POOLED_WORK = 10_000_000
 _MOST_WORK_BY_CLASS = 200_000
@@ -183,29 +184,19 @@ def _whitened_folds(
         is_tall = x.shape[1] < len(x) * (1 - 1 / validation.count) - sample.k
         if shortcut.components is not None or not (is_small and fits_memory and is_tall):
             return []
-    exact_dependencies = 0
-    if shortcut.components is None:
-        whole = whitened_rows(x, np.zeros(0, int), shortcut.tol)
-        if validation.unit != "group":
-            return [whole]
-        exact_dependencies = whole.cut
+    if shortcut.components is None and validation.unit != "group":
+        return [whitened_rows(x, np.zeros(0, int), shortcut.tol)]
     split = each_row(sample) if validation.unit == "row" else each_group(sample, training.classes)
     folds = []
     for held_out, columns in zip(split.members, _columns(shortcut, training, split), strict=True):
         fold = whitened_rows(columns, held_out, shortcut.tol)
         # With a dependency that the held-out rows break, their scores depend on how it is cut.
-        has_own_dependency = fold.cut > 0 and not _keeps(fold, columns, exact_dependencies)
+        is_blurred = fold.blur > _MOST_BLUR
         is_wide = fold.z.shape[1] > len(x) - len(held_out) - sample.k
-        if has_own_dependency or is_wide or fold.z.size * split.count > _MOST_CELLS:
+        if is_blurred or is_wide or fold.z.size * split.count > _MOST_CELLS:
             return []
         folds.append(fold)
     return folds
-
-
-def _keeps(fold: WhitenedRows, x: Array, dependencies: int) -> bool:
-    """Whether a fold's dependencies are those of all the rows: no more, and in the same columns."""
-    is_constant = np.ptp(np.delete(x, fold.held_out, axis=0), axis=0) == 0
-    return fold.cut == dependencies and not np.ptp(x[:, is_constant], axis=0).any()
 
 
 def _columns(shortcut: Relabelling, training: Training, split: Split) -> Iterator[Array]:

@@ -32,6 +32,7 @@ from ldastats.resampling.permutation.shuffles import (
 )
 
 _MOST_REFITTED_PAIRS = 15
+_MOST_CLASSES_SHOWN = 100
 _FEW_ARRANGEMENTS = 100
 
 
@@ -74,8 +75,18 @@ class PairTests:
         return is_plain and not Shuffler.of(sample).reflects
 
     @property
-    def is_quick(self) -> bool:
-        """Whether the tests cost about as much as the test of accuracy, or less."""
+    def obstacle(self) -> str:
+        """Why the tests would cost far more than the test of accuracy, if they would."""
+        classes = len(self.training.classes)
+        if not self.needs_few_refits:
+            return "each pair needs a refit for every permutation"
+        if classes > _MOST_CLASSES_SHOWN:
+            return f"there are {classes * (classes - 1) // 2:,} of them"
+        return ""
+
+    @property
+    def needs_few_refits(self) -> bool:
+        """Whether there is a shortcut, or there are few pairs."""
         classes = len(self.training.classes)
         return self.has_shortcut or classes * (classes - 1) / 2 <= _MOST_REFITTED_PAIRS
 

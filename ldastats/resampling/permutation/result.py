@@ -19,12 +19,6 @@ from ldastats.resampling.permutation.separation import Apartness
 from ldastats.resampling.permutation.shuffles import MARGIN, Shuffler, p_value
 from ldastats.resampling.repeated_folds import title_of
 
-_PAIRS_NOT_SHOWN = Note(
-    "The tests of pairs of classes are not shown, because each pair needs a refit for every "
-    "permutation.",
-    "In Python, .pairwise computes them.",
-)
-
 
 def _subject(record: FitRecord) -> str:
     """Enough to tell one fit from another, and all of it kept by a saved model."""
@@ -232,8 +226,9 @@ class PermutationTest:
         notes = []
         if isinstance(self._pairs, Note):
             notes.append(self._pairs)
-        elif isinstance(self._pairs, PairTests) and not self._pairs.is_quick:
-            notes.append(_PAIRS_NOT_SHOWN)
+        elif isinstance(self._pairs, PairTests) and (obstacle := self._pairs.obstacle):
+            problem = f"The tests of pairs of classes are not shown, because {obstacle}."
+            notes.append(Note(problem, "In Python, .pairwise computes them."))
         else:
             pairs = self._pair_table()
             table = Table(
@@ -251,7 +246,7 @@ class PermutationTest:
 
     def __getstate__(self) -> dict[str, object]:
         # Finished tests hold no rows, so the pickle is small and needs no model's code.
-        if isinstance(self._pairs, PairTests) and self._pairs.is_quick:
+        if isinstance(self._pairs, PairTests) and self._pairs.needs_few_refits:
             self._pair_table()
         return vars(self)
 

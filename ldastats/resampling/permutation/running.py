@@ -28,6 +28,7 @@ from ldastats.resampling.permutation.separation import Apartness, separation, wi
 from ldastats.resampling.permutation.shuffles import (
     FEW_ARRANGEMENTS,
     LABELS_STREAM,
+    MARGIN,
     PURPOSE,
     REFLECTIONS_STREAM,
     Shuffler,
@@ -187,6 +188,8 @@ def _fill_by_shortcuts(
                 null["wilks"][batch] = labels.pooled(rows).wilks
             start = batch.stop
             advance(len(codes))
+    if rows is not None and apart is not None and rows.tie > MARGIN:
+        null["wilks"][np.isclose(null["wilks"], apart.wilks(), rtol=rows.tie, atol=0)] = np.nan
 
 
 def _fill_by_refitting(
