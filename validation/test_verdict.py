@@ -248,6 +248,17 @@ def test_fractions_of_a_second_are_tried():
     assert audit(whole, "timed", rows).verdict == "FAIL"
 
 
+def test_the_clocks_change_and_every_two_codes_meet():
+    number = ROWS.index + 1
+    seen = pd.Timestamp("2023-03-01") + pd.to_timedelta(number * 37 % 1500, "s")
+    rows = pd.DataFrame({"balance": 800 + number % 23, "income": 30 + number % 14, "seen": seen})
+    tried = parity.search_rows(r_model=path_of("timed"), exog=rows)
+    within = tried.query("30 <= income < 44 and 800 <= balance < 823")
+    assert len(within.value_counts(["income", "balance"])) == 14 * 23
+    # In UTC, the hours that New York and London had twice.
+    assert pd.to_datetime(["2023-11-05 05:30", "2023-10-29 00:30"]).isin(tried.seen).all()
+
+
 def test_text_is_taken_apart_and_dates_are_spaced():
     number = ROWS.index + 1
     rows = ROWS[["balance"]].assign(

@@ -41,6 +41,7 @@ _MOST_BASES = 3
 _MOST_COMBINATIONS = 24
 _MOST_EQUAL_PAIRS = 200
 _MOST_DATE_PAIRS = 6
+_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
 _LEVERS = 3
 _ROUNDS_OF_A_LEVER = 4
 # Where a lever is tried, as places in its range.
@@ -275,6 +276,26 @@ class _Generator:
         numbers = {name: np.full(count, base[name].iloc[0]) for name in self.domain.spans}
         return self.domain.frame(numbers | columns)
 
+    def every_pair(self, base: pd.DataFrame) -> pd.DataFrame:
+        """Rows in which each two columns of a few levels or whole numbers take every two values.
+
+        They are an orthogonal array, so their number does not grow with that of the columns.
+        """
+        values = {name: _objects(each.levels) for name, each in self.domain.choices.items()}
+        for name, span in self.domain.spans.items():
+            if span.is_whole and span.width < _PRIMES[-1]:
+                values[name] = np.arange(span.low, span.high + 1)
+        values = {name: cells for name, cells in values.items() if 1 < len(cells) <= _PRIMES[-1]}
+        if len(values) < 2:
+            return base[:0]
+        needed = max(len(values), *map(len, values.values()))
+        prime = next((each for each in _PRIMES if each >= needed), _PRIMES[-1])
+        start, stride = np.divmod(np.arange(prime**2), prime)
+        columns = {name: np.repeat(column.to_numpy(), prime**2) for name, column in base.items()}
+        for position, (name, cells) in enumerate(values.items()):
+            columns[name] = cells[(start + position * stride) % prime % len(cells)]
+        return self.domain.frame(columns)[: self.affordable // 4]
+
     def mixed(self, bases: pd.DataFrame, count: int, values: Mapping[str, Array]) -> pd.DataFrame:
         """Rows in which several columns at once take one of these values, at random levels."""
         rows = bases.iloc[self.random.integers(len(bases), size=count)]
@@ -434,6 +455,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
         *generator.excursions(unsaturated[:_MOST_BASES], levels),
         *generator.at_other_levels(generator.equal_pairs(base)),
         *generator.at_other_levels(generator.date_pairs(base, constants)),
+        generator.every_pair(base),
         generator.fine_points(base),
         *_crossed(generator, generator.level_combinations(base), named),
         *(

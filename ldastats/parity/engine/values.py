@@ -31,6 +31,7 @@ _DATE_CODES = (
     *("1900-01-01", "1960-01-01", "1970-01-01", "2000-01-01", "2000-02-29", "2099-12-31"),
     *("1900-03-01", "2100-03-01", "1969-12-31", "2038-01-20", "1949-12-31", "2069-01-01"),
 )
+_EARLIEST_CLOCK_CHANGES = ("03-08", "03-25", "04-01", "10-01", "10-25", "11-01")
 _YEARS = range(1900, 2150)
 _UNSEEN_TEXTS = (
     *("unseen level", "", "other", "unknown", "café  crème, 2.5 €"),
@@ -127,13 +128,21 @@ def _round(span: Span) -> Array:
     return rounded(np.concatenate([very_round, around * coarse, within]), 12)
 
 
+def _clock_changes(span: Span) -> Array:
+    """Each hour around the changes of the clocks in North America, Europe and Australia."""
+    year = span.as_dates(np.array([span.typical]))[0].year
+    earliest = [pd.Timestamp(f"{year}-{day}") for day in _EARLIEST_CLOCK_CHANGES]
+    sundays = days([pd.offsets.Week(weekday=6).rollforward(day) for day in earliest])
+    return (sundays[:, None] + np.arange(-11.5, 12) / 24).ravel()
+
+
 def _dates(span: Span) -> list[Array]:
     """Usual stand-ins, each day of a week, and the days on which years and months turn."""
     first, last = span.as_dates(span.tidy(np.array([span.low - 366, span.high + 731])))
     years = days(pd.date_range(first.normalize(), last, freq="YS")[-30:])
     months = days(pd.date_range(first.normalize(), last, freq="MS")[-60:])
     middle = np.floor(span.typical)
-    hours = [] if span.is_whole else middle + np.arange(24) / 24
+    hours = [] if span.is_whole else [*(middle + np.arange(24) / 24), *_clock_changes(span)]
     leap_days = [year + 59 for year in years]
     turns = [years, years - 1, np.array(leap_days), months, months - 1]
     return [days(_DATE_CODES), middle + np.arange(31), np.array(hours), *turns]
