@@ -47,7 +47,7 @@ class WhitenedRows:
 
     @property
     def tie(self) -> float:
-        """Results that differ by a smaller share than this may be in another order when refitted."""
+        """Results that differ by a smaller share than this may change places in a refit."""
         return max(_TIE, _BLURS_IN_A_TIE * self.blur)
 
     @cached_property

@@ -30,7 +30,7 @@ from ldastats.inference.confusion import (
 )
 from ldastats.inference.diagnostics import GroupEffects, group_effects, needs_effects
 from ldastats.inference.effective_rows import NEW_ROWS_LACK_GROUPS, has_fractional_weights
-from ldastats.inference.evaluation import Evaluation, Score
+from ldastats.inference.evaluation import Evaluation, Score, ScoredRows
 
 # These end the names of the totals that go with grouped counts.
 EFFECTIVE_ROWS = " effective rows"
@@ -107,6 +107,7 @@ def evaluation(
     is_new: bool = False,
     notes: tuple[Note, ...] = (),
     areas: Callable[[], Array | None] | None = None,
+    final: ScoredRows | None = None,
 ) -> Evaluation:
     """The evaluation of some scores of the rows in `source`."""
     return Evaluation(
@@ -121,7 +122,14 @@ def evaluation(
         baseline=baseline_of(record),
         prior_given=_is_given(record, prior),
         areas=areas,
+        final=final,
     )
+
+
+def final_scores(record: FitRecord) -> ScoredRows | None:
+    """The model's scores of its own rows, if it could be given a cutoff that refits have chosen."""
+    has_cutoffs = len(record.schema.classes) == 2 and record.capabilities.scoring.has_posteriors
+    return evaluate(record).scored_rows if has_cutoffs else None
 
 
 def _is_given(record: FitRecord, prior: Array | None) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ldastats._checks import check_fraction
 from ldastats._core.rows import Array
@@ -147,7 +147,7 @@ class Assurance:
         bound = stats.beta.ppf(1 - self.confidence, np.maximum(hits, _TIE), rows - hits + 1)
         return np.where(np.asarray(hits) > 0, bound, 0.0)
 
-    def goal_on_these_rows(self) -> Goal:
+    def _goal_on_these_rows(self) -> Goal:
         """The higher goal that these rows must meet, for new ones to meet the one that was set."""
         for name, rows in zip(_RATES, self.rows, strict=True):
             if (target := getattr(self.goal, name)) and rows:
@@ -156,12 +156,31 @@ class Assurance:
                 return replace(self.goal, **{name: enough[-1] / rows if len(enough) else 1.0})  # type: ignore[arg-type]
         return self.goal
 
-    def stated_in(self, cutoff: Cutoff) -> Cutoff:
+    def threshold(self, evidence: Evidence, final: Evidence | None) -> float:
+        """The best threshold, moved as far as it takes for the `final` model to meet a set rate.
+
+        That is the model's own scoring of its rows, where the `evidence` is from refits.
+        """
+        goal = self._goal_on_these_rows()
+        best = best_threshold(evidence, goal)
+        if final is None or (goal.sensitivity is None and goal.specificity is None):
+            return best
+        safest = max if goal.sensitivity is None else min
+        return safest(best, best_threshold(final, goal))
+
+    def stated_in(self, cutoff: Cutoff, final: Evidence | None) -> Cutoff:
         """The cutoff with its assured rates, and a warning if they fall short of the goal."""
+        shares = [cutoff.sensitivity, cutoff.specificity]
+        if final is not None:
+            is_above = final.strength > logit(cutoff.posterior)
+            own = [
+                np.average(is_above, weights=final.inside),
+                np.average(~is_above, weights=final.outside),
+            ]
+            shares = np.minimum(shares, own).tolist()
         targets = [getattr(self.goal, name) for name in _RATES]
         assured = {}
-        for name, rows, target in zip(_RATES, self.rows, targets, strict=True):
-            share = getattr(cutoff, name)
+        for name, rows, target, share in zip(_RATES, self.rows, targets, shares, strict=True):
             if targets == [None, None]:  # this bound holds at every cutoff at once (Massart, 1990)
                 least = share - np.sqrt(-np.log(1 - self.confidence) / (2 * rows))
             else:

@@ -153,6 +153,7 @@ class Evaluation:
     _baseline = 0  # nor these
     _prior_given = False
     _areas: Callable[[], Array | None] | None = None
+    _final: ScoredRows | None = None
 
     def __init__(
         self,
@@ -168,6 +169,7 @@ class Evaluation:
         baseline: int = 0,
         prior_given: bool = False,
         areas: Callable[[], Array | None] | None = None,
+        final: ScoredRows | None = None,
     ) -> None:
         if not source.has_rows:
             raise source.refuse(f"{title} evaluation")
@@ -186,6 +188,8 @@ class Evaluation:
         self._prior_given = prior_given
         # Gives each class's AUC, where these scores pooled would give a biased one.
         self._areas = areas and cache(areas)
+        # The model's own scores of its rows, where these are of refits, whose scale may be another.
+        self._final = final
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle has the areas themselves, and not the model that would give them."""
@@ -608,12 +612,16 @@ class Evaluation:
         if confidence is not None and self._no_intervals is None:
             rows = self.confusion().independent_rows(1 - confidence)[[event, 1 - event]]
             assurance = cutoffs.Assurance(goal, rows, confidence)
-        on_these_rows = goal if assurance is None else assurance.goal_on_these_rows()
-        posterior = cutoffs.best_threshold(self._evidence(event), on_these_rows)
+        evidence = self._evidence(event)
+        final = self._final and self._evidence_in(self._final.sample, self._final.scores, event)
+        if assurance is None:
+            posterior = cutoffs.best_threshold(evidence, goal)
+        else:
+            posterior = assurance.threshold(evidence, final)
         rule = decisions.make_rule(classes, None, {classes[event]: posterior}, None)
         confusion = self._confusion(rule, (*self.notes, OPTIMISTIC), classes[event])
         cutoff = cutoffs.Cutoff(classes[event], posterior, confusion)
-        return cutoff if assurance is None else assurance.stated_in(cutoff)
+        return cutoff if assurance is None else assurance.stated_in(cutoff, final)
 
     def measures(
         self,

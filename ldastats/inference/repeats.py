@@ -13,7 +13,7 @@ from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import Note
 from ldastats.inference.confusion import with_notes
-from ldastats.inference.evaluation import Evaluation, Score
+from ldastats.inference.evaluation import Evaluation, Score, ScoredRows
 
 _SPREAD_CAPTION = (
     "This is how much the result depends on the dealing of the folds. It is not the uncertainty "
@@ -59,6 +59,7 @@ class FoldEvaluation(Evaluation):
         baseline: int = 0,
         prior_given: bool = False,
         areas: Callable[[], Array | None] | None = None,
+        final: ScoredRows | None = None,
     ) -> None:
         super().__init__(
             title,
@@ -71,6 +72,7 @@ class FoldEvaluation(Evaluation):
             baseline=baseline,
             prior_given=prior_given,
             areas=areas,
+            final=final,
         )
         self.runs = tuple(runs)
         self._fold_of_row = fold_of_row

@@ -147,6 +147,7 @@ def by_replaying(
         score,
         notes=caveats(record, notes),
         areas=partial(areas_without_pooling, record),
+        final=prediction.final_scores(record),
     )
 
 

@@ -16,7 +16,7 @@ from ldastats.fitting.outputs import baseline_of
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import ranking
 from ldastats.inference.confusion import UNSETTLED, WEIGHTS_ARE_NOT_COUNTS
-from ldastats.inference.evaluation import Evaluation, evidence_in, known_scores
+from ldastats.inference.evaluation import Evaluation, ScoredRows, evidence_in, known_scores
 from ldastats.inference.repeats import FoldEvaluation
 from ldastats.resampling.held_out import caveats, check_replayable, scores_of_deals, warn_of_flagged
 
@@ -67,13 +67,14 @@ def kfold(
     splits = [deal.split for deal in deals]
     notes = (*caveats(record, fold_notes), *notes_on_intervals(record))
     title = title_of(record, splits[0].count)
+    final = prediction.final_scores(record)
     runs = [
-        _of_one_deal(record, title, *parts, notes)
+        _of_one_deal(record, title, *parts, notes, final)
         for parts in zip(samples, splits, scores, strict=True)
     ]
     if len(splits[0].never_held_out):
         warn_of_flagged(runs[0])
-    return _together(record, samples, splits, scores, runs, notes)
+    return _together(record, samples, splits, scores, runs, notes, final)
 
 
 def _of_one_deal(
@@ -83,11 +84,14 @@ def _of_one_deal(
     split: Split,
     scores: Array,
     notes: tuple[Note, ...],
+    final: ScoredRows | None,
 ) -> Evaluation:
     has_posteriors = record.capabilities.scoring.has_posteriors
     areas = partial(_areas_within_folds, sample, split, scores, has_posteriors=has_posteriors)
     score = known_scores(scores)
-    return prediction.evaluation(record, title, sample, score, notes=notes, areas=areas)
+    return prediction.evaluation(
+        record, title, sample, score, notes=notes, areas=areas, final=final
+    )
 
 
 def _areas_within_folds(
@@ -109,6 +113,7 @@ def _together(
     scores: Sequence[Array],
     runs: Sequence[Evaluation],
     notes: tuple[Note, ...],
+    final: ScoredRows | None,
 ) -> FoldEvaluation:
     """One evaluation of every repeat's predictions."""
     title = runs[0].title
@@ -131,6 +136,7 @@ def _together(
         baseline=baseline_of(record),
         prior_given=record.training.prior_given,
         areas=lambda: np.mean([run.class_auc for run in runs], axis=0),
+        final=final,
     )
 
 

@@ -11,7 +11,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.oneway import anova_oneway
 
 import ldastats
-from ldastats import LDA, QDA, MultinomialLogit, compare
+from ldastats import LDA, QDA, KernelDiscriminant, MultinomialLogit, compare
 from ldastats.exceptions import InferenceWarning, UnavailableError
 from tests.support import close
 
@@ -233,6 +233,17 @@ def test_a_cutoff_is_the_order_statistic_that_assures_its_goal():
     assert "95% confidence" in repr(cutoff)
     with pytest.warns(InferenceWarning, match="takes 299"):
         assert new_rows.cutoff(sensitivity=0.99).sensitivity == 1
+
+
+def test_a_cutoff_from_refits_assures_no_more_than_the_model_reaches_on_its_own_rows():
+    y = np.arange(40) % 2
+    for seed in (6, 15, 18):  # the model takes a wider radius than its refits do
+        x = np.random.default_rng(seed).normal(size=(40, 6)) + y[:, None]
+        res = KernelDiscriminant(y, x, prior=[0.72, 0.28]).fit()
+        cutoff = res.kfold(5).cutoff(sensitivity=0.8)
+        is_above = res.predict().iloc[:, 1].to_numpy() > cutoff.posterior
+        assert 0.8 <= cutoff.assured["sensitivity"] <= is_above[y == 1].mean()
+        assert cutoff.assured["specificity"] <= (~is_above[y == 0]).mean()
 
 
 def test_compare_gives_intervals_and_allows_for_the_choice_of_its_winner():
