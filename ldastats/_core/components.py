@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ldastats._core.factoring import triangle
-from ldastats._core.moments import Moments
+from ldastats._core.moments import MAX_CONDITION, Moments
 from ldastats._core.rows import EPS, Array
-from ldastats._core.whiten import AnyWhitener, Whitener, deviations, reciprocal
+from ldastats._core.whiten import FACTOR_ROUNDING, AnyWhitener, Whitener, deviations, reciprocal
 
-_MAX_CONDITION = 1e4  # a cross-product may lose four digits, no more
 _SHARE_ROUNDING = 1e-12
-_FACTOR_ROUNDING = 32 * EPS  # the noise that factorising leaves, beside the first component
 _TIE = 1e-9
 
 
@@ -48,7 +46,7 @@ class Components:
     def scores(self, moments: Moments) -> Moments:
         """The class statistics of the components."""
         projection = self.projection
-        noise = _FACTOR_ROUNDING * np.sqrt(self.variances[0] * moments.n)
+        noise = FACTOR_ROUNDING * np.sqrt(self.variances[0] * moments.n)
         roots = []
         for root in moments.roots:
             projected = root @ projection
@@ -112,7 +110,7 @@ def _by_cross_product(
     variances, vectors = np.linalg.eigh(root @ root.T)
     variances = np.maximum(variances[::-1], 0)
     count = _count(variances, wanted)
-    if variances[count - 1] <= max(variances[0] / _MAX_CONDITION, (2 * rounding.max()) ** 2):
+    if variances[count - 1] <= max(variances[0] / MAX_CONDITION, (2 * rounding.max()) ** 2):
         return None
     return variances, root.T @ (vectors[:, ::-1][:, :count] / np.sqrt(variances[:count]))
 
@@ -123,7 +121,7 @@ def _by_svd(root: Array, wanted: int | float, rounding: Array) -> tuple[Array, A
         root = triangle(root)
     directions, spreads, _ = np.linalg.svd(root.T, full_matrices=False)
     of_values = 2 * np.sqrt(rounding**2 @ directions**2)
-    of_factor = _FACTOR_ROUNDING * np.sqrt(root.shape[1]) * spreads[0]
+    of_factor = FACTOR_ROUNDING * np.sqrt(root.shape[1]) * spreads[0]
     kept = np.flatnonzero(spreads > np.maximum(of_values, of_factor))
     variances = spreads[kept] ** 2
     return variances, directions[:, kept[: _count(variances, wanted)]]

@@ -13,7 +13,7 @@ from ldastats._core.rows import EPS, Array, RowChoice, Rows, Subset, in_threads
 from ldastats.exceptions import InputError
 
 _QR_CELLS = 250_000  # up to this size the most accurate route, QR, costs a few milliseconds
-_MAX_CONDITION = 1e4  # a plain cross-product may lose four digits, no more
+MAX_CONDITION = 1e4  # a plain cross-product may lose four digits, no more
 _PILOT_ROWS = 1024
 _MOST_COMPARED_CLASSES = 8
 _MOST_DENSE_CLASSES = 32
@@ -374,4 +374,4 @@ def _safe_cholesky(correlation: Array) -> Array | None:
     if factor is None:
         return None
     inverse_condition, _ = linalg.lapack.dpocon(factor, np.linalg.norm(correlation, 1))
-    return factor if inverse_condition > 1 / _MAX_CONDITION else None
+    return factor if inverse_condition > 1 / MAX_CONDITION else None

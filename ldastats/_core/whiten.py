@@ -11,7 +11,7 @@ import numpy as np
 from ldastats._core.factoring import principal_axes
 from ldastats._core.rows import EPS, Array, rowdot
 
-_FACTOR_ROUNDING = 32 * EPS  # for each column, the noise that factorising leaves in a unit sd
+FACTOR_ROUNDING = 32 * EPS  # for each column, the noise that factorising leaves in a unit sd
 _ALIASED_SHARE = 1e-8  # a column with more of its variance in the cut directions is aliased
 
 
@@ -107,7 +107,7 @@ def reciprocal(sd: Array) -> Array:
 
 def least_tol(tol: float, columns: int) -> float:
     """`tol`, or the noise that factorising so many columns leaves if that is more."""
-    return max(tol, _FACTOR_ROUNDING * columns)
+    return max(tol, FACTOR_ROUNDING * columns)
 
 
 def whiten(root: Array, divisor: float, magnitude: Array, tol: float) -> Whitener:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ldastats._messages import plural
 from ldastats._render.rich import Rich, joined, phrase
+from ldastats._render.table import LARGEST_PLAIN
 
 LEVEL = 0.05
 UNDEFINED = "\N{EM DASH}"
@@ -16,7 +17,6 @@ _LEAST_PLACES_OF_P = 3
 _MOST_EXTRA_PLACES = 4
 _MOST_PLAIN_PLACES = 6
 _MOST_ZEROS = 10
-_LARGEST_PLAIN = 1e10
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Numbers:
         """A statistic that has no units and can pass 1."""
         if not np.isfinite(value):
             return UNDEFINED if np.isnan(value) else str(value).replace("inf", "∞")
-        kind = "f" if abs(value) < _LARGEST_PLAIN else "e"
+        kind = "f" if abs(value) < LARGEST_PLAIN else "e"
         return f"{value:z,.{self.places}{kind}}"
 
     def bounded(self, value: float) -> str:
@@ -70,7 +70,7 @@ class Numbers:
         places = max(self.places, significant - 1 - int(np.floor(np.log10(size))))
         if places > max(self.places, _MOST_PLAIN_PLACES) and abs(value) < 10**-_USUAL_PLACES:
             return f"{value:z.{max(self.places, 1)}e}"
-        if abs(value) >= _LARGEST_PLAIN and size >= _LARGEST_PLAIN / 1000:
+        if abs(value) >= LARGEST_PLAIN and size >= LARGEST_PLAIN / 1000:
             return f"{value:.{max(self.places, 3)}e}"
         return f"{value:z,.{places}f}"
 

@@ -21,7 +21,7 @@ _SHORT_LABEL = 28
 _SHORTEST_LABEL = 20
 _ABBREVIATION_MARKS = 8  # room for the dots and the number in brackets
 _SMALLEST_PLAIN = 1e-4
-_LARGEST_PLAIN = 1e10
+LARGEST_PLAIN = 1e10
 _LEAST_P_DIGITS = 3
 
 
@@ -245,7 +245,7 @@ def _format_number(value: float, spec: str | None, decimals: int) -> str:
         return format(
             value, "z" + spec
         )  # "z" shows a negative that rounds to zero without its sign
-    if value == 0 or _SMALLEST_PLAIN <= abs(value) < _LARGEST_PLAIN:
+    if value == 0 or _SMALLEST_PLAIN <= abs(value) < LARGEST_PLAIN:
         return f"{value:z.{decimals}f}"
     return f"{value:.3e}"
 
@@ -261,7 +261,7 @@ def with_digits(value: float, digits: int, spec: str | None = None, beside: floa
         places = max(digits, _LEAST_P_DIGITS)  # or 0.046 would pass for 0.05
         return f"<{10**-places:.{places}f}" if value < 10**-places else f"{value:.{places}f}"
     has_units = spec is None or spec.endswith("g")
-    if value and has_units and not 10**-digits / 2 <= max(abs(value), beside) < _LARGEST_PLAIN:
+    if value and has_units and not 10**-digits / 2 <= max(abs(value), beside) < LARGEST_PLAIN:
         return f"{value:.{digits}e}"
     return f"{value:z.{digits}f}"
 

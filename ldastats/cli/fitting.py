@@ -116,7 +116,8 @@ def _options_of_each(args: Namespace) -> tuple[dict[str, dict[str, object]], lis
     for name, models in without.items():
         if set(models) == set(options):
             raise _does_not_apply(name, models)
-        notes.append(Note(f"{flag_of(name)} applies to every model but {listing(models)}."))
+        users = [model for model in options if model not in models]
+        notes.append(Note(f"{flag_of(name)} applies only to {listing(users)}."))
     return options, notes
 
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ldastats._core.rows import Array
+from ldastats._data.formula.arithmetic import EXACT_DIGITS
 from ldastats.export.values import Operand, Value, apply, cases, compared, of, together
 
 # The logarithms of the largest number that leaves room for a long sum, and of the least one.
@@ -16,7 +17,6 @@ LARGEST_LOG = 700
 LEAST_LOG = -708
 _NEARLY_ZERO = 1e-5
 _WHOLE_BEYOND = 2.0**52
-_EXACT_DIGITS = 15
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "<>", "<>": "="}
 _DAYS_IN_AN_ERA = 146_097  # of 400 years
 _ERA_TO_1970 = 719_468  # days from 1 March of the year 0
@@ -171,7 +171,7 @@ def round_as_r(x: Value, digits: float) -> Value:
     shared = (size - lower) * (1 - 2.0**-20)
     down, up = size - lower - shared, upper - size - shared
     goes_down = together("or", [down < up, together("and", [down.equals(up), _is_even(below)])])
-    exact_from = 2.0 ** math.floor((_EXACT_DIGITS - places) / math.log10(2) + 0.5)
+    exact_from = 2.0 ** math.floor((EXACT_DIGITS - places) / math.log10(2) + 0.5)
     rounded = sign(x) * cases((goes_down, lower), otherwise=upper)
     return cases((size < (exact_from if places else _WHOLE_BEYOND), rounded), otherwise=x)
 

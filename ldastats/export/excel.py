@@ -16,7 +16,7 @@ from ldastats._data.containers import Label
 from ldastats.exceptions import InputError
 from ldastats.export.program import Program
 from ldastats.export.sql import check_divisor
-from ldastats.export.values import INPUTS, MOST_TERMS, Value, lines_of
+from ldastats.export.values import INPUTS, MOST_TERMS, USE_PYTHON, Value, lines_of
 
 INFINITY = 1e150  # Excel has none, and the square of this is still a number
 
@@ -27,7 +27,6 @@ _MOST_ROWS = 1000
 _FEWEST_ROWS = 20
 _MOST_FORMULAS = 60_000
 _SERIAL_OF_1970 = 25_569
-_USE_PYTHON = "Export it as Python."
 _ROW = "\1"  # stands for the number of the row
 _NAME = re.compile("\2(\\d+)\2")
 _TO_FILL_IN = PatternFill("solid", start_color="FFF8DC")
@@ -84,7 +83,7 @@ def _number(number: float) -> str:
 
 def _checked(text: str) -> str:
     if ILLEGAL_CHARACTERS_RE.search(text) or re.search("\r|_x[0-9A-Fa-f]{4}_", text):
-        raise InputError(f"A workbook cannot hold {text!r} as it is.", _USE_PYTHON)
+        raise InputError(f"A workbook cannot hold {text!r} as it is.", USE_PYTHON)
     return text
 
 
@@ -97,7 +96,7 @@ def _literal(value: Label) -> str:
         problem = (
             f"A label in a workbook has from 1 to {_LONGEST_TEXT} characters, unlike {value!r}."
         )
-        raise InputError(problem, _USE_PYTHON)
+        raise InputError(problem, USE_PYTHON)
     return '"' + _checked(value).replace('"', '""') + '"'
 
 
@@ -190,7 +189,7 @@ def _add_coefficients(sheet: Worksheet, program: Program) -> dict[Value, int]:
 def _label_formula(position: str, labels: Sequence[Label]) -> str:
     if len(labels) <= 10 * MOST_TERMS:
         return f"CHOOSE({position}+1,{','.join(map(_literal, labels))})"
-    raise InputError(f"A workbook holds {10 * MOST_TERMS} classes at most.", _USE_PYTHON)
+    raise InputError(f"A workbook holds {10 * MOST_TERMS} classes at most.", USE_PYTHON)
 
 
 def workbook(program: Program) -> bytes:
@@ -251,10 +250,10 @@ def _formula(text: str, sheet: str) -> str:
         problem = (
             f"This model needs a formula of over {_LONGEST_FORMULA:,} characters, Excel's limit."
         )
-        raise InputError(problem, _USE_PYTHON)
+        raise InputError(problem, USE_PYTHON)
     return formula
 
 
 def _too_wide(columns: int) -> InputError:
     problem = f"This model needs {columns:,} columns or more, and a sheet holds {_MOST_COLUMNS:,}."
-    return InputError(problem, _USE_PYTHON)
+    return InputError(problem, USE_PYTHON)

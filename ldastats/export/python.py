@@ -3,10 +3,11 @@
 import keyword
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from ldastats.export.names import Names
 from ldastats.export.program import Program
-from ldastats.export.values import INPUTS, MOST_TERMS, Value, lines_of
+from ldastats.export.values import INPUTS, Value, chain, lines_of
 
 _LONGEST_LINE = 80
 _RESERVED = (
@@ -134,12 +135,7 @@ def _bracketed(parts: Sequence[str]) -> str:
     return "(" + "".join("\n    " + part.replace("\n", "\n    ") for part in parts) + "\n)"
 
 
-def _chain(operator: str, terms: Sequence[str]) -> str:
-    """Terms joined by an operator, in enough brackets to keep the compiler's stack shallow."""
-    if len(terms) > MOST_TERMS + 1:
-        starts = range(0, len(terms), MOST_TERMS)
-        return _chain(operator, [_chain(operator, terms[at:][:MOST_TERMS]) for at in starts])
-    return _bracketed([terms[0], *(f"{operator} {term}" for term in terms[1:])])
+_chain = partial(chain, _bracketed)
 
 
 def _write(value: Value, operands: Sequence[str]) -> str:

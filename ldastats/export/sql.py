@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -14,14 +15,13 @@ from ldastats.exceptions import InputError
 from ldastats.export.arithmetic import LARGEST_LOG, LEAST_LOG
 from ldastats.export.names import Names
 from ldastats.export.program import Program
-from ldastats.export.values import INPUTS, MOST_TERMS, Key, Line, Value, lines_of
+from ldastats.export.values import INPUTS, USE_PYTHON, Key, Line, Value, chain, lines_of
 
 DialectName: TypeAlias = Literal["sqlite", "duckdb", "postgres"]
 
 USUAL_TABLE = "scoring_rows"
 _SETTINGS = re.compile(r"^-- Settings: (\{.*\})$", re.MULTILINE)
 _LONGEST_LINE = 90
-_USE_PYTHON = "Export it as Python."
 _FINEST_DIVISOR = 2.0**-10
 
 _TEMPLATES = {
@@ -181,7 +181,7 @@ def check_divisor(remainder: Value, target: str) -> None:
     if not divisor.is_constant or divisor.number % _FINEST_DIVISOR:
         raise InputError(
             f"{target} has no exact %% or %/%, nor so cc(), but for a divisor such as 7 or 2.5.",
-            f"{_USE_PYTHON[:-1]}, or for SQLite or DuckDB.",
+            f"{USE_PYTHON[:-1]}, or for SQLite or DuckDB.",
         )
 
 
@@ -273,12 +273,7 @@ def _case(branches: Sequence[str]) -> str:
     return _laid_out("CASE", branches, "END", " ")
 
 
-def _chain(operator: str, terms: Sequence[str]) -> str:
-    """Terms joined by an operator, in enough brackets to keep a parser's stack shallow."""
-    if len(terms) > MOST_TERMS + 1:
-        starts = range(0, len(terms), MOST_TERMS)
-        return _chain(operator, [_chain(operator, terms[at:][:MOST_TERMS]) for at in starts])
-    return _laid_out("(", [terms[0], *(f"{operator} {term}" for term in terms[1:])], ")")
+_chain = partial(chain, partial(_laid_out, "(", closing=")"))
 
 
 def _stages(lines: Sequence[Line]) -> list[list[Line]]:
@@ -325,7 +320,7 @@ def query(program: Program, dialect_name: str, table: str) -> str:
             raise InputError(
                 f"This model needs {width:,} columns at once, and {dialect.title} holds "
                 f"{dialect.most_columns:,}.",
-                _USE_PYTHON,
+                USE_PYTHON,
             )
         columns += [f"{line.text} AS {line.name}" for line in stage]
         source = f"ldastats_stage_{number}" if number else f"{quoted(table)} AS source"

@@ -38,6 +38,7 @@ _GUARDED = (
 _FOLDED = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 # Excel nests 64 deep, and the databases refuse a sum or a call of some hundreds of terms.
 MOST_TERMS = 24
+USE_PYTHON = "Export it as Python."
 
 
 @dataclass(eq=False)
@@ -242,3 +243,12 @@ def lines_of(
             lines[value] = Line(value, name, text, needs[value])
             needs[value] = frozenset([name])
     return lines
+
+
+def chain(bracketed: Callable[[Sequence[str]], str], operator: str, terms: Sequence[str]) -> str:
+    """Terms joined by an operator, in enough brackets to keep a parser's stack shallow."""
+    if len(terms) > MOST_TERMS + 1:
+        starts = range(0, len(terms), MOST_TERMS)
+        groups = [chain(bracketed, operator, terms[at:][:MOST_TERMS]) for at in starts]
+        return chain(bracketed, operator, groups)
+    return bracketed([terms[0], *(f"{operator} {term}" for term in terms[1:])])

@@ -20,6 +20,7 @@ from ldastats._data.sample import Sample, Source
 from ldastats._messages import listing, plural
 from ldastats.exceptions import UnavailableError
 
+DOUBTFUL = 0.001  # the usual level for Box's M, which rejects very readily
 _SINGULAR = 1e-7
 _SKEWNESS_WORK = 2e10  # floating-point operations, a few seconds
 _LARGEST_CUBE = 200  # the side of the array of third moments

@@ -16,7 +16,6 @@ from ldastats._data.containers import Label, TableLike
 from ldastats._data.levels import locate
 from ldastats._io.writing import PathLike
 from ldastats._messages import collected_warnings
-from ldastats.exceptions import InputError, Note, UnavailableError
 from ldastats.inference.decisions import Costs, Threshold
 from ldastats.parity.engine import generation
 from ldastats.parity.engine.answers import of_rows
@@ -102,10 +101,7 @@ def rows_for(options: AuditOptions) -> pd.DataFrame:
     with collected_warnings():
         subject = of_rows_alone(options.request(is_refit=False))
         reference = saved_reference(options.saved_model(), subject)
-        if reference.problem:
-            raise UnavailableError(Note(reference.problem).after("No rows were made."))
-        for doubt in reference.doubts:
-            raise InputError(Note(doubt).after("No rows were made."))
+        reference.check_usable("No rows were made.")
         policy = options.policy(reference.classes, subject.baseline)
         subject = with_needed_columns(subject, reference)
         generated = generate(subject, reference, policy, options.promises)

@@ -9,7 +9,7 @@ import pandas as pd
 from ldastats._data.containers import ColumnLike, Label, TableLike
 from ldastats._io.writing import PathLike, refuse_overwriting, write_text
 from ldastats._messages import collected_warnings
-from ldastats.exceptions import InputError, Note, Option, UnavailableError
+from ldastats.exceptions import InputError, Option
 from ldastats.inference.decisions import Costs, Threshold
 from ldastats.parity import auditing
 from ldastats.parity.engine.comparison import LIMITATION
@@ -143,13 +143,6 @@ def has_changed(r_model: PathLike, path: PathLike) -> bool:
     return os.path.isfile(r_model) and hash_of(r_model) != fingerprint.sha256
 
 
-def _check_answered(reference: Reference) -> None:
-    if reference.problem:
-        raise UnavailableError(Note(reference.problem).after("Nothing was recorded."))
-    for doubt in reference.doubts:
-        raise InputError(Note(doubt).after("Nothing was recorded."))
-
-
 def _rule_of(policy: Policy) -> dict[str, object]:
     """The production rule in a form that names its classes, whatever order they come in later."""
     rule = policy.rule
@@ -169,7 +162,7 @@ def _write_model(
     options: AuditOptions,
     generated: Generated | None,
 ) -> int:
-    _check_answered(reference)
+    reference.check_usable("Nothing was recorded.")
     policy = options.policy(subject.classes or reference.classes, subject.baseline)
     generated = generated or generate(subject, reference, policy, options.promises)
     generated = with_jumps(generated, subject, reference)
@@ -199,7 +192,7 @@ def _without_rows(reference: Reference) -> Reference:
 def _record_refit(model: Scorer, path: PathLike, options: AuditOptions) -> Report:
     examination = auditing.against_refit(model, options)
     subject, reference = examination.subject, examination.reference
-    _check_answered(reference)
+    reference.check_usable("Nothing was recorded.")
     if subject.training is not None and subject.training.job.rows is not None:
         raise InputError(
             "A recording of a refit is of the complete training rows.",

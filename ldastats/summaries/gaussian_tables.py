@@ -20,6 +20,7 @@ from ldastats.fitting.classical import CanonicalAnalysis, CovarianceTests, Resid
 from ldastats.fitting.grouped import DEPENDENT_ROWS
 from ldastats.fitting.procedure import FitRecord
 from ldastats.inference import assumptions
+from ldastats.inference.assumptions import DOUBTFUL
 from ldastats.inference.canonical import OF_INDEPENDENT_ROWS
 from ldastats.summaries import strength
 
@@ -29,7 +30,6 @@ TEST_FORMATS = {
     **dict.fromkeys(("F", "chi2", "statistic"), ".2f"),
     "Wilks": "#.4g",
 }
-_DOUBTFUL = 0.001  # the usual level for Box's M, which rejects very readily
 _OUTLIER_LEVEL = 0.05
 _CASES_SHOWN = 15
 _ROWS_OF_A_SHORT_SUMMARY = 10
@@ -71,12 +71,12 @@ def doubts(record: FitRecord) -> list[Note]:
         return _leaks(record)
     notes = []
     with suppress(UnavailableError, TooLarge):  # the full summary says why a test is undefined
-        if need(parts.covariance_tests).box_m()["p"].min() < _DOUBTFUL:
+        if need(parts.covariance_tests).box_m()["p"].min() < DOUBTFUL:
             problem = "The classes' covariances differ (Box's M, p < 0.001)."
             notes.append(Note(problem, ("Consider ", QDA_MODEL, ".")))
     with suppress(UnavailableError):
         z, p_value = parts.residuals.kurtosis()
-        if p_value < _DOUBTFUL:
+        if p_value < DOUBTFUL:
             tails = "heavier" if z > 0 else "lighter"
             robust = (Option("method", "t"), " or ") if z > 0 else ()
             problem = (
@@ -276,7 +276,7 @@ def _normality_tables(residuals: ResidualChecks, notes: list[Note]) -> list[Tabl
         notes.append(
             Note("Mardia's skewness is left out: it takes too long on so many predictors.")
         )
-    elif tests.loc["skewness", "p"] < _DOUBTFUL:
+    elif tests.loc["skewness", "p"] < DOUBTFUL:
         problem = "The residuals are skewed (Mardia's skewness, p < 0.001)."
         notes.append(Note(problem, ("Consider transforming predictors, or ", LOGIT_MODEL, ".")))
     return [Table("Mardia's tests of normal residuals", tests, TEST_FORMATS)]

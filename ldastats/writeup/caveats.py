@@ -19,6 +19,7 @@ from ldastats.exceptions import (
 )
 from ldastats.fitting.capabilities import need
 from ldastats.fitting.classical import ResidualChecks
+from ldastats.inference.assumptions import DOUBTFUL
 from ldastats.inference.confusion import (
     NEW_ROWS_LACK_GROUPS,
     UNSETTLED,
@@ -32,7 +33,6 @@ _COARSE_P = 0.005
 _MUCH_MISSING = 0.1
 _ROWS_FOR_A_PREDICTOR = 2
 _FEW_OBSERVATIONS = 20
-_DOUBTFUL = 0.001  # the usual level for Box's M, which rejects very readily
 
 
 def caveats(study: Study) -> list[str]:
@@ -136,7 +136,7 @@ def box_test(study: Study) -> tuple[str, bool] | None:
         return None
     if not tests.describes_the_rule or np.isnan(row["p"]):
         return None
-    differ = bool(row["p"] < _DOUBTFUL)
+    differ = bool(row["p"] < DOUBTFUL)
     singular = [study.named_class(int(each)) for each in np.flatnonzero(tests.singular_classes)]
     if singular and not differ:  # the classes that it leaves out may be those that differ
         return None
@@ -242,10 +242,7 @@ def _of_the_means(study: Study) -> list[str]:
     if reason is None or not study.has_classical_tests or not study.is_in_memory or study.is_wide:
         return []
     basis = "permutation test" if study.permutation_pvalues else "accuracy"
-    return [
-        "A class is too small, or its predictors too skewed or too alike, for a test of the means "
-        f"that allows unequal covariances. So the conclusion rests on the {basis}."
-    ]
+    return [f"{reason.problem} So the conclusion rests on the {basis}."]
 
 
 def _of_assumptions(study: Study) -> Iterator[str]:
@@ -281,7 +278,7 @@ def _of_assumptions(study: Study) -> Iterator[str]:
     with suppress(UnavailableError):
         z, p_value = residuals.kurtosis()
         # Classes of unequal spread give the pooled residuals heavy tails, though each is normal.
-        if p_value < _DOUBTFUL and not (z > 0 and box is not None and box[1]):
+        if p_value < DOUBTFUL and not (z > 0 and box is not None and box[1]):
             yield (
                 "The model assumes normal distributions within the classes, but by Mardia's "
                 f"kurtosis their tails appear to be {'heavier' if z > 0 else 'lighter'} than that."

@@ -94,9 +94,10 @@ def _accuracy(study: Study, validation: Assessment, label: str) -> str:
     numbers = study.numbers
     confusion = validation.confusion
     accuracy = measures.with_interval(validation.measures["accuracy"], numbers.percentage)
+    correct = np.trace(confusion.table)
     return (
-        f"In {validation.name}, {apa.count(np.trace(confusion.table))} of "
-        f"{apa.count(confusion.nobs)} observations were classified correctly ({accuracy}; {label})."
+        f"In {validation.name}, {apa.count(correct)} of {apa.count(confusion.nobs)} observations "
+        f"{'was' if correct == 1 else 'were'} classified correctly ({accuracy}; {label})."
     )
 
 

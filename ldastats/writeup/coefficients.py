@@ -15,10 +15,9 @@ from ldastats._render.table import Table, lay_out
 from ldastats.exceptions import UnavailableError
 from ldastats.fitting.capabilities import Likelihood, need
 from ldastats.writeup.draft import Draft
-from ldastats.writeup.study import Study
+from ldastats.writeup.study import MOST_PREDICTOR_COLUMNS, Study
 
 _MOST_ROWS = 60
-_MOST_PREDICTOR_COLUMNS = 10
 
 
 def add(study: Study, draft: Draft) -> list[str]:
@@ -204,7 +203,7 @@ def _odds_ratio_table(study: Study, base: int, others: list[int], draft: Draft) 
 
 def _odds_ratio_matrix(study: Study, base: int, others: list[int], draft: Draft) -> str:
     """The odds ratios alone, when a row for each class and predictor would fill pages."""
-    positions, cut = study.listed(_MOST_PREDICTOR_COLUMNS)
+    positions, cut = study.listed(MOST_PREDICTOR_COLUMNS)
     slopes = need(study.record.capabilities.log_odds).coefficients(base)[positions + 1]
     rows = [
         [study.classes[other], *(_ratio(study, slope) for slope in slopes[:, other])]

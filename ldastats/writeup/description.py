@@ -13,10 +13,9 @@ from ldastats._render import apa
 from ldastats._render.rich import joined, phrase
 from ldastats.inference import one_way
 from ldastats.writeup.draft import Draft
-from ldastats.writeup.study import Study
+from ldastats.writeup.study import MOST_PREDICTOR_COLUMNS, Study
 
 MOST_CLASS_COLUMNS = 6
-_MOST_PREDICTOR_COLUMNS = 10
 _INDENT = "\N{EM SPACE}"
 
 
@@ -64,7 +63,7 @@ def _add_turned(
 ) -> str:
     """With a row for each of many classes, and so a column for only some predictors."""
     by_position = {line.position: line for line in lines}
-    positions, cut = study.listed(_MOST_PREDICTOR_COLUMNS)
+    positions, cut = study.listed(MOST_PREDICTOR_COLUMNS)
     shown = np.array([position for position in positions if position in by_position], int)
     columns = [by_position[position].cells for position in shown]
     rows = [list(row) for row in zip(study.classes, sizes, *columns, strict=True)]

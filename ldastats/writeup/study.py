@@ -38,6 +38,7 @@ from ldastats.writeup.assessment import (
 
 _MOST_OF_A_WHOLE_TABLE = 30
 _ROWS_OF_A_CUT_TABLE = 15
+MOST_PREDICTOR_COLUMNS = 10
 _ROWS_FOR_A_PREDICTOR = 3
 _MOST_OPTIMISM = 0.1
 

@@ -37,7 +37,7 @@ def test_a_value_survives_the_shell(value):
 def test_compare_takes_the_flags_that_a_fits_notes_advise(run):
     status, out, err = run("compare --example iris --shrinkage 0.1 --kfold 2 --format json")
     assert status == 0, err
-    assert "--shrinkage applies to every model but 'logit'." in json.loads(out)["notes"]
+    assert "--shrinkage applies only to 'lda', 'qda'." in json.loads(out)["notes"]
     assert "does not apply" in run("compare --example iris --model logit --shrinkage 0.1")[2]
 
 

@@ -17,7 +17,7 @@ from ldastats._messages import listing
 from ldastats.exceptions import InputError
 
 _LONGEST_SEQUENCE = 10_000
-_EXACT_DIGITS = 15
+EXACT_DIGITS = 15
 _TIME_TYPES = ("date", "datetime", "timedelta", "period")
 
 UFUNCS: dict[str, np.ufunc] = {
@@ -134,7 +134,7 @@ def round_as_r(x: object, digits: object = 0) -> object:
     upper = np.ceil(size * unit) / unit
     goes_down = (size - lower < upper - size) | ((size - lower == upper - size) & (below % 2 == 0))
     rounded = np.copysign(np.where(goes_down, lower, upper), numbers)
-    is_exact = places + np.log10(2) * (np.frexp(size)[1] - 0.5) > _EXACT_DIGITS
+    is_exact = places + np.log10(2) * (np.frexp(size)[1] - 0.5) > EXACT_DIGITS
     return _result(np.where(is_exact & (places != 0), numbers, rounded))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats._data.design import Design
-from ldastats.exceptions import InputError, Option
+from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.fitting.procedure import Fitted
 from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, of_rows
 from ldastats.parity.engine.constants import Constants
@@ -161,6 +161,13 @@ class Reference:
     doubts: tuple[str, ...] = ()  # why agreement with it would show nothing, each a Note
     constants: Constants = field(default_factory=Constants)
     not_compared: tuple[str, ...] = ()
+
+    def check_usable(self, otherwise: str) -> None:
+        """Refuse one that has no answers, or whose answers would show nothing."""
+        if self.problem:
+            raise UnavailableError(Note(self.problem).after(otherwise))
+        if self.doubts:
+            raise InputError(Note(self.doubts[0]).after(otherwise))
 
     def lacks_labels_of(self, answers: Answers) -> bool:
         """Whether some answers are in other classes than its own."""

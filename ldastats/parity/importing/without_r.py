@@ -7,11 +7,11 @@ from ldastats.exceptions import InputError, Option
 from ldastats.parity.references.r_file import NoKnownModel, RFile
 from ldastats.parity.references.r_objects import RValue, read_objects
 from ldastats.parity.references.replies import Reply
+from ldastats.parity.references.scale import COMPONENTS
 
 _MASS = ("lda", "qda")
 _MODELS = (*_MASS, "train", "rfe", "workflow", "model_fit", "Learner", "glm", "multinom")
-_COMPONENTS = ("prcomp", "princomp")
-_PREPROCESSORS = (*_COMPONENTS, "preProcess", "recipe", "dummyVars", "numeric")
+_PREPROCESSORS = (*COMPONENTS, "preProcess", "recipe", "dummyVars", "numeric")
 _DEEPEST_LIST = 4
 _LONGEST_CONSTANT = 20
 _LONGEST_CALL = 300
@@ -202,7 +202,7 @@ def _components_before(mass: Reply, others: dict[str, RValue], file: RFile) -> l
     suitable = [
         name
         for name, other in others.items()
-        if other.inherits(*_COMPONENTS)
+        if other.inherits(*COMPONENTS)
         and needed
         and needed <= set(_loadings(other).dimnames(1) or ())
     ]
@@ -217,7 +217,7 @@ def _components_before(mass: Reply, others: dict[str, RValue], file: RFile) -> l
 
 def _step_beside(name: str, other: RValue) -> Reply:
     kind = next((each for each in _PREPROCESSORS if other.inherits(each)), "numeric")
-    is_components = kind in _COMPONENTS
+    is_components = kind in COMPONENTS
     columns = _loadings(other).dimnames(0) if is_components else other.attribute("names").texts()
     return {"name": (name,), "kind": (kind,), "columns": columns}
 

@@ -12,7 +12,7 @@ from ldastats._messages import listing
 from ldastats.exceptions import Note, Option
 from ldastats.parity.references.replies import Reply
 
-_COMPONENTS = ("prcomp", "princomp")
+COMPONENTS = ("prcomp", "princomp")
 _ROUNDING = 1e-9
 # How far the median row may lie from every class, in standard deviations beyond the usual.
 _FURTHEST = 5
@@ -42,7 +42,7 @@ def _may_come_first(step: Reply, description: Reply) -> bool:
     fit = description["mass"] or description["training"] or description["logit"] or {}
     inputs = set((description["components"] or {}).get("columns") or fit.get("names") or ())
     columns = set(step["columns"] or ())
-    if step["kind"][0] in _COMPONENTS:  # those of the fit's own columns are a separate analysis
+    if step["kind"][0] in COMPONENTS:  # those of the fit's own columns are a separate analysis
         return not columns & inputs or _is_centred(description["mass"])
     if step["kind"][0] != "numeric":
         return True
