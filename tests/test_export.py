@@ -135,6 +135,11 @@ def test_the_command_line_audits_an_export_and_fails_an_edited_one(
 
 def test_whole_numbers_are_integers_and_only_one_select_is_run():
     connection = sqlite3.connect(":memory:")
+    for condition in ("id > 100", "id < 100000"):  # neither may hide behind the audit's own ids
+        filtered = parity.sql_scorer(
+            f"SELECT id, k FROM t WHERE {condition}", connection, "t", "id"
+        )
+        assert filtered(pd.DataFrame({"k": [1, 2]}))["k"].isna().sum() == 1
     halved = parity.sql_scorer("SELECT k / 2 AS half /* ; */ FROM t;", connection, "t")
     assert halved(pd.DataFrame({"k": [3.0, None]}))["half"][0] == 1
     with pytest.raises(InputError, match="one SELECT"):

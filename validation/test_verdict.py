@@ -313,6 +313,19 @@ def test_text_is_stretched_and_keeps_a_strict_form():
         assert audit(wrong, "spelt", rows).verdict == "FAIL"
 
 
+def test_a_threshold_that_is_rounded_to_six_digits_fails():
+    def port(cut):
+        def score(rows):
+            posterior = function("plain")(rows)
+            chosen = np.where(posterior.Yes > cut, "Yes", "No")
+            return pd.Series(chosen, rows.index).where(posterior.Yes.notna())
+
+        return score
+
+    assert audit(port(1 / 3), "plain", threshold={"Yes": 1 / 3}).verdict == "PASS"
+    assert audit(port(0.333333), "plain", threshold={"Yes": 1 / 3}).verdict == "FAIL"
+
+
 def test_a_complex_number_is_an_answer():
     port = function("plain")
     assert (
@@ -383,3 +396,41 @@ def test_the_command_line_writes_the_rows_and_knows_them_again(name, tmp_path, m
         in_sql(rows, region)[::-1].to_csv("scores.csv", index=False)
         assert main(shlex.split(f"audit {name} --scores scores.csv {flags} --out out")) == status
     assert "PASS where age is at least 18: scores" in capsys.readouterr().out
+
+
+def test_a_history_of_letters_and_a_small_zone_are_in_a_recording(tmp_path):
+    random = np.random.default_rng(0)
+    rows = ROWS[["balance", "income"]].assign(
+        history=[
+            "P" * start + "L" * (start % 3) + "P" * (8 - start - start % 3)
+            for start in random.integers(6, size=len(ROWS))
+        ]
+    )
+    rows.loc[:9, ["balance", "income"]] = [801, 41]
+    rows.assign(default=LOANS.default[: len(rows)]).to_csv(tmp_path / "d.csv", index=False)
+    r(
+        """saveRDS(glm(factor(default) ~ balance + I(((balance - 800) / 40)^2 + (income - 41)^2 < 1)
+            + ifelse(grepl("^[PL]{8}$", history), grepl("LL", history), NA),
+            binomial, read.csv("d.csv")) -> fit, "fit.rds")
+        writeLines(sprintf("%.17g", coef(fit)), "coefficients.txt")""",
+        tmp_path,
+    )
+    copied = np.loadtxt(tmp_path / "coefficients.txt")
+
+    def port(pattern="LL", stretch=1.0):
+        def score(rows):
+            history = rows.history.astype("string")
+            is_late = history.str.contains(pattern).where(
+                history.str.fullmatch("[PL]{8}", na=False)
+            )
+            radius = ((rows.balance - 800) / 40) ** 2 + (stretch * (rows.income - 41)) ** 2
+            features = [rows.balance, (radius < 1).where(radius.notna()), is_late]
+            numbers = np.column_stack([each.astype(float) for each in features])
+            return pd.DataFrame({"Yes": expit(copied[0] + numbers @ copied[1:])}, rows.index)
+
+        return score
+
+    path = tmp_path / "recording.json"
+    assert parity.record(port(), path, r_model=tmp_path / "fit.rds", exog=rows, trusted=True)
+    for wrong in (port(pattern="L.*L"), port(stretch=np.sqrt(2))):
+        assert parity.audit(wrong, recording=path).verdict == "FAIL"

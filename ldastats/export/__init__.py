@@ -96,7 +96,7 @@ def _about(record: FitRecord, decision: Rule) -> list[str]:
         f"Written by ldastats {VERSION}. Export it again after any change to the model.",
         f"Model: {analysis} of {schema.response.name}, fitted to {schema.nobs:,g} rows.",
         *(note for note in record.fit_notes if note.startswith("Read from ")),
-        f"Fingerprint, as an audit gives it: {stored.fingerprint(record)}",
+        f"Fingerprint of the model that it was exported from: {stored.fingerprint(record)}",
         *([f"Formula: {design.formula}"] if design.formula else []),
         f"Inputs: {listing(design.inputs, _MOST_NAMED)}.",
         *(

@@ -16,8 +16,8 @@ from ldastats.exceptions import InputError, Option
 from ldastats.export.sql import USUAL_TABLE, quoted, settings_in
 from ldastats.parity.subjects.plain import TextScorer
 
-# No table of the user's is likely to hold these, so a query that reads one is found out.
-_FIRST_ID = 1_900_000_001
+# Every other id is this large, so a query is found out if it filters by id or reads a real table.
+_LARGE_ID = 1_900_000_001
 _LARGEST_INTEGER = 2**31
 _TEXTS_AND_COMMENTS = re.compile(
     r"""(?<!\w)[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|(\$\w*\$).*?\1|--[^\n\r]*|/\*.*?\*/""",
@@ -102,8 +102,9 @@ def sql_scorer(
     table : str
         The name that the query reads.
     id : str, optional
-        A column that the query copies. It is filled with numbers, which pair the answers with the
-        rows, so a row that the query leaves out has no answer. Without it, they pair by order.
+        A column that the query copies. It is filled with small and large numbers, which pair the
+        answers with the rows, so a row that the query leaves out has no answer. Without it, they
+        pair by order.
 
     Returns
     -------
@@ -157,7 +158,8 @@ def _undone(connection: Connection) -> Iterator[Cursor]:
 
 def _score_by_query(query: str, database: _Database, rows: pd.DataFrame) -> pd.DataFrame:
     connection, table, id, types = database.connection, database.table, database.id, database.types
-    ids = pd.RangeIndex(_FIRST_ID, _FIRST_ID + len(rows))
+    count, is_small = np.divmod(np.arange(len(rows)), 2)
+    ids = pd.Index(np.where(is_small, count, _LARGE_ID + count))
     # An exported query says which columns it only copies, and the rows need not have those.
     copied = [name for name in settings_in(query).keep if name not in rows]
     cells = rows.rename(columns=str).assign(**dict.fromkeys([*copied, *filter(None, [id])], ids))

@@ -175,7 +175,7 @@ def _jumps(subject: Runner, domain: Domain, bases: pd.DataFrame, name: str, valu
     span = domain.spans[name]
     beside = np.stack([span.tidy(values + each * span.step) for each in _AROUND], axis=1)
     bases = bases[: max(_MOST_CELLS // (beside.size * len(domain.columns)), 1)]
-    answers, _, unsure = subject.run(domain.changed(bases, name, beside.ravel()))
+    answers, raised, unsure = subject.run(domain.changed(bases, name, beside.ravel()))
     shape = (len(values), len(_AROUND), len(bases), -1)
     is_answered = has_answer(answers).reshape(shape)
     is_sure = ~unsure.reshape(shape).any(axis=1, keepdims=True)
@@ -189,7 +189,13 @@ def _jumps(subject: Runner, domain: Domain, bases: pd.DataFrame, name: str, valu
         is_bent &= is_exact[..., None]
     # At the end of the valid values, the steps beside a constant are not even.
     is_even = (np.diff(beside, axis=1) > 0).all(axis=1)
-    return np.asarray(is_jump | (is_bent.any(axis=2) & is_even[:, None]))
+    jumps = np.asarray(is_jump | ((is_bent & is_sure[:, 0]).any(axis=2) & is_even[:, None]))
+    # A value that is refused can leave others in its batch unanswered. They are tried without it.
+    is_refused = (raised & ~unsure).reshape(len(values), -1).any(axis=1)
+    is_hidden = unsure.reshape(len(values), -1).any(axis=1) & ~is_refused
+    if is_refused.any() and is_hidden.any():
+        jumps[is_hidden] = _jumps(subject, domain, bases, name, values[is_hidden])
+    return jumps
 
 
 def unrecorded_jumps(

@@ -19,6 +19,7 @@ LIMITATION = "MASS limitation"
 NOT_RUN = "not run"
 
 _TIED_AXES = 1e-6
+_LIMITS_IN_A_TIE = 100
 _ON_CANONICAL_AXES = ("raw", "standardized", "structure", "centroids")
 _ABSOLUTE = ("counts", "prior", "posterior", "loo_posterior", "structure")
 
@@ -262,9 +263,16 @@ class Yardstick:
             is_tie[rows] &= policy.could_decide(posterior, other[rows], margins)
         return differs & ~is_tie, is_tie
 
+    @property
+    def _tie(self) -> float:
+        """MASS breaks near ties at random. A production rule leaves only those of rounding."""
+        return (
+            TIE if self.policy.is_plain else min(TIE, _LIMITS_IN_A_TIE * self.limits["posterior"])
+        )
+
     def _check_decisions(self, name: str, ours: Answers, theirs: Answers) -> Check:
         prefix = name.removesuffix("class")
-        changed, ties = self._changed(ours, theirs, prefix, TIE)
+        changed, ties = self._changed(ours, theirs, prefix, TIE if prefix else self._tie)
         note = (
             f"{ties.sum():,} differ only by a tie, which MASS breaks at random."
             if ties.any()
@@ -298,5 +306,7 @@ class Yardstick:
                 errors[gaps <= self.slack * factor] = 0
             numbers |= errors > self.limits[name] * factor
         # A generated row is put next to a boundary, where a difference within the limit decides.
-        margin = TIE if widening is None else np.maximum(TIE, 8 * self.limits["posterior"] * factor)
+        margin = np.maximum(
+            self._tie, 8 * self.limits["posterior"] * factor * (widening is not None)
+        )
         return RowVerdicts(numbers, *self._changed(ours, theirs, "", margin))

@@ -177,15 +177,17 @@ class _Generator:
         """Close in on the boundary between pairs of rows that are decided differently.
 
         The two nearest rows of each round are kept, so they form a ladder down to the boundary.
-        The last round's are returned, as rows at which no posterior has saturated.
+        One round's are returned, as rows at which no posterior has saturated.
         """
         pairs = self._pairs(decisions)
         if not len(pairs) or not self.domain.spans:
             return rows.iloc[:0]
-        ladder = list(self._close_in(rows.iloc[pairs[:, 0]], rows.iloc[pairs[:, 1]], _ROUNDS))
+        # Posteriors can tell a tie from a difference, so with those it goes one round closer.
+        rounds = _ROUNDS + ("posterior" in self.answers[0])
+        ladder = list(self._close_in(rows.iloc[pairs[:, 0]], rows.iloc[pairs[:, 1]], rounds))
         for rung, answers in ladder:
             self._keep_steady(rung, answers)
-        return ladder[-1][0].iloc[len(pairs) :]
+        return ladder[_ROUNDS - 1][0].iloc[len(pairs) :]
 
     def _close_in(
         self, starts: pd.DataFrame, ends: pd.DataFrame, rounds: int
@@ -307,6 +309,19 @@ class _Generator:
             others = self.random.choice(near, count) if len(near) else rows[name]
             columns[name] = np.where(is_changed, others, rows[name])
         return self.domain.frame(columns)
+
+    def around(self, base: pd.DataFrame, named: Mapping[str, Array]) -> pd.DataFrame:
+        """Rows near a constant in every column at once, as at the centre of a small zone."""
+        count = min(_WITHIN, self.affordable // 20)
+        columns = {name: np.repeat(column.to_numpy(), count) for name, column in base.items()}
+        spans = self.domain.spans
+        within = {name: values[spans[name].beyond(values) == 0] for name, values in named.items()}
+        centres = {name: values for name, values in within.items() if len(values)}
+        distances = 10 ** self.random.uniform(-3, -0.5, count)
+        for name, values in centres.items():
+            moves = spans[name].width * distances * self.random.normal(size=count)
+            columns[name] = self.random.choice(values, count) + moves
+        return self.domain.frame(columns) if len(centres) > 1 else base[:0]
 
     def at_other_levels(self, parts: list[pd.DataFrame]) -> list[pd.DataFrame]:
         """Some rows, and the same at random levels, since one level may hide a mistake."""
@@ -456,6 +471,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
         *generator.at_other_levels(generator.equal_pairs(base)),
         *generator.at_other_levels(generator.date_pairs(base, constants)),
         generator.every_pair(base),
+        generator.around(base, named),
         generator.fine_points(base),
         *_crossed(generator, generator.level_combinations(base), named),
         *(

@@ -52,6 +52,7 @@ _ODD_CHARACTERS = (
     ("(?<=.)", "\n"),
 )
 _MOST_FORMS = 4
+_MOST_CROSSBRED = 60
 _MOST_FREE_TEXTS = 1500
 _MOST_SPACINGS = 8
 _AWKWARD_DAYS = ("01-31", "02-29", "03-31", "06-15", "08-31", "12-31")
@@ -151,9 +152,28 @@ def _dates(span: Span) -> list[Array]:
 def _respellings(level: str) -> list[str]:
     without_accents = unicodedata.normalize("NFKD", level).encode("ascii", "ignore").decode()
     cases = [level.upper(), level.lower(), level.title()]
-    # This one keeps the form, for a model that takes only texts of that form.
-    next_one = re.sub(r"\d(?=\D*$)", lambda digit: str(int(digit[0]) ^ 1), level)
-    return [*cases, f"{level} ", f" {level}", f"{level}x", level[:-1], without_accents, next_one]
+    return [*cases, f"{level} ", f" {level}", f"{level}x", level[:-1], without_accents]
+
+
+def _crossbred(levels: Sequence[Label], count: int) -> list[str]:
+    """New texts whose every character is one that a level of that length has in its place.
+
+    They keep the levels' form, for a model that takes no other.
+    """
+    random = np.random.default_rng(0)
+    by_length: dict[int, list[list[str]]] = {}
+    for level in levels:
+        by_length.setdefault(len(str(level)), []).append(list(str(level)))
+    texts = []
+    for alike in sorted(by_length.values(), key=len, reverse=True)[:_MOST_FORMS]:
+        for _ in range(count if len(alike) > 1 else 0):
+            texts.append("".join(random.choice(place) for place in zip(*alike, strict=True)))
+    # Where the levels are few, such as all the hours of a morning, a digit is changed too.
+    texts += [
+        re.sub(r"\d(?=\D*$)", lambda digit: str(int(digit[0]) ^ 1), str(level))
+        for level in levels[:_MOST_RESPELT_LEVELS]
+    ]
+    return texts
 
 
 def unseen_levels(choices: Choices, constants: Constants) -> list[Label]:
@@ -165,7 +185,7 @@ def unseen_levels(choices: Choices, constants: Constants) -> list[Label]:
     if all(isinstance(level, str) for level in levels):
         spellings = [_respellings(str(level)) for level in levels[:_MOST_RESPELT_LEVELS]]
         others = [*_UNSEEN_TEXTS, *chain.from_iterable(zip(*spellings, strict=True))]
-        others += constants.levels
+        others += [*_crossbred(levels, _MOST_FORMS), *constants.levels]
     elif all(isinstance(level, int | float) for level in levels):
         known = np.sort(np.array(levels, float))
         between = (known[1:] + known[:-1]) / 2
@@ -210,7 +230,7 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     numbers = [*_NUMBERS_IN_TEXT, *(f"{number + step:.0f}" for number in named for step in (0, 1))]
     numbers += [f"0{number:.0f}" for number in named]
     words = [word for word in constants.levels if word.isalnum()]
-    texts: list[str] = []
+    texts = _crossbred(levels, _MOST_CROSSBRED)
     for example in examples:
         parts = _parts(example)
         for place in range(1, len(parts), 2):

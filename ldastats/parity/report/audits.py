@@ -24,7 +24,7 @@ from ldastats.summaries import summarize
 
 _CLAIMS = {
     "refit": "Fitting the same rows in R gives the same model: parameters and predictions agree.",
-    "saved": "What is deployed in Python scores as the saved R model does.",
+    "saved": "What is deployed scores as the saved R model does.",
 }
 _DECIMALS_IN_A_HASH = 8
 _MOST_PROMISES = 10

@@ -94,15 +94,19 @@ def of_function(function: Callable[[pd.DataFrame], object], request: AuditReques
 
     name = getattr(function, "__name__", type(function).__name__)
     title = "a Python function" if name == "<lambda>" else f"the Python function {name}"
+    model = "a function"
+    if isinstance(function, TextScorer):
+        title = function.title
+        model = f"{title}, whose text has SHA-256 {of_text(function.text)}"
     return Subject(
-        title=function.title if isinstance(function, TextScorer) else title,
+        title=title,
         fingerprint=_fingerprint(function),
         scorer=lambda classes: partial(score, classes),
         rows=request.rows(),
         actual=request.actual(),
         has_names=request.exog is None or has_names(request.exog),
         options=options_for_r(request),
-        settings={"Model": "a function"},
+        settings={"Model": model},
         habits=partial(_habits, function),
         has_final_classes=True,
     )
