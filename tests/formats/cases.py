@@ -408,6 +408,34 @@ OTHERS_SINCE_2 = {
     "sklearn_two": lambda: estimator().fit(TWO[X], TWO["y"]),
 }
 
+GAPPY = DATA.assign(a=DATA["a"].mask(DATA.index % 9 == 4))
+
+
+def newer(name, **options):
+    return fit(getattr(ldastats, name), **options)
+
+
+MODELS_SINCE_3 = {
+    "plsda": partial(newer, "PLSDA", components=[1, 2]),
+    "centroids": partial(newer, "ShrunkenCentroids", delta=1.0),
+    "kernel": partial(newer, "KernelDiscriminant", radius=[0.5, 1], metric="full"),
+    "neighbours": partial(newer, "KNN", k=3, metric="full", model={"prior": "equal"}),
+    "filled": partial(fit, data=GAPPY, model={"missing": "mean"}),
+}
+OTHERS_SINCE_3 = {
+    "sklearn_plsda": lambda: estimator("PLSDAClassifier", components=2).fit(DATA[X], DATA["y"]),
+    "sklearn_knn": lambda: estimator("KNNClassifier", k=3).fit(DATA[X], DATA["y"]),
+    "cutoff_assured": lambda: fit(data=TWO).kfold(4).cutoff("top", sensitivity=0.5),
+}
+# From version 3, only so many of the older cases are written again: one for each kind of record.
+REPRESENTATIVE = {
+    *("lda", "lda_t", "lda_fractions", "lda_selected", "lda_chunks", "lda_groups_tuned", "qda"),
+    *("logit", "least_squares", "perceptron", "command", "as_r_15", "as_r_20", "own_1"),
+    *("unfitted_lda", "stepwise", "evaluation_repeats", "evaluation_groups", "confusion_costs"),
+    *("permutation", "bootstrap", "prediction_logit", "summary_groups", "sklearn_lda"),
+    *("lda_weights", "saved", "saved_with_rows", "function_with_rule", *R_MODELS),
+}
+
 RECORDED_FORMULA = "y ~ a + log(b) + f"
 RULE = {"costs": [[0, 1, 2], [1, 0, 1], [5, 1, 0]]}
 

@@ -34,6 +34,17 @@ def scored(model, folder):
     return text.getvalue()
 
 
+def _has_version_3():
+    return hasattr(ldastats, "KNN")
+
+
+def _wanted(makers):
+    is_sampled = _has_version_3()
+    return {
+        key: each for key, each in makers.items() if not is_sampled or key in cases.REPRESENTATIVE
+    }
+
+
 def _keep_answers(name, subject, questions):
     given = answers.answers(subject, questions)
     assert given, name
@@ -50,7 +61,7 @@ def _keep_pickle(name, subject, questions=None, dumps=portable.dumps):
 
 
 def _keep_model(name, results, questions):
-    results.save(f"{name}.json")
+    results.save(f"{name}.json", **({"include_rows": True} if _has_version_3() else {}))
     loaded = ldastats.load(f"{name}.json", trusted=True, context=cases.CONTEXT)
     _keep_answers(f"{name}.json", loaded, questions)
     with contextlib.suppress(ValueError):
@@ -67,12 +78,14 @@ def _save_in_r(code):
 
 def _keep_recordings(version):
     _save_in_r(f"MASS::lda({cases.RECORDED_FORMULA}, d)")
-    for name, (make_subject, options) in (cases.RECORDED if version > 1 else cases.REFITS).items():
+    recorded = _wanted(cases.RECORDED if version > 1 else cases.REFITS)
+    for name, (make_subject, options) in recorded.items():
         report = parity.record(make_subject(), f"{name}.recording", **options)
         assert report, name
         if name in ("qda", "saved", "function_with_rule"):
             _keep_pickle(f"report_{name}", report)
-    _keep_pickle("report_suite", parity.run_suite(recorded=True))
+    if version < 3:
+        _keep_pickle("report_suite", parity.run_suite(recorded=True))
     if version > 1:
         wrong = cases.posteriors("mle")
         for name in ("saved", "saved_with_rows"):
@@ -88,11 +101,14 @@ def make(version):
         others |= cases.OTHERS_SINCE_2
     for name, code in cases.R_MODELS.items():
         fits[name] = lambda code=code: parity.read_r_model(_save_in_r(code))
+    if version > 2:
+        fits = _wanted(fits) | cases.MODELS_SINCE_3
+        others = _wanted(others) | cases.OTHERS_SINCE_3
     for name, make_fit in fits.items():
         results = make_fit()
         _keep_pickle(name, results)
         _keep_model(name, results, answers.FIT)
-    for name, make_fit in cases.FORMULAS.items():
+    for name, make_fit in _wanted(cases.FORMULAS).items():
         results = make_fit()
         _keep_pickle(name, results, answers.PREDICTIONS)
         _keep_model(name, results, answers.PREDICTIONS)

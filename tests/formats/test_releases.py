@@ -20,7 +20,7 @@ from tests.support import quiet
 
 RELEASES = {1: "04ba0d3", 2: "b1538fa"}
 PROJECT = HERE.parents[1]
-KEPT = {version: read_archive(HERE / f"version_{version}.tar.xz") for version in RELEASES}
+KEPT = {version: read_archive(HERE / f"version_{version}.tar.xz") for version in (1, 2, 3)}
 
 # Answers that a release had wrong, by how their questions begin.
 CORRECTED = {
@@ -108,7 +108,7 @@ def test_a_recording_passes_its_model_and_fails_another(version, name, tmp_path)
         parity.assert_matches(make_subject(method="t"), recording)
 
 
-@pytest.mark.parametrize("version", RELEASES)
+@pytest.mark.parametrize("version", KEPT)
 def test_the_command_line_scores_with_a_released_model(version, tmp_path):
     def cells(text):
         header, *rows = (line.split(",") for line in text.splitlines())
