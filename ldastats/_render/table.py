@@ -302,7 +302,16 @@ def _displayed(table: Table) -> tuple[pd.DataFrame, str]:
     if column_count > table.most_columns:
         frame = frame.iloc[:, : table.most_columns]
         captions.append(f"The first {table.most_columns} of {column_count:,} columns.")
-    return frame, " ".join(filter(None, captions))
+    rounded = frame.rename(index=_to_six_digits) if _has_fractions(frame.index) else frame
+    return rounded if rounded.index.is_unique else frame, " ".join(filter(None, captions))
+
+
+def _has_fractions(index: pd.Index) -> bool:
+    return any(index.get_level_values(level).dtype.kind == "f" for level in range(index.nlevels))
+
+
+def _to_six_digits(label: object) -> object:
+    return float(f"{label:.6g}") if isinstance(label, float) and label % 1 else label
 
 
 def lay_out(table: Table, shorten: Abbreviations | None = None) -> Grid:

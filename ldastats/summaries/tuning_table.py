@@ -35,7 +35,7 @@ def tuning_table(record: FitRecord) -> Table:
     for name, value in trial.settings[trial.best].items():
         declared = declarations(record.estimator)[name]
         is_last = value == trial.settings[-1][name] and (value,) == declared.candidates[-1:]
-        if is_last and declared.flag is int:
+        if is_last and declared.flag is int and value != 1:  # no count is less
             caption += f" The {declared.label} is the last candidate: give a list to try others."
     return Table(
         "Tuning",

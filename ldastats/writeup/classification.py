@@ -62,8 +62,10 @@ def permutation_sentences(study: Study) -> list[str]:
     if test is not None and "accuracy" in pvalues:
         sentences.append(
             phrase(
-                "In the permutation test, the {scheme} accuracy of {observed}% was {verdict} "
+                "In the permutation test{rule}, the {scheme} accuracy of {observed}% was {verdict} "
                 "higher than with permuted labels (mean {null}%) at the .05 level, {p}.",
+                rule=", which assigns the most probable class and not by the rule in use"
+                * bool(study.rule),
                 scheme=str(test.design.facts["Validation"]).lower(),
                 observed=numbers.percent(test.observed["accuracy"]),
                 verdict="significantly" if pvalues["accuracy"] < apa.LEVEL else "not significantly",

@@ -88,7 +88,7 @@ def add(study: Study, functions: Functions | None, draft: Draft) -> list[str]:
     label = draft.add_table(
         "Leading Markers", headings, list(zip(*cells_by_column, strict=True)), notes
     )
-    return [_finding(tests, names, len(data.names), label, ranking)]
+    return [_finding(tests, data.schema.worded_names, shown, label, ranking)]
 
 
 def _tests(data: Training, of_rows: one_way.Tests) -> one_way.Tests | None:
@@ -111,17 +111,21 @@ def _tests(data: Training, of_rows: one_way.Tests) -> one_way.Tests | None:
 
 
 def _finding(
-    tests: one_way.Tests | None, names: pd.Index, predictors: int, label: str, ranking: str
+    tests: one_way.Tests | None, names: pd.Index, shown: Array, label: str, ranking: str
 ) -> str:
     if tests is None:
         return f"{label} has the predictors {ranking}, without tests."
     found = int(np.count_nonzero(tests.qvalues < apa.LEVEL))
     count = f"{found:,}" if found else "none"
     opening = (
-        f"At a false discovery rate of 5%, {count} of the {predictors:,} predictors differed "
+        f"At a false discovery rate of 5%, {count} of the {len(names):,} predictors differed "
         "between the classes"
     )
     if not found:
         return f"{opening}, so those that lead {label} may do so by chance."
-    leading = apa.series(list(names[: min(found, _NAMED)]))
-    return f"{opening}. {label} has the predictors {ranking}, led by {leading}."
+    leaders = shown[: min(found, _NAMED)]
+    leading = apa.series(list(names[leaders]))
+    sentence = f"{opening}. {label} has the predictors {ranking}, led by {leading}."
+    if (tests.qvalues[leaders] < apa.LEVEL).all():
+        return sentence
+    return f"{sentence} A predictor can help the model in combination, and not differ on its own."

@@ -98,8 +98,8 @@ def sentences(study: Study, lead: Assessment) -> list[str]:
     if has_calibration(study, lead):
         slope, intercept = (with_interval(measures[key], numbers.plain) for key in _CALIBRATION)
         found.append(
-            f"The calibration slope, which is ideally 1, was {slope}, and the intercept, ideally "
-            f"0, was {intercept}."
+            f"The calibration slope, which is ideally 1, was {slope}, and the intercept of the "
+            f"same line, ideally 0, was {intercept}."
         )
         if lead.confusion.has_other_priors:
             found.append("The priors are not the sample's shares, which moves the intercept.")
@@ -126,7 +126,7 @@ def _interval_notes(study: Study, lead: Assessment) -> list[str]:
     if np.isnan(lead.measures["accuracy"].lower):
         return ["The caveats say why confidence intervals (CI) are missing."]
     has_groups = study.record.schema.grouping is not None
-    methods = ["Clopper and Pearson's for percentages"]
+    methods = ["Clopper and Pearson's for percentages", "Zou and Donner's for their weighted means"]
     if study.event is not None:
         methods.append("Simel's for ratios")
     if has_area:
