@@ -15,14 +15,16 @@ from ldastats import LDA
 PERMUTATIONS = 199
 
 
-def saved_with_groups():
+def saved_with_groups(measure):
     y, x = data(1_500, 60, 20)
     with TemporaryDirectory() as folder:
-        sizes = []
-        for groups in (np.arange(len(y)) // 5, None):
-            LDA(y, x, groups=groups).fit().save(Path(folder, "model.json"))
-            sizes.append(Path(folder, "model.json").stat().st_size)
-    return np.divide(*sizes)
+        paths = Path(folder, "grouped.json"), Path(folder, "plain.json")
+        seconds = ratio(
+            lambda: LDA(y, x, groups=np.arange(len(y)) // 5).fit().save(paths[0]),
+            lambda: LDA(y, x).fit().save(paths[1]),
+        )
+        size = np.divide(*(path.stat().st_size for path in paths))
+    return {"time": seconds, "size": size}[measure]
 
 
 def permutations_with_a_derived_column():
@@ -45,7 +47,10 @@ def summary_of_many_classes():
 
 
 WORK = {
-    "Size of a saved model with groups / without, 1,500 x 60, K=20": saved_with_groups,
+    "Size of a saved model with groups / without, 1,500 x 60, K=20": lambda: saved_with_groups(
+        "size"
+    ),
+    "Time to fit and save it": lambda: saved_with_groups("time"),
     "Grouped permutations with a rounded derived column / without": (
         permutations_with_a_derived_column
     ),

@@ -434,3 +434,34 @@ def test_a_history_of_letters_and_a_small_zone_are_in_a_recording(tmp_path):
     assert parity.record(port(), path, r_model=tmp_path / "fit.rds", exog=rows, trusted=True)
     for wrong in (port(pattern="L.*L"), port(stretch=np.sqrt(2))):
         assert parity.audit(wrong, recording=path).verdict == "FAIL"
+
+
+def test_free_text_is_made_up_and_fills_the_patterns_of_the_code(tmp_path):
+    amounts = np.random.default_rng(0).integers(10**6, 10**7, len(ROWS))
+    rows = ROWS[["balance"]].assign(profit=[f"{amount:,}" for amount in amounts])
+    rows.assign(default=LOANS.default[: len(rows)]).to_csv(tmp_path / "d.csv", index=False)
+    r(
+        """saveRDS(glm(factor(default) ~ balance + I(ifelse(grepl("^[(].*[)]$", profit), -1, 1)
+            * as.numeric(gsub("[^0123456789]", "", profit))),
+            binomial, read.csv("d.csv")) -> fit, "fit.rds")
+        writeLines(sprintf("%.17g", coef(fit)), "coefficients.txt")""",
+        tmp_path,
+    )
+    copied = np.loadtxt(tmp_path / "coefficients.txt")
+
+    def port(in_brackets):
+        def score(rows):
+            text = rows.profit.astype("string")
+            digits = text.str.replace("[^0-9]", "", regex=True).replace("", None).astype(float)
+            signs = np.where(text.str.fullmatch(r"(?s)\(.*\)", na=False), in_brackets, 1)
+            odds = copied[0] + copied[1] * rows.balance + copied[2] * signs * digits
+            return pd.DataFrame({"Yes": expit(odds)})
+
+        return score
+
+    path = tmp_path / "recording.json"
+    report = parity.record(port(-1), path, r_model=tmp_path / "fit.rds", exog=rows, trusted=True)
+    assert report.verdict == "PASS"
+    written = path.read_text() + report.as_json()
+    assert sum(f'"{text}"' in written for text in rows.profit) == 0
+    assert parity.audit(port(1), recording=path).verdict == "FAIL"

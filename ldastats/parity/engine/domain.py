@@ -165,6 +165,11 @@ def _span(values: Array, is_whole: bool) -> Span:
     return Span(float(outer_low), float(outer_high), typical, is_whole)
 
 
+def identifies_rows(column: pd.Series) -> bool:
+    """Whether a column has so many values that one of them may be a single person's."""
+    return bool(column.nunique() > min(_MOST_UNUSED_LEVELS, max(len(column) / 2, 2)))
+
+
 def _choices(column: pd.Series, hint: ColumnHint | None) -> Choices:
     levels = [plain(label) for label, count in column.value_counts().items() if count]
     kind = kind_of(column.dropna())
@@ -176,8 +181,7 @@ def _choices(column: pd.Series, hint: ColumnHint | None) -> Choices:
         known = [level for level, place in zip(levels, places, strict=True) if place >= 0]
         spelt = unseen if kind == "text" else [plain(as_value(level)) for level in unseen]
         return Choices((*known, *spelt), is_closed=kind == "logical")
-    is_identifier = len(levels) > min(_MOST_UNUSED_LEVELS, max(len(column) / 2, 2))
-    if not levels or (hint is None and is_identifier):
+    if not levels or (hint is None and identifies_rows(column)):
         return Choices((WITHHELD,))
     if kind == "logical":
         levels += [value for value in (False, True) if value not in levels]

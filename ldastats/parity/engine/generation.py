@@ -12,7 +12,14 @@ from ldastats._progress import progress
 from ldastats.exceptions import UnavailableError
 from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, of_rows, stacked, texts
 from ldastats.parity.engine.constants import Constants
-from ldastats.parity.engine.domain import MISSING, UNSEEN, ColumnHint, Domain, rounded
+from ldastats.parity.engine.domain import (
+    MISSING,
+    UNSEEN,
+    ColumnHint,
+    Domain,
+    identifies_rows,
+    rounded,
+)
 from ldastats.parity.engine.overflow import with_limits_of_overflow
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.promises import Promises, narrowed
@@ -21,6 +28,7 @@ from ldastats.parity.engine.sides import Generated, ScoresRows
 from ldastats.parity.engine.steps import steps
 from ldastats.parity.engine.values import (
     DISTANCES,
+    crossbred,
     free_texts,
     named_values,
     numbers_to_try,
@@ -29,6 +37,7 @@ from ldastats.parity.engine.values import (
 )
 
 _MOST_LEVELS = 60
+_ROWS_OF_A_COMMON_TEXT = 3
 _WITHIN = 300
 _MIXED = 900
 _SCATTERED = 20
@@ -56,22 +65,40 @@ _STAGES = 6
 def domain_of(
     rows: pd.DataFrame, hints: Mapping[str, ColumnHint], score: ScoresRows, promises: Promises
 ) -> Domain:
-    """The rows' domain, where numbers that the reference takes as levels, as in factor(x), are."""
+    """The rows' domain, as the reference shows it to be.
+
+    Numbers that it takes as levels, as in factor(x), are levels. Free text is made up.
+    """
     domain = Domain.of(rows, hints)
     coded = domain.coded(rows.dropna(subset=[name for name in rows if name in hints]))
     counts = coded[[name for name in domain.spans if name in hints]].nunique()
-    reference = Runner(score, domain, CALLS_OF_R)
-    known = coded.iloc[:_MOST_LEVELS]
     few = [name for name in counts.index[counts <= _MOST_LEVELS] if not domain.spans[name].dates]
-    known = known[has_answer(reference.answers(known))] if few and len(known) else known[:0]
-    reference.escort = known
+    personal = [
+        name
+        for name, each in domain.choices.items()
+        if name in hints and not hints[name].levels and isinstance(each.typical, str)
+        if identifies_rows(rows[name])
+    ]
+    reference = Runner(score, domain, CALLS_OF_R)
+    known = coded.iloc[: _MOST_LEVELS if few or personal else 0]
+    reference.escort = known = known[has_answer(reference.answers(known))] if len(known) else known
+
+    def taken(name: str, cells: Array) -> Array:
+        return cells[has_answer(reference.answers(domain.changed(known[:1], name, cells)))]
+
     as_levels = {}
     for name in few if len(known) else ():
         values = np.sort(coded[name].unique())
         others = domain.spans[name].tidy(np.append((values[1:] + values[:-1]) / 2, values[-1] + 1))
-        unseen = others[~np.isin(others, values)][:1]
-        if not has_answer(reference.answers(domain.changed(known[:1], name, unseen))).any():
+        if not len(taken(name, others[~np.isin(others, values)][:1])):
             as_levels[name] = ColumnHint(texts(values))
+    for name in personal if len(known) else ():
+        real = rows[name].value_counts()
+        made_up = pd.Index(crossbred(list(real.index), _MOST_LEVELS)).difference(real.index)
+        # If it takes none of those, it knows the real ones, as it would a factor's levels.
+        if len(made_up) and len(stand_ins := taken(name, made_up.to_numpy(object))):
+            common = real.index[real >= _ROWS_OF_A_COMMON_TEXT]
+            as_levels[name] = ColumnHint((*common, *stand_ins))
     return narrowed(Domain.of(rows, {**hints, **as_levels}) if as_levels else domain, promises)
 
 

@@ -51,6 +51,7 @@ _ODD_CHARACTERS = (
     (" ", "\u00a0"),
     ("(?<=.)", "\n"),
 )
+_WRAPPERS = ("(x)", "-x", "+x", "x-", "<x", ">x", "$x", "x%", "x*", '"x"')
 _MOST_FORMS = 4
 _MOST_CROSSBRED = 60
 _MOST_FREE_TEXTS = 1500
@@ -152,10 +153,11 @@ def _dates(span: Span) -> list[Array]:
 def _respellings(level: str) -> list[str]:
     without_accents = unicodedata.normalize("NFKD", level).encode("ascii", "ignore").decode()
     cases = [level.upper(), level.lower(), level.title()]
-    return [*cases, f"{level} ", f" {level}", f"{level}x", level[:-1], without_accents]
+    next_one = re.sub(r"\d(?=\D*$)", lambda digit: str(int(digit[0]) ^ 1), level)
+    return [*cases, f"{level} ", f" {level}", f"{level}x", level[:-1], without_accents, next_one]
 
 
-def _crossbred(levels: Sequence[Label], count: int) -> list[str]:
+def crossbred(levels: Sequence[Label], count: int) -> list[str]:
     """New texts whose every character is one that a level of that length has in its place.
 
     They keep the levels' form, for a model that takes no other.
@@ -168,11 +170,6 @@ def _crossbred(levels: Sequence[Label], count: int) -> list[str]:
     for alike in sorted(by_length.values(), key=len, reverse=True)[:_MOST_FORMS]:
         for _ in range(count if len(alike) > 1 else 0):
             texts.append("".join(random.choice(place) for place in zip(*alike, strict=True)))
-    # Where the levels are few, such as all the hours of a morning, a digit is changed too.
-    texts += [
-        re.sub(r"\d(?=\D*$)", lambda digit: str(int(digit[0]) ^ 1), str(level))
-        for level in levels[:_MOST_RESPELT_LEVELS]
-    ]
     return texts
 
 
@@ -185,7 +182,7 @@ def unseen_levels(choices: Choices, constants: Constants) -> list[Label]:
     if all(isinstance(level, str) for level in levels):
         spellings = [_respellings(str(level)) for level in levels[:_MOST_RESPELT_LEVELS]]
         others = [*_UNSEEN_TEXTS, *chain.from_iterable(zip(*spellings, strict=True))]
-        others += [*_crossbred(levels, _MOST_FORMS), *constants.levels]
+        others += [*crossbred(levels, _MOST_FORMS), *constants.levels]
     elif all(isinstance(level, int | float) for level in levels):
         known = np.sort(np.array(levels, float))
         between = (known[1:] + known[:-1]) / 2
@@ -230,7 +227,7 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     numbers = [*_NUMBERS_IN_TEXT, *(f"{number + step:.0f}" for number in named for step in (0, 1))]
     numbers += [f"0{number:.0f}" for number in named]
     words = [word for word in constants.levels if word.isalnum()]
-    texts = _crossbred(levels, _MOST_CROSSBRED)
+    texts = crossbred(levels, _MOST_CROSSBRED)
     for example in examples:
         parts = _parts(example)
         for place in range(1, len(parts), 2):
@@ -243,6 +240,9 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
         texts += [f"{example}{space}" for space in _ODD_SPACES]
         texts += [f"{space}{example}" for space in _ODD_SPACES]
         texts += [re.sub(letter, other, example, count=1) for letter, other in _ODD_CHARACTERS]
+    # What a pattern leaves open is an "x" in its match, and may have to be a text like these.
+    wrappers = [*_WRAPPERS, *(each for each in constants.levels if not each.isalnum())]
+    texts += [each.replace("x", example, 1) for each in wrappers for example in examples]
     for word in words[:_MOST_RESPELT_LEVELS]:  # alone, twice, and overlapping itself
         texts += [f"{examples[0]}{word}{word[start:]}" for start in range(len(word) + 1)]
     marks = dict.fromkeys([" ", *re.findall(r"[^\w\s] ?", "".join(examples))])

@@ -168,7 +168,7 @@ def _blame(example: Json) -> str:
     names = example["columns"]
     if not example["simplified"]:
         where = f" Look first at {listing(names)}." if names else ""
-        return f"That is as it was scored among other rows.{where}"
+        return f"It was not made simpler, so not all of it may matter.{where}"
     return f"The difference there depends on {listing(names)}." if names else ""
 
 
