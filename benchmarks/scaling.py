@@ -1,4 +1,4 @@
-"""Work that once outgrew its job, each as a ratio to the job's plain form in one run.
+"""Work that could outgrow its job, each as a ratio to the job's plain form in one run.
 
 python benchmarks/scaling.py
 """
@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from speed import data, ratio
 
 from ldastats import LDA
@@ -15,16 +16,14 @@ from ldastats import LDA
 PERMUTATIONS = 199
 
 
-def saved_with_groups(measure):
+def saved_with_groups():
     y, x = data(1_500, 60, 20)
+    sizes = []
     with TemporaryDirectory() as folder:
-        paths = Path(folder, "grouped.json"), Path(folder, "plain.json")
-        seconds = ratio(
-            lambda: LDA(y, x, groups=np.arange(len(y)) // 5).fit().save(paths[0]),
-            lambda: LDA(y, x).fit().save(paths[1]),
-        )
-        size = np.divide(*(path.stat().st_size for path in paths))
-    return {"time": seconds, "size": size}[measure]
+        for groups in (np.arange(len(y)) // 5, None):
+            LDA(y, x, groups=groups).fit().save(Path(folder, "model.json"))
+            sizes.append(Path(folder, "model.json").stat().st_size)
+    return np.divide(*sizes)
 
 
 def permutations_with_a_derived_column():
@@ -40,17 +39,15 @@ def permutations_with_a_derived_column():
 
 def summary_of_many_classes():
     def work(classes):
-        res = LDA(*data(2_500, 5, classes)).fit()
+        y, x = data(2_500, 5, classes)
+        res = LDA(pd.Categorical(y), x).fit()
         return lambda: res.permutation_test(PERMUTATIONS).summary().as_text()
 
     return ratio(work(250), work(25))
 
 
 WORK = {
-    "Size of a saved model with groups / without, 1,500 x 60, K=20": lambda: saved_with_groups(
-        "size"
-    ),
-    "Time to fit and save it": lambda: saved_with_groups("time"),
+    "Size of a saved model with groups / without, 1,500 x 60, K=20": saved_with_groups,
     "Grouped permutations with a rounded derived column / without": (
         permutations_with_a_derived_column
     ),

@@ -41,8 +41,8 @@ class Moments:
     @cached_property
     def origin(self) -> Array:
         """A point among the classes, unmoved by one distant class: the median of their shifts."""
-        ordered = np.sort(self.shift, axis=0)
-        count = len(ordered)
+        count = len(self.shift)
+        ordered = np.sort(self.shift, axis=0) if count > 2 else self.shift
         return (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
 
     @cached_property
@@ -161,18 +161,29 @@ def accumulate(
 
 
 def unfactored(
-    x: Array, codes: Array, class_count: int, weights: Array | None, by_class: bool
+    x: Rows, codes: Array, class_count: int, weights: Array | None, by_class: bool
 ) -> Moments:
     """The statistics of fewer rows than columns, with the residuals themselves as the roots.
 
     That spares a decomposition, but shows the rows. It is for fits that are never stored.
     """
-    data = _Classified(x, codes, weights, class_counts(codes, class_count, weights))
-    shift = np.zeros((class_count, x.shape[1]))
-    shift[codes] = x  # one row of each class
-    offset, residuals = _centred(data, shift)
-    roots = [residuals[codes == code] for code in range(class_count)] if by_class else [residuals]
-    return Moments(data.counts, shift, offset, tuple(roots))
+    order = np.argsort(codes, kind="stable")
+    residuals = x[order]
+    ends = np.searchsorted(codes[order], np.arange(1, class_count))
+    frequencies = np.ones(len(order)) if weights is None else weights[order]
+    of_classes = np.split(residuals, ends)
+    shift, offset = np.zeros((2, class_count, x.shape[1]))
+    # Each class is centred where it lies, since copying wide rows would cost more than the sums.
+    for code, (rows, own) in enumerate(zip(of_classes, np.split(frequencies, ends), strict=True)):
+        if own.any():
+            shift[code] = rows[-1]
+            rows -= shift[code]
+            offset[code] = own @ rows / own.sum()
+            rows -= offset[code]
+    if weights is not None:
+        residuals *= np.sqrt(frequencies)[:, None]
+    roots = of_classes if by_class else [residuals]
+    return Moments(class_counts(codes, class_count, weights), shift, offset, tuple(roots))
 
 
 def class_counts(codes: Array, class_count: int, weights: Array | None = None) -> Array:
@@ -262,19 +273,12 @@ def _provisional_means(x: Rows, codes: Array, weights: Array | None, counts: Arr
 
 def _by_qr(data: _Classified, shift: Array) -> Moments:
     """The statistics of small or wide data, by the QR decomposition of all the residuals."""
-    offset, residuals = _centred(data, shift)
-    return Moments(data.counts, shift, offset, (triangle(residuals),))
-
-
-def _centred(data: _Classified, shift: Array) -> tuple[Array, Array]:
-    """The means' offsets from `shift`, and the residuals times the roots of their weights."""
-    residuals = shift[data.codes]
-    np.subtract(data.x[:], residuals, out=residuals)
+    residuals = data.x[:] - shift[data.codes]
     offset = class_sums(residuals, data.codes, data.weights, len(shift)) / data.divisors
     residuals -= offset[data.codes]
     if data.weights is not None:
         residuals = np.sqrt(data.weights)[:, None] * residuals
-    return offset, residuals
+    return Moments(data.counts, shift, offset, (triangle(residuals),))
 
 
 def _block_residuals(block: Array, indicators: Array | sparse.sparray, shift: Array) -> Array:

@@ -8,7 +8,7 @@ from scipy import linalg
 from ldastats._core.linear import log_prior
 from ldastats._core.moments import Moments
 from ldastats._core.paths import PathScorer, nested_whitener
-from ldastats._core.rows import Array
+from ldastats._core.rows import Array, rowdot
 from ldastats._core.rules import LinearRule
 from ldastats._core.whiten import deviations, reciprocal
 
@@ -37,10 +37,13 @@ class Components:
 
 def stand_in(moments: Moments, *, scale: bool) -> tuple[Array, Array]:
     """Rows with the data's scatter, the last of them the classes' means; and the columns' gains."""
-    root = np.vstack([moments.within, moments.between])
-    sd = deviations(root, moments.n - 1, moments.magnitude)
+    within, between = moments.within, moments.between
+    lengths = np.sqrt(rowdot(within.T, within.T))
+    sd = deviations(np.vstack([lengths, between]), moments.n - 1, moments.magnitude)
     gain = reciprocal(sd) if scale else (sd > 0).astype(float)
-    root *= gain
+    root = np.empty((len(within) + len(between), len(sd)))
+    np.multiply(within, gain, out=root[: len(within)])
+    np.multiply(between, gain, out=root[len(within) :])
     return root, gain
 
 
@@ -114,19 +117,19 @@ def path(moments: Moments, prior: Array, counts: Array, *, scale: bool) -> PathS
     found = extract(narrow, moments.counts, int(counts.max()))
     if not len(found.whitener):
         return None
-    directions = found.rotation @ found.whitener
+    directions = [found.rotation @ found.whitener]
     if is_wide:
-        of_rows = np.zeros((len(root), directions.shape[1]))
+        of_rows = np.zeros((len(root), len(found.whitener)))
         of_rows[order[:rank] - 1] = linalg.solve_triangular(
-            factor[:rank], directions, trans=1, lower=True
+            factor[:rank], directions[0], trans=1, lower=True
         )
-        directions = (of_rows.T @ root).T
-    directions *= gain[:, None]
+        directions = [root.T, of_rows]
     centres = found.means @ found.whitener
     last = np.minimum(counts, len(found.whitener)) - 1
 
     def score(block: Array) -> Array:
-        terms = ((block - origin) @ directions)[:, None] * centres - centres**2 / 2
+        whitened = np.linalg.multi_dot([(block - origin) * gain, *directions])
+        terms = whitened[:, None] * centres - centres**2 / 2
         return log_prior(prior) + terms.cumsum(axis=2).transpose(2, 0, 1)[last]
 
     return score

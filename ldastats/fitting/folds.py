@@ -364,7 +364,7 @@ def _statistics(sample: Sample, positions: Array, by_class: bool) -> Moments:
     codes = sample.codes[positions]
     weights = take(sample.weights, positions)
     if x.shape[0] < x.shape[1]:
-        return unfactored(x[:], codes, sample.k, weights, by_class)
+        return unfactored(x, codes, sample.k, weights, by_class)
     return accumulate(x, codes, sample.k, weights, by_class)
 
 
