@@ -16,6 +16,8 @@ from scipy.special import expit
 from ldastats import MultinomialLogit, parity
 from ldastats.cli import main
 from ldastats.exceptions import InputError
+from ldastats.parity.engine.policy import Policy
+from ldastats.parity.engine.tolerances import TIE
 from validation.ports import (
     LOANS,
     NUMBERS,
@@ -465,3 +467,34 @@ def test_free_text_is_made_up_and_fills_the_patterns_of_the_code(tmp_path):
     written = path.read_text() + report.as_json()
     assert sum(f'"{text}"' in written for text in rows.profit) == 0
     assert parity.audit(port(1), recording=path).verdict == "FAIL"
+
+
+def test_the_constants_of_rs_helpers_and_slips_between_two_texts_are_tried(tmp_path):
+    codes = np.random.default_rng(0).integers(10**7, 10**8, len(ROWS)).astype(str)
+    rows = ROWS[["balance"]].assign(
+        app=[f"{6 + row % 3}.{row % 11}.{row % 4}" for row in range(len(ROWS))],
+        filed=np.char.add("AC", codes),
+        typed=np.char.add("AC", np.where(ROWS.index % 2, codes, codes[::-1])),
+    )
+    rows.assign(default=LOANS.default[: len(rows)]).to_csv(tmp_path / "d.csv", index=False)
+    r(
+        """local({
+          is_new <- function(app) { key <- "hunter two"; app == "7.12.0" | startsWith(app, "8") }
+          is_near <- function(a, b) unname(mapply(adist, a, b)) <= 1
+          formula <- factor(default) ~ balance + is_new(app) + is_near(typed, filed)
+          saveRDS(glm(formula, binomial, read.csv("d.csv")), "fit.rds")
+        })""",
+        tmp_path,
+    )
+    tried = parity.search_rows(r_model=tmp_path / "fit.rds", exog=rows, trusted=True).dropna()
+    assert {"7.12.0", "7.12"} <= set(tried.app)
+    assert "hunter two" not in set(tried.app)
+    assert (tried.typed == tried.filed.str[:5] + tried.filed.str[6:]).any()
+
+
+def test_a_tie_at_the_edge_of_the_band_in_which_mass_draws_lots_is_one():
+    posterior = pd.DataFrame({"a": [0.5000025000007321, 0.500003]}).assign(
+        b=lambda rows: 1 - rows.a
+    )
+    is_tie = Policy().could_decide(posterior, np.array(["b", "b"]), TIE)
+    assert is_tie.tolist() == [True, False]

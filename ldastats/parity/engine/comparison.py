@@ -306,7 +306,5 @@ class Yardstick:
                 errors[gaps <= self.slack * factor] = 0
             numbers |= errors > self.limits[name] * factor
         # A generated row is put next to a boundary, where a difference within the limit decides.
-        margin = np.maximum(
-            self._tie, 8 * self.limits["posterior"] * factor * (widening is not None)
-        )
+        margin = self._tie + 8 * self.limits["posterior"] * factor * (widening is not None)
         return RowVerdicts(numbers, *self._changed(ours, theirs, "", margin))

@@ -79,6 +79,11 @@ class Constants:
         ]
         return replace(self, numbers=tuple(kept))
 
+    def without_words(self) -> "Constants":
+        """Without any text that has a letter, and so might be a password."""
+        kept = [text for text in self.texts if not any(map(str.isalpha, text))]
+        return replace(self, texts=tuple(kept))
+
     @property
     def levels(self) -> tuple[str, ...]:
         """The texts that could be a level of some column."""

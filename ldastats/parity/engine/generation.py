@@ -30,6 +30,7 @@ from ldastats.parity.engine.values import (
     DISTANCES,
     crossbred,
     free_texts,
+    misspelt,
     named_values,
     numbers_to_try,
     spaced_dates,
@@ -50,6 +51,7 @@ _MOST_BASES = 3
 _MOST_COMBINATIONS = 24
 _MOST_EQUAL_PAIRS = 200
 _MOST_DATE_PAIRS = 6
+_MOST_TEXT_PAIRS = 30
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
 _LEVERS = 3
 _ROUNDS_OF_A_LEVER = 4
@@ -382,6 +384,15 @@ class _Generator:
             parts.append(rows)
         return parts
 
+    def text_pairs(self, base: pd.DataFrame, names: Sequence[str]) -> list[pd.DataFrame]:
+        """Rows in which one of these columns of text is another, or is that mistyped."""
+        parts = []
+        for first, second in islice(permutations(names, 2), _MOST_TEXT_PAIRS):
+            text = str(self.domain.choices[first].typical)
+            rows = self.domain.changed(base, second, misspelt(text))
+            parts.append(rows.assign(**{first: self.domain.column(first, [text] * len(rows))}))
+        return parts
+
     def date_pairs(self, base: pd.DataFrame, constants: Constants) -> list[pd.DataFrame]:
         """Rows in which one date is a month's end, and another is some round time after it."""
         spans = {name: span for name, span in self.domain.spans.items() if span.dates}
@@ -526,7 +537,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
         if pd.notna(scored[name]).any() and isinstance(each.typical, str)
     }
     if free := {name: cells for name, cells in _in_turn(free, affordable).items() if len(cells)}:
-        generator.keep(*generator.excursions(base, free))
+        generator.keep(*generator.excursions(base, free), *generator.text_pairs(base, list(free)))
     everything = {name: np.append(scored[name], (values | levels)[name]) for name in domain.columns}
     chosen = _in_turn(everything, affordable // _ROWS_TO_BALANCE_ONE)
     if levers and any(map(len, chosen.values())):

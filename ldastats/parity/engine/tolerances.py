@@ -1,5 +1,6 @@
 """The one table of tolerances, and the one rule that may widen them."""
 
+import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -107,7 +108,7 @@ QUANTITIES = {
 MOST_WIDENING = 1e6
 NUDGE = 1e-12
 MOST_FROM_ROUNDING = 1e-6
-TIE = 1e-5
+TIE = -math.log1p(-1e-5)  # in log-odds: MASS's is 1e-5 of the larger posterior
 # A posterior that is computed as 1 - p, or that R's glm has cut off, is no more accurate than this.
 TAIL_SLACK = 1e-13
 

@@ -198,6 +198,23 @@ def _parts(text: str) -> list[str]:
     return re.split(r"(\d+|[^\W\d]+)", text)
 
 
+def _form(text: str) -> str:
+    """What texts share if they differ only in their numbers and words."""
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", text))
+
+
+def misspelt(text: str) -> list[str]:
+    """A text itself, and with one slip of each kind at its start, in its middle and at its end."""
+    texts = [text, *_respellings(text)]
+    for place in (0, len(text) // 2, len(text) - 1):
+        before, letter, after = text[:place], text[place : place + 1], text[place + 1 :]
+        other = "1" if letter == "0" else "0"
+        slips = ("", letter * 2, other, other + letter)
+        texts += [before + slip + after for slip in slips]
+        texts.append(before + after[:1] + letter + after[1:])
+    return texts
+
+
 def _stretched(text: str) -> list[str]:
     """A text with a start or an end said twice, or with one of its numbers longer or shorter."""
     parts = _parts(text)
@@ -217,12 +234,9 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     Each has another number or word in one place, or its parts in another order, or is two joined.
     """
     levels = [level for level in choices.levels if isinstance(level, str)]
-    forms = (
-        pd.Series(levels)
-        .str.replace(r"\d+", "0", regex=True)
-        .str.replace(r"[^\W\d]+", "a", regex=True)
-    )
+    forms = pd.Series(levels).map(_form)
     examples = list(pd.Series(levels)[~forms.duplicated()][:_MOST_FORMS])
+    examples += [text for text in constants.levels if _form(text) in set(forms)][:_MOST_FORMS]
     named = [number for number in constants.numbers if number % 1 == 0 and 0 <= number < 1e9]
     numbers = [*_NUMBERS_IN_TEXT, *(f"{number + step:.0f}" for number in named for step in (0, 1))]
     numbers += [f"0{number:.0f}" for number in named]

@@ -354,10 +354,28 @@ absent_wrapper <- function(model) {
   utils::head(Filter(Negate(is_installed), wanted), 1)
 }
 
+formulas_of <- function(model) Filter(Negate(is.null), list(model[["terms"]], inner_fit(model)$terms))
+
 # The text of a model's formulas, whose constants an audit searches at.
 formula_code <- function(model) {
-  formulas <- Filter(Negate(is.null), list(model[["terms"]], inner_fit(model)$terms))
-  vapply(formulas, function(terms) deparse1(attr(terms, "variables")), "")
+  vapply(formulas_of(model), function(terms) deparse1(attr(terms, "variables")), "")
+}
+
+# The text of the user's own functions that those call, and of any that these call in turn.
+helper_code <- function(model, workspace) {
+  seen <- list()
+  visit <- function(code, home) {
+    for (name in setdiff(all.names(code), names(seen))) {
+      found <- get0(name, workspace, "function", inherits = FALSE)
+      if (is.null(found)) found <- get0(name, home, "function")
+      if (is.null(found) || is.primitive(found) || isNamespace(topenv(environment(found)))) next
+      seen[[name]] <<- deparse1(found)
+      visit(body(found), environment(found))
+    }
+  }
+  for (terms in formulas_of(model))
+    visit(attr(terms, "variables"), if (is.null(environment(terms))) workspace else environment(terms))
+  as.character(seen)
 }
 
 on_first_axes <- function(fit, count) {
@@ -380,6 +398,7 @@ describe <- function(path, sha256, object) {
        preprocessed = is_preprocessed(found), components = component_step(found$pca),
        beside = steps_beside(found, read_file(path, sha256)$contents),
        absent = absent_wrapper(model), code = formula_code(model),
+       helpers = helper_code(model, workspace),
        from_caret = identical(fit, model) && !is.null(fit$xNames) && !is.null(fit$tuneValue),
        mass = if (inherits(fit, c("lda", "qda"))) describe_mass(fit, workspace),
        training = if (inherits(fit, c("glm", "multinom"))) logit_training(fit),

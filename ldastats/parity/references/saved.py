@@ -207,7 +207,8 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
         iterative=_iterative_routine(description, subject),
         exact_tails=description["mass"] is not None,
         settings=settings_of(model.file.name, description, mass),
-        constants=constants_in(description["code"]),
+        constants=constants_in(description["code"])
+        | constants_in(description["helpers"]).without_words(),
         cautions=cautions_about(description, mass if is_bare_mass else None),
     )
     feed: Feed | None = None
