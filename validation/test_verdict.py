@@ -498,3 +498,17 @@ def test_a_tie_at_the_edge_of_the_band_in_which_mass_draws_lots_is_one():
     )
     is_tie = Policy().could_decide(posterior, np.array(["b", "b"]), TIE)
     assert is_tie.tolist() == [True, False]
+
+
+def test_a_workspaces_functions_find_each_other_and_sums_are_tried(tmp_path):
+    LOANS.to_csv(tmp_path / "d.csv", index=False)
+    r(
+        """unit <- 10
+        inner <- function(x) x / unit
+        outer <- function(x) inner(x) + 1
+        fit <- glm(factor(default) ~ outer(balance) + income + age, binomial, read.csv("d.csv"))
+        save(fit, outer, inner, unit, file = "fit.RData")""",
+        tmp_path,
+    )
+    tried = parity.search_rows(r_model=tmp_path / "fit.RData", exog=ROWS, trusted=True)
+    assert ((tried.balance == tried.income + tried.age) & (tried.age > 0)).any()

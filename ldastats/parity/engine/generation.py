@@ -50,6 +50,7 @@ _REPEATS = 30
 _MOST_BASES = 3
 _MOST_COMBINATIONS = 24
 _MOST_EQUAL_PAIRS = 200
+_MOST_COLUMNS_IN_SUMS = 9
 _MOST_DATE_PAIRS = 6
 _MOST_TEXT_PAIRS = 30
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
@@ -384,6 +385,20 @@ class _Generator:
             parts.append(rows)
         return parts
 
+    def sums(self, base: pd.DataFrame) -> pd.DataFrame:
+        """Rows in which one column of numbers is the sum of two others, as where accounts agree."""
+        spans = {name: span for name, span in self.domain.spans.items() if not span.dates}
+        triples = ((total, *parts) for total in spans for parts in combinations(spans, 2))
+        possible = (each for each in triples if each[0] not in each[1:])
+        chosen = list(possible) if len(spans) <= _MOST_COLUMNS_IN_SUMS else []
+        columns = {name: np.repeat(column.to_numpy(), len(chosen)) for name, column in base.items()}
+        for row, (total, *parts) in enumerate(chosen):
+            for name in parts:
+                place = self.random.random()
+                columns[name][row] = np.round(spans[name].low + spans[name].width * place)
+            columns[total][row] = sum(columns[name][row] for name in parts)
+        return self.domain.frame(columns)
+
     def text_pairs(self, base: pd.DataFrame, names: Sequence[str]) -> list[pd.DataFrame]:
         """Rows in which one of these columns of text is another, or is that mistyped."""
         parts = []
@@ -509,6 +524,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
         *generator.at_other_levels(generator.equal_pairs(base)),
         *generator.at_other_levels(generator.date_pairs(base, constants)),
         generator.every_pair(base),
+        generator.sums(base),
         generator.around(base, named),
         generator.fine_points(base),
         *_crossed(generator, generator.level_combinations(base), named),

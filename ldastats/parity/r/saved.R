@@ -27,6 +27,10 @@ read_file <- function(path, sha256) {
   if (identical(contents, workspace)) {
     tryCatch(suppressWarnings(load(path, workspace)),
              error = function(e) refuse("it is not a whole .rds or .RData file"))
+    # A function that was saved from R's prompt finds its fellows there, as it would after load().
+    for (name in ls(workspace, all.names = TRUE))
+      if (is.function(workspace[[name]]) && identical(environment(workspace[[name]]), globalenv()))
+        environment(workspace[[name]]) <- workspace
     contents <- as.list(workspace, sorted = TRUE)
   }
   opened$file <- list(contents = contents, workspace = workspace)
