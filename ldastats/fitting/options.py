@@ -4,6 +4,7 @@ import dataclasses
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -110,8 +111,13 @@ def option(
 
 def declarations(estimator: object) -> dict[str, Declaration]:
     """The options of an estimator or of its class, by name. A plain field is an option too."""
+    return dict(_declared_by(estimator if isinstance(estimator, type) else type(estimator)))
+
+
+@cache
+def _declared_by(kind: type) -> dict[str, Declaration]:
     declared = {}
-    for field in dataclasses.fields(estimator):  # type: ignore[arg-type]
+    for field in dataclasses.fields(kind):
         if not field.init:
             continue
         plain = Declaration(
