@@ -1,7 +1,7 @@
--- Written by ldastats 0.2.0. Export it again after any change to the model.
+-- Written by ldastats 0.3.0. Export it again after any change to the model.
 -- Model: linear discriminant analysis of diagnosis, fitted to 569 rows.
 -- Read from R's caret: lda(x = x, grouping = y)
--- Fingerprint, as an audit gives it: 756be633b993622934d1bca2a8a6525f681a38eeac21b311b27462a2dc8041a6
+-- Fingerprint of the model that it was exported from: 756be633b993622934d1bca2a8a6525f681a38eeac21b311b27462a2dc8041a6
 -- Inputs: 'mean_radius', 'mean_texture', 'mean_smoothness'.
 -- Classes: 'benign', 'malignant'.
 -- Rule: Class malignant is chosen where its posterior is above 0.3.
