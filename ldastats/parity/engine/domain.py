@@ -42,6 +42,11 @@ def days(dates: pd.Series | Sequence[object]) -> Array:
     return np.asarray((clock - _EPOCH) / pd.Timedelta(days=1), float)
 
 
+def copies_of(row: pd.DataFrame, count: int) -> dict[str, Array]:
+    """So many copies of one row, as columns that may be changed."""
+    return {name: np.repeat(column.to_numpy(), count) for name, column in row.items()}
+
+
 def date_form(column: pd.Series) -> DateForm:
     """How a column holds dates, if it does."""
     if column.dtype.kind == "M":
@@ -241,7 +246,7 @@ class Domain:
     def lines(self, row: pd.DataFrame, values: Sequence[tuple[str, Array]]) -> pd.DataFrame:
         """`changed` for one row and many numeric columns, one after another."""
         ends = np.cumsum([0, *(len(cells) for _, cells in values)])
-        columns = {name: np.repeat(column.to_numpy(), ends[-1]) for name, column in row.items()}
+        columns = copies_of(row, ends[-1])
         for (name, cells), start, end in zip(values, ends, ends[1:], strict=False):
             columns[name][start:end] = self.spans[name].tidy(cells)
         return pd.DataFrame(

@@ -17,6 +17,7 @@ from ldastats.parity.engine.domain import (
     UNSEEN,
     ColumnHint,
     Domain,
+    copies_of,
     identifies_rows,
     rounded,
 )
@@ -323,7 +324,7 @@ class _Generator:
         needed = max(len(values), *map(len, values.values()))
         prime = next((each for each in _PRIMES if each >= needed), _PRIMES[-1])
         start, stride = np.divmod(np.arange(prime**2), prime)
-        columns = {name: np.repeat(column.to_numpy(), prime**2) for name, column in base.items()}
+        columns = copies_of(base, prime**2)
         for position, (name, cells) in enumerate(values.items()):
             columns[name] = cells[(start + position * stride) % prime % len(cells)]
         return self.domain.frame(columns)[: self.affordable // 4]
@@ -343,7 +344,7 @@ class _Generator:
     def around(self, base: pd.DataFrame, named: Mapping[str, Array]) -> pd.DataFrame:
         """Rows near a constant in every column at once, as at the centre of a small zone."""
         count = min(_WITHIN, self.affordable // 20)
-        columns = {name: np.repeat(column.to_numpy(), count) for name, column in base.items()}
+        columns = copies_of(base, count)
         spans = self.domain.spans
         within = {name: values[spans[name].beyond(values) == 0] for name, values in named.items()}
         centres = {name: values for name, values in within.items() if len(values)}
@@ -391,7 +392,7 @@ class _Generator:
         triples = ((total, *parts) for total in spans for parts in combinations(spans, 2))
         possible = (each for each in triples if each[0] not in each[1:])
         chosen = list(possible) if len(spans) <= _MOST_COLUMNS_IN_SUMS else []
-        columns = {name: np.repeat(column.to_numpy(), len(chosen)) for name, column in base.items()}
+        columns = copies_of(base, len(chosen))
         for row, (total, *parts) in enumerate(chosen):
             for name in parts:
                 place = self.random.random()
