@@ -512,3 +512,37 @@ def test_a_workspaces_functions_find_each_other_and_sums_are_tried(tmp_path):
     )
     tried = parity.search_rows(r_model=tmp_path / "fit.RData", exog=ROWS, trusted=True)
     assert ((tried.balance == tried.income + tried.age) & (tried.age > 0)).any()
+
+
+def test_notes_of_any_length_are_made_up(tmp_path):
+    words = np.random.default_rng(0).choice(["Ann", "owes", "Smith", "since", "divorce"], (60, 70))
+    notes = [" ".join(each)[: 20 + 3 * (row // 2)] for row, each in enumerate(words)]
+    for chosen in (notes, notes[::2]):
+        rows = LOANS[["balance", "default"]][: len(chosen)].assign(note=chosen)
+        rows.to_csv(tmp_path / "d.csv", index=False)
+        r(
+            """saveRDS(glm(factor(default) ~ balance + nchar(note), binomial, read.csv("d.csv")),
+                "fit.rds")""",
+            tmp_path,
+        )
+        tried = parity.search_rows(r_model=tmp_path / "fit.rds", exog=rows, trusted=True)
+        assert tried.note.nunique() > 20
+        assert not tried.note.str.contains("Smith|divorce").any()
+
+
+def test_two_texts_get_the_same_end(tmp_path):
+    random = np.random.default_rng(0)
+    firms = np.char.add(random.choice(["acme", "oak", "kent"], len(ROWS)), ROWS.index.astype(str))
+    rows = LOANS[["balance", "default"]].assign(
+        site=[f"www.{firm}.com" for firm in firms],
+        email=[f"jo@{firm}.com" for firm in np.where(ROWS.index % 2, firms, firms[::-1])],
+    )
+    rows.to_csv(tmp_path / "d.csv", index=False)
+    r(
+        """saveRDS(glm(factor(default) ~ balance + I(sub(".*@", "", email) == substring(site, 5)),
+            binomial, read.csv("d.csv")), "fit.rds")""",
+        tmp_path,
+    )
+    tried = parity.search_rows(r_model=tmp_path / "fit.rds", exog=rows, trusted=True).dropna()
+    domains = tried.email.str.partition("@")[2]
+    assert ((tried.site == "www." + domains) & domains.str.startswith("w")).any()

@@ -17,7 +17,6 @@ from ldastats._data.levels import locate
 from ldastats._io.writing import PathLike
 from ldastats._messages import collected_warnings
 from ldastats.inference.decisions import Costs, Threshold
-from ldastats.parity.engine import generation
 from ldastats.parity.engine.answers import of_rows
 from ldastats.parity.engine.domain import Domain, Span, date_form, days
 from ldastats.parity.engine.examination import generate
@@ -25,6 +24,7 @@ from ldastats.parity.engine.fingerprints import of_column, of_text
 from ldastats.parity.engine.overflow import with_limits_of_overflow
 from ldastats.parity.engine.privacy import with_needed_columns
 from ldastats.parity.engine.promises import Promises, Valid, described, narrowed
+from ldastats.parity.engine.running import runner_of_reference
 from ldastats.parity.engine.sides import Generated, Reference, Subject
 from ldastats.parity.options import TIMEOUT, AuditOptions
 from ldastats.parity.references.saved import saved_reference
@@ -109,9 +109,7 @@ def rows_for(options: AuditOptions) -> pd.DataFrame:
     # A file or a warehouse cannot tell an empty text from a missing one.
     levels = generated.rows[list(domain.choices)]
     is_blank = levels.map(lambda cell: isinstance(cell, str) and not cell.strip()).any(axis=1)
-    coded = pd.concat(
-        [generation.landmarks_of(domain), generated.rows[~is_blank]], ignore_index=True
-    )
+    coded = pd.concat([domain.landmarks(), generated.rows[~is_blank]], ignore_index=True)
     rows = _with_whole_numbers(domain, domain.typed(coded))
     repeats = rows.iloc[_repeated(rows, reference, options.promises)]
     return pd.concat([rows, repeats], ignore_index=True)
@@ -162,7 +160,7 @@ def as_a_search(
     rows = rows[[name for name in rows if name in reference.inputs]]
     domain = narrowed(_domain_of(rows, reference), promises)
     coded = domain.coded(rows)
-    in_r = generation.runner_of_reference(reference.score, domain)
+    in_r = runner_of_reference(reference.score, domain)
     answers = with_limits_of_overflow(in_r, coded, of_rows(reference.answers))
     # The model's scale was checked against the real rows, when these were made.
     searched = replace(

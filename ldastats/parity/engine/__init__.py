@@ -10,7 +10,8 @@ Module              Its job
 `policy`            The production rule that turns posteriors into decisions
 `domain`, `values`  What each column holds, and the values to try in it
 `constants`         What the scorer's own code names, and `promises` what the user rules out
-`generation`        Rows of the audit's own, made with `steps` and `overflow`
+`reference_domain`  Which columns R takes as levels, and which as free text
+`generation`        Rows of the audit's own, made with `row_kinds`, `steps` and `overflow`
 `running`           Scoring rows of which some may be refused
 `search`, `beyond`  The rule of the verdict, and the simplest row that breaks it
 `company`           Whether a row's answer depends on the rows that it is scored with

@@ -294,6 +294,22 @@ class Domain:
         """Copies of the typical row."""
         return self.frame({name: [each.typical] * count for name, each in self.columns.items()})
 
+    def landmarks(self) -> pd.DataFrame:
+        """The typical row, and the same with every number at the low end, and at the high end."""
+        columns = {name: [each.typical] * 3 for name, each in self.choices.items()}
+        ends = {name: [span.typical, span.low, span.high] for name, span in self.spans.items()}
+        return self.frame(columns | ends)
+
+    def every_level(self) -> pd.DataFrame:
+        """The typical row, and as many more as it takes to show every level of every column."""
+        count = max((len(each.levels) for each in self.choices.values()), default=1)
+        columns: dict[str, list[object]] = {
+            name: [span.typical] * count for name, span in self.spans.items()
+        }
+        for name, each in self.choices.items():
+            columns[name] = [each.levels[row % len(each.levels)] for row in range(count)]
+        return self.frame(columns)
+
     def changed(
         self, rows: pd.DataFrame, name: str, cells: Sequence[object] | Array
     ) -> pd.DataFrame:

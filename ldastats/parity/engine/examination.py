@@ -32,7 +32,15 @@ from ldastats.parity.engine.judgement import Judgement, judge
 from ldastats.parity.engine.overflow import with_limits_of_overflow
 from ldastats.parity.engine.policy import Policy, has_own_rule
 from ldastats.parity.engine.promises import Promises
-from ldastats.parity.engine.running import CALLS_OF_PYTHON, Run, Runner, score_all, unanswered_by
+from ldastats.parity.engine.reference_domain import domain_of
+from ldastats.parity.engine.running import (
+    CALLS_OF_PYTHON,
+    Run,
+    Runner,
+    runner_of_reference,
+    score_all,
+    unanswered_by,
+)
 from ldastats.parity.engine.search import Pair, Search
 from ldastats.parity.engine.sides import Generated, Reference, Subject
 from ldastats.parity.engine.tolerances import ITERATIVE, ROUNDED_DECIMALS, TAIL_SLACK, limits
@@ -54,7 +62,7 @@ def generate(
     """Rows of the audit's own, with the reference's answers."""
     assert subject.rows is not None
     assert reference.score is not None
-    domain = generation.domain_of(subject.rows, reference.inputs, reference.score, promises)
+    domain = domain_of(subject.rows, reference.inputs, reference.score, promises)
     # These rows are recorded, and a text in Python's code might be a password.
     own = replace(subject.constants.without_cells_of(subject.rows), texts=())
     constants = reference.constants | own
@@ -71,7 +79,7 @@ def with_jumps(generated: Generated, subject: Subject, reference: Reference) -> 
     if not parts:
         return generated
     rows = pd.concat(parts, ignore_index=True)
-    in_r = generation.runner_of_reference(reference.score, generated.domain)
+    in_r = runner_of_reference(reference.score, generated.domain)
     answers = with_limits_of_overflow(in_r, rows, in_r.answers(rows))
     return beyond.joined(generated, Generated(generated.domain, rows, answers))
 
@@ -213,7 +221,7 @@ class _Examiner:
         self.on_generated = run.answers
         in_r = None
         if reference.score is not None and subject.can_run:
-            in_r = generation.runner_of_reference(reference.score, domain)
+            in_r = runner_of_reference(reference.score, domain)
         self.pair = Pair(runner, in_r, yardstick, self._has_own_rule())
         outcome = search.search(self.pair, generated, run)
         if not subject.can_run:

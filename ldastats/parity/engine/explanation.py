@@ -9,7 +9,6 @@ import pandas as pd
 
 from ldastats._messages import listing, plural
 from ldastats.exceptions import LDAStatsError, UnavailableError
-from ldastats.parity.engine import generation
 from ldastats.parity.engine.answers import (
     Answers,
     of_rows,
@@ -28,7 +27,7 @@ from ldastats.parity.engine.comparison import (
 from ldastats.parity.engine.domain import Domain
 from ldastats.parity.engine.findings import Conditions, Examination
 from ldastats.parity.engine.job import Job, in_python
-from ldastats.parity.engine.running import Runner
+from ldastats.parity.engine.running import Runner, runner_of_reference
 from ldastats.parity.engine.search import Pair
 from ldastats.parity.engine.sides import Reference, Subject
 
@@ -97,7 +96,7 @@ class _Explainer:
         if self.pair.subject.domain is not None:  # a search has made it so
             return self.pair
         domain, score = self._domain(), self.reference.score
-        in_r = None if score is None else generation.runner_of_reference(score, domain)
+        in_r = None if score is None else runner_of_reference(score, domain)
         return replace(self.pair, subject=Runner(self.pair.subject.score, domain), reference=in_r)
 
     def causes(self) -> list[Cause]:
@@ -157,7 +156,7 @@ class _Explainer:
             return [mixed_up]
         unscaled = None
         if reference.unscaled is not None:
-            unscaled = generation.runner_of_reference(reference.unscaled, domain)
+            unscaled = runner_of_reference(reference.unscaled, domain)
         live = None
         if self.subject.can_run:
             example = self.examination.search.example if self.examination.search else None

@@ -190,3 +190,11 @@ def unanswered_by(reference: Reference, rows: pd.DataFrame) -> Array:
     if decisions is None or len(decisions) != len(rows):
         return np.asarray(rows.isna().any(axis=1))
     return ~has_answer(reference.answers)
+
+
+def runner_of_reference(score: ScoresRows, domain: Domain) -> Runner:
+    """Runs the reference with every level that it takes, so that it codes any batch alike."""
+    runner = Runner(score, domain, CALLS_OF_R)
+    levels = domain.every_level()
+    runner.escort = levels[~runner.run(levels).raised]
+    return runner

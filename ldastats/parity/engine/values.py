@@ -168,7 +168,7 @@ def crossbred(levels: Sequence[Label], count: int) -> list[str]:
         by_length.setdefault(len(str(level)), []).append(list(str(level)))
     texts = []
     for alike in sorted(by_length.values(), key=len, reverse=True)[:_MOST_FORMS]:
-        for _ in range(count if len(alike) > 1 else 0):
+        for _ in range(count if len(alike) > 1 else 1):
             texts.append("".join(random.choice(place) for place in zip(*alike, strict=True)))
     return texts
 
@@ -203,7 +203,7 @@ def _form(text: str) -> str:
     return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", text))
 
 
-def misspelt(text: str) -> list[str]:
+def _misspelt(text: str) -> list[str]:
     """A text itself, and with one slip of each kind at its start, in its middle and at its end."""
     texts = [text, *_respellings(text)]
     for place in (0, len(text) // 2, len(text) - 1):
@@ -213,6 +213,26 @@ def misspelt(text: str) -> list[str]:
         texts += [before + slip + after for slip in slips]
         texts.append(before + after[:1] + letter + after[1:])
     return texts
+
+
+def related_texts(first: str, second: str) -> list[tuple[str, str]]:
+    """Pairs for two columns that may be compared: the same text, mistyped, or with the same end.
+
+    The end follows a start of each column's own, as a domain does "name@" and "www.".
+    """
+    pairs = [(first, text) for text in _misspelt(first)]
+    for start, other_start in product(_starts(first), _starts(second)):
+        end = first.removeprefix(start)
+        # An end that begins as its start does shows whether too much is stripped.
+        for letter in dict.fromkeys(["", start[:1], other_start[:1]]):
+            pairs.append((start + letter + end, other_start + letter + end))
+    return pairs
+
+
+def _starts(text: str) -> list[str]:
+    """All that stands before each of a text's first few words or numbers."""
+    parts = _parts(text)
+    return ["".join(parts[:place]) for place in range(1, len(parts), 2)][:_MOST_FORMS]
 
 
 def _stretched(text: str) -> list[str]:

@@ -122,13 +122,11 @@ def cell(value: object) -> str:
     """A cell of a generated row."""
     if value is None:
         return "missing"
-    return (
-        f"{value:,.10g}"
-        if isinstance(value, int | float) and not isinstance(value, bool)
-        else repr(value)
-        if isinstance(value, str) and (value != value.strip() or not value)
-        else str(value)
-    )
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return f"{value:,.10g}"
+    text = str(value)
+    is_legible = text and text == text.strip() and text.isprintable()
+    return text if is_legible else repr(text)
 
 
 def _contrast(ours: Json, theirs: Json) -> str:

@@ -46,6 +46,11 @@ def rows(case: Json) -> Section:
             "A row is compared if either side answers it, and differs unless both give the same "
             "answer. Generated rows are the audit's own."
         )
+        if sources.get("generated", {}).get("unsettled"):
+            text += (
+                " Some were not compared: those so far out that R's arithmetic overflows and "
+                "Python gives no answer, or those in a batch that Python refused for another row."
+            )
         blocks.append(aside(text))
     return Section("Rows", blocks)
 
