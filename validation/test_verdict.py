@@ -546,3 +546,18 @@ def test_two_texts_get_the_same_end(tmp_path):
     tried = parity.search_rows(r_model=tmp_path / "fit.rds", exog=rows, trusted=True).dropna()
     domains = tried.email.str.partition("@")[2]
     assert ((tried.site == "www." + domains) & domains.str.startswith("w")).any()
+
+
+@pytest.mark.parametrize("least_income", [0, 60])
+def test_an_error_at_a_constant_that_a_recording_lacks_is_no_pass(least_income, tmp_path):
+    path = tmp_path / "recording.json"
+    parity.record(function("plain"), path, r_model=path_of("plain"), exog=ROWS[NUMBERS])
+
+    def score(rows):
+        if ((rows.balance == 1234.56) & (rows.income > least_income)).any():
+            raise ValueError("a test account")
+        return function("plain")(rows)
+
+    report = parity.audit(score, recording=path)
+    assert report.verdict == "INCOMPLETE"
+    assert "'balance' is 1,234.56" in str(report)

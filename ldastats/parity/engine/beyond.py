@@ -4,6 +4,7 @@ Texts are never recorded, since one might be a password. And a recording may be 
 scorer, so it may lack that scorer's numbers too.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -170,17 +171,37 @@ def _is_recorded(generated: Generated, name: str, values: Array) -> Array:
     return np.isin(values, recorded) & ((nearby > 1) | ~is_answered)
 
 
-def _jumps(subject: Runner, domain: Domain, bases: pd.DataFrame, name: str, values: Array) -> Array:
-    """Values x bases: marks where the scorer's answer jumps at a value of one column."""
+def _first_jumps(
+    subject: Runner, domain: Domain, bases: pd.DataFrame, name: str, values: Array
+) -> Array:
+    """For each value of one column, the first base at which the scorer's answer jumps, or -1."""
     span = domain.spans[name]
     beside = np.stack([span.tidy(values + each * span.step) for each in _AROUND], axis=1)
     bases = bases[: max(_MOST_CELLS // (beside.size * len(domain.columns)), 1)]
-    answers, raised, unsure = subject.run(domain.changed(bases, name, beside.ravel()))
-    shape = (len(values), len(_AROUND), len(bases), -1)
-    is_answered = has_answer(answers).reshape(shape)
-    is_sure = ~unsure.reshape(shape).any(axis=1, keepdims=True)
-    is_changed = (is_answered != is_answered[:, [_AROUND.size // 2]]) & is_sure
-    is_jump = is_changed[:, 3:-3].any(axis=(1, 3))
+
+    def rows_up_to(last: int) -> pd.DataFrame:
+        return domain.changed(bases[: last + 1], name, beside.ravel())
+
+    def is_refused(last: int) -> bool:
+        return subject.attempt(rows_up_to(last)) is None
+
+    answers = subject.attempt(rows_up_to(len(bases)))
+    if answers is None and len(values) > 1:
+        halves = np.array_split(values, 2)
+        return np.concatenate([_first_jumps(subject, domain, bases, name, each) for each in halves])
+    if answers is None:
+        # A refused row takes calls of its own, so the bases end with the first that has one.
+        last = 0 if is_refused(0) else bisect_left(range(len(bases)), True, key=is_refused)
+        answers = subject.answers(rows_up_to(last))
+    jumps = _jumps_among(answers, beside)
+    return np.where(jumps.any(axis=1), jumps.argmax(axis=1), -1)
+
+
+def _jumps_among(answers: Answers, beside: Array) -> Array:
+    """Values x bases: marks the jumps in the answers for each base at the steps around a value."""
+    is_answered = has_answer(answers).reshape(*beside.shape, -1)
+    shape = (*is_answered.shape, -1)
+    is_changed = is_answered != is_answered[:, [_AROUND.size // 2]]
     bends = np.nan_to_num(np.abs(np.diff(heights(answers).reshape(shape), 2, axis=1)))
     inner, outer = bends[:, 2:-2].max(axis=1), bends[:, [0, -1]].max(axis=1)
     is_bent = (inner > _SMALLEST_BEND) & (inner > _SHARPNESS * outer)
@@ -189,13 +210,7 @@ def _jumps(subject: Runner, domain: Domain, bases: pd.DataFrame, name: str, valu
         is_bent &= is_exact[..., None]
     # At the end of the valid values, the steps beside a constant are not even.
     is_even = (np.diff(beside, axis=1) > 0).all(axis=1)
-    jumps = np.asarray(is_jump | ((is_bent & is_sure[:, 0]).any(axis=2) & is_even[:, None]))
-    # A value that is refused can leave others in its batch unanswered. They are tried without it.
-    is_refused = (raised & ~unsure).reshape(len(values), -1).any(axis=1)
-    is_hidden = unsure.reshape(len(values), -1).any(axis=1) & ~is_refused
-    if is_refused.any() and is_hidden.any():
-        jumps[is_hidden] = _jumps(subject, domain, bases, name, values[is_hidden])
-    return jumps
+    return np.asarray(is_changed[:, 3:-3].any(axis=1) | (is_bent.any(axis=2) & is_even[:, None]))
 
 
 def unrecorded_jumps(
@@ -207,22 +222,26 @@ def unrecorded_jumps(
     """
     domain, recorded = generated.domain, generated.rows
     in_regions = _in_regions(domain, constants, _MOST_BASES_IN_REGIONS)
-    in_regions = in_regions[has_answer(subject.answers(in_regions))]
+    scored = recorded[has_answer(generated.answers)]
+    for name in domain.spans:  # the scorer may well refuse the others, and one at a time
+        in_regions = in_regions[in_regions[name].between(scored[name].min(), scored[name].max())]
+    if len(in_regions):
+        in_regions = in_regions[has_answer(subject.answers(in_regions))]
     bases = pd.concat([recorded.iloc[_bases(generated)], in_regions])
     for name, span in domain.spans.items():
         named = np.unique(span.tidy(named_values(span, constants)))
         if name not in reference.inputs or not len(named) or not len(bases):
             continue
         most = _MOST_CELLS // (named.size * _AROUND.size * len(domain.columns) ** 2)
-        jumps = _jumps(subject, domain, bases[: max(most, 1)], name, named)
-        for value, from_bases in zip(named[:, None], jumps, strict=True):
-            if not from_bases.any():
+        firsts = _first_jumps(subject, domain, bases[: max(most, 1)], name, named)
+        for value, first in zip(named[:, None], firsts, strict=True):
+            if first < 0:
                 continue
             there = recorded[recorded[name] == value[0]][::-1]
             is_shown = _is_recorded(generated, name, value)[0]
-            if not is_shown or not _jumps(subject, domain, there, name, value).any():
-                base = bases.iloc[[from_bases.argmax()]]
-                yield name, float(value[0]), domain.changed(base, name, value + span.step * _AROUND)
+            if not is_shown or _first_jumps(subject, domain, there, name, value)[0] < 0:
+                around = value + span.step * _AROUND
+                yield name, float(value[0]), domain.changed(bases.iloc[[first]], name, around)
 
 
 def joined(first: Generated, second: Generated) -> Generated:

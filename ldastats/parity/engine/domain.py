@@ -123,8 +123,8 @@ class Span:
 
     def as_dates(self, values: Array) -> pd.Series:
         """Coded values as dates."""
-        milliseconds = pd.Series(np.round(values * _SECONDS_IN_A_DAY * 1000))
-        return pd.to_datetime(milliseconds.astype("Int64"), unit="ms")
+        milliseconds = np.round(values * _SECONDS_IN_A_DAY * 1000)
+        return pd.Series(milliseconds.astype("datetime64[ms]"))
 
     def shown(self, value: float) -> float | str:
         """A coded value as a report gives it."""
@@ -266,7 +266,9 @@ class Domain:
         """Coded rows with the types of the user's own, as far as these values allow."""
         typed = rows.copy()
         for name in self._needing_types:
-            typed[name] = self._typed_column(name, rows[name].to_numpy()).set_axis(rows.index)
+            column = self._typed_column(name, rows[name].to_numpy())
+            column.index = rows.index
+            typed[name] = column
         return typed
 
     @cached_property
@@ -280,14 +282,14 @@ class Domain:
         if isinstance(described, Span) and described.dates:
             return _typed_dates(described, dtype, cells)
         if isinstance(described, Span):
-            return _typed_numbers(pd.Series(cells), dtype)
+            return _typed_numbers(cells, dtype)
         column = pd.Series(cells, dtype=object)
         if isinstance(dtype, pd.CategoricalDtype):
             present = dict.fromkeys([*described.levels, *column.dropna().unique()])
             new = [level for level in present if level not in dtype.categories]
             return column.astype(pd.CategoricalDtype([*dtype.categories, *new], dtype.ordered))
         if dtype.kind in "iu":
-            return _typed_numbers(column.astype(float), dtype)
+            return _typed_numbers(column.astype(float).to_numpy(), dtype)
         return column if dtype.kind == "b" and column.hasnans else column.astype(dtype)
 
     def typical(self, count: int = 1) -> pd.DataFrame:
@@ -350,14 +352,14 @@ ODDITIES = ("ordinary", "missing", "unseen", "below", "above")
 MISSING, UNSEEN = ODDITIES.index("missing"), ODDITIES.index("unseen")
 
 
-def _typed_numbers(numbers: pd.Series, dtype: Dtype) -> pd.Series:
+def _typed_numbers(numbers: Array, dtype: Dtype) -> pd.Series:
     """Integers become floats beside a value that their type cannot hold, as a gap may be."""
     if dtype.kind in "iu":
         limits = np.iinfo(f"{dtype.kind}{dtype.itemsize}")
-        cells = numbers if isinstance(dtype, np.dtype) else numbers.dropna()
-        if not ((cells % 1 == 0) & cells.between(limits.min, limits.max)).all():
-            return numbers
-    return numbers.astype(dtype)
+        cells = numbers if isinstance(dtype, np.dtype) else numbers[~np.isnan(numbers)]
+        if not ((np.round(cells) == cells) & (cells >= limits.min) & (cells <= limits.max)).all():
+            return pd.Series(numbers)
+    return pd.Series(numbers).astype(dtype)
 
 
 def _typed_dates(span: Span, dtype: object, cells: Array) -> pd.Series:
