@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from ldastats import MultinomialLogit, parity
 from ldastats.cli import main
-from ldastats.exceptions import InputError
+from ldastats.exceptions import InputError, UnavailableError
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.tolerances import TIE
 from validation.ports import (
@@ -561,3 +561,66 @@ def test_an_error_at_a_constant_that_a_recording_lacks_is_no_pass(least_income, 
     report = parity.audit(score, recording=path)
     assert report.verdict == "INCOMPLETE"
     assert "'balance' is 1,234.56" in str(report)
+
+
+@pytest.fixture(scope="module")
+def invoices(tmp_path_factory):
+    """Most invoices add up. One model asks whether they do, and the other answers only if so."""
+    folder = tmp_path_factory.mktemp("invoices")
+    rows = pd.DataFrame({"count": ROWS.age, "price": ROWS.balance, "freight": ROWS.income.round(2)})
+    rows["total"] = (rows["count"] * rows.price + rows.freight + 9 * (ROWS.index % 3 == 0)).round(2)
+    rows.assign(default=LOANS.default).to_csv(folder / "d.csv", index=False)
+    r(
+        """d <- read.csv("d.csv")
+        asking <- glm(factor(default) ~ price + I(abs(count * price + freight - total) <= 0.005),
+            binomial, d)
+        strict <- glm(factor(default) ~ price + ifelse(abs(count * price + freight - total) < 0.005,
+            freight, NA), binomial, d)
+        saveRDS(asking, "asking.rds"); saveRDS(strict, "strict.rds")
+        write.table(format(cbind(coef(asking), coef(strict)), digits = 17), "coefficients.txt",
+            row.names = FALSE, col.names = FALSE, quote = FALSE)""",
+        folder,
+    )
+    return folder, rows, np.loadtxt(folder / "coefficients.txt").T
+
+
+def test_a_mistake_just_beside_the_given_rows_fails_and_shows_none_of_them(invoices, tmp_path):
+    folder, rows, (copied, _) = invoices
+
+    def port(relative):
+        def score(rows):
+            due = rows["count"] * rows.price + rows.freight
+            adds_up = np.isclose(due, rows.total, relative, 0.005) + 0 * (due + rows.total)
+            return pd.DataFrame({"Yes": expit(copied @ [rows.price**0, rows.price, adds_up])})
+
+        return score
+
+    options = {"r_model": folder / "asking.rds", "exog": rows, "trusted": True}
+    assert parity.audit(port(0), **options).verdict == "PASS"
+    report = parity.audit(port(1e-5), **options)
+    assert report.verdict == "FAIL"
+    assert "moved in its last digits" in str(report)
+    report.save(tmp_path)
+    written = "".join(path.read_text() for path in tmp_path.iterdir())
+    assert not any(f"{total:.2f}" in written for total in rows.total)
+    shown = parity.audit(port(1e-5), include_rows=True, **options).differences
+    gaps = (shown["count"] * shown.price + shown.freight - shown.total).abs()
+    assert gaps.between(0.005, 0.005 + 1e-5 * shown.total.abs()).all()
+
+
+def test_a_model_that_answers_no_generated_row_is_audited_on_altered_ones(invoices, tmp_path):
+    folder, rows, (_, copied) = invoices
+
+    def port(slack):
+        def score(rows):
+            gaps = (rows["count"] * rows.price + rows.freight - rows.total).abs()
+            features = [rows.price**0, rows.price, rows.freight.where(gaps < slack)]
+            return pd.DataFrame({"Yes": expit(copied @ features)})
+
+        return score
+
+    options = {"r_model": folder / "strict.rds", "exog": rows, "trusted": True}
+    assert parity.audit(port(0.005), **options).verdict == "PASS"
+    assert parity.audit(port(0.015), **options).verdict == "FAIL"
+    with pytest.raises(UnavailableError, match="no answer for any generated row"):
+        parity.record(port(0.005), tmp_path / "recording.json", **options)

@@ -105,6 +105,7 @@ def rows_for(options: AuditOptions) -> pd.DataFrame:
         policy = options.policy(reference.classes, subject.baseline)
         subject = with_needed_columns(subject, reference)
         generated = generate(subject, reference, policy, options.promises)
+    generated.check_answered()
     domain = generated.domain
     # A file or a warehouse cannot tell an empty text from a missing one.
     levels = generated.rows[list(domain.choices)]

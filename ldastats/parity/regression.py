@@ -165,6 +165,7 @@ def _write_model(
     reference.check_usable("Nothing was recorded.")
     policy = options.policy(subject.classes or reference.classes, subject.baseline)
     generated = generated or generate(subject, reference, policy, options.promises)
+    generated.check_answered()
     generated = with_jumps(generated, subject, reference)
     recording = recorded.Recording(
         versions=r_versions(),

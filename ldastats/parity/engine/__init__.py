@@ -14,6 +14,7 @@ Module              Its job
 `generation`        Rows of the audit's own, made with `row_kinds`, `steps` and `overflow`
 `running`           Scoring rows of which some may be refused
 `search`, `beyond`  The rule of the verdict, and the simplest row that breaks it
+`alterations`       The user's rows with one thing changed, which keep their relations
 `company`           Whether a row's answer depends on the rows that it is scored with
 `privacy`           What is kept out of reports and recordings
 `job`, `referee`    A fit as plain values, and its true answers in 50-digit arithmetic

@@ -67,6 +67,7 @@ class ColumnHint:
 
     levels: tuple[str, ...] = ()
     is_whole: bool = False
+    is_made_up: bool = False  # its levels stand in for free text
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,7 @@ class Choices:
 
     levels: tuple[Label, ...]
     is_closed: bool = False
+    is_made_up: bool = False
 
     @property
     def typical(self) -> Label:
@@ -185,7 +187,7 @@ def _choices(column: pd.Series, hint: ColumnHint | None) -> Choices:
         unseen = [level for place, level in enumerate(hint.levels) if place not in places]
         known = [level for level, place in zip(levels, places, strict=True) if place >= 0]
         spelt = unseen if kind == "text" else [plain(as_value(level)) for level in unseen]
-        return Choices((*known, *spelt), is_closed=kind == "logical")
+        return Choices((*known, *spelt), kind == "logical", hint.is_made_up)
     if not levels or (hint is None and identifies_rows(column)):
         return Choices((WITHHELD,))
     if kind == "logical":

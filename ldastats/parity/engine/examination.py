@@ -10,6 +10,7 @@ import pandas as pd
 from ldastats._core.rows import Array
 from ldastats.exceptions import Note, UnavailableError
 from ldastats.parity.engine import beyond, generation, search
+from ldastats.parity.engine.alterations import Altered, try_altered
 from ldastats.parity.engine.answers import (
     Answers,
     placed,
@@ -107,6 +108,7 @@ class _Examiner:
         self.generated: Generated | None = None
         self.on_generated: Answers = {}
         self.company: dict[str, Company] = {}
+        self.altered: Altered | None = None
         self.unrecorded = ""
 
     def _yardstick(self, overrides: Mapping[str, float]) -> Yardstick:
@@ -150,6 +152,7 @@ class _Examiner:
             verdicts=self._verdicts(ours, theirs, yardstick),
             generated=self.generated,
             search=outcome,
+            altered=self.altered,
             no_search=no_search,
             company=self.company,
             iterative=self.iterative,
@@ -225,6 +228,7 @@ class _Examiner:
         self.pair = Pair(runner, in_r, yardstick, self._has_own_rule())
         outcome = search.search(self.pair, generated, run)
         if not subject.can_run:
+            generated.check_answered()
             return outcome
         large = [] if self.company else large_batches(subject.constants, len(domain.columns))
         differ = _among_its_own(self.pair.allowing_for_rounding(), generated.reach)
@@ -233,7 +237,16 @@ class _Examiner:
         self.company["generated"] = try_company(
             runner, generated.rows, run, kinds, differ, large=large, habits=subject.habits
         )
-        return outcome if outcome.differs.any() else self._with_named_rows(self.pair, outcome)
+        if not outcome.differs.any():
+            outcome = self._with_named_rows(self.pair, outcome)
+        if not outcome.differs.any() and in_r is not None and subject.rows is not None:
+            constants = reference.constants | subject.constants
+            self.altered = try_altered(
+                self.pair, subject.rows, reference.inputs, constants, conditions.promises
+            )
+        if self.altered is None:
+            generated.check_answered()
+        return outcome
 
     def _with_named_rows(self, pair: Pair, outcome: Search) -> Search:
         """The search, carried on to what only the scorer's own code names."""
@@ -273,6 +286,10 @@ class _Examiner:
             status = FAIL if differing else NOT_RUN if self.unrecorded else PASS
             note = self.unrecorded if status == NOT_RUN else ""
             checks.append(Check("generated", status, 0, len(outcome.differs), differing, note=note))
+        if self.altered is not None:
+            differs = self.altered.outcome.differs
+            status = FAIL if differs.any() else PASS
+            checks.append(Check("altered", status, 0, len(differs), int(differs.sum())))
         if self.company:
             tried = sum(trial.rows for each in self.company.values() for trial in each.trials)
             changed = sum(each.changed for each in self.company.values())

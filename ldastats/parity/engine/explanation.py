@@ -35,7 +35,7 @@ _PYTHON = "The Python model"
 _R = "The R model"
 _ROBUST = {"t", "mve"}
 _ROWS_FOR_CAUSES = 400
-_OF_PREDICTIONS = ("posterior", "log_odds", "class", "generated", "company")
+_OF_PREDICTIONS = ("posterior", "log_odds", "class", "generated", "altered", "company")
 _UNKNOWN_CAUSE = Cause(
     UNKNOWN, "None of the known causes fits.", False, "No rerun reproduced the difference."
 )
@@ -112,7 +112,7 @@ class _Explainer:
                 )
             ]
         failed = {check.quantity for check in failures(self.examination.judgement.checks)}
-        if not failed or self.conditions.built_in:
+        if failed <= {"altered"} or self.conditions.built_in:  # a cause could quote those rows
             return []
         try:
             causes = self._known_causes(failed)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from ldastats.parity.engine.alterations import Altered
 from ldastats.parity.engine.answers import (
     Answers,
 )
@@ -44,8 +45,9 @@ class Conditions:
 class Examination:
     """All that an audit found. `no_search` says why there was no search, if there was none.
 
-    `generated` has the rows that a recording would keep, and `search` may have more. `company` has
-    what scoring rows again showed: the "given" ones, and the "generated".
+    `generated` has the rows that a recording would keep, and `search` may have more. If it found
+    nothing, the given rows are `altered`. `company` has what scoring rows again showed: the "given"
+    ones, and the "generated".
     """
 
     subject: Subject
@@ -59,6 +61,7 @@ class Examination:
     verdicts: RowVerdicts | None = None
     generated: Generated | None = None
     search: Search | None = None
+    altered: Altered | None = None
     no_search: str = ""
     company: dict[str, Company] = field(default_factory=dict)
     causes: list[Cause] = field(default_factory=list)

@@ -7,7 +7,6 @@ import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats._progress import progress
-from ldastats.exceptions import UnavailableError
 from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, of_rows, stacked
 from ldastats.parity.engine.constants import Constants
 from ldastats.parity.engine.domain import (
@@ -218,7 +217,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
     )
     answers, decisions = generator.keep(within)
     if not has_answer(answers).any():
-        raise UnavailableError("R gave no answer for any generated row within the data's ranges.")
+        return
     is_inside = domain.reach(within) == 0
     on_boundary = generator.boundaries(within[is_inside], decisions[is_inside])
     yield

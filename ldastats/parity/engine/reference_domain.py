@@ -57,7 +57,7 @@ def domain_of(
         # If it takes none of those, it knows the real ones, as it would a factor's levels.
         if len(made_up) and len(stand_ins := taken(name, made_up.to_numpy(object))):
             common = real.index[real >= _COMMON]
-            as_levels[name] = ColumnHint((*common, *stand_ins))
+            as_levels[name] = ColumnHint((*common, *stand_ins), is_made_up=True)
     return narrowed(Domain.of(rows, {**hints, **as_levels}) if as_levels else domain, promises)
 
 

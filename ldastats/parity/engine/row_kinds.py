@@ -191,7 +191,10 @@ class RowMaker:
         choices = self.domain.choices
         parts = []
         for first, second in islice(permutations(names, 2), _MOST_TEXT_PAIRS):
-            pairs = related_texts(str(choices[first].typical), str(choices[second].typical))
+            own = [str(level) for level in choices[first].levels]
+            examples = dict.fromkeys([own[0], max(own, key=len)])  # the longest has most items
+            other = str(choices[second].typical)
+            pairs = [pair for text in examples for pair in related_texts(text, other)]
             firsts, seconds = zip(*pairs, strict=True)
             rows = self.domain.changed(base, second, seconds)
             parts.append(rows.assign(**{first: self.domain.column(first, firsts)}))

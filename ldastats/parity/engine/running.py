@@ -109,6 +109,7 @@ class _Splitting:
     kinds: Array
     parts: list[tuple[Array, Answers]] = field(default_factory=list)
     at_fault: list[int] = field(default_factory=list)
+    untried: list[int] = field(default_factory=list)
     advance: Callable[[int], object] = int
 
     def run(self, doubtful: Array) -> Run:
@@ -123,6 +124,7 @@ class _Splitting:
             raised[positions] = False
         unsure = raised & ~doubtful
         unsure[self.at_fault] = False
+        unsure[self.untried] = True
         form = [(ordinary[:0], self.runner.no_answers)] if self.runner.no_answers else []
         return Run(placed(self.parts or form, len(self.rows)), raised, unsure)
 
@@ -172,8 +174,10 @@ class _Splitting:
             spread = np.unique(np.linspace(0, len(group) - 1, min(calls, len(group))).astype(int))
             taken = [self._takes(group[[place]], neighbours) for place in spread]
             # If it takes some rows of this kind, then the others cannot be judged by these.
-            for position in np.delete(group, spread)[:most_more] if any(taken) else ():
+            others = np.delete(group, spread) if any(taken) else group[:0]
+            for position in others[:most_more]:
                 self._takes(np.array([position]), neighbours)
+            self.untried += list(others[most_more:])
 
 
 def score_all(runner: Runner, rows: pd.DataFrame, doubtful: Array | None = None) -> Run:

@@ -22,6 +22,7 @@ from ldastats.parity.engine.tolerances import MOST_FROM_ROUNDING, MOST_WIDENING,
 
 _MOST_SIMPLIFICATIONS = 30
 _NUDGES = 4
+_ACCURATE = 1e-7  # a smaller posterior may have lost the digits that its log-odds need
 _MOST_COLUMNS_TO_BLAME = 3
 
 
@@ -100,13 +101,18 @@ def run_subject(subject: Runner, generated: Generated) -> Run:
 
 def search(pair: Pair, generated: Generated, run: Run) -> Search:
     """Judge the subject's answers for the generated rows, and find the simplest difference."""
+    outcome = judged(pair, generated, run)
+    return replace(outcome, example=_simplest(pair, outcome)) if outcome.differs.any() else outcome
+
+
+def judged(pair: Pair, generated: Generated, run: Run) -> Search:
+    """The rows on which the subject's answers differ from the reference's."""
     error = pair.subject.error
     differs = pair.differs(run.answers, generated.answers, generated.reach) & ~run.unsure
     differs[_within_rounding(pair, generated, run.answers, differs)] = False
     ours, theirs = pair.finished(run.answers, generated.answers)
     refusal = "" if error is None else " ".join(str(error.__cause__ or error).split())[:200]
-    outcome = Search(generated, run, ours, theirs, differs, refusal)
-    return replace(outcome, example=_simplest(pair, outcome)) if differs.any() else outcome
+    return Search(generated, run, ours, theirs, differs, refusal)
 
 
 def _within_rounding(pair: Pair, generated: Generated, ours: Answers, differs: Array) -> Array:
@@ -259,27 +265,34 @@ class _Trial:
     def responsible(self, row: pd.DataFrame) -> tuple[str, ...]:
         """The columns that the difference depends on, at this row.
 
-        The row has only the unusual values that it needs. Another column counts too if the gap
-        between the sides' log-odds changes with it.
+        The row has only the unusual values that it needs. Another column counts too if a change in
+        it ends the difference, or moves the gap between the sides' log-odds as few others do.
         """
-        needed = self._unusual_columns(row)
         changes = {name: self._other_values(row, name) for name in self.domain.columns}
         rows = pd.concat([row, *changes.values()], ignore_index=True)
         changed = np.repeat(list(changes), [len(each) for each in changes.values()])
-        ours, theirs = self.pair.finished(*self.answers(rows))
+        answers = self.answers(rows)
+        ours, theirs = self.pair.finished(*answers)
+        names = set(self._unusual_columns(row))
         is_scored = has_answer(ours)[0] and has_answer(theirs)[0]
-        if not is_scored or "log_odds" not in ours or "log_odds" not in theirs:
-            return tuple(needed)
+        if is_scored and "log_odds" in ours and "log_odds" in theirs:
+            is_accurate = (theirs["posterior"] > _ACCURATE).all(axis=1).to_numpy()
+            is_cured = is_accurate & ~self.pair.differs(*answers, self.domain.reach(rows))
+            names |= set(changed[is_cured[1:]])
+            moving = set(changed[self._moves_the_gap(ours, theirs)]) - names
+            if not names or len(moving) <= len(changes) / 2:
+                names |= moving
+        return tuple(name for name in self.domain.columns if name in names)
+
+    def _moves_the_gap(self, ours: Answers, theirs: Answers) -> Array:
+        """Marks each row after the first at which the sides' log-odds differ by another amount."""
         gaps = ours["log_odds"].reindex(columns=theirs["log_odds"].columns) - theirs["log_odds"]
-        is_accurate = (theirs["posterior"] > 1e-7).to_numpy()
-        shifts = np.where(
-            is_accurate & is_accurate[0], gaps.to_numpy() - gaps.to_numpy()[0], np.nan
-        )[1:]
+        is_accurate = (theirs["posterior"] > _ACCURATE).to_numpy()
+        shifts = gaps.to_numpy() - gaps.to_numpy()[0]
+        shifts = np.where(is_accurate & is_accurate[0], shifts, np.nan)[1:]
         # Log posteriors share a constant in each row, so only the spread of a row's shifts counts.
         spread = np.fmax.reduce(shifts, axis=1) - np.fmin.reduce(shifts, axis=1)
-        limit = max(1e-7, 10 * self.pair.yardstick.limits["log_odds"])
-        moving = set(changed[spread > limit])
-        return tuple(name for name in self.domain.columns if name in moving or name in needed)
+        return np.asarray(spread > max(_ACCURATE, 10 * self.pair.yardstick.limits["log_odds"]))
 
     def _other_values(self, row: pd.DataFrame, name: str) -> pd.DataFrame:
         """The row with a value a little further out, with each end, or with other levels."""

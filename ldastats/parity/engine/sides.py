@@ -109,6 +109,15 @@ class Generated:
         """For each row, which of its cells is odd and how, as `Domain.kinds` numbers that."""
         return self.domain.kinds(self.rows)
 
+    def check_answered(self) -> None:
+        """Refuse rows that could show nothing by themselves, since R answers none of them."""
+        if not has_answer(self.answers).any():
+            raise UnavailableError(
+                "R gave no answer for any generated row, as when a model needs its columns to add "
+                "up or to be in order.",
+                "Audit a function against R itself, which also tries altered copies of your rows.",
+            )
+
     def within(self, promises: Promises) -> "Generated":
         """The rows that keep the user's promises."""
         typed = self.domain.typed(self.rows)

@@ -91,6 +91,7 @@ QUANTITIES = {
         "most a million. Where a change of 1e-12 in a row's own values already breaks the limits, "
         "they start from 1e-6.",
     ),
+    "altered": Quantity("Altered rows", 0, "1", "As for generated rows."),
     "company": Quantity(
         "Rows in other company",
         0,

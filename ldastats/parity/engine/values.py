@@ -53,6 +53,7 @@ _ODD_CHARACTERS = (
 )
 _WRAPPERS = ("(x)", "-x", "+x", "x-", "<x", ">x", "$x", "x%", "x*", '"x"')
 _MOST_FORMS = 4
+_MOST_ITEMS = 8
 _MOST_CROSSBRED = 60
 _MOST_FREE_TEXTS = 1500
 _MOST_SPACINGS = 8
@@ -215,12 +216,30 @@ def _misspelt(text: str) -> list[str]:
     return texts
 
 
+def _rearranged(text: str) -> list[str]:
+    """A list in a text, turned round, or with one of its items first, left out or said twice."""
+    texts: list[str] = []
+    for mark in dict.fromkeys(re.findall(r"[^\w\s] ?| ", text) or [""]):
+        items = text.split(mark) if mark else list(text)
+        lists = [items[::-1], sorted(items)]
+        for place in range(min(len(items), _MOST_ITEMS)):
+            before, after = items[:place], items[place:]
+            lists += [after + before, before + after[1:], before + after[:1] + after]
+        texts += map(mark.join, lists)
+    return texts
+
+
+def edited_texts(text: str) -> list[str]:
+    """A text with each kind of small edit. Those of its items come up more often."""
+    return [*_misspelt(text), *_stretched(text)[:_MOST_CROSSBRED], *_rearranged(text) * 3]
+
+
 def related_texts(first: str, second: str) -> list[tuple[str, str]]:
-    """Pairs for two columns that may be compared: the same text, mistyped, or with the same end.
+    """Pairs for two columns that may be compared: the same text, edited, or with the same end.
 
     The end follows a start of each column's own, as a domain does "name@" and "www.".
     """
-    pairs = [(first, text) for text in _misspelt(first)]
+    pairs = [(first, text) for text in (*_misspelt(first), *_rearranged(first))]
     for start, other_start in product(_starts(first), _starts(second)):
         end = first.removeprefix(start)
         # An end that begins as its start does shows whether too much is stripped.
@@ -270,7 +289,7 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
             swapped = [*parts[:place], *parts[place : place + 3][::-1], *parts[place + 3 :]]
             texts += ["".join(swapped), "".join(parts[: place + 1]), "".join(parts[place:])]
     for example in levels[:_MOST_RESPELT_LEVELS]:
-        texts += _stretched(example)
+        texts += [*_stretched(example), *_rearranged(example)]
         texts += [f"{example}{space}" for space in _ODD_SPACES]
         texts += [f"{space}{example}" for space in _ODD_SPACES]
         texts += [re.sub(letter, other, example, count=1) for letter, other in _ODD_CHARACTERS]

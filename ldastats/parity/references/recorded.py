@@ -137,6 +137,7 @@ def _domain_record(domain: Domain) -> Record:
         else:
             column["levels"] = stored_constant(described.levels)
             column["closed"] = described.is_closed
+            column |= {"made_up": True} if described.is_made_up else {}
         if isinstance(dtype, pd.DatetimeTZDtype):
             column["zone"] = str(dtype.tz)
         if isinstance(dtype, pd.CategoricalDtype):
@@ -159,9 +160,8 @@ def _read_domain(fields: Fields) -> Domain:
                 list(column.labels("categories")), column.flag("ordered")
             )
         if column.has("levels"):
-            columns[name] = Choices(
-                column.labels("levels"), not column.has("closed") or column.flag("closed")
-            )
+            is_closed = not column.has("closed") or column.flag("closed")
+            columns[name] = Choices(column.labels("levels"), is_closed, column.has("made_up"))
         else:
             low, high, typical = (column.number(key) for key in ("low", "high", "typical"))
             dates = column.choice("dates", get_args(DateForm)) if column.has("dates") else ""

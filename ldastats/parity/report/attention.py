@@ -8,6 +8,7 @@ from ldastats.parity.engine.comparison import FAIL, LIMITATION, NOT_RUN
 from ldastats.parity.engine.tolerances import QUANTITIES
 from ldastats.parity.report.cases import Json
 
+_SAID_APART = ("generated", "altered", "company")
 _MOST_CELLS = 8
 _OF_ROWS = ("posterior", "log_odds", "scores", "class")
 
@@ -184,6 +185,16 @@ def _on_search(search: Json) -> Iterator[str]:
         yield f"Of a row that R scores, Python said: {search['refusal']}"
 
 
+def _on_altered(case: Json) -> Iterator[str]:
+    if example := case["altered"]:
+        counts = case["rows"]["altered"]
+        yield (
+            f"Altered rows: {counts['differing']:,} of {counts['total']:,} differ, most often "
+            f"given rows with {example['change']}, such as row {example['row']:,}. Their values "
+            "are among the report's differences only if your rows are included in it."
+        )
+
+
 def _on_missing_values(missing: Mapping[str, int | str]) -> Iterator[str]:
     if missing["python"] != missing["r"]:
         yield (
@@ -220,12 +231,12 @@ def attention(cases: list[Json], *, is_suite: bool) -> list[str]:
         failed = [
             check
             for check in case["checks"]
-            if check["status"] == FAIL and check["quantity"] not in ("generated", "company")
+            if check["status"] == FAIL and check["quantity"] not in _SAID_APART
         ]
         if is_suite:
             items += [f"{case['name']}. {_difference(check)}" for check in failed[:1]]
             continue
         items += _differences(case, failed)
         items += [*case["cautions"], *_on_missing_values(case["missing"])]
-        items += [*_on_search(case["search"]), *_on_limitations(case)]
+        items += [*_on_search(case["search"]), *_on_altered(case), *_on_limitations(case)]
     return items

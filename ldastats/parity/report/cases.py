@@ -9,6 +9,7 @@ import pandas as pd
 from ldastats._data.levels import plain
 from ldastats._messages import listing
 from ldastats.parity.engine import fingerprints
+from ldastats.parity.engine.alterations import Altered
 from ldastats.parity.engine.answers import (
     Answers,
     decisions_of,
@@ -29,6 +30,7 @@ from ldastats.parity.subjects.outputs import spelt_as
 Json: TypeAlias = dict[str, Any]
 
 _MOST_DECISIONS = 10_000
+_WITHOUT_VALUES = ["source", "row", "Python class", "R class"]
 
 
 def _element(check: Check, index: pd.Index | None) -> str:
@@ -208,6 +210,7 @@ def _tried_in(outcome: Search) -> list[Json]:
                 "kind": "levels",
                 "levels": list(map(_cell, described.levels)),
                 "unseen": rows[name][is_unseen[name]].nunique(),
+                "made_up": described.is_made_up,
             }
         records.append(record)
     return records
@@ -235,6 +238,16 @@ def _search(examination: Examination) -> Json:
         "missing": _scored_with_gaps(outcome.generated.rows, outcome.ours, outcome.theirs),
         "example": None if outcome.example is None else _example(outcome.example),
     }
+
+
+def _altered(altered: Altered | None) -> Json | None:
+    """The change that shows a difference most often, and the first given row that shows it."""
+    if altered is None or not altered.outcome.differs.any():
+        return None
+    differs = altered.outcome.differs
+    change = pd.Series(differs).groupby(altered.changes).mean().idxmax()
+    row = altered.origins[differs & (altered.changes == change)].min()
+    return {"change": str(change), "row": int(row) + 1}
 
 
 def _company(examination: Examination) -> Json:
@@ -265,7 +278,7 @@ def _counts(ours: Answers, theirs: Answers, differs: np.ndarray, is_unsettled: n
 
 
 def row_counts(examination: Examination) -> Json:
-    """What became of the given rows and of the generated ones, where there are any.
+    """What became of the given rows, the generated and the altered ones, where there are any.
 
     "unsteady" counts those whose answer changed in other company, if that was tried.
     """
@@ -276,10 +289,13 @@ def row_counts(examination: Examination) -> Json:
         counts["given"] = _counts(examination.ours, examination.theirs, verdicts.differs, none)
     elif rows is not None:
         counts["given"] = {"total": len(rows), "compared": 0, "unsettled": len(rows)}
-    if outcome is not None:
-        is_excused = overflows(outcome.generated.answers) & ~has_answer(outcome.ours)
-        is_unsettled = outcome.run.unsure | is_excused
-        counts["generated"] = _counts(outcome.ours, outcome.theirs, outcome.differs, is_unsettled)
+    altered = examination.altered.outcome if examination.altered else None
+    for source, each in (("generated", outcome), ("altered", altered)):
+        if each is not None:
+            is_excused = overflows(each.generated.answers) & ~has_answer(each.ours)
+            counts[source] = _counts(
+                each.ours, each.theirs, each.differs, each.run.unsure | is_excused
+            )
     for source in counts.keys() & examination.company.keys():
         counts[source]["unsteady"] = examination.company[source].changed
     return counts
@@ -326,6 +342,7 @@ def case_record(
         "decisions": _decisions(examination, include_rows),
         "missing": _missing_values(examination),
         "search": _search(examination),
+        "altered": _altered(examination.altered),
         "company": _company(examination),
         "valid": {name: str(promise) for name, promise in examination.promises.items()},
         "given_rows": 0 if subject.rows is None else len(subject.rows),
@@ -336,19 +353,27 @@ def case_record(
 
 
 def differing_rows(examination: Examination, *, include_rows: bool) -> pd.DataFrame:
-    """Every row on which the sides differ: the user's, and then the generated ones."""
+    """Every row on which the sides differ: the user's, the generated and the altered ones."""
     parts = []
     rows, verdicts, outcome = examination.subject.rows, examination.verdicts, examination.search
     if rows is not None and verdicts is not None:
         given = _side_by_side("given", rows, examination.ours, examination.theirs, verdicts.differs)
         if include_rows:
             given.insert(2, "index", rows.index[verdicts.differs].to_flat_index())
-        parts.append(given if include_rows else given[["source", "row", "Python class", "R class"]])
+        parts.append(given if include_rows else given[_WITHOUT_VALUES])
     if outcome is not None:
         generated = outcome.generated.domain.typed(outcome.generated.rows)
         parts.append(
             _side_by_side("generated", generated, outcome.ours, outcome.theirs, outcome.differs)
         )
+    if (altered := examination.altered) is not None:
+        outcome = altered.outcome
+        typed = outcome.generated.domain.typed(outcome.generated.rows)
+        part = _side_by_side("altered", typed, outcome.ours, outcome.theirs, outcome.differs)
+        part = (part if include_rows else part[_WITHOUT_VALUES]).assign(
+            row=altered.origins[outcome.differs] + 1, alteration=altered.changes[outcome.differs]
+        )
+        parts.append(part)
     parts = [part for part in parts if len(part)]
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
@@ -365,7 +390,7 @@ def _side_by_side(
         for label, column in answers.get("posterior", pd.DataFrame()).items():
             columns[f"{side} P({label})"] = column.to_numpy()[positions]
     for name, column in rows.items():
-        columns[f"input {name}" if name in (*columns, "index") else str(name)] = column.astype(
-            object
-        ).to_numpy()[positions]
+        columns[f"input {name}" if name in (*columns, "index", "alteration") else str(name)] = (
+            column.astype(object).to_numpy()[positions]
+        )
     return pd.DataFrame(columns)

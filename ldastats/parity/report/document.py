@@ -60,7 +60,9 @@ def _in_figures(record: Json) -> list[str]:
     if record["changed_decisions"] is not None:
         sentences.append(f"Changed decisions: {record['changed_decisions']:,}.")
     lines = [_on_rows(source, each) for source, each in (rows or {}).items()]
-    if sentences and (rows or {}).get("generated", {}).get("differing"):
+    if sentences and any(
+        (rows or {}).get(each, {}).get("differing") for each in ("generated", "altered")
+    ):
         sentences.insert(0, "Of the given rows alone:")
     return [*lines, " ".join(sentences)] if sentences else lines
 

@@ -57,6 +57,8 @@ def _column_row(column: Json) -> list[str]:
         if list(column["levels"]) == [WITHHELD]:
             known = "identifiers, which were replaced by a made-up one"
         values = plural(column["values"] - column["unseen"], "level")
+        if column.get("made_up"):
+            known = "free text, which was replaced by made-up text"
         if column["unseen"]:
             values += f", and {column['unseen']:,} unseen or respelt"
     else:
@@ -155,7 +157,8 @@ def _values_not_tried(case: Json, *, is_recorded: bool) -> Iterator[str]:
     if without_gaps := [column for column in free if not column["missing"]]:
         yield f"A missing value in {_names(without_gaps)}{reason}."
     yield "Infinities, and values between or beyond those tried. The search is a sample, not proof."
-    yield "Free text beyond a few unseen levels, and those that either side's code names."
+    if "altered" not in case["rows"]:
+        yield "Rows just beside the given ones, with the relations that their columns have."
     yield "A table with no rows, or with columns of other types than the given ones."
     yield "Any other column. Those that neither side needs are dropped before the search."
 

@@ -28,8 +28,8 @@ _MOST_COEFFICIENTS = 200
 _MOST_NAMES = 100
 _HOW_TO_READ = (
     "A posterior is the probability that a model gives to a class. The error is the largest "
-    "difference, on the scale given under Limits. For decisions, generated rows and rows in other "
-    "company it is the number of rows that differ."
+    "difference, on the scale given under Limits. For decisions, generated or altered rows, and "
+    "rows in other company, it is the number of rows that differ."
 )
 
 
@@ -46,6 +46,8 @@ def rows(case: Json) -> Section:
             "A row is compared if either side answers it, and differs unless both give the same "
             "answer. Generated rows are the audit's own."
         )
+        if "altered" in sources:
+            text += " Altered rows are given ones with one thing changed."
         if sources.get("generated", {}).get("unsettled"):
             text += (
                 " Some were not compared: those so far out that R's arithmetic overflows and "

@@ -1,0 +1,233 @@
+"""The last stage of a live search: the user's own rows, each with one thing changed.
+
+Real rows keep relations that no generated row has, such as shares that total 100 or two texts that
+match, and a mistake may lie just beside those. They are private, so they are never recorded.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice, permutations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ldastats._core.rows import Array
+from ldastats.parity.engine import search
+from ldastats.parity.engine.answers import has_answer, of_rows
+from ldastats.parity.engine.constants import Constants
+from ldastats.parity.engine.domain import ColumnHint, Domain, Span
+from ldastats.parity.engine.overflow import with_limits_of_overflow
+from ldastats.parity.engine.promises import Promises, keeps
+from ldastats.parity.engine.row_kinds import as_objects
+from ldastats.parity.engine.running import Runner
+from ldastats.parity.engine.sides import Generated
+from ldastats.parity.engine.values import edited_texts, numbers_to_try
+
+_MOST_ROWS = 6000
+_MOST_CELLS = 100_000
+_ROWS_OF_A_CHANGE = (2, 200)
+_MOST_PAIRS = 40
+_MOST_UNANSWERED = 60  # Python may refuse each of those in a call of its own
+# No halves: code often allows half a cent, and just there the order of a sum would decide.
+_LAST_DIGITS = (1, -1, 1, -1, 2, -2, 0.3, -0.7, 10, -10)
+_FACTORS = (-1, 0, 0.01, 0.1, 0.5, 2, 3, 10, 100)
+_DAYS_IN_TWO_YEARS = 731
+
+Cells = dict[str, Array]
+
+
+class _Change(NamedTuple):
+    """`words` follow "given rows with". `of` takes rows' positions, and gives their new cells."""
+
+    words: str
+    of: Callable[[Array], Cells]
+
+
+@dataclass(frozen=True)
+class Altered:
+    """What both sides made of the altered rows, with each one's given row and its change."""
+
+    outcome: search.Search
+    origins: Array
+    changes: Array
+
+
+def _last_place(span: Span, values: Array) -> float:
+    """The unit of the last digit to which a column is written, such as a cent."""
+    units = 10.0 ** np.arange(0, np.log10(span.step), -1)
+    fitting = (unit for unit in units if not np.nansum(np.round(values / unit, 6) % 1))
+    return float(next(fitting, span.step))
+
+
+class _Alterer:
+    def __init__(self, domain: Domain, rows: pd.DataFrame, constants: Constants) -> None:
+        self.domain = domain
+        self.constants = constants
+        self.cells = {str(name): column.to_numpy() for name, column in rows.items()}
+        self.count = len(rows)
+        self.random = np.random.default_rng(0)
+
+    def _some(self, values: Array | tuple[float, ...], rows: Array) -> Array:
+        """One of these values for each row."""
+        return np.asarray(values)[self.random.integers(len(values), size=len(rows))]
+
+    def _set(self, name: str, values: Array, rows: Array) -> Cells:
+        return {name: self._some(values, rows)}
+
+    def _moved(self, names: list[str], distances: Array, rows: Array) -> Cells:
+        moves = self._some(distances, rows)
+        return {name: self.cells[name][rows] + moves for name in names}
+
+    def _multiplied(self, names: list[str], rows: Array) -> Cells:
+        factors = self._some(_FACTORS, rows)
+        return {name: self.cells[name][rows] * factors for name in names}
+
+    def _partly(self, change: Callable[[Array], Cells], rows: Array) -> Cells:
+        """A change of several columns, made to a random part of them in each row."""
+        shares = self.random.random(len(rows))
+        return {
+            name: np.where(self.random.random(len(rows)) < shares, new, self.cells[name][rows])
+            for name, new in change(rows).items()
+        }
+
+    def _of_other_rows(self, rows: Array) -> Cells:
+        others = self.random.integers(self.count, size=len(rows))
+        return {name: cells[others] for name, cells in self.cells.items()}
+
+    def _copied(self, sources: Mapping[str, str], rows: Array) -> Cells:
+        return {name: self.cells[source][rows] for name, source in sources.items()}
+
+    def _passed_on(self, giver: str, taker: str, rows: Array) -> Cells:
+        """Part of one column's value goes to another, so that any total stays as it is."""
+        parts = self.cells[giver][rows] * self._some((1, 1, 0.5, 0.25, 0.1), rows)
+        parts = np.round(parts) if self.domain.spans[taker].is_whole else parts
+        return {giver: self.cells[giver][rows] - parts, taker: self.cells[taker][rows] + parts}
+
+    def _edited(self, name: str, twins: list[str], rows: Array) -> Cells:
+        """Each text is edited, and so is the same text in any of the `twins`."""
+        old = self.cells[name][rows]
+        edits = (edited_texts(text) if isinstance(text, str) else [text] for text in old)
+        new = as_objects([each[self.random.integers(len(each))] for each in edits])
+        cells = {twin: self.cells[twin][rows] for twin in (name, *twins)}
+        return {twin: np.where(pd.Series(its) == old, new, its) for twin, its in cells.items()}
+
+    def _of_a_span(self, name: str, span: Span) -> Iterator[_Change]:
+        unit = _last_place(span, self.cells[name])
+        digits = unit * np.array(_LAST_DIGITS)
+        yield _Change(f"{name!r} moved in its last digits", partial(self._moved, [name], digits))
+        values = numbers_to_try(span, self.constants, ())[0]
+        yield _Change(f"another value in {name!r}", partial(self._set, name, values))
+        numbers = np.array([each for each in self.constants.numbers if unit <= each < span.width])
+        if len(numbers):
+            either_way = np.concatenate([numbers, -numbers])
+            words = f"{name!r} moved by a constant of the code"
+            yield _Change(words, partial(self._moved, [name], either_way))
+        if not span.dates:
+            yield _Change(f"{name!r} multiplied", partial(self._multiplied, [name]))
+
+    def _of_each_column(self, texts: list[str]) -> Iterator[_Change]:
+        for name, cells in self.cells.items():
+            yield _Change(f"another row's {name!r}", partial(self._set, name, cells))
+            yield _Change(f"no {name!r}", partial(self._set, name, np.array([np.nan])))
+        for name, span in self.domain.spans.items():
+            yield from self._of_a_span(name, span)
+        for name in texts:
+            for twins in ([], [], texts):  # alone more often
+                yield _Change(f"the text of {name!r} edited", partial(self._edited, name, twins))
+
+    def _of_pairs(self, names: list[str]) -> Iterator[_Change]:
+        """Changes between some columns that are of one kind."""
+        pairs = list(islice(permutations(names, 2), _MOST_PAIRS**2))
+        for place in self.random.permutation(len(pairs))[:_MOST_PAIRS]:
+            one, other = pairs[place]
+            yield _Change(f"{one!r} copied from {other!r}", partial(self._copied, {one: other}))
+            swap = partial(self._copied, {one: other, other: one})
+            yield _Change(f"{one!r} and {other!r} swapped", swap)
+            if one in self.domain.spans and not self.domain.spans[one].dates:
+                words = f"part of {one!r} added to {other!r}"
+                yield _Change(words, partial(self._passed_on, one, other))
+
+    def changes(self, texts: list[str]) -> Iterator[_Change]:
+        """Every change. `texts` names the columns of free text."""
+        dates = [name for name, span in self.domain.spans.items() if span.dates]
+        numbers = [name for name in self.domain.spans if name not in dates]
+        later = partial(self._moved, dates, np.arange(-_DAYS_IN_TWO_YEARS, _DAYS_IN_TWO_YEARS))
+        scaled = partial(self._partly, partial(self._multiplied, numbers))
+        yield from self._of_each_column(texts)
+        for names in (numbers, dates, texts):
+            yield from self._of_pairs(names)
+        for _ in range(min(len(self.cells), _MOST_PAIRS) // 2):
+            yield _Change("some cells of another row", partial(self._partly, self._of_other_rows))
+            if numbers:
+                yield _Change("some of the numbers multiplied", scaled)
+            if dates:
+                yield _Change("every date moved alike", later)
+
+    def rows(self, texts: list[str]) -> tuple[pd.DataFrame, Array, Array]:
+        """The altered rows, with each one's origin and the words for its change."""
+        affordable = min(_MOST_ROWS, _MOST_CELLS // len(self.cells))
+        changes = list(self.changes(texts))
+        each = int(np.clip(affordable // len(changes), *_ROWS_OF_A_CHANGE))
+        chosen = np.sort(self.random.permutation(len(changes))[: max(affordable // each, 1)])
+        origins = self.random.integers(self.count, size=(len(chosen), each))
+        columns = {name: cells[origins] for name, cells in self.cells.items()}
+        for place, positions in enumerate(origins):
+            for name, new in changes[chosen[place]].of(positions).items():
+                span = self.domain.spans.get(name)
+                columns[name][place] = new if span is None else span.tidy(new.astype(float))
+        rows = {name: pd.Series(new.ravel(), dtype=new.dtype) for name, new in columns.items()}
+        words = np.repeat([changes[place].words for place in chosen], each)
+        return pd.DataFrame(rows), origins.ravel(), words
+
+
+def _with_real_texts(domain: Domain, rows: pd.DataFrame) -> Domain:
+    """The domain with the rows' own values as levels, where it had only made-up ones."""
+    real = {
+        name: replace(each, levels=tuple(dict.fromkeys([*each.levels, *rows[name].dropna()])))
+        for name, each in domain.choices.items()
+    }
+    return replace(domain, columns=domain.columns | real)
+
+
+def _with_answers(in_r: Runner, rows: pd.DataFrame) -> tuple[Generated, Array]:
+    """The rows for which R's answer is known, and their positions. Few have no answer."""
+    assert in_r.domain is not None
+    run = in_r.run(rows)
+    unanswered = np.flatnonzero(~has_answer(run.answers))
+    few = np.random.default_rng(0).permutation(unanswered)[:_MOST_UNANSWERED]
+    few = few[[not run.raised[row] or in_r.attempt(rows.iloc[[row]]) is None for row in few]]
+    kept = np.union1d(np.flatnonzero(has_answer(run.answers)), few)
+    known = rows.iloc[kept].reset_index(drop=True)
+    return Generated(in_r.domain, known, of_rows(run.answers, kept)), kept
+
+
+def try_altered(
+    pair: search.Pair,
+    given: pd.DataFrame,
+    hints: Mapping[str, ColumnHint],
+    constants: Constants,
+    promises: Promises,
+) -> Altered | None:
+    """Run both sides on altered copies of the given rows, if R answers any of those."""
+    assert pair.reference is not None
+    assert pair.reference.domain is not None
+    coded = pair.reference.domain.coded(given)
+    domain = _with_real_texts(pair.reference.domain, coded)
+    texts = [
+        name
+        for name, each in domain.choices.items()
+        if isinstance(each.typical, str) and name in hints and not hints[name].levels
+    ]
+    rows, origins, changes = _Alterer(domain, coded, constants).rows(texts)
+    usable = np.flatnonzero(keeps(promises, domain.typed(rows)) & ~rows.duplicated())
+    in_r = replace(pair.reference, domain=domain)
+    generated, kept = _with_answers(in_r, rows.iloc[usable])
+    if not has_answer(generated.answers).any():
+        return None
+    answers = with_limits_of_overflow(in_r, generated.rows, generated.answers)
+    generated = replace(generated, answers=answers)
+    pair = replace(pair, subject=replace(pair.subject, domain=domain), reference=in_r)
+    outcome = search.judged(pair, generated, search.run_subject(pair.subject, generated))
+    return Altered(outcome, origins[usable][kept], changes[usable][kept])
