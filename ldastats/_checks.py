@@ -1,5 +1,6 @@
 """Checks of the values that options take."""
 
+import math
 import numbers
 from collections.abc import Sequence
 
@@ -31,3 +32,10 @@ def check_whole(option: str, value: object, least: int) -> None:
         raise InputError(
             (Option(option), f" must be a whole number of at least {least}, not {value!r}.")
         )
+
+
+def check_not_negative(option: str, value: object) -> None:
+    """Refuse anything but a finite number of at least 0."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or not 0 <= value < math.inf:  # type: ignore[operator]
+        raise InputError((Option(option), f" must be a number of at least 0, not {value!r}."))

@@ -14,11 +14,8 @@ LDA_MODEL = Option("model", "lda", advice="LDA")
 QDA_MODEL = Option("model", "qda", advice="QDA")
 LOGIT_MODEL = Option("model", "logit", advice="MultinomialLogit")
 USE_LDA = ("Use ", LDA_MODEL, ", or fewer predictors.")
-REFIT_IN_MEMORY = (
-    "Fit the model again with ",
-    Option("chunk_rows", 0, advice="data in memory"),
-    ".",
-)
+KFOLD = Option("kfold", advice="kfold()")
+PERMUTATION_TEST = Option("permutations", advice="permutation_test()")
 
 # `warnings.catch_warnings` changes the whole process, and in threads may leave it changed. A
 # context variable belongs to one thread.

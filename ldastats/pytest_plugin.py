@@ -115,6 +115,7 @@ class ParityRegression:
             "costs": costs,
             "abstain": abstain,
             "tolerances": tolerances,
+            "valid": record_options.pop("valid", None),
         }
         is_new = not path.exists()
         is_recording = is_new or self._record_again

@@ -3,7 +3,6 @@
 import inspect
 from contextlib import suppress
 from copy import copy, deepcopy
-from dataclasses import fields
 from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -329,9 +328,7 @@ class _Gaussian(_Classifier[R]):
 
     def _estimator(self) -> GaussianEstimator:
         """The options of the fit, checked."""
-        kind = self._model_type.estimator_type
-        names = {field.name for field in fields(kind)}
-        estimator = kind(**{name: v for name, v in self.get_params().items() if name in names})
+        estimator = self._model_type.estimator_type(**self._options())
         assert isinstance(estimator, GaussianEstimator)
         return estimator
 
@@ -515,7 +512,7 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Gaussian
         >>> LDAClassifier().fit(X, y).decision_function(X).shape
         (150, 3)
         """
-        if len(self.results_.classes) == 2:
+        if len(self.classes_) == 2:
             return super().decision_function(X)
         centroids, constants = self._centroids_and_constants()
         return self._for_every_class(self._predict(X, "scores") @ centroids.T + constants, -np.inf)
@@ -574,11 +571,13 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Gaussian
 
     def _coefficients(self) -> Array:
         results = self.results_
-        if len(results.classes) == 2:
+        if len(self.classes_) == 2:
             return np.array(results.params)
         centroids, constants = self._centroids_and_constants()
         slopes = np.array(results.scaling) @ centroids.T
-        return np.vstack([constants - np.array(results.prior @ results.means) @ slopes, slopes])
+        constants = constants - np.array(results.prior @ results.means) @ slopes
+        intercepts = self._for_every_class(constants[None], -np.inf)
+        return np.vstack([intercepts, self._for_every_class(slopes, 0)])
 
 
 class QDAClassifier(_Gaussian[QDAResults]):

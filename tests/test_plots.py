@@ -8,7 +8,16 @@ import numpy as np
 import pytest
 from matplotlib.contour import ContourSet
 
-from ldastats import LDA, QDA, LeastSquaresClassifier, ShrunkenCentroids, extend, plots
+from ldastats import (
+    LDA,
+    QDA,
+    LeastSquaresClassifier,
+    MultinomialLogit,
+    ShrunkenCentroids,
+    extend,
+    load,
+    plots,
+)
 from ldastats.exceptions import InputError, Note, UnavailableError
 from tests.support import close, gaussian, with_factors
 
@@ -220,3 +229,16 @@ def test_a_model_from_outside_the_package_is_plotted(ax):
     for draw in (plots.biplot, plots.coefficients, plots.qq):
         with pytest.raises(UnavailableError):
             draw(res)
+
+
+def test_a_saved_logit_has_its_coefficients_drawn(tmp_path):
+    y, x = gaussian((40, 40), apart=0.3)
+    res = MultinomialLogit(y, x * [1, 10, 100, 1000]).fit()
+    res.save(tmp_path / "model.json")
+    drawn = [plots.coefficients(each).axes[0] for each in (res, load(tmp_path / "model.json"))]
+    close(*(each.dataLim.get_points() for each in drawn))
+
+
+def test_the_scores_of_a_validation_are_drawn_on_two_axes_at_most():
+    with pytest.raises(InputError, match="3 numbers"):
+        plots.scores(LDA(*gaussian((20,) * 4)).fit().loo(), axes=(1, 2, 3))

@@ -192,3 +192,12 @@ def test_a_first_part_of_one_row_is_not_pickled():
     estimator = LDAClassifier().partial_fit([[1.5, 2.5]], [0], classes=[0, 1])
     with pytest.raises(InputError, match="read back"):
         pickle.dumps(estimator)
+
+
+@pytest.mark.parametrize("sizes", [(20, 20), (20, 20, 20)])
+def test_coefficients_line_up_with_a_class_that_has_no_rows_yet(sizes):
+    y, x = gaussian(sizes)
+    fitted = LDAClassifier().partial_fit(x, y, classes=["0", *y.unique()])
+    scores = x.to_numpy() @ fitted.coef_.T + fitted.intercept_
+    assert np.isneginf(scores[:, 0]).all()
+    close(scores[:, 1:], fitted.decision_function(x)[:, 1:])

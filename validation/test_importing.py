@@ -234,3 +234,17 @@ def test_other_models_are_refused(tmp_path):
     r("saveRDS(glm(am ~ wt, binomial('probit'), mtcars), 'fit.rds')", tmp_path)
     with pytest.raises(InputError, match="probit link"):
         parity.read_r_model(tmp_path / "fit.rds", trusted=True)
+
+
+def test_levels_that_r_holds_as_large_integers(tmp_path):
+    posterior = r(
+        """set.seed(1)
+        d <- data.frame(y = c("a", "b"), x = rnorm(60), g = factor(rep(c(100000L, 200000L, 5L), 20)))
+        saveRDS(fit <- MASS::lda(y ~ x + g, d), "fit.rds")
+        cat(sprintf("%.17g", predict(fit, data.frame(x = 1, g = "200000"))$posterior))""",
+        tmp_path,
+    )
+    ours = parity.read_r_model(tmp_path / "fit.rds").predict(
+        pd.DataFrame({"x": [1], "g": [200000]})
+    )
+    close(ours, [list(map(float, posterior.split()))])

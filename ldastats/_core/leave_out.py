@@ -143,23 +143,29 @@ def quadratic_pairs(
     return score
 
 
+def quadratic_distances(
+    fit: QuadraticFit, counts: Array, divisors: Array, block: Array, codes: Array
+) -> tuple[Array, Array]:
+    """Squared distances with each row left out of its own class, and each row's slack."""
+    own = (np.arange(len(codes)), codes)
+    stretch, df = inflation(counts)[codes], divisors[codes]
+    floors = np.array([least_slack(whitener) for whitener in fit.whiteners])
+    squared = fit.distances(block)
+    slack = 1 - stretch * squared[own] / df
+    slack[slack < floors[codes]] = np.nan
+    squared[own] *= stretch**2 * (df - 1) / (df * slack)
+    return squared, slack
+
+
 def quadratic(fit: QuadraticFit, counts: Array, divisors: Array, prior: Array) -> LeaveOut:
     """The closed form for QDA, in which only the row's own class changes."""
-    floors = np.array([least_slack(whitener) for whitener in fit.whiteners])
     rank = fit.whiteners[0].rank
     logdets = fit.logdets
-    inflations = inflation(counts)
 
     def score(block: Array, codes: Array) -> Array:
-        own = (np.arange(len(codes)), codes)
-        stretch = inflations[codes]
+        squared, slack = quadratic_distances(fit, counts, divisors, block, codes)
         df = divisors[codes]
-        squared = fit.distances(block)
-        slack = 1 - stretch * squared[own] / df
-        slack[slack < floors[codes]] = np.nan
-        squared[own] *= stretch**2 * (df - 1) / (df * slack)
-        logdet_change = np.log(slack) + rank * np.log(df / (df - 1))
-        squared[own] += logdet_change
+        squared[np.arange(len(codes)), codes] += np.log(slack) + rank * np.log(df / (df - 1))
         return log_prior(prior) - (squared + logdets) / 2
 
     return score

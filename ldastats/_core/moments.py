@@ -62,6 +62,16 @@ class Moments:
         return centred - self.counts @ centred / self.n
 
     @property
+    def df(self) -> float:
+        """The degrees of freedom within the classes."""
+        return self.n - len(self.counts)
+
+    @property
+    def means(self) -> Array:
+        """The class means. A difference of two keeps more digits if it is taken of `centred`."""
+        return self.shift + self.offset
+
+    @property
     def magnitude(self) -> Array:
         """The size of each column's means, which sets its rounding error."""
         return np.abs(self.shift).max(axis=0)

@@ -121,6 +121,11 @@ def map_rows(compute: Callable[[slice], Array], row_count: int, outputs: int, wi
     return result
 
 
+def map_blocks(compute: Callable[[Array], Array], x: Rows, outputs: int) -> Array:
+    """`map_rows` for a function of the rows' values."""
+    return map_rows(lambda rows: compute(x[rows]), x.shape[0], outputs, x.shape[1])
+
+
 def rowdot(a: Array, b: Array) -> Array:
     """The inner product of each row of `a` with the same row of `b`."""
     return np.einsum("ij,ij->i", a, b)

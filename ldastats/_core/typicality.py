@@ -134,13 +134,6 @@ class SeparateTypicality(Typicality):
 
     def _closed_form(self, block: Array, codes: Array) -> Array:
         counts = self.moments.counts
-        own = (np.arange(len(codes)), codes)
-        stretch = leave_out.inflation(counts)[codes]
-        df = counts[codes] - 1
-        floors = np.array([leave_out.least_slack(whitener) for whitener in self._fit.whiteners])
-        squared = self._fit.distances(block)
-        slack = 1 - stretch * squared[own] / df
-        slack[slack < floors[codes]] = np.nan
-        squared[own] *= stretch**2 * (df - 1) / (df * slack)
+        squared, _ = leave_out.quadratic_distances(self._fit, counts, counts - 1, block, codes)
         counts_left = counts - np.eye(len(counts))[codes]
         return _upper_tail(squared, counts_left, counts_left - 1, self._ranks.max())

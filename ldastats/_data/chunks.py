@@ -296,7 +296,7 @@ def finish(
 
 
 def _without_constant(design: Design, moments: Moments) -> tuple[Design, Moments]:
-    is_ones = (moments.shift + moments.offset == 1).all(axis=0) & ~moments.within.any(axis=0)
+    is_ones = (moments.means == 1).all(axis=0) & ~moments.within.any(axis=0)
     for position in assembly.constant_candidates(design.names, design.named):
         if is_ones[position]:
             keep = np.delete(np.arange(len(is_ones)), position)

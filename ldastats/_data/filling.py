@@ -12,7 +12,6 @@ from ldastats._data.containers import Label
 from ldastats._data.design import Design
 from ldastats._data.formula import Variable
 from ldastats._data.formula.tree import is_recoded_column
-from ldastats._data.frames import is_number
 from ldastats._data.levels import NUMBER_TYPES, factorize
 
 
@@ -27,7 +26,7 @@ def numeric_inputs(frame: pd.DataFrame, variables: Iterable[Variable]) -> list[s
         str(name)
         for name, dtype in frame.dtypes.items()
         if name not in declared
-        and (is_number(dtype) or pd.api.types.infer_dtype(frame[name]) in NUMBER_TYPES)
+        and (dtype.kind in "iuf" or pd.api.types.infer_dtype(frame[name]) in NUMBER_TYPES)
     ]
 
 

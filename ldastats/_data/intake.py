@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, TypeAlias, cast
+from typing import Literal, NamedTuple, TypeAlias, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -50,11 +50,10 @@ class Attrition:
 
     def merge(self, other: "Attrition") -> "Attrition":
         """The counts of both sets of rows together."""
-        kinds: list[WeightKind] = ["none", "whole", "fractional"]
         return Attrition(
             self.dropped + other.dropped,
             self.weightless + other.weightless,
-            max(self.weights, other.weights, key=kinds.index),
+            max(self.weights, other.weights, key=get_args(WeightKind).index),
             self.gaps + other.gaps,
             self.squared_weights + other.squared_weights,
         )

@@ -108,10 +108,25 @@ class Levels:
         first = speller.labels[:1] if self.pinned else ()
         rest = {*self.labels[len(first) :], *other.labels[len(first) :]}
         labels = (*first, *_sorted(rest, self.name))
+        are_sorted = all(part.labels == _sorted(part.labels, self.name) for part in (self, other))
+        if self.ordered and not self.pinned and not are_sorted:
+            labels = self._order_of_both(other)
         counts = np.zeros(len(labels))
         for part in (self, other):
             counts[locate(part.labels, labels)] += part.counts
         return replace(self, labels=labels, counts=counts)
+
+    def _order_of_both(self, other: "Levels") -> tuple[Label, ...]:
+        """The longer of two orders, if it holds the other."""
+        fewer, more = sorted([self.labels, other.labels], key=len)
+        if tuple(label for label in more if label in fewer) != fewer:
+            raise InputError(
+                f"Column {self.name!r} has the ordered levels {listing(self.labels)} in some rows, "
+                f"and {listing(other.labels)} in others.",
+                "Give every chunk the same categories.",
+                column=self.name,
+            )
+        return more
 
     def used(self) -> "Levels":
         """The levels that some row has."""

@@ -74,7 +74,7 @@ class ColumnSums:
         are_plain = batch.scanned is not None and batch.weights is None
         if moments is not None and are_plain and len(batch.frame) > _MANY_ROWS:
             # The sums of the classes are enough for long data, and save a pass over them.
-            means = (moments.shift + moments.offset)[:, batch.frame.columns.get_indexer([*columns])]
+            means = moments.means[:, batch.frame.columns.get_indexer([*columns])]
             pairs = np.stack([means, np.ones_like(means)], axis=1) * moments.counts[:, None, None]
             by_class = np.zeros((class_count + 1, *pairs.shape[1:]))
             by_class[np.flatnonzero(response.levels.counts)] = pairs

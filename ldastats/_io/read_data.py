@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from ldastats._data import file_words
@@ -135,7 +136,9 @@ def read_data(
 
 def _texts(given: str | float | Sequence[str | float]) -> list[str]:
     """One name or several, as the command line would have them."""
-    return [str(given)] if isinstance(given, str | int | float) else list(map(str, given))
+    return (
+        [str(given)] if isinstance(given, str | int | float | np.number) else list(map(str, given))
+    )
 
 
 def _whole_numbers(frame: pd.DataFrame) -> pd.Index:

@@ -153,7 +153,13 @@ def significant(value: float, digits: int) -> str:
 
 def setting(value: float) -> str:
     """An option that lies between 0 and 1, such as a shrinkage, as it was given."""
-    return _without_zero(significant(value, 4)) if 0 < value < 1 else f"{value:g}"
+    digits = 4 if value < 0.9999 else 15  # so that it is never shown as 1
+    return _without_zero(significant(value, digits)) if 0 < value < 1 else f"{value:g}"
+
+
+def f_symbol(df1: float, df2: float) -> str:
+    """An F statistic's name, with its degrees of freedom."""
+    return phrase("*F*({df1}, {df2})", df1=count(df1), df2=count(df2))
 
 
 def interval(lower: str, upper: str) -> str:

@@ -1,6 +1,6 @@
 """A summary: a header, tables and notes, which can be printed, written out and saved."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -56,7 +56,9 @@ class Summary:
     ) -> None:
         # Pickles hold these four names.
         self.title = title
-        self.notes = _with_new(notes, (note for table in tables for note in table.notes))
+        self.notes = list(
+            dict.fromkeys([*notes, *(note for each in tables for note in each.notes)])
+        )
         self._facts = dict(facts)
         self._tables = list(tables)
 
@@ -127,9 +129,8 @@ class Summary:
         ['5-fold confusion', 'Rates by class']
         """
         tables = list(self._tables)
-        notes = self.notes
+        notes = [note for each in (self, *others) for note in each.notes]
         for other in others:
-            notes = _with_new(notes, other.notes)
             for table in other._tables:  # noqa: SLF001 (of this same class)
                 taken = {earlier.title for earlier in tables}
                 tables.append(replace(table, title=_unused_title(table.title, taken)))
@@ -315,15 +316,6 @@ class Summary:
     __str__ = as_text
     __repr__ = as_text
     _repr_html_ = as_html
-
-
-def _with_new(notes: Sequence[str], more: Iterable[str]) -> list[str]:
-    """The notes, and then each of `more` that is not yet among them."""
-    combined = list(notes)
-    for note in more:
-        if note not in combined:
-            combined.append(note)
-    return combined
 
 
 def _unused_title(title: str, taken: set[str]) -> str:

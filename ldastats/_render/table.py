@@ -154,37 +154,35 @@ class Grid:
 
     def panels(self, room: int) -> Iterator["Grid"]:
         """Split into the fewest and most even runs of columns that fit `room`."""
-        breaks = self._even_breaks(room)
+        breaks = even_breaks(self.widths(), room)
         for start, stop in pairwise(breaks):
             rows = [[label, *cells[start:stop]] for label, *cells in self.rows]
             title = f"{self.title} (continued)" if start else self.title
             caption = self.caption if stop == breaks[-1] else ""
             yield Grid(title, rows, caption, self.depth)
 
-    def _even_breaks(self, room: int) -> list[int]:
-        """The breaks for the least room that needs no more panels than `room` does."""
-        widths = self.widths()
-        breaks = _breaks(widths, room)
-        if len(breaks) == 2:
-            return breaks
-        for less_room in reversed(range(room)):
-            narrower = _breaks(widths, less_room)
-            if len(narrower) != len(breaks):
-                break
-            breaks = narrower
-        return breaks
+
+def even_breaks(widths: list[int], room: int, gap: int = COLUMN_GAP, step: int = 1) -> list[int]:
+    """The breaks for the least room, in these steps, that needs no more panels than `room` does."""
+    breaks = _breaks(widths, room, gap)
+    for less_room in range(room - step, -1, -step) if len(breaks) > 2 else ():
+        narrower = _breaks(widths, less_room, gap)
+        if len(narrower) != len(breaks):
+            break
+        breaks = narrower
+    return breaks
 
 
-def _breaks(widths: list[int], room: int) -> list[int]:
+def _breaks(widths: list[int], room: int, gap: int) -> list[int]:
     """The columns at which panels start, and the last one's end, if each is filled in turn."""
     label_width, *column_widths = widths
     breaks = [0]
     used = label_width
     for position, size in enumerate(column_widths):
-        if position > breaks[-1] and used + COLUMN_GAP + size > room:
+        if position > breaks[-1] and used + gap + size > room:
             breaks.append(position)
             used = label_width
-        used += COLUMN_GAP + size
+        used += gap + size
     return [*breaks, len(column_widths)]
 
 

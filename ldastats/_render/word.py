@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from io import BytesIO
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import docx
 from docx.document import Document as WordFile
@@ -20,7 +20,7 @@ from ldastats._io.writing import PathLike, write_bytes
 from ldastats._render.document import Block, Bullets, Document, Picture, Section
 from ldastats._render.document import Paragraph as Text
 from ldastats._render.rich import Fragment, runs_of
-from ldastats._render.table import Grid, Table, lay_out, printable, width
+from ldastats._render.table import Grid, Table, even_breaks, lay_out, printable, width
 
 _LONGEST_PROPERTY = 255
 _FONT = "Times New Roman"
@@ -147,9 +147,9 @@ def _add_grid(file: WordFile, grid: Grid) -> None:
     """A table with three rules, under its title and above its caption. A wide one is in panels."""
     label = grid.label
     widths = _column_widths(grid)
-    for columns in _panels(widths):
-        is_first = columns[1:2] in ([], [1])
-        if not is_first:
+    for start, stop in pairwise(even_breaks(widths, _TEXT_WIDTH, 0, _CELL_MARGINS)):
+        columns = [0, *range(start + 1, stop + 1)]
+        if start:
             _add_paragraph(file, f"{label or grid.title} (continued)".lstrip(), "Caption")
         elif label:
             _add_label(file, label, grid.title)
@@ -179,27 +179,6 @@ def _column_widths(grid: Grid) -> list[int]:
         of_cells = [_room_for(cell, _LONGEST_LABEL) for cell in ("", *column[grid.depth :])]
         widths.append(max(of_heading + of_cells))
     return widths
-
-
-def _panels(widths: Sequence[int]) -> list[list[int]]:
-    """The columns of the fewest and most even tables that fit the page, each with the labels."""
-    panels = _filled_panels(widths, _TEXT_WIDTH)
-    for room in range(_TEXT_WIDTH, 0, -_CELL_MARGINS):
-        narrower = _filled_panels(widths, room)
-        if len(narrower) > len(panels):
-            break
-        panels = narrower
-    return panels
-
-
-def _filled_panels(widths: Sequence[int], room: int) -> list[list[int]]:
-    panels = [[0]]
-    for column in range(1, len(widths)):
-        used = sum(widths[each] for each in panels[-1])
-        if len(panels[-1]) > 1 and used + widths[column] > room:
-            panels.append([0])
-        panels[-1].append(column)
-    return panels
 
 
 def _fitted_widths(needs: Sequence[int], headings: Sequence[str]) -> list[Emu]:

@@ -45,10 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except LDAStatsError as error:
         console.print_error(error.note)
     except OSError as error:
-        if console.is_closed_pipe(error):  # the reader, such as `head`, has what it wants
-            console.abandon_output()
-            return 0
         console.abandon_output()
+        if console.is_closed_pipe(error):  # the reader, such as `head`, has what it wants
+            return 0
         console.print_error(console.failure(error))
     except MemoryError:
         console.print_error(

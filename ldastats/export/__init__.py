@@ -94,7 +94,7 @@ def _about(record: FitRecord, decision: Rule) -> list[str]:
     analysis = record.description.name or "a classifier"
     lines = [
         f"Written by ldastats {VERSION}. Export it again after any change to the model.",
-        f"Model: {analysis} of {schema.response.name}, fitted to {schema.nobs:,g} rows.",
+        f"Model: {analysis} of {schema.response.name}, fitted to {schema.nobs:,.15g} rows.",
         *(note for note in record.fit_notes if note.startswith("Read from ")),
         f"Fingerprint of the model that it was exported from: {stored.fingerprint(record)}",
         *([f"Formula: {design.formula}"] if design.formula else []),

@@ -157,11 +157,9 @@ def _add_coefficients(sheet: Worksheet, program: Program) -> dict[Value, int]:
     """Write each centre and each weighted sum on a row, and give those rows."""
     rows: dict[Value, int] = {}
     owners: dict[Value, str] = {}
-    order: dict[Value, None] = {}
 
     def visit(value: Value, owner: str) -> None:
-        if value not in order:
-            order[value] = None
+        if value not in owners:
             owners[value] = value.name or owner
             for operand in value.operands:
                 visit(operand, owners[value])
@@ -169,7 +167,7 @@ def _add_coefficients(sheet: Worksheet, program: Program) -> dict[Value, int]:
     for result in program.results:
         visit(result, "")
     heading: tuple[Value, ...] = ()
-    sums = [value for value in order if value.operation == "weighted"]
+    sums = [value for value in owners if value.operation == "weighted"]
     for value in sums:
         if value.operands != heading:
             heading = value.operands
@@ -179,7 +177,7 @@ def _add_coefficients(sheet: Worksheet, program: Program) -> dict[Value, int]:
     _add_row(sheet, ["predictor", "centre"], is_heading=True)
     last = sheet.max_row
     for number, value in enumerate(
-        (each for each in order if each.operation == "centred"), last + 1
+        (each for each in owners if each.operation == "centred"), last + 1
     ):
         _add_row(sheet, [value.operands[0].name, value.number])
         rows[value] = number

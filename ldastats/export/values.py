@@ -65,7 +65,7 @@ class Value:
             results = (*self.operands[1::2], self.operands[-1])
             return all(result.is_tame for result in results)
         is_unit = abs(self.number) in (0, 1) or math.isnan(self.number)
-        return self.operation in ("sign", "truth") or (self.is_constant and is_unit)
+        return self.operation == "truth" or (self.is_constant and is_unit)
 
     def named(self, name: str) -> "Value":
         """The same value, with this name unless it has one."""

@@ -18,7 +18,7 @@ class Axes:
     """MASS's axes LD1, LD2, ... of the predictors `names`."""
 
     fit: AxesFit
-    names: pd.Index
+    names: tuple[str, ...]
 
     @property
     def count(self) -> int:
@@ -33,7 +33,7 @@ class Axes:
     @property
     def scaling(self) -> pd.DataFrame:
         """Predictors x axes."""
-        return pd.DataFrame(self.fit.scaling, self.names, self.labels, copy=True)
+        return pd.DataFrame(self.fit.scaling, pd.Index(self.names), self.labels, copy=True)
 
     @property
     def svd(self) -> pd.Series:

@@ -195,7 +195,7 @@ def _of_log_odds(log_odds: LogOdds, record: FitRecord) -> DiscriminantEquation:
     centroids = None
     if record.training.source.has_rows:
         moments = record.training.source.moments()
-        means = terms[0] + (moments.shift + moments.offset) @ terms[1:]
+        means = terms[0] + moments.means @ terms[1:]
         centroids = pd.Series(means, record.training.classes, name="centroid")
     return DiscriminantEquation(
         coefficients=pd.Series(terms[1:], record.training.names, name="coefficient", copy=True),

@@ -85,7 +85,7 @@ def _means_and_squares(record: FitRecord) -> tuple[Array | None, Array | None]:
         means, sd = record.totals.get(DESCRIPTIVES_TOTAL, lambda: means_and_deviations(source))
         return means, sd**2 * (counts[:, None] - 1)
     known = record.capabilities.class_means
-    if known is None or isinstance(known, Note):
+    if known is None:
         return None, None
     if source.statistics is not None:
         return known.means, (source.statistics.within**2).sum(axis=0)

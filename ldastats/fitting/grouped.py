@@ -7,7 +7,7 @@ import numpy as np
 
 from ldastats._core.rows import Array
 from ldastats._data.groups import Grouping
-from ldastats._messages import listing
+from ldastats._messages import PERMUTATION_TEST, listing
 from ldastats.exceptions import Note, Option, UnavailableError
 from ldastats.fitting.capabilities import Capabilities
 from ldastats.fitting.classical import CanonicalAnalysis, CovarianceTests, ResidualChecks
@@ -21,7 +21,7 @@ DEPENDENT_ROWS = Note(
     "left out. Any that are shown come from the jackknife over groups.",
     (
         "Use ",
-        Option("permutations", advice="permutation_test()"),
+        PERMUTATION_TEST,
         " to test whether the classes differ.",
     ),
 )

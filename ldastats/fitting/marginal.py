@@ -19,7 +19,7 @@ from ldastats._data.design import Design
 from ldastats._data.sample import Source
 from ldastats._messages import listing, plural
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
-from ldastats.fitting.capabilities import Marginal, ScoringRule
+from ldastats.fitting.capabilities import Marginal, ScoringRule, need
 from ldastats.fitting.procedure import FitRecord
 
 Missing: TypeAlias = Literal["propagate", "marginalize"]
@@ -36,9 +36,7 @@ def marginal_of(record: FitRecord) -> Marginal:
             (MARGINALIZE, " is for LDA and QDA, which model the predictors themselves."),
             "Fit one of those, or fit this model to the measurements that the rows have.",
         )
-    if isinstance(marginal, Note):
-        raise UnavailableError(marginal)
-    return marginal
+    return need(marginal)
 
 
 def check_request(record: FitRecord, which: str, rule: ScoringRule) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats._core.linear import Scorer
-from ldastats._core.rows import Array, map_rows
+from ldastats._core.rows import Array, map_blocks
 from ldastats._data import assembly
 from ldastats._data.alignment import Given
 from ldastats._data.containers import ColumnLike, Label, TableLike, is_lazy
@@ -39,8 +39,7 @@ CLASS_EFFECTS = " group effects by class"
 
 def score_rows(score: Scorer, outputs: int, sample: Sample) -> Array:
     """The scores of every row, a block at a time."""
-    x = sample.x
-    return map_rows(lambda rows: score(x[rows]), len(sample.codes), outputs, x.shape[1])
+    return map_blocks(score, sample.x, outputs)
 
 
 def predict(

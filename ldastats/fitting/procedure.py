@@ -11,7 +11,7 @@ from ldastats._core.rows import Array
 from ldastats._data.leakage import LEAKED, find_leak
 from ldastats._data.priors import PriorLike, resolve_prior
 from ldastats._data.schema import Schema
-from ldastats._messages import collected_warnings, listing, warn
+from ldastats._messages import PERMUTATION_TEST, collected_warnings, listing, warn
 from ldastats.exceptions import DataWarning, InputError, Note, Option
 from ldastats.fitting.capabilities import Capabilities, PredictionMethod, ScoringRule
 from ldastats.fitting.classical import CanonicalAnalysis
@@ -25,7 +25,7 @@ from ldastats.inference.log_odds import LogOdds
 FILLED = Note(
     "There are no standard errors or p-values: filled gaps make the data look more even than they "
     "are.",
-    ("Use ", Option("permutations", advice="permutation_test()"), " for tests."),
+    ("Use ", PERMUTATION_TEST, " for tests."),
 )
 
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ldastats._core.linear import Scorer
-from ldastats._core.rows import Array, map_rows
+from ldastats._core.rows import Array, map_blocks
 from ldastats._core.typicality import Typicality
 from ldastats._data.leakage import LEAKED
 from ldastats._data.sample import Sample
@@ -27,8 +27,7 @@ _TIE = 1e-10
 
 
 def _own_distances(distances: Scorer, sample: Sample) -> Array:
-    x = sample.x
-    every = map_rows(lambda rows: distances(x[rows]), len(sample.codes), sample.k, x.shape[1])
+    every = map_blocks(distances, sample.x, sample.k)
     return every[np.arange(len(every)), sample.codes]
 
 
@@ -157,7 +156,7 @@ class Ranks:
         """The same for the training rows, each of which is ranked among the rest of its class."""
         sample = record.training.source.sample(PURPOSE)
         x, own = sample.x, left_out_distances(record)
-        pvalues = map_rows(lambda rows: self.of_new(x[rows]), len(own), sample.k, x.shape[1])
+        pvalues = map_blocks(self.of_new, x, sample.k)
         for code, size in enumerate(self.sizes):
             members = sample.codes == code
             pvalues[members, code] = self._as_far(code, own[members]) / size

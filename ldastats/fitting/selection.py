@@ -3,18 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from ldastats._checks import check_choice, check_fraction, check_whole
+from ldastats._checks import check_choice, check_fraction, check_not_negative, check_whole
 from ldastats._core.linear import Scorer, log_prior
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array
 from ldastats._data.design import Design
-from ldastats._data.sample import selected_statistics
-from ldastats._messages import REFIT_IN_MEMORY, listing
+from ldastats._data.sample import IN_MEMORY, selected_statistics
+from ldastats._messages import listing
 from ldastats.exceptions import InferenceWarning, InputError, Note, Option
 from ldastats.fitting.training import Training
 from ldastats.inference.stepwise import StepwiseSearch
@@ -30,7 +29,7 @@ SELECTED = Note(
 CANNOT_SELECT_AGAIN = Note(
     "Validation and resampling must select the predictors again, which needs the rule of selection "
     "and every row at once. Keeping them fixed would flatter the model.",
-    REFIT_IN_MEMORY,
+    IN_MEMORY,
 )
 
 USUAL_LEVEL = 0.15  # SAS's
@@ -60,8 +59,8 @@ class Selection:
         check_fraction("enter", self.enter, ends=True)
         check_fraction("stay", self.stay, ends=True)
         if self.f_enter is not None or self.f_remove is not None:
-            _check_statistic("f_enter", self.f_enter)
-            _check_statistic("f_remove", self.f_remove)
+            check_not_negative("f_enter", self.f_enter)
+            check_not_negative("f_remove", self.f_remove)
         if self.max_steps is not None:
             check_whole("max_steps", self.max_steps, 0)
         if self.direction == "both":
@@ -137,11 +136,6 @@ class Selection:
         return sorted(search.chosen)
 
 
-def _check_statistic(option: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-        raise InputError((Option(option), f" must be a number of at least 0, not {value!r}."))
-
-
 def thresholds_of(
     enter: float, stay: float, f_enter: float | None, f_remove: float | None
 ) -> tuple[float, float, float | None, float | None]:
@@ -156,10 +150,10 @@ def thresholds_of(
             ("Give ", *by_p, ", or else ", *by_f, "."),
         )
     if f_enter is None:
-        _check_statistic("f_remove", f_remove)
+        check_not_negative("f_remove", f_remove)
         f_enter = max(USUAL_F_TO_ENTER, f_remove or 0)
     if f_remove is None:
-        _check_statistic("f_enter", f_enter)
+        check_not_negative("f_enter", f_enter)
         f_remove = min(USUAL_F_TO_REMOVE, f_enter)
     return enter, stay, f_enter, f_remove
 

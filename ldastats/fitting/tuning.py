@@ -15,7 +15,7 @@ from ldastats._core.paths import PathScorer
 from ldastats._core.rows import Array, blocks
 from ldastats._data.leakage import check_no_leak
 from ldastats._data.sample import Sample
-from ldastats._messages import listing, warn
+from ldastats._messages import PERMUTATION_TEST, listing, warn_of
 from ldastats._progress import in_parallel
 from ldastats.exceptions import (
     InferenceWarning,
@@ -39,7 +39,7 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float")
 MEASURES = ("error", "std err", "log loss", "brier")
 TUNED = Note(
     "There are no standard errors or joint p-values: the model was tuned on the same rows.",
-    ("Use ", Option("permutations", advice="permutation_test()"), " for tests."),
+    ("Use ", PERMUTATION_TEST, " for tests."),
 )
 
 
@@ -139,7 +139,7 @@ class Tuning:
             return Trial(settings, trial.measures[~failed], trial.folds)
         which = listing(trial.table().index[trial.table()["error"].isna()].tolist())
         note = cause.after(f"Tuning could not fit candidate {which}.")
-        warn(InferenceWarning, note.problem_parts, note.remedy_parts)
+        warn_of(InferenceWarning, note)
         return trial
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ldastats._core.rows import Array, Rows, map_rows
+from ldastats._core.rows import Array, Rows, map_blocks
 from ldastats._core.typicality import Typicality
 from ldastats._data.leakage import LEAKED
 from ldastats._data.sample import Sample
@@ -116,7 +116,7 @@ class Typicalities:
     def of_new_rows(self, x: Rows) -> Array:
         """Those of any number of new rows."""
         classes = len(self.by_rank)
-        return map_rows(lambda rows: self.of_block(x[rows]), x.shape[0], classes, x.shape[1])
+        return map_blocks(self.of_block, x, classes)
 
     def of_new_sample(self, sample: Sample) -> Array:
         """Those of new rows whose classes are known."""

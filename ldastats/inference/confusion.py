@@ -11,10 +11,10 @@ from ldastats._core.limits import check_total_weight
 from ldastats._core.rows import Array
 from ldastats._data.containers import Label
 from ldastats._data.priors import class_position
-from ldastats._messages import plural, warn_of
+from ldastats._messages import KFOLD, plural, warn_of
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
-from ldastats.exceptions import InferenceWarning, Note, Option
+from ldastats.exceptions import InferenceWarning, Note
 from ldastats.inference.decisions import ABSTAINED, UNSCORED, Rule
 from ldastats.inference.diagnostics import GroupEffects, Rates, inflation_by_validation
 from ldastats.inference.effective_rows import NEW_ROWS_LACK_GROUPS, EffectiveRows
@@ -41,7 +41,7 @@ _WEIGHTS_ARE_GONE = Note(
 )
 _OF_TRAINING_ROWS = Note(
     "Measures of the training rows flatter the model, so they have no intervals.",
-    ("Take those of ", Option("kfold", advice="kfold()"), ", or of new rows."),
+    ("Take those of ", KFOLD, ", or of new rows."),
 )
 
 

@@ -51,7 +51,7 @@ def means_and_deviations(source: Source) -> Array:
     moments = source.statistics
     if moments is not None and len(moments.roots) > 1:
         squares = np.array([(root**2).sum(axis=0) for root in moments.roots])
-        spread = _Spread(moments.counts[:, None], moments.shift + moments.offset, squares)
+        spread = _Spread(moments.counts[:, None], moments.means, squares)
     else:
         spread = source.reduce("Each class's standard deviation", _of_sample, _Spread.merge)
     divisors = np.where(spread.counts > 1, spread.counts - 1, np.nan)

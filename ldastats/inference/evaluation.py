@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import expit
 
 from ldastats._checks import check_fraction, check_whole
-from ldastats._core.rows import Array, map_rows
+from ldastats._core.rows import Array, map_blocks
 from ldastats._data.containers import Label
 from ldastats._data.sample import Sample, Source
 from ldastats._messages import LDA_MODEL, LOGIT_MODEL, announce, collected_warnings, warn_of
@@ -60,19 +60,15 @@ def known_scores(scores: Array) -> Score:
     return partial(_known, scores)
 
 
-def _by_blocks(change: Callable[[Array], Array], scores: Array, outputs: int) -> Array:
-    return map_rows(lambda rows: change(scores[rows]), len(scores), outputs, scores.shape[1])
-
-
 def _decide(rule: Rule, scores: Array) -> Array:
-    codes = _by_blocks(lambda block: rule.decide(block)[:, None], scores, 1)
+    codes = map_blocks(lambda block: rule.decide(block)[:, None], scores, 1)
     return codes[:, 0].astype(np.intp)
 
 
 def _frame(
     score: Score, change: Callable[[Array], Array], classes: pd.Index, sample: Sample
 ) -> pd.DataFrame:
-    values = _by_blocks(change, score(sample), len(classes))
+    values = map_blocks(change, score(sample), len(classes))
     return pd.DataFrame(values, sample.index, classes, copy=False)
 
 
@@ -98,7 +94,7 @@ def _losses(score: Score, sample: Sample) -> Array:
 def evidence_in(sample: Sample, scores: Array, event: int, *, has_posteriors: bool) -> Evidence:
     """What the rows that have scores say for one class against the rest."""
     if has_posteriors:
-        log_odds = _by_blocks(lambda block: against_the_rest(block, event)[:, None], scores, 1)
+        log_odds = map_blocks(lambda block: against_the_rest(block, event)[:, None], scores, 1)
         strength = log_odds[:, 0]
     else:
         strength = scores[:, event] - np.delete(scores, event, axis=1).max(axis=1)

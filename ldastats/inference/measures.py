@@ -1,6 +1,6 @@
 """The measures by name, and what each is computed from."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import pandas as pd
 
@@ -12,7 +12,7 @@ from ldastats.exceptions import Note
 from ldastats.inference.confusion import Confusion
 from ldastats.inference.events import Estimate
 
-Measure: TypeAlias = Literal[
+_OfAllCounts: TypeAlias = Literal[
     "accuracy",
     "error",
     "balanced accuracy",
@@ -22,46 +22,20 @@ Measure: TypeAlias = Literal[
     "maximum chance",
     "improvement over proportional",
     "improvement over maximum",
-    "sensitivity",
-    "specificity",
-    "ppv",
-    "npv",
-    "ppv under priors",
-    "npv under priors",
-    "lr+",
-    "lr-",
-    "auc",
-    "gini",
-    "ks",
-    "calibration intercept",
-    "calibration slope",
-    "calibration intercept under priors",
-    "log loss",
-    "brier",
 ]
-
-_OF_ALL_COUNTS = (
-    *("accuracy", "error", "balanced accuracy", "accuracy under priors"),
-    *("kappa", "proportional chance", "maximum chance"),
-    *("improvement over proportional", "improvement over maximum"),
-)
-OF_ALL_CLASSES = (*_OF_ALL_COUNTS, "log loss", "brier")
-OF_EVENT_COUNTS = (
-    "sensitivity",
-    "specificity",
-    "ppv",
-    "npv",
-    "ppv under priors",
-    "npv under priors",
-    "lr+",
-    "lr-",
-)
-OF_COUNTS = (*_OF_ALL_COUNTS, *OF_EVENT_COUNTS)
-OF_CALIBRATION = (
-    "calibration intercept",
-    "calibration slope",
-    "calibration intercept under priors",
-)
+_OfEventCounts: TypeAlias = Literal[
+    "sensitivity", "specificity", "ppv", "npv", "ppv under priors", "npv under priors", "lr+", "lr-"
+]
+_OfCalibration: TypeAlias = Literal[
+    "calibration intercept", "calibration slope", "calibration intercept under priors"
+]
+Measure: TypeAlias = Literal[
+    _OfAllCounts, _OfEventCounts, "auc", "gini", "ks", _OfCalibration, "log loss", "brier"
+]
+OF_ALL_CLASSES = (*get_args(_OfAllCounts), "log loss", "brier")
+OF_EVENT_COUNTS = get_args(_OfEventCounts)
+OF_COUNTS = (*get_args(_OfAllCounts), *OF_EVENT_COUNTS)
+OF_CALIBRATION = get_args(_OfCalibration)
 
 NEEDS_ROWS = Note(
     "AUC, Gini, KS and the calibration line are left out, since they need every row at once.",

@@ -163,7 +163,7 @@ class _Model:
         self.wide_terms: list[int] = np.flatnonzero(self.widths > 1).tolist()
         self.in_model = np.zeros(len(terms), bool)
         self.between_df = len(moments.counts) - 1
-        self.within_df = moments.n - len(moments.counts)
+        self.within_df = moments.df
         self.least_within = _SINGULAR * self.within.residuals
 
     def tests(self) -> _Tests:

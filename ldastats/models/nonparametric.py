@@ -89,7 +89,7 @@ class _Nonparametric(Estimator[Remembered]):
         if self.metric == "identity":
             return np.ones(len(training.names)), 0.0
         root = moments.within if code is None else moments.roots[code]
-        divisor = moments.n - len(moments.counts) if code is None else moments.counts[code] - 1
+        divisor = moments.df if code is None else moments.counts[code] - 1
         where = "the classes" if code is None else f"class {training.schema.classes[code]!r}"
         varies = deviations(moments.total, moments.n, moments.magnitude) > 0
         sd = deviations(root, divisor, moments.magnitude) if divisor > 0 else np.zeros(len(varies))
@@ -246,7 +246,10 @@ class NeighbourEstimator(_Nonparametric):
 
     def _clouds(self, rows: Remembered, training: Training) -> list[Cloud]:
         if not self._can_reach(self.k, training):
-            problem = (Option("k", self.k), f" is more than the {training.counts.sum():,g} rows.")
+            problem = (
+                Option("k", self.k),
+                f" is more than the {training.counts.sum():,.15g} rows.",
+            )
             raise InputError(problem, "Use fewer neighbours.")
         metric, _ = self._whitening(_moments(rows, training, by_class=False), None, training)
         return [Cloud.of(rows.x, rows.weights, metric)]

@@ -845,10 +845,8 @@ class Results:
         ...     runpy.run_path(f"{folder}/score.py")["predict"]({"Petal.Length": 4.2})["predicted"]
         'versicolor'
         """
-        record = self.fit_record
-        classes, baseline = record.schema.classes, baseline_of(record)
-        decision = decisions.make_rule(classes, costs, threshold, abstain, baseline=baseline)
-        export(record, path, ExportOptions(decision, dialect, table, keep))
+        decision = self._decision(costs, threshold, abstain, None, None)
+        export(self.fit_record, path, ExportOptions(decision, dialect, table, keep))
 
     def remove_data(self) -> None:
         """Let go of the training rows, as statsmodels does, so that a pickle is small and private.

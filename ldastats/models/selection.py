@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from ldastats._messages import warn_of
+from ldastats._messages import PERMUTATION_TEST, warn_of
 from ldastats._render.summary import Summary
 from ldastats._render.table import Table
 from ldastats.exceptions import InferenceWarning, Note, Option, Text, UnavailableError
@@ -28,7 +28,7 @@ _IGNORES_GROUPS = Note(
     "many predictors. Its p-values do not hold, and are left out.",
     (
         "Judge the model by validation or ",
-        Option("permutations", advice="permutation_test()"),
+        PERMUTATION_TEST,
         ", which keep the groups whole.",
     ),
 )

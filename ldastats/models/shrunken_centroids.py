@@ -7,6 +7,7 @@ from typing import ClassVar, cast
 import numpy as np
 import pandas as pd
 
+from ldastats._checks import check_not_negative
 from ldastats._core.linear import log_prior
 from ldastats._core.rows import Array
 from ldastats._core.rules import LinearRule
@@ -49,7 +50,7 @@ class Centroids:
     def of(cls, training: Training) -> "Centroids":
         """Those of the training rows, before any shrinking."""
         moments = training.source.moments()
-        spare = moments.n - len(moments.counts)
+        spare = moments.df
         if spare <= 0:
             raise InputError("Shrunken centroids need more rows than classes.", "Add rows.")
         sd = deviations(moments.within, spare, moments.magnitude)
@@ -93,10 +94,7 @@ class CentroidEstimator(Estimator[Centroids]):
     statistics: ClassVar[str] = "pooled"
 
     def __post_init__(self) -> None:
-        if isinstance(self.delta, bool) or not 0 <= self.delta < np.inf:
-            raise InputError(
-                (Option("delta"), f" must be a number of at least 0, not {self.delta!r}.")
-            )
+        check_not_negative("delta", self.delta)
 
     def fit(self, training: Training) -> Centroids:
         return Centroids.of(training).shrunk(self.delta)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ldastats.exceptions import InputError, Option
-from ldastats.parity.engine.answers import Answers, has_answer, of_rows
+from ldastats.parity.engine.answers import Answers, of_rows
 from ldastats.parity.engine.domain import Choices, Domain
 from ldastats.parity.engine.examination import examine
 from ldastats.parity.engine.findings import Conditions, Examination
@@ -65,7 +65,7 @@ def _with_spare_columns(
     generated = reference.generated
     assert generated is not None
     domain = generated.domain
-    bases = np.flatnonzero((generated.kinds == 0) & has_answer(generated.answers))[:_ROWS_TO_TRY]
+    bases = generated.ordinary[:_ROWS_TO_TRY]
     rows = domain.typed(generated.rows.iloc[bases])
     rows = rows.join(made_up_columns(spare, rows.index))
     on_those = replace(reference, answers=of_rows(generated.answers, bases))

@@ -33,11 +33,11 @@ def training_rows(record: FitRecord) -> Sample:
 
 def within_deviations(record: FitRecord) -> Array:
     """Each predictor's within-class standard deviation."""
-    class_means = record.capabilities.class_means
+    class_means = strength.class_means_of(record)
     if class_means is not None and class_means.deviations is not None:
         return class_means.deviations
     moments = record.training.source.moments()
-    return deviations(moments.within, moments.n - len(moments.counts), moments.magnitude)
+    return deviations(moments.within, moments.df, moments.magnitude)
 
 
 def axis_count(record: FitRecord) -> int:
@@ -71,7 +71,7 @@ def within_correlations(record: FitRecord, coefficients: Array) -> Array:
     moments = within_moments(record)
     root = moments.within
     scores = root @ coefficients
-    df = moments.n - len(moments.counts)
+    df = moments.df
     predictor_norms = deviations(root, df, moments.magnitude) * np.sqrt(df)
     norms = np.outer(predictor_norms, np.linalg.norm(scores, axis=0))
     return root.T @ scores / np.where(norms > 0, norms, np.nan)

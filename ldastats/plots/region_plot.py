@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from ldastats._checks import check_choice
 from ldastats._core.linear import Scorer
-from ldastats._core.rows import Array, map_rows
+from ldastats._core.rows import Array, map_blocks
 from ldastats._data.frames import is_number
 from ldastats._data.sample import Sample
 from ldastats._messages import listing
@@ -166,7 +166,7 @@ def _plane_of_predictors(record: FitRecord, rows: Sample, pair: list[str]) -> _P
     def score(grid: Array) -> Array:
         columns = {pair[0]: grid[:, 0], pair[1]: grid[:, 1], **held}
         x = design.matrix(pd.DataFrame(columns)[frame.columns])
-        return map_rows(lambda block: class_scores(x[block]), len(grid), rows.k, x.shape[1])
+        return map_blocks(class_scores, x, rows.k)
 
     titles = [label_text(name, 50) for name in pair]
     remark = ", others at their mean or mode" if held else ""

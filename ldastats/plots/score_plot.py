@@ -140,12 +140,7 @@ def scores(
         projection = of_class_scores(
             score, reference, classes, has_posteriors=parts.scoring.has_posteriors
         )
-    projection = projection.choose(axes)
-    if projection.count > 2:
-        raise InputError(
-            (Option("axes"), f" has {projection.count} numbers."),
-            "Give one or two axis numbers, such as (1, 2).",
-        )
+    projection = _chosen(projection, axes)
     places = points_on(projection, rows)
     styles = class_styles(record.training.classes, colors)
     named, names = named_rows(rows, labels)
@@ -189,6 +184,16 @@ def scores(
     return finish(ax, title, projection.titles[0], y_title, key, notes + caveats.of_fit(record))
 
 
+def _chosen(projection: Projection, axes: int | Sequence[int] | None) -> Projection:
+    chosen = projection.choose(axes)
+    if chosen.count > 2:
+        raise InputError(
+            (Option("axes"), f" has {chosen.count} numbers."),
+            "Give one or two axis numbers, such as (1, 2).",
+        )
+    return chosen
+
+
 def _of_evaluation(
     evaluation: Evaluation,
     axes: int | Sequence[int] | None,
@@ -201,9 +206,8 @@ def _of_evaluation(
     sample, given, _, has_posteriors = evaluation.scored_rows
     rows = replace(sample, x=given).rows(np.flatnonzero(~np.isnan(given).any(axis=1)))
     classes = evaluation.classes
-    projection = of_class_scores(np.asarray, rows, classes, has_posteriors=has_posteriors).choose(
-        axes
-    )
+    projection = of_class_scores(np.asarray, rows, classes, has_posteriors=has_posteriors)
+    projection = _chosen(projection, axes)
     places = points_on(projection, rows)
     styles = class_styles(classes, colors)
     ax = open_axes(ax, inches_for(rows.k))
@@ -218,7 +222,8 @@ def _of_evaluation(
         layers.draw_centroids(ax, projection.centroids, classes, styles)
         marks, y_title = list(layers.point_marks(styles)), projection.titles[1]
     title = f"{evaluation.title} scores, with centroids"
-    return finish(ax, title, projection.titles[0], y_title, key_of(marks, list(classes)), [])
+    key = key_of(marks, list(classes))
+    return finish(ax, title, projection.titles[0], y_title, key, list(evaluation.notes))
 
 
 def _in_the_plane(ax: Axes, points: Array) -> Array:

@@ -10,10 +10,10 @@ from ldastats._core.leave_out import LeaveOut, LeavePairOut, without_each
 from ldastats._core.linear import Scorer
 from ldastats._core.moments import Moments
 from ldastats._core.rows import Array, map_rows
-from ldastats._data.sample import Sample, selected_statistics
-from ldastats._messages import REFIT_IN_MEMORY, collected_warnings
+from ldastats._data.sample import IN_MEMORY, Sample, selected_statistics
+from ldastats._messages import KFOLD, collected_warnings
 from ldastats._progress import check_jobs, progress
-from ldastats.exceptions import Option, UnavailableError
+from ldastats.exceptions import UnavailableError
 from ldastats.fitting import prediction
 from ldastats.fitting.capabilities import LeavingOut, need
 from ldastats.fitting.folds import each_group, each_row, repeated_rows
@@ -24,7 +24,7 @@ from ldastats.inference import ranking
 from ldastats.inference.contrasts import against_the_rest
 from ldastats.inference.evaluation import Evaluation, evidence_in, known_scores
 from ldastats.resampling.held_out import caveats, check_replayable, held_out_scores, warn_of_flagged
-from ldastats.resampling.repeated_folds import kfold
+from ldastats.resampling.repeated_folds import kfold, notes_on_intervals
 
 TITLE = "Leave-one-out"
 _POOLED_WITHOUT_HARM = 5000  # rows of the smallest class, beyond which the bias is under 0.005
@@ -75,12 +75,12 @@ class _Scores:
         if len(targets) and sample.frequencies.sum() < self.counts.sum():
             raise UnavailableError(
                 "Leave-one-out must refit this model for some rows, which needs every row at once.",
-                REFIT_IN_MEMORY,
+                IN_MEMORY,
             )
         if len(targets) > self.most_refits:
             raise UnavailableError(
                 f"Leave-one-out needs {len(targets):,} refits.",
-                ("Use ", Option("kfold", advice="kfold()"), " instead."),
+                ("Use ", KFOLD, " instead."),
             )
 
 
@@ -119,7 +119,10 @@ def from_statistics(record: FitRecord, most_refits: float) -> Evaluation:
     by_class = record.estimator.statistics == "by class"
     scores = _Scores(closed_form, refit, by_class, training.counts, most_refits)
     areas = partial(areas_without_pooling, record)
-    return prediction.evaluation(record, TITLE, training.source, scores, areas=areas)
+    # A refit of other predictors or components may score on another scale than the final model.
+    is_refitted = closed_form is None and isinstance(training.source, Sample)
+    final = prediction.final_scores(record) if is_refitted else None
+    return prediction.evaluation(record, TITLE, training.source, scores, areas=areas, final=final)
 
 
 def by_replaying(
@@ -145,7 +148,7 @@ def by_replaying(
         title,
         sample,
         score,
-        notes=caveats(record, notes),
+        notes=(*caveats(record, notes), *notes_on_intervals(record)),
         areas=partial(areas_without_pooling, record),
         final=prediction.final_scores(record),
     )

@@ -7,16 +7,23 @@ import pandas as pd
 
 from ldastats._core.limits import check_dense
 from ldastats._core.moments import Moments
+from ldastats._core.rows import Array
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.training import DESCRIPTIVES_TOTAL
 from ldastats.inference import descriptives
 
 
+def means_and_deviations(record: FitRecord) -> tuple[Array, Array]:
+    """The training rows' means and sds, each classes x predictors."""
+    compute = partial(descriptives.means_and_deviations, record.training.source)
+    means, deviations = record.totals.get(DESCRIPTIVES_TOTAL, compute)
+    return means, deviations
+
+
 def by_class(record: FitRecord) -> pd.DataFrame:
     """The count, mean and sd of each predictor in each class."""
     training = record.training
-    compute = partial(descriptives.means_and_deviations, training.source)
-    means, deviations = record.totals.get(DESCRIPTIVES_TOTAL, compute)
+    means, deviations = means_and_deviations(record)
     counts = training.counts.astype(np.int64 if record.schema.whole_weights else float)
     columns = {
         "n": counts.repeat(len(training.names)),

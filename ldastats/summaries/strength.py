@@ -29,7 +29,7 @@ def _between_sd(means: Array, counts: Array) -> Array:
 def of_means(record: FitRecord) -> Array | None:
     """How far each predictor alone separates the classes, in the order of its F statistic."""
     parts = record.capabilities
-    class_means = parts.class_means or _plain_means(record)
+    class_means = class_means_of(record)
     if class_means is None:
         return None
     within_sd = class_means.deviations
@@ -47,7 +47,7 @@ def _separation(means: Array, within_sd: Array, counts: Array) -> Array:
 
 def units_of(record: FitRecord) -> Array | None:
     """A typical change in each predictor, which makes their coefficients comparable."""
-    class_means = record.capabilities.class_means or _plain_means(record)
+    class_means = class_means_of(record)
     if class_means is None:
         return None
     between_sd = _between_sd(class_means.means, record.training.counts)
@@ -56,15 +56,14 @@ def units_of(record: FitRecord) -> Array | None:
     return np.where(class_means.deviations > 0, class_means.deviations, between_sd)
 
 
-def _plain_means(record: FitRecord) -> ClassMeans | None:
-    """The means and pooled sds of the rows, for a model that estimates none, if they are known."""
+def class_means_of(record: FitRecord) -> ClassMeans | None:
+    """The model's means and pooled sds, or else those of its rows, if they are known."""
+    if record.capabilities.class_means is not None:
+        return record.capabilities.class_means
     try:
-        table = descriptives.by_class(record)
+        means, deviations = descriptives.means_and_deviations(record)
     except UnavailableError:
         return None
-    means, deviations = (
-        table[name].to_numpy().reshape(record.training.shape) for name in ("mean", "sd")
-    )
     spare_rows = np.maximum(record.training.counts - 1, 0)
     variances = spare_rows @ np.nan_to_num(deviations) ** 2 / (spare_rows.sum() or 1)
     return ClassMeans(means, np.sqrt(variances))

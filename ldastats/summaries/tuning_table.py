@@ -1,7 +1,8 @@
 """The table of what tuning tried."""
 
+from ldastats._messages import KFOLD
 from ldastats._render.table import Table
-from ldastats.exceptions import Note, Option, UnavailableError
+from ldastats.exceptions import Note, UnavailableError
 from ldastats.fitting.options import declarations
 from ldastats.fitting.procedure import FitRecord
 from ldastats.fitting.tuning import MEASURES
@@ -12,7 +13,7 @@ FLATTERING = Note(
     "The least error in tuning flatters the model, since it made the choice.",
     (
         "Report the validated error of the summary, or that of ",
-        Option("kfold", advice="kfold()"),
+        KFOLD,
         ".",
     ),
 )

@@ -125,6 +125,11 @@ class Assessment:
         return replace(self, measures=measures, is_optimistic=True)
 
     @property
+    def balanced_chance(self) -> float:
+        """The balanced accuracy of always naming one of the classes that have rows."""
+        return 1 / int(self.confusion.table.any(axis=1).sum())
+
+    @property
     def is_held_out(self) -> bool:
         """Whether the rows are a sample of their own."""
         return self.confusion.title == NEW_DATA

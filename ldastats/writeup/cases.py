@@ -281,3 +281,8 @@ def method(cases: list[Case]) -> str:
         f"{opening} No measurement of a case was imputed: where some were missing, the model and "
         "its validation were restricted to those that it had."
     )
+
+
+def sentences(case: Case) -> list[str]:
+    """What a case had, what it was assigned to, and how far that can be trusted."""
+    return [measurements(case), verdict(case), accuracy(case)]

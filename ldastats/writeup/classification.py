@@ -78,11 +78,7 @@ def permutation_sentences(study: Study) -> list[str]:
         sentences.append(
             phrase(
                 "By the same test, the classes {verdict}{where}, {wilks}, {p}.",
-                verdict=(
-                    "differed significantly"
-                    if pvalues["wilks"] < apa.LEVEL
-                    else "did not differ significantly"
-                ),
+                verdict=_differed(pvalues["wilks"]),
                 where=" on the principal components" * has_components
                 + " within strata" * (test.design.strata is not None),
                 wilks=numbers.stated("Wilks' Λ", test.observed["wilks"]),
@@ -125,6 +121,10 @@ def _training_accuracy(study: Study) -> str:
     )
 
 
+def _differed(p: float) -> str:
+    return "differed significantly" if p < apa.LEVEL else "did not differ significantly"
+
+
 def _chance(study: Study, lead: Assessment, label: str) -> str:
     """What a rule that ignored the predictors would reach, by the measure that suits this one."""
     numbers, confusion = study.numbers, lead.confusion
@@ -133,7 +133,7 @@ def _chance(study: Study, lead: Assessment, label: str) -> str:
         return (
             "The balanced accuracy, which counts the classes equally, was "
             f"{measures.with_interval(balanced, numbers.percentage)}, against "
-            f"{numbers.percentage(1 / len(study.classes))} by chance ({label})."
+            f"{numbers.percentage(lead.balanced_chance)} by chance ({label})."
         )
     if confusion.chance["maximum"] == 1:  # one class has every row
         return f"{label} has the measures."
@@ -256,9 +256,7 @@ def of_means(study: Study) -> list[str]:
     sentence = phrase(
         "The class means {verdict} at the .05 level by the Welch-James test, which allows unequal "
         "covariances, *F*({df1}, {df2}) = {statistic}, {p}.",
-        verdict="differed significantly"
-        if test["p"] < apa.LEVEL
-        else "did not differ significantly",
+        verdict=_differed(test["p"]),
         df1=apa.count(test["df1"]),
         df2=f"{test['df2']:,.1f}",
         statistic=numbers.plain(test["F"]),
@@ -275,7 +273,7 @@ def of_accuracy(study: Study) -> list[str]:
     balanced = lead.measures["balanced accuracy"]
     if np.isnan(balanced.lower):
         return []
-    chance = 1 / len(study.classes)
+    chance = lead.balanced_chance
     verdict = "distinguished" if balanced.lower > chance else "was not shown to distinguish"
     if lead.is_by_class:  # its figures have been given
         return [f"By that interval, the model {verdict} the classes better than chance."]
@@ -299,11 +297,7 @@ def of_pairs(study: Study, draft: Draft) -> list[str]:
     alike = list(compress(names, ~(pairs["p_holm"] < apa.LEVEL)))
     where = ""
     if len(study.classes) <= MOST_CLASS_COLUMNS:
-        symbol = phrase(
-            "*F*({df1}, {df2})",
-            df1=apa.count(pairs["df1"].max()),
-            df2=apa.count(pairs["df2"].max()),
-        )
+        symbol = apa.f_symbol(pairs["df1"].max(), pairs["df2"].max())
         cells = zip(names, pairs["D2"], pairs["F"], pairs["p_holm"], strict=True)
         rows = [
             [name, numbers.plain(gap), numbers.plain(ratio), numbers.small(p)]

@@ -103,11 +103,7 @@ def _of_whole_terms(study: Study) -> Iterator[str]:
         except UnavailableError:
             continue
         degrees = len(term.columns) * len(log_odds.others)
-        symbol = (
-            phrase("*F*({df1}, {df2})", df1=degrees, df2=apa.count(log_odds.df))
-            if log_odds.uses_t
-            else f"χ²({degrees})"
-        )
+        symbol = apa.f_symbol(degrees, log_odds.df) if log_odds.uses_t else f"χ²({degrees})"
         if not np.isnan(test.pvalue):
             yield phrase(
                 "As a whole, and given the other predictors, {name} gave Wald's {symbol} = "

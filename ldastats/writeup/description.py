@@ -156,7 +156,7 @@ def _add_tests(
     is_classical = not record.description.no_tests and (is_gaussian or parts.likelihood is not None)
     if not (study.has_classical_tests and is_classical) or tests.df2 <= 0:
         return []
-    symbol = phrase("*F*({df1}, {df2})", df1=apa.count(tests.df1), df2=apa.count(tests.df2))
+    symbol = apa.f_symbol(tests.df1, tests.df2)
     has_counts = any(line.is_counted for line in lines)
     headings += ["Test" if has_counts else symbol, phrase("*p*")]
     notes: dict[str, None] = {}

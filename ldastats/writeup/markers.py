@@ -55,7 +55,7 @@ def add(study: Study, functions: Functions | None, draft: Draft) -> list[str]:
     is_void = data.selected or record.procedure.fills or record.no_tests is LEAKED
     tests = None if is_void else _tests(data, plain)
     if tests is not None:
-        symbol = phrase("*F*({df1}, {df2})", df1=apa.count(tests.df1), df2=apa.count(tests.df2))
+        symbol = apa.f_symbol(tests.df1, tests.df2)
         columns += [
             (symbol, list(map(numbers.plain, tests.statistics[shown]))),
             (phrase("*p*"), list(map(numbers.small, tests.pvalues[shown]))),

@@ -60,8 +60,7 @@ def _paper(study: Study, options: ReportOptions) -> Draft:
     if unknown:
         draft.methods.append(cases.method(unknown))
     for case in unknown:
-        sentences = [cases.measurements(case), cases.verdict(case), cases.accuracy(case)]
-        draft.results.append(joined(sentences))
+        draft.results.append(joined(cases.sentences(case)))
     return draft
 
 
@@ -110,13 +109,7 @@ def _case_report(study: Study, options: ReportOptions) -> Draft:
                 own, functions.functions_of(own), draft, case.row
             )
         citations = [f"{label} {words}." for words, label in cited.items() if label]
-        sentences = [
-            cases.measurements(case),
-            cases.verdict(case),
-            cases.accuracy(case),
-            *citations,
-        ]
-        draft.results.append(joined(sentences))
+        draft.results.append(joined([*cases.sentences(case), *citations]))
     studies = {id(case.study): case.study for case in unknown}.values()
     draft.caveats = list(dict.fromkeys(each for own in studies for each in caveats.of_a_case(own)))
     return draft

@@ -235,11 +235,9 @@ class Study:
     def spread(self) -> tuple[Array, Array] | None:
         """The plain means and standard deviations, each classes x predictors, if they are known."""
         try:
-            table = descriptives.by_class(self.record)
+            return descriptives.means_and_deviations(self.record)
         except UnavailableError:
             return None
-        shape = self.record.training.shape
-        return table["mean"].to_numpy().reshape(shape), table["sd"].to_numpy().reshape(shape)
 
     @cached_property
     def strengths(self) -> Array | None:

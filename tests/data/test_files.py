@@ -8,7 +8,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from ldastats import LDA
+from ldastats import LDA, read_data
 from ldastats._data.reading import Reading
 from ldastats._io.files.data_file import DataFile
 from ldastats._io.files.source import FileOptions
@@ -144,3 +144,10 @@ def test_a_reading_survives_its_record():
 def test_a_malformed_reading_is_refused(record):
     with pytest.raises((TypeError, ValueError)):
         Reading.from_record(record)
+
+
+@pytest.mark.parametrize("option", [{"filetype": "csv"}, {"quote": "'"}, {"skip": -1}])
+def test_an_option_that_the_command_line_refuses_is_refused_in_python(option, tmp_path):
+    (tmp_path / "d.csv").write_text(CLEAN)
+    with pytest.raises(InputError, match=next(iter(option))):
+        read_data(tmp_path / "d.csv", **option)

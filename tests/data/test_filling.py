@@ -104,3 +104,20 @@ def test_a_row_that_is_filled_uses_the_measurements_that_it_has():
     rows = pd.DataFrame({"y": list("aaabbb"), "p": [1, 2, None, 4, 6, 5], "q": [2, 1, 4, 3, 7, 9]})
     used = LDA.from_formula("y ~ p + q", rows, missing="mean").fit().predict(rows, "used")
     assert used.equals(rows[["p", "q"]].notna())
+
+
+@pytest.mark.parametrize("formula", [None, "y ~ x1 + flag", "y ~ x1 + I(!flag)"])
+def test_truth_values_are_filled_with_the_commoner(formula):
+    y, x = gaussian((25, 25))
+    whole = x[["x1"]].assign(flag=np.arange(50) % 4 > 0)
+    gappy = whole.astype({"flag": "boolean"})
+    gappy.loc[1, "flag"] = pd.NA
+
+    def fitted(rows):
+        if formula is None:
+            return LDA(y, rows, missing="mean").fit()
+        return LDA.from_formula(formula, rows.assign(y=y), missing="mean").fit()
+
+    with quiet():
+        close(fitted(gappy).params, fitted(whole).params)
+        close(fitted(whole).predict(gappy), fitted(whole).predict(whole))

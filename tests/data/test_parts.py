@@ -179,3 +179,17 @@ def test_a_gap_in_a_predictor_that_is_not_selected_still_drops_its_row():
     for res in (lazy, restored):
         close(res.confusion().table, whole.confusion().table)
         close(res.predict().compute(), whole.predict())
+
+
+def test_an_order_of_levels_survives_a_chunk_that_lacks_one():
+    y, x = gaussian()
+    order = ["low", "mid", "high"]
+    x["o"] = pd.Categorical(
+        np.array(order)[np.arange(75) % np.repeat([2, 3], [30, 45])], order, True
+    )
+    first = x[:30].assign(o=x.o[:30].cat.remove_unused_categories())
+    chunks = [(y[:30], first), (y[30:], x[30:])]
+    close(LDA.from_chunks(chunks).fit().params, LDA(y, x).fit().params)
+    chunks[0] = (y[:30], first.assign(o=first.o.cat.reorder_categories(["mid", "low"])))
+    with pytest.raises(InputError, match="same categories"):
+        LDA.from_chunks(chunks).fit()

@@ -13,7 +13,7 @@ from statsmodels.stats.oneway import anova_oneway
 import ldastats
 from ldastats import LDA, QDA, KernelDiscriminant, MultinomialLogit, compare
 from ldastats.exceptions import InferenceWarning, UnavailableError
-from tests.support import close
+from tests.support import close, quiet
 
 
 def skewed(rows=36, predictors=3, classes=3, seed=0, signal=0.5):
@@ -312,3 +312,9 @@ def test_no_conclusion_rests_on_a_test_of_skewed_rows_in_a_small_class(tmp_path)
     text = (tmp_path / "study.html").read_text("utf-8")
     assert "differed significantly" not in text
     assert "was not shown to distinguish" in text
+
+
+def test_leaving_out_gives_no_interval_for_a_fit_that_stopped_short():
+    with quiet():
+        res = ldastats.Perceptron(*skewed(classes=2)).fit(max_updates=20)
+        assert res.loo().measures().loc["accuracy", ["lower", "upper"]].isna().all()

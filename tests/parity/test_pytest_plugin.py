@@ -116,3 +116,19 @@ def test_every_test_has_a_file_of_its_own_on_any_disk(tmp_path):
         names = [path.name for path in (tmp_path / "test_it").iterdir()]
         assert len({name.lower() for name in names}) == len(names) == 5
         assert max(map(len, names)) < 130
+
+
+@pytest.mark.r
+def test_a_promise_that_is_wider_than_the_recordings_is_refused(tmp_path, iris):
+    iris.to_csv(tmp_path / "d.csv", index=False)
+    r("saveRDS(lda(Species ~ Petal.Width, read.csv('d.csv')), 'fit.rds')", tmp_path)
+    results = LDA.from_formula("Species ~ Petal.Width", iris).fit()
+    options = {"r_model": tmp_path / "fit.rds", "exog": iris, "basename": "recording"}
+
+    def check(most, record_again):
+        checker = ParityRegression(tmp_path / "test", record_again=record_again)
+        checker.check(results, valid={"Petal.Width": (0, most)}, **options)
+
+    check(3, record_again=True)
+    with pytest.raises(InputError, match="only where"):
+        check(30, record_again=False)

@@ -177,3 +177,16 @@ def test_codes_and_unnamed_groups_read_as_english(report):
     written = report(LDA(codes, TWO_X, groups=np.arange(55) % 11).fit(), positive=1)
     assert "For detecting class 1 against class 0" in written.text
     assert "came in 11 groups, and" in written.text
+
+
+def test_naming_one_class_is_chance_though_the_test_rows_lack_another(report):
+    res = LDA(*gaussian((94, 6, 6), apart=0)).fit(shrinkage=1)
+    y, x = gaussian((100, 100), apart=0, seed=1)
+    assert set(res.predict(x / 10, "class")) == {"a"}
+    text = report(res, test=(y, x / 10)).text
+    assert "was not shown to distinguish" in text
+    assert "against 50.0%" in text
+
+
+def test_a_threshold_near_one_is_not_written_as_one(report):
+    assert "above .99999" in report(LDA(TWO_Y, TWO_X).fit(), threshold=0.99999).text

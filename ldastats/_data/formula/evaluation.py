@@ -33,23 +33,13 @@ class Evaluator:
             return self._column(node)
         arguments = [self._argument(node, child) for child in node.arguments]
         keywords = {name: self._argument(node, child) for name, child in node.keywords}
-        learned = self._learned(
-            node.function,
-            [value for _, value in arguments],
-            {name: value for name, (_, value) in keywords.items()},
-        )
-        keywords |= {name: (Constant(value), value) for name, value in learned.items()}
-        call = Call(
-            node.function,
-            tuple(child for child, _ in arguments),
-            tuple((name, child) for name, (child, _) in keywords.items()),
-        )
-        value = self.apply(
-            node.function,
-            [value for _, value in arguments],
-            {name: value for name, (_, value) in keywords.items()},
-        )
-        return call, value
+        operands = [value for _, value in arguments]
+        options = {name: value for name, (_, value) in keywords.items()}
+        learned = self._learned(node.function, operands, options)
+        named = {name: child for name, (child, _) in keywords.items()}
+        named |= {name: Constant(value) for name, value in learned.items()}
+        call = Call(node.function, tuple(child for child, _ in arguments), tuple(named.items()))
+        return call, self.apply(node.function, operands, {**options, **learned})
 
     def apply(self, function: str, arguments: list[object], keywords: dict[str, object]) -> object:
         """The value of one call."""

@@ -91,18 +91,6 @@ class StoredObject:
         return entries
 
 
-def read_r_file(source: FileSource) -> StoredObject:
-    """The object of an .rds file, or the workspace of any other."""
-    extension = ".rds" if source.path.suffix.lower() == ".rds" else ".rda"
-    constructors = {**parser.DEFAULT_ALTREP_MAP, b"deferred_string": _deferred_text}
-    with source.on_disk() as path:
-        parsed = parser.parse_file(path, extension=extension, altrep_constructor_dict=constructors)
-    stated = source.options.encoding
-    return StoredObject(
-        parsed.object, stated or parsed.extra.encoding or "utf-8", stated is not None
-    )
-
-
 def _deferred_text(state: parser.RObject) -> tuple[parser.RObjectInfo, list[parser.RObject]]:
     """The result of as.character(), which R stores as the numbers. rdata spells their NA out."""
     numbers, options = state.value
@@ -115,6 +103,20 @@ def _deferred_text(state: parser.RObject) -> tuple[parser.RObjectInfo, list[pars
         elif numbers.info.type.name == "INT":  # R writes 100000L in full
             text.value = b"%d" % value
     return info, texts
+
+
+CONSTRUCTORS = {**parser.DEFAULT_ALTREP_MAP, b"deferred_string": _deferred_text}
+
+
+def read_r_file(source: FileSource) -> StoredObject:
+    """The object of an .rds file, or the workspace of any other."""
+    extension = ".rds" if source.path.suffix.lower() == ".rds" else ".rda"
+    with source.on_disk() as path:
+        parsed = parser.parse_file(path, extension=extension, altrep_constructor_dict=CONSTRUCTORS)
+    stated = source.options.encoding
+    return StoredObject(
+        parsed.object, stated or parsed.extra.encoding or "utf-8", stated is not None
+    )
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
+from ldastats._checks import check_choice, check_whole
 from ldastats._io.writing import scratch_file
 from ldastats.exceptions import InputError, LDAStatsError
 
@@ -30,6 +31,7 @@ _KIND_OF_EXTENSION: dict[str, FileKind] = {
     ".rdata": "r",
     ".rds": "r",
 }
+_CHOICES = {"filetype": get_args(FileKind), "quote": ("double", "none"), "decimal": (".", ",")}
 _KINDS_OF_OPTION: dict[str, tuple[FileKind, ...]] = {
     "sep": ("text",),
     "quote": ("text",),
@@ -63,6 +65,11 @@ class FileOptions:
     numeric: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
+        for option, choices in _CHOICES.items():
+            if getattr(self, option) is not None:
+                check_choice(option, getattr(self, option), choices)
+        if self.skip is not None:
+            check_whole("skip", self.skip, 0)
         if self.thousands is not None and (len(self.thousands) != 1 or self.thousands.isalnum()):
             raise InputError(f"--thousands cannot be {self.thousands!r}.", "Give one mark.")
         if self.thousands is not None and self.thousands == self.decimal:

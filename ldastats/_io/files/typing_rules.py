@@ -306,7 +306,7 @@ def _text_type(table: FileTable, name: str, role: Role, column: ColumnSurvey) ->
         return numbers
     # The model takes a categorical on trust, and cannot judge text from one part of it.
     for note in check_levels(_levels(name, column)):
-        table.note(note if isinstance(note, Note) else Note(note))
+        table.note(note)
     return ColumnType("label", categories=_in_order(map(spelling, column.counts)))
 
 

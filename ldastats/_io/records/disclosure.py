@@ -73,7 +73,7 @@ def _picking_out_a_row(x: Array, codes: Array) -> Array:
     if not moments.within.any():
         return np.zeros(x.shape[1], bool)
     whitener = whiten(moments.within, 1, moments.magnitude, _ROUNDING)
-    residuals = whitener.apply(x - (moments.shift + moments.offset)[codes])
+    residuals = whitener.apply(x - moments.means[codes])
     leverages = 1 / moments.counts[codes] + rowdot(residuals, residuals)
     if leverages.max() < 1 - _ROUNDING:
         return np.zeros(x.shape[1], bool)

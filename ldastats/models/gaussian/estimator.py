@@ -27,7 +27,7 @@ from ldastats._core.whiten import deviations, reciprocal
 from ldastats._data.sample import Sample
 from ldastats._io.records import numerics
 from ldastats._io.records.fields import Fields
-from ldastats._messages import listing
+from ldastats._messages import KFOLD, listing
 from ldastats._render import apa
 from ldastats._render.rich import phrase
 from ldastats.exceptions import InputError, Note, Option
@@ -45,7 +45,6 @@ FitMethod: TypeAlias = Literal["moment", "mle", "t", "mve"]
 Shrinkage: TypeAlias = float | Literal["auto"]
 Degenerate: TypeAlias = Literal["raise", "warn"]
 
-KFOLD = Option("kfold", advice="kfold()")
 _DEFAULT_NU = 5
 _MOST_COMPONENTS = 50
 # Noisy wide data want the most of these, and smooth spectra the least.

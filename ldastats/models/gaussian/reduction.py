@@ -8,7 +8,7 @@ import pandas as pd
 
 from ldastats._core.components import Components, principal_components
 from ldastats._core.moments import Moments
-from ldastats._messages import listing, plural, warn
+from ldastats._messages import PERMUTATION_TEST, listing, plural, warn
 from ldastats._render import apa
 from ldastats._render.table import Table
 from ldastats.exceptions import InputError, Note, Option, RankWarning
@@ -18,7 +18,7 @@ RESAMPLE = (
     "Use ",
     Option("bootstrap", advice="bootstrap()"),
     " for intervals, and ",
-    Option("permutations", advice="permutation_test()"),
+    PERMUTATION_TEST,
     " for tests.",
 )
 NO_ERRORS = Note(

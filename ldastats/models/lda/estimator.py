@@ -93,7 +93,7 @@ class LinearEstimator(GaussianEstimator[LinearEstimate]):
     ) -> bool:
         """Warn of what the solver cut, and say whether any of that separates the classes."""
         separating = linear.separating_columns(moments, divisor, fit, self.tol)
-        df = moments.n - len(moments.counts)
+        df = moments.df
         wide = bool(fit.whitener.aliased.any()) and exhausts(fit.whitener, df)
         warn_of_rank(fit.whitener, names, "within classes", wide=wide, has_tol=not self.is_robust)
         if separating.any() and not wide:

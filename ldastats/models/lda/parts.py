@@ -128,9 +128,9 @@ def linear_scoring(
     return LinearScoring(
         partial(linear.plug_in, fit),
         training.classes,
-        axes=Axes(fit, training.names),
+        axes=Axes(fit, training.schema.design.names),
         counts=training.counts,
-        columns=len(training.names) if components is None else components.count,
+        columns=training.shape[1] if components is None else components.count,
         regularised=regularised,
         unbiased_df=unbiased_df,
     )
@@ -248,7 +248,7 @@ class LinearParts:
         return Capabilities(
             scoring=scoring,
             class_means=ClassMeans(
-                moments.shift + moments.offset,
+                moments.means,
                 within_sd,
                 moments=None if self.options.is_robust else moments,
                 components=estimate.components,
@@ -320,7 +320,7 @@ class LinearParts:
 
     def _classification_functions(self) -> pd.DataFrame:
         whitener = self.estimate.fit.whitener
-        means = whitener.apply(self.estimate.moments.shift + self.estimate.moments.offset)
+        means = whitener.apply(self.estimate.moments.means)
         constants = linear.log_prior(self.training.prior) - rowdot(means, means) / 2
         coefficients = np.vstack([constants, whitener.back(means.T)])
         return pd.DataFrame(coefficients, self.training.schema.terms, self.training.classes)
@@ -344,11 +344,11 @@ class LinearParts:
     def _is_blind(self) -> Array:
         """Terms x classes: a dummy that is constant in a class, and every term of a tiny class."""
         moments = self.estimate.moments
-        means = moments.shift + moments.offset
+        means = moments.means
         is_dummy = ((means >= 0) & (means <= 1)).all(axis=0)
         is_constant = is_dummy & ((means == 0) | (means == 1))
         is_tiny = self.training.counts * self.training.schema.worth < _FEWEST_TO_JACKKNIFE
-        return np.asarray(np.pad(is_constant.T, [(1, 0), (0, 0)]) | is_tiny)
+        return np.vstack([is_tiny, is_constant.T | is_tiny])
 
     @cached_property
     def _jackknife(self) -> LinearJackknife | None:

@@ -170,13 +170,13 @@ def prediction_parts(
         is_unbiased=is_unbiased,
     )
     moments = estimate.moments
-    df = moments.n - len(moments.counts)
+    df = moments.df
     within_sd = deviations(np.vstack(moments.roots), df, moments.magnitude)
     columns = {"log det": estimate.fit.logdets}
     return Capabilities(
         scoring,
         class_means=ClassMeans(
-            moments.shift + moments.offset,
+            moments.means,
             within_sd,
             columns,
             moments if is_plain else None,
@@ -349,7 +349,7 @@ class QuadraticEstimator(gaussian.GaussianEstimator[QuadraticEstimate]):
             leaving_out = LeavingOut(None, refit)
             return replace(parts, covariance_tests=reduction.NO_CHECKS, leaving_out=leaving_out)
         moments = estimate.moments
-        df = moments.n - len(moments.counts)
+        df = moments.df
         tests = CovarianceTests(
             training,
             totals,

@@ -34,7 +34,7 @@ _SHARPNESS = 10
 def _bases(generated: Generated) -> Array:
     """Ordinary rows at different levels, those whose posteriors are least sure first."""
     rows, answers = generated.rows, generated.answers
-    ordinary = np.flatnonzero((generated.kinds == 0) & has_answer(answers))
+    ordinary = generated.ordinary
     if "posterior" in answers:
         sureness = answers["posterior"].max(axis=1).to_numpy()[ordinary]
         ordinary = ordinary[np.argsort(np.maximum(sureness, 0.99), kind="stable")]
@@ -45,7 +45,7 @@ def _bases(generated: Generated) -> Array:
 
 def held_at_work(generated: Generated, code: object, subject: Runner) -> Constants:
     """What a scorer holds as it scores either of two rows, and so has not computed from them."""
-    ordinary = np.flatnonzero((generated.kinds == 0) & has_answer(generated.answers))
+    ordinary = generated.ordinary
     if not len(ordinary):
         return Constants()
     rows = generated.rows.iloc[ordinary]
@@ -81,10 +81,7 @@ def _in_regions(domain: Domain, constants: Constants, count: int) -> pd.DataFram
 def _new_values(described: Span | Choices, constants: Constants, tried: pd.Series) -> list[object]:
     values: list[object]
     if isinstance(described, Span):
-        named = named_values(described, constants)
-        values = list(
-            described.tidy(np.concatenate([named + each * described.step for each in (0, 1, -1)]))
-        )
+        values = list(described.tidy(described.with_beside(named_values(described, constants))))
     elif described.is_closed:
         values = []
     else:

@@ -118,6 +118,10 @@ class Span:
             values = np.where(has_spare_digits, np.round(values, decimals), values)
         return np.clip(values, self.least, self.most) + 0.0
 
+    def with_beside(self, values: Array) -> Array:
+        """The values, and then those just above and just below them."""
+        return np.concatenate([values, values + self.step, values - self.step])
+
     def beyond(self, values: Array) -> Array:
         """How many ranges each value lies outside the range."""
         return np.maximum(np.maximum(self.low - values, values - self.high), 0) / self.width
@@ -338,6 +342,10 @@ class Domain:
                 tests = [pd.isna(cells), ~rows[name].isin(described.levels).to_numpy()]
             marks[name] = np.select(tests, range(1, len(tests) + 1), 0).astype(np.int8)
         return pd.DataFrame(marks)
+
+    def gaps_and_strangers(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Marks the cells that are missing, or are unseen levels."""
+        return self.oddities(rows).isin([MISSING, UNSEEN])
 
     def kinds(self, rows: pd.DataFrame) -> Array:
         """A number that rows share if the same one cell is odd in the same way. It is 0 if none is.

@@ -1,6 +1,6 @@
 """Making seeded rows that the user's own rows may never reach. Only the reference is run here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,6 @@ from ldastats._progress import progress
 from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, of_rows, stacked
 from ldastats.parity.engine.constants import Constants
 from ldastats.parity.engine.domain import (
-    MISSING,
-    UNSEEN,
     Domain,
 )
 from ldastats.parity.engine.overflow import with_limits_of_overflow
@@ -236,6 +234,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
     values = {name: cells for name, (cells, _) in tried.items()}
     landmarks = {name: cells[:count] for name, (cells, count) in tried.items()}
     named = {name: named_values(span, constants) for name, span in spans.items()}
+    beside = {name: span.with_beside(named[name]) for name, span in spans.items()}
     levels = {name: as_objects(each.levels) for name, each in domain.choices.items()}
     yield
     generator.keep(
@@ -251,7 +250,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
         *make.crossed(base, named),
         *(
             make.mixed(pd.concat([unsaturated, scattered[:30]]), min(_MIXED, affordable) // 3, each)
-            for each in (values, landmarks, _with_beside(domain, named))
+            for each in (values, landmarks, beside)
         ),
     )
     yield
@@ -280,15 +279,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
     yield
 
 
-def _with_beside(domain: Domain, named: Mapping[str, Array]) -> dict[str, Array]:
-    """Each value, with those just beside it."""
-    either_way = np.array([[0], [1], [-1]])
-    return {
-        name: (named[name] + either_way * span.step).ravel() for name, span in domain.spans.items()
-    }
-
-
 def _gaps_and_strangers_in(domain: Domain, rows: pd.DataFrame) -> dict[str, Array]:
     """For each column, any gap and any unseen levels that these rows have."""
-    is_odd = domain.oddities(rows).isin([MISSING, UNSEEN]).set_axis(rows.index)
+    is_odd = domain.gaps_and_strangers(rows).set_axis(rows.index)
     return {name: pd.unique(rows[name][is_odd[name]].to_numpy()) for name in domain.columns}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats.parity.engine.answers import Answers, has_answer, of_rows, overflows, placed, table
-from ldastats.parity.engine.domain import MISSING, UNSEEN, Domain
+from ldastats.parity.engine.domain import Domain
 from ldastats.parity.engine.running import Runner
 
 _NEAREST = 2.0**-30
@@ -48,7 +48,7 @@ def _suspects(domain: Domain, rows: pd.DataFrame, answers: Answers) -> Array:
     cells = np.ascontiguousarray(answers["posterior"].to_numpy(float))
     is_na = (cells.view(np.uint64) & np.uint64(0xFFFFFFFF)) == _R_NA
     is_nan = (np.isnan(cells) & ~is_na).any(axis=1)
-    is_complete = ~domain.oddities(rows).isin([MISSING, UNSEEN]).to_numpy().any(axis=1)
+    is_complete = ~domain.gaps_and_strangers(rows).to_numpy().any(axis=1)
     return np.flatnonzero(is_nan & is_complete & (domain.reach(rows) >= 1))[:_MOST_ROWS]
 
 

@@ -15,7 +15,7 @@ from ldastats._core.rows import Array
 from ldastats._messages import collected_warnings
 from ldastats._progress import progress
 from ldastats.parity.engine.answers import Answers, has_answer, of_rows, placed
-from ldastats.parity.engine.domain import MISSING, UNSEEN, Domain
+from ldastats.parity.engine.domain import Domain
 from ldastats.parity.engine.sides import Reference, ScoresRows
 from ldastats.parity.r.session import RStopped, RUnavailable
 
@@ -95,7 +95,7 @@ class Runner:
             odd = rows.isna().to_numpy()
             kinds = np.unique(odd, axis=0, return_inverse=True)[1].ravel()
         else:
-            odd = self.domain.oddities(rows).isin([MISSING, UNSEEN]).to_numpy()
+            odd = self.domain.gaps_and_strangers(rows).to_numpy()
             kinds = self.domain.kinds(rows)
         return _Splitting(self, rows, kinds).run(odd.any(axis=1) if doubtful is None else doubtful)
 

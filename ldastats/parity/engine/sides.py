@@ -109,6 +109,11 @@ class Generated:
         """For each row, which of its cells is odd and how, as `Domain.kinds` numbers that."""
         return self.domain.kinds(self.rows)
 
+    @cached_property
+    def ordinary(self) -> Array:
+        """The positions of the rows that are like the user's, and that R answers."""
+        return np.flatnonzero((self.kinds == 0) & has_answer(self.answers))
+
     def check_answered(self) -> None:
         """Refuse rows that could show nothing by themselves, since R answers none of them."""
         if not has_answer(self.answers).any():

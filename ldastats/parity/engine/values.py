@@ -86,9 +86,8 @@ def numbers_to_try(span: Span, constants: Constants, edges: Sequence[float]) -> 
     small = [span.low / 2, span.low / 20] if span.low > 0 else []
     near_zero = [] if span.dates else [0, *small, span.step, -span.step]
     landmarks = _distinct(span, [ends, near_zero[:1], edges, named, outside, near_zero])
-    beside = [named + span.step, named - span.step]
     grids = _dates(span) if span.dates else [_codes(span), _whole(span), _round(span)]
-    return _distinct(span, [landmarks, *beside, *grids]), len(landmarks)
+    return _distinct(span, [landmarks, span.with_beside(named), *grids]), len(landmarks)
 
 
 def _distinct(span: Span, parts: Iterable[Iterable[float]]) -> Array:

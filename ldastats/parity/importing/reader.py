@@ -6,7 +6,6 @@ from typing import cast
 
 from ldastats import _registry
 from ldastats._data.containers import Label
-from ldastats._data.levels import locate
 from ldastats._data.sample import Source
 from ldastats._data.schema import Schema
 from ldastats._io.writing import PathLike
@@ -19,14 +18,15 @@ from ldastats.models.saving import results_of
 from ldastats.parity.importing import without_r
 from ldastats.parity.importing.columns import BY_HAND
 from ldastats.parity.importing.translation import Translation, translate
+from ldastats.parity.options import TIMEOUT
 from ldastats.parity.r.session import RUnavailable, explain
+from ldastats.parity.references.columns import places_of_labels
 from ldastats.parity.references.description import MAY_LACK_PREPROCESSING
 from ldastats.parity.references.mass_model import MassModel
 from ldastats.parity.references.r_file import RFile
 from ldastats.parity.references.replies import Reply
 from ldastats.parity.references.scale import lost_by_caret, missing_step
 
-_SECONDS_FOR_R = 600
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)")
 _TRUTH_VALUES = {"FALSE": False, "TRUE": True}
 
@@ -125,7 +125,7 @@ def read_r_model(
 
 def _described_by_r(file: RFile) -> Reply:
     try:
-        description, _ = file.call("describe_for_import", _SECONDS_FOR_R)
+        description, _ = file.call("describe_for_import", TIMEOUT)
     except RUnavailable as error:
         raise UnavailableError(
             f"{file.name} holds no bare MASS fit that can be read without R. {explain(error)}",
@@ -146,16 +146,7 @@ def _classes(theirs: Sequence[str], labels: Mapping[Label, Label]) -> tuple[Labe
     # {"0": 0} can only mean that R's "0" is to be 0, although it is written from R to Python.
     if set(labels) <= set(theirs) and not set(labels.values()) <= set(theirs):
         pairs = [(ours, in_r) for in_r, ours in pairs]
-    places = locate([in_r for _, in_r in pairs], theirs).tolist()
-    unknown = [in_r for (_, in_r), place in zip(pairs, places, strict=True) if place < 0]
-    if unknown:
-        raise InputError(
-            (
-                Option("labels"),
-                f" maps to {listing(unknown)}, and R's classes are {listing(theirs)}.",
-            ),
-            "Map each of Python's labels to one of those.",
-        )
+    places = places_of_labels([in_r for _, in_r in pairs], theirs)
     mapped = {place: ours for (ours, _), place in zip(pairs, places, strict=True)}
     classes = tuple(mapped.get(place, label) for place, label in enumerate(theirs))
     blank = [label for label in classes if isinstance(label, str) and not label.strip()]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ldastats._messages import listing
 from ldastats.exceptions import InputError, Option
-from ldastats.parity.references.r_file import NoKnownModel, RFile
+from ldastats.parity.references.r_file import SEVERAL, RFile
 from ldastats.parity.references.r_objects import RValue, read_objects
 from ldastats.parity.references.replies import Reply
 from ldastats.parity.references.scale import COMPONENTS
@@ -26,10 +26,7 @@ def describe(file: RFile) -> Reply | None:
     chosen = contents if file.r_object is None else _named_object(contents, file)
     models = _objects_within(chosen, _MODELS)
     if len(models) > 1:
-        raise NoKnownModel(
-            f"{file.name} cannot be used: it holds the models {listing(list(models))}.",
-            ("Choose one with ", Option("r_object"), "."),
-        )
+        raise file.fault(f"{SEVERAL}it holds the models {listing(list(models))}")
     fit = next(iter(models.values()), None)
     if fit is None or not fit.inherits(*_MASS):
         return None
@@ -98,10 +95,7 @@ def _parameters(fit: RValue, file: RFile) -> Reply:
     scaling = fit["scaling"].numbers()
     prior = fit["prior"].numbers().ravel()
     if means.ndim != 2 or scaling.ndim < 2 or len(prior) != len(means):
-        raise InputError(
-            f"{file.name} cannot be used: its means, scaling or prior are missing.",
-            "Save the model with saveRDS(fit, file).",
-        )
+        raise file.fault("its means, scaling or prior are missing")
     call = fit["call"]
     parts: Reply = {
         "classes": fit["means"].dimnames(0),

@@ -10,6 +10,8 @@ from ldastats._core.rows import Array
 from ldastats._data.formula.tree import Call, Column, Constant, Node
 from ldastats._data.formula.values import r_text
 from ldastats._data.levels import as_numbers, factorize, kind_of, locate
+from ldastats._messages import listing
+from ldastats.exceptions import InputError, Option
 from ldastats.parity.engine.domain import days
 
 
@@ -110,3 +112,17 @@ def match_by_values(
         )
         names.append(matched.get(name) or next(same, name))
     return names
+
+
+def places_of_labels(labels: Sequence[object], theirs: Sequence[str]) -> list[int]:
+    """Where each class that the user's `labels` map to is among R's."""
+    places: list[int] = locate(labels, theirs).tolist()
+    if unknown := [label for label, place in zip(labels, places, strict=True) if place < 0]:
+        raise InputError(
+            (
+                Option("labels"),
+                f" maps to {listing(unknown)}, and R's classes are {listing(theirs)}.",
+            ),
+            "Map each of Python's labels to one of those.",
+        )
+    return places

@@ -152,17 +152,14 @@ class MassModel:
         unusual = f"{possible[0]} (told from the means)"
         return Coding(_numbered_codings(count)[possible[0]], suffixes, unusual)
 
+    def _unusual(self) -> dict[str, Coding]:
+        codings = {self.parts["variables"][each]: self.coding(each) for each in self.factors()}
+        return {name: coding for name, coding in codings.items() if coding.unusual}
+
     def contrast_matrices(self) -> dict[str, Array]:
         """The contrasts that are not R's default, which R's `predict` must be told."""
-        codings = {
-            self.parts["variables"][number]: self.coding(number) for number in self.factors()
-        }
-        return {name: coding.matrix for name, coding in codings.items() if coding.unusual}
+        return {name: coding.matrix for name, coding in self._unusual().items()}
 
     def unusual_contrasts(self) -> str:
         """Those contrasts, in words."""
-        codings = {
-            self.parts["variables"][number]: self.coding(number) for number in self.factors()
-        }
-        phrases = [f"{each.unusual} for {name}" for name, each in codings.items() if each.unusual]
-        return "; ".join(phrases)
+        return "; ".join(f"{each.unusual} for {name}" for name, each in self._unusual().items())

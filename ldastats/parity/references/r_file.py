@@ -15,7 +15,7 @@ from ldastats.parity.references.replies import Reply
 
 # The R code marks a fault of the file itself with these, which are no part of its message.
 _OF_THE_FILE = "[file] "
-_SEVERAL = "[several] "
+SEVERAL = "[several] "
 _NONE = "[none] "
 _FUNCTION = "[function] "
 _FUNCTION_TYPES = ("CLO", "BCODE", "BUILTIN", "SPECIAL")
@@ -88,13 +88,14 @@ class RFile:
         except RRefused as error:
             if not str(error).startswith(_OF_THE_FILE):
                 raise
-            raise self._fault(str(error).removeprefix(_OF_THE_FILE)) from None
+            raise self.fault(str(error).removeprefix(_OF_THE_FILE)) from None
 
-    def _fault(self, reason: str) -> InputError:
+    def fault(self, reason: str) -> InputError:
+        """The error, with its remedy, for a reason why this file cannot be used."""
         opening = f"{self.name} cannot be used"
-        if reason.startswith(_SEVERAL):
+        if reason.startswith(SEVERAL):
             remedy = ("Choose one with ", Option("r_object"), ".")
-            return NoKnownModel(f"{opening}: {reason.removeprefix(_SEVERAL)}.", remedy)
+            return NoKnownModel(f"{opening}: {reason.removeprefix(SEVERAL)}.", remedy)
         if reason.startswith(_NONE):
             known = "Save a model of MASS, caret, parsnip, workflows, mlr3, glm or nnet::multinom"
             remedy = (f"{known}. For any other, an audit takes ", Option("r_predict"), ".")

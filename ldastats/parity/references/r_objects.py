@@ -11,6 +11,7 @@ import numpy as np
 from rdata import conversion, parser
 
 from ldastats._core.rows import Array
+from ldastats._io.files.r_frames import CONSTRUCTORS
 from ldastats.parity.references.replies import Reply
 
 _KINDS = {"LGL": "logical", "INT": "integer", "REAL": "numeric", "STR": "character"}
@@ -176,5 +177,5 @@ def read_objects(path: str) -> RValue:
             content = module.decompress(content)
     # rdata warns unless it is told which of the two kinds of file this is.
     extension = ".rda" if content.startswith(_WORKSPACE_MARK) else ".rds"
-    parsed = parser.parse_data(content, extension=extension)
+    parsed = parser.parse_data(content, extension=extension, altrep_constructor_dict=CONSTRUCTORS)
     return RValue(parsed.object, parsed.extra.encoding or "utf-8")

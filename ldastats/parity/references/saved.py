@@ -12,7 +12,6 @@ from ldastats._data.columns import check_columns
 from ldastats._data.containers import Label
 from ldastats._data.levels import kind_of, locate
 from ldastats._data.priors import resolve_prior
-from ldastats._messages import listing
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.parity.engine.answers import Answers, coefficients, has_answer, table, texts
 from ldastats.parity.engine.constants import constants_in
@@ -21,7 +20,7 @@ from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.running import CALLS_OF_R, Runner, score_all
 from ldastats.parity.engine.sides import Fingerprint, Reference, ScoresRows, Subject
 from ldastats.parity.r.session import RRefused, Timeout, explain
-from ldastats.parity.references.columns import match_by_values, match_names
+from ldastats.parity.references.columns import match_by_values, match_names, places_of_labels
 from ldastats.parity.references.description import cautions_about, settings_of, title_of
 from ldastats.parity.references.feeding import (
     Feed,
@@ -55,20 +54,7 @@ class SavedModel:
 
     def spelling(self, theirs: Sequence[str], ours: Sequence[str] | None) -> dict[str, str]:
         """Python's label for each of R's classes, in R's order."""
-        places = locate(self.labels.values(), theirs)
-        if (places < 0).any():
-            unknown = [
-                label
-                for label, place in zip(self.labels.values(), places, strict=True)
-                if place < 0
-            ]
-            raise InputError(
-                (
-                    Option("labels"),
-                    f" maps to {listing(unknown)}, and R's classes are {listing(theirs)}.",
-                ),
-                "Map each of Python's labels to one of those.",
-            )
+        places = places_of_labels(list(self.labels.values()), theirs)
         mapped = dict(zip((theirs[place] for place in places), texts(self.labels), strict=True))
         spelt = spelt_as([mapped.get(label, label) for label in theirs], ours or ())
         if len(set(spelt)) < len(spelt) or len(mapped) < len(self.labels):
@@ -115,10 +101,6 @@ def _options_for_r(
         places = locate(spelling.values(), ours)
         options["prior"] = prior[places] if (places >= 0).all() else prior
     return options
-
-
-def _with_decisions(answers: Answers) -> Answers:
-    return Policy().applied(answers)
 
 
 def _parameters(
@@ -231,7 +213,7 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
 
     def score(rows: pd.DataFrame, *, unscaled: bool = False) -> Answers:
         reply, _ = call(columns=feed(rows), predictors=False, unscaled=unscaled)
-        answers = _with_decisions(predictions_in(reply, spelling))
+        answers = Policy().applied(predictions_in(reply, spelling))
         return {name: frame for name, frame in answers.items() if name != "scores"}
 
     wants_predictors = subject.design is not None and not description["preprocessed"][0]
@@ -239,7 +221,7 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
         reply, warnings = call(
             columns=feed(subject.rows), predictors=wants_predictors, unscaled=False
         )
-        answers = _with_decisions(predictions_in(reply, spelling))
+        answers = Policy().applied(predictions_in(reply, spelling))
     except RRefused:
         reply, warnings, answers = {}, [], _despite_refusals(score, subject.rows, feed)
     parameters, predictors = _parameters(
@@ -341,7 +323,7 @@ def _by_function(model: SavedModel, subject: Subject) -> Reference:
     spelling = model.spelling(their_classes, subject.classes)
 
     def answers_in(reply: Reply, count: int) -> Answers:
-        answers = _with_decisions(predictions_in(reply, spelling))
+        answers = Policy().applied(predictions_in(reply, spelling))
         if len(answers["class"]) != count:
             raise InputError(
                 (Option("r_predict"), f" returns {len(answers['class']):,} rows for {count:,}."),

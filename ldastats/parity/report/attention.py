@@ -28,6 +28,11 @@ def in_a_sentence(quantity: str) -> str:
     return title[0].lower() + title[1:]
 
 
+def titles_of(checks: list[Json]) -> str:
+    """The names of the checks' quantities, for the middle of a sentence."""
+    return ", ".join(in_a_sentence(check["quantity"]) for check in checks)
+
+
 def decision(label: str | None) -> str:
     """The class that one side gave a row."""
     return "no decision" if label in (None, NO_CLASS) else str(label)
@@ -100,8 +105,8 @@ def _differences(case: Json, failed: list[Json]) -> Iterator[str]:
     """What differs in an audit, with each difference said once."""
     unplaced = [check for check in failed if not check["worst"]]
     for note in dict.fromkeys(check["note"] for check in unplaced):
-        names = (in_a_sentence(check["quantity"]) for check in unplaced if check["note"] == note)
-        yield f"The sides do not line up in {', '.join(names)}. {note}"
+        names = titles_of([check for check in unplaced if check["note"] == note])
+        yield f"The sides do not line up in {names}. {note}"
     failed = [check for check in failed if check["worst"]]
     given = case["rows"].get("given", {})
     if given.get("differing") and any(check["quantity"] in _OF_ROWS for check in failed):
@@ -204,13 +209,12 @@ def _on_missing_values(missing: Mapping[str, int | str]) -> Iterator[str]:
 
 
 def _on_limitations(case: Json) -> Iterator[str]:
-    limited = [check["quantity"] for check in case["checks"] if check["status"] == LIMITATION]
+    limited = [check for check in case["checks"] if check["status"] == LIMITATION]
     if limited:
-        titles = ", ".join(QUANTITIES[name].title.lower() for name in limited)
         changed = case["decisions"]["changed"]
         decisions = f" R differs from Python in {plural(changed, 'decision')}." if changed else ""
         yield (
-            f"MASS is wrong here on {titles}. Python's values were confirmed "
+            f"MASS is wrong here on {titles_of(limited)}. Python's values were confirmed "
             f"independently.{decisions}"
         )
 

@@ -11,10 +11,10 @@ from ldastats.inference import decisions
 from ldastats.inference.confusion import count
 from ldastats.inference.contrasts import each_against_the_rest
 from ldastats.inference.decisions import Rule
+from ldastats.inference.ranking import Evidence, levels_of
 
 _LOSSES = ("log_loss", "brier")
 _IN_BAG = 0.632  # the share of the rows that a large resample holds
-_TIE = 1e-13  # equal rows must tie, though BLAS may round them differently
 
 
 @dataclass(frozen=True)
@@ -100,13 +100,9 @@ def _area(strength: Array, is_member: Array, weights: Array) -> float:
     """The chance that a member of a class outranks another row. It is NaN without both."""
     if is_member.all() or not is_member.any():
         return np.nan
-    order = np.argsort(strength)
-    ordered = strength[order]
-    is_tied = np.isclose(ordered[1:], ordered[:-1], _TIE, _TIE)
-    level = np.concatenate([[0], np.cumsum(~is_tied)])
-    inside = np.bincount(level, (weights * is_member)[order])
-    outside = np.bincount(level, (weights * ~is_member)[order])
-    return float(inside @ (outside.cumsum() - outside / 2) / (inside.sum() * outside.sum()))
+    evidence = Evidence(strength, weights * is_member, weights * ~is_member)
+    _, inside, outside, _ = levels_of(evidence)
+    return float(outside @ (inside.cumsum() - inside / 2) / (inside.sum() * outside.sum()))
 
 
 def point_632_plus(apparent: float, out_of_bag: float, uninformed: float) -> float:

@@ -10,7 +10,7 @@ from ldastats._checks import check_whole
 from ldastats._core.rows import Array
 from ldastats._data.groups import Groups
 from ldastats._data.sample import Sample
-from ldastats._messages import USE_LDA, collected_warnings, listing, warn
+from ldastats._messages import KFOLD, USE_LDA, collected_warnings, listing, warn, warn_of
 from ldastats._progress import check_jobs, in_parallel, progress
 from ldastats.exceptions import (
     InferenceWarning,
@@ -268,9 +268,7 @@ class Gathered:
                 "Each predicts from the priors alone, and counts as beyond both limits of every "
                 "interval. In the first:"
             )
-            notes.append(
-                warn(InferenceWarning, cause.problem_parts, cause.remedy_parts, column=cause.column)
-            )
+            notes.append(warn_of(InferenceWarning, cause))
         if self.without_maximum:
             problem = (
                 f"In {self.without_maximum:,} of {self.fitted:,} resamples no maximum of the "
@@ -294,7 +292,7 @@ def _warn_of_overselection(record: FitRecord, gathered: Gathered) -> list[Note]:
     )
     remedy = (
         "Take the error from ",
-        Option("kfold", advice="kfold()"),
+        KFOLD,
         ", or set ",
         Option("max_steps"),
         ".",

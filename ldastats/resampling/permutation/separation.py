@@ -29,7 +29,7 @@ class Apartness:
     @property
     def df(self) -> float:
         """The divisor of the pooled covariance."""
-        return self.moments.n - len(self.moments.counts)
+        return self.moments.df
 
     @cached_property
     def whitener(self) -> AnyWhitener:

@@ -9,7 +9,7 @@ from ldastats._render.document import (
     Section,
 )
 from ldastats.parity.engine.tolerances import QUANTITIES
-from ldastats.parity.report.attention import in_a_sentence, number
+from ldastats.parity.report.attention import in_a_sentence, number, titles_of
 from ldastats.parity.report.cases import Json
 from ldastats.parity.report.layout.blocks import TableColumn, aside, figures, table
 
@@ -19,11 +19,6 @@ STATUS = TableColumn("Result", "status")
 def is_measured(check: Json) -> bool:
     """Whether its error is the size of a difference, rather than a count or nothing at all."""
     return bool(QUANTITIES[check["quantity"]].limit) and check["error"] is not None
-
-
-def titles_of(checks: list[Json]) -> str:
-    """The names of the checks' quantities, for the middle of a sentence."""
-    return ", ".join(in_a_sentence(check["quantity"]) for check in checks)
 
 
 def what_was_compared(record: Json) -> str:

@@ -9,7 +9,7 @@ from ldastats._render.document import (
 )
 from ldastats.parity.engine.comparison import FAIL, LIMITATION, PASS
 from ldastats.parity.engine.tolerances import QUANTITIES
-from ldastats.parity.report.attention import number
+from ldastats.parity.report.attention import number, titles_of
 from ldastats.parity.report.cases import Json
 from ldastats.parity.report.layout import checks
 from ldastats.parity.report.layout.blocks import aside, figures, table
@@ -49,7 +49,7 @@ def _limitation_row(case: Json) -> list[str]:
     witnesses = dict.fromkeys(_WITNESSES[check["witness"]] for check in limited)
     return [
         f"{case['name']} ({case['about']})" if case["about"] else case["name"],
-        case["problem"] or f"Differs in {checks.titles_of(limited)}{size}.",
+        case["problem"] or f"Differs in {titles_of(limited)}{size}.",
         "; ".join(witnesses),
     ]
 
