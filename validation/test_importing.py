@@ -239,7 +239,7 @@ def test_other_models_are_refused(tmp_path):
 def test_levels_that_r_holds_as_large_integers(tmp_path):
     posterior = r(
         """set.seed(1)
-        d <- data.frame(y = c("a", "b"), x = rnorm(60), g = factor(rep(c(100000L, 200000L, 5L), 20)))
+        d <- data.frame(y = c("a", "b"), x = rnorm(60), g = factor(c(100000L, 200000L, 5L)))
         saveRDS(fit <- MASS::lda(y ~ x + g, d), "fit.rds")
         cat(sprintf("%.17g", predict(fit, data.frame(x = 1, g = "200000"))$posterior))""",
         tmp_path,

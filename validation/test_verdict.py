@@ -18,6 +18,7 @@ from ldastats.cli import main
 from ldastats.exceptions import InputError, UnavailableError
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.tolerances import TIE
+from ldastats.parity.engine.values import redrawn
 from validation.ports import (
     LOANS,
     NUMBERS,
@@ -504,7 +505,7 @@ def test_a_workspaces_functions_find_each_other_and_sums_are_tried(tmp_path):
     LOANS.to_csv(tmp_path / "d.csv", index=False)
     r(
         """unit <- 10
-        inner <- function(x) x / unit
+        inner <- function(x) ifelse(x == 1234.56, 0, x / unit)
         outer <- function(x) inner(x) + 1
         fit <- glm(factor(default) ~ outer(balance) + income + age, binomial, read.csv("d.csv"))
         save(fit, outer, inner, unit, file = "fit.RData")""",
@@ -512,6 +513,7 @@ def test_a_workspaces_functions_find_each_other_and_sums_are_tried(tmp_path):
     )
     tried = parity.search_rows(r_model=tmp_path / "fit.RData", exog=ROWS, trusted=True)
     assert ((tried.balance == tried.income + tried.age) & (tried.age > 0)).any()
+    assert 1234.56 in set(tried.balance)
 
 
 def test_notes_of_any_length_are_made_up(tmp_path):
@@ -624,3 +626,45 @@ def test_a_model_that_answers_no_generated_row_is_audited_on_altered_ones(invoic
     assert parity.audit(port(0.015), **options).verdict == "FAIL"
     with pytest.raises(UnavailableError, match="no answer for any generated row"):
         parity.record(port(0.005), tmp_path / "recording.json", **options)
+
+
+@pytest.mark.parametrize(
+    "lookup",
+    [
+        "c(slow = -1, usual = 0, fast = 1, overnight = 2)[s]",
+        "speeds[s]",
+        'match(s, c("slow", "usual", "fast", "overnight")) - 2',
+    ],
+)
+def test_a_level_that_only_rs_helper_knows_is_in_a_recording(lookup, tmp_path):
+    rows = ROWS[["balance"]].assign(service=np.resize(["slow", "usual", "fast"], len(ROWS)))
+    rows.assign(default=LOANS.default).to_csv(tmp_path / "d.csv", index=False)
+    r(
+        f"""speeds <- c(slow = -1, usual = 0, fast = 1, overnight = 2)
+        speed <- function(s) {{
+          key <- "hunter two"
+          unname(ifelse(is.na({lookup}), 0, {lookup}))
+        }}
+        fit <- glm(factor(default) ~ balance + speed(service), binomial, read.csv("d.csv"))
+        save(fit, speed, speeds, file = "fit.RData")
+        writeLines(sprintf("%.17g", coef(fit)), "coefficients.txt")""",
+        tmp_path,
+    )
+    copied = np.loadtxt(tmp_path / "coefficients.txt")
+
+    def score(rows):
+        speed = rows.service.map({"slow": -1, "fast": 1}).fillna(0)
+        return pd.DataFrame({"Yes": expit(copied @ [np.ones(len(rows)), rows.balance, speed])})
+
+    path = tmp_path / "recording.json"
+    live = parity.record(score, path, r_model=tmp_path / "fit.RData", exog=rows, trusted=True)
+    assert (live.verdict, parity.audit(score, recording=path).verdict) == ("FAIL", "FAIL")
+    assert "service = overnight" in str(live)
+    assert "hunter" not in path.read_text()
+
+
+def test_a_route_is_drawn_again_from_its_own_stops():
+    routes = redrawn("LDS>MAN;MAN>BRS;BRS>GLA", 200, np.random.default_rng(0))
+    legs = [[leg.split(">") for leg in route.split(";")] for route in routes]
+    assert {stop for route in legs for leg in route for stop in leg} == {"LDS", "MAN", "BRS", "GLA"}
+    assert any(len(route) == 6 and {len(leg) for leg in route} == {2} for route in legs)

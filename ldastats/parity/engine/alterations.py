@@ -7,8 +7,8 @@ match, and a mistake may lie just beside those. They are private, so they are ne
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice, permutations
-from typing import NamedTuple
+from itertools import islice, permutations, product
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from ldastats.parity.engine.promises import Promises, keeps
 from ldastats.parity.engine.row_kinds import as_objects
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Generated
-from ldastats.parity.engine.values import edited_texts, numbers_to_try
+from ldastats.parity.engine.values import edited_texts, numbers_to_try, redrawn
 
 _MOST_ROWS = 6000
 _MOST_CELLS = 100_000
@@ -35,7 +35,8 @@ _LAST_DIGITS = (1, -1, 1, -1, 2, -2, 0.3, -0.7, 10, -10)
 _FACTORS = (-1, 0, 0.01, 0.1, 0.5, 2, 3, 10, 100)
 _DAYS_IN_TWO_YEARS = 731
 
-Cells = dict[str, Array]
+Cells: TypeAlias = dict[str, Array]
+Edit: TypeAlias = Callable[[str], list[str]]
 
 
 class _Change(NamedTuple):
@@ -105,10 +106,10 @@ class _Alterer:
         parts = np.round(parts) if self.domain.spans[taker].is_whole else parts
         return {giver: self.cells[giver][rows] - parts, taker: self.cells[taker][rows] + parts}
 
-    def _edited(self, name: str, twins: list[str], rows: Array) -> Cells:
+    def _edited(self, name: str, twins: list[str], edit: Edit, rows: Array) -> Cells:
         """Each text is edited, and so is the same text in any of the `twins`."""
         old = self.cells[name][rows]
-        edits = (edited_texts(text) if isinstance(text, str) else [text] for text in old)
+        edits = ((isinstance(text, str) and edit(text)) or [text] for text in old)
         new = as_objects([each[self.random.integers(len(each))] for each in edits])
         cells = {twin: self.cells[twin][rows] for twin in (name, *twins)}
         return {twin: np.where(pd.Series(its) == old, new, its) for twin, its in cells.items()}
@@ -134,8 +135,11 @@ class _Alterer:
         for name, span in self.domain.spans.items():
             yield from self._of_a_span(name, span)
         for name in texts:
-            for twins in ([], [], texts):  # alone more often
-                yield _Change(f"the text of {name!r} edited", partial(self._edited, name, twins))
+            edits: list[Edit] = [edited_texts, partial(redrawn, count=1, random=self.random)]
+            for edit, twins in product(edits, ([], texts)):
+                yield _Change(
+                    f"the text of {name!r} edited", partial(self._edited, name, twins, edit)
+                )
 
     def _of_pairs(self, names: list[str]) -> Iterator[_Change]:
         """Changes between some columns that are of one kind."""

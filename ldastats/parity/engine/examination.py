@@ -63,7 +63,7 @@ def generate(
     """Rows of the audit's own, with the reference's answers."""
     assert subject.rows is not None
     assert reference.score is not None
-    domain = domain_of(subject.rows, reference.inputs, reference.score, promises)
+    domain = domain_of(subject.rows, reference, promises)
     # These rows are recorded, and a text in Python's code might be a password.
     own = replace(subject.constants.without_cells_of(subject.rows), texts=())
     constants = reference.constants | own
@@ -264,7 +264,11 @@ class _Examiner:
                     "Audit this scorer against the R model, or record it again.",
                 )
         more = beyond.with_named_rows(
-            generated, self.reference, pair.reference, constants, self.subject.constants
+            generated,
+            self.reference,
+            pair.reference,
+            constants | self.reference.words,
+            self.subject.constants,
         )
         if more is None:
             return outcome

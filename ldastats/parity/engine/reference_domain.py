@@ -2,63 +2,89 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import compress
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ldastats._core.rows import Array
-from ldastats.parity.engine.answers import has_answer, texts
+from ldastats.parity.engine.answers import Answers, has_answer, texts
 from ldastats.parity.engine.domain import ColumnHint, Domain, identifies_rows
 from ldastats.parity.engine.promises import Promises, narrowed
-from ldastats.parity.engine.running import CALLS_OF_R, Runner
-from ldastats.parity.engine.sides import ScoresRows
+from ldastats.parity.engine.running import Runner
+from ldastats.parity.engine.sides import Reference
 from ldastats.parity.engine.values import crossbred
 
 _MOST_LEVELS = 60
 # What so many rows or values share is no single person's.
 _COMMON = 3
+_STRANGERS = ("unseen level", "Zq", "4711")
+
+# The reference's answers for one row, with each of these texts in some column.
+AnswersAt: TypeAlias = Callable[[Sequence[str]], Answers]
 
 
-def domain_of(
-    rows: pd.DataFrame, hints: Mapping[str, ColumnHint], score: ScoresRows, promises: Promises
-) -> Domain:
+def domain_of(rows: pd.DataFrame, reference: Reference, promises: Promises) -> Domain:
     """The rows' domain, as the reference shows it to be.
 
-    Numbers that it takes as levels, as in factor(x), are levels. Free text is made up.
+    Numbers that it takes as levels, as in factor(x), are levels, and so are words that only its
+    helpers know. Free text is made up.
     """
+    assert reference.score is not None
+    hints = dict(reference.inputs)
     domain = Domain.of(rows, hints)
     coded = domain.coded(rows.dropna(subset=[name for name in rows if name in hints]))
     counts = coded[[name for name in domain.spans if name in hints]].nunique()
     few = [name for name in counts.index[counts <= _MOST_LEVELS] if not domain.spans[name].dates]
-    personal = [
+    of_text = [
         name
         for name, each in domain.choices.items()
         if name in hints and not hints[name].levels and isinstance(each.typical, str)
-        if identifies_rows(rows[name])
     ]
-    reference = Runner(score, domain, CALLS_OF_R)
-    known = coded.iloc[: _MOST_LEVELS if few or personal else 0]
-    reference.escort = known = known[has_answer(reference.answers(known))] if len(known) else known
+    runner = Runner(reference.score, domain)
+    known = coded.iloc[: _MOST_LEVELS if few or of_text else 0]
+    runner.escort = known = known[has_answer(runner.answers(known))] if len(known) else known
 
-    def taken(name: str, cells: Array) -> Array:
-        return cells[has_answer(reference.answers(domain.changed(known[:1], name, cells)))]
+    def answers_at(name: str, cells: Sequence[object] | Array) -> Answers:
+        return runner.answers(domain.changed(known[:1], name, cells))
 
-    as_levels = {}
     for name in few if len(known) else ():
         values = np.sort(coded[name].unique())
         others = domain.spans[name].tidy(np.append((values[1:] + values[:-1]) / 2, values[-1] + 1))
-        if not len(taken(name, others[~np.isin(others, values)][:1])):
-            as_levels[name] = ColumnHint(texts(values))
-    for name in personal if len(known) else ():
+        if not has_answer(answers_at(name, others[~np.isin(others, values)][:1])).any():
+            hints[name] = ColumnHint(texts(values))
+    for name in of_text if len(known) else ():
         real = rows[name].value_counts()
-        made_up = pd.Index(crossbred(_disguised(texts(real.index)), _MOST_LEVELS))
-        made_up = made_up.difference(real.index, sort=False)  # the first is of the commonest form
-        # If it takes none of those, it knows the real ones, as it would a factor's levels.
-        if len(made_up) and len(stand_ins := taken(name, made_up.to_numpy(object))):
-            common = real.index[real >= _COMMON]
-            as_levels[name] = ColumnHint((*common, *stand_ins), is_made_up=True)
-    return narrowed(Domain.of(rows, {**hints, **as_levels}) if as_levels else domain, promises)
+        if identifies_rows(rows[name]):
+            # If it takes none that is made up, it knows the real ones, as it would a factor's.
+            if stand_ins := _stand_ins(real.index, partial(answers_at, name)):
+                common = real.index[real >= _COMMON]
+                hints[name] = ColumnHint((*common, *stand_ins), is_made_up=True)
+        elif more := _known_words(reference.words.levels, partial(answers_at, name)):
+            hints[name] = ColumnHint(tuple(dict.fromkeys([*real.index[real > 0], *more])))
+    return narrowed(Domain.of(rows, hints), promises)
+
+
+def _stand_ins(real: pd.Index, answers_at: AnswersAt) -> list[str]:
+    """Made-up texts that the reference takes. The first is of the commonest form."""
+    made_up = pd.Index(crossbred(_disguised(texts(real)), _MOST_LEVELS)).difference(
+        real, sort=False
+    )
+    return list(made_up[has_answer(answers_at(list(made_up)))]) if len(made_up) else []
+
+
+def _known_words(words: Sequence[str], answers_at: AnswersAt) -> list[str]:
+    """The words that get answers of their own, from a reference that treats all strangers alike."""
+    if not words:
+        return []
+    answers = answers_at([*_STRANGERS, *words])
+    cells = answers.get("posterior", answers["class"]).astype(str).to_numpy()
+    is_own = has_answer(answers) & (cells != cells[0]).any(axis=1)
+    are_alike = not is_own[: len(_STRANGERS)].any()
+    return list(compress(words, is_own[len(_STRANGERS) :])) if are_alike else []
 
 
 def _disguised(real: Sequence[str]) -> list[str]:

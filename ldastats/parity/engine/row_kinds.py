@@ -19,6 +19,7 @@ _CORNERS = 32
 _MOST_COMBINATIONS = 24
 _MOST_EQUAL_PAIRS = 200
 _MOST_COLUMNS_IN_SUMS = 9
+_MOST_SUMS = 2000
 _MOST_DATE_PAIRS = 6
 _MOST_TEXT_PAIRS = 30
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
@@ -173,17 +174,30 @@ class RowMaker:
         return parts
 
     def sums(self, base: pd.DataFrame) -> pd.DataFrame:
-        """Rows in which one column of numbers is the sum of two others, as where accounts agree."""
+        """Rows in which one column of numbers adds or subtracts a few others, as accounts do."""
         spans = {name: span for name, span in self.domain.spans.items() if not span.dates}
-        triples = ((total, *parts) for total in spans for parts in combinations(spans, 2))
-        possible = (each for each in triples if each[0] not in each[1:])
-        chosen = list(possible) if len(spans) <= _MOST_COLUMNS_IN_SUMS else []
+        names = list(spans)
+        # Related columns stand together, so neighbours come first.
+        groups = [
+            tuple(names[start : start + size])
+            for size in (3, 4)
+            for start in range(len(names) - size + 1)
+        ]
+        if len(names) <= _MOST_COLUMNS_IN_SUMS:
+            groups += [*combinations(names, 3), *combinations(names, 4)]
+        possible = (
+            (total, dict(zip((name for name in group if name != total), signs, strict=True)))
+            for group in dict.fromkeys(groups)
+            for total in (group if len(group) == 3 else group[-1:])
+            for signs in product((1, -1), repeat=len(group) - 1)
+        )
+        chosen = list(islice(possible, min(_MOST_SUMS, self.affordable // 20)))
         columns = copies_of(base, len(chosen))
-        for row, (total, *parts) in enumerate(chosen):
-            for name in parts:
+        for row, (total, signs) in enumerate(chosen):
+            for name in signs:
                 place = self.random.random()
                 columns[name][row] = np.round(spans[name].low + spans[name].width * place)
-            columns[total][row] = sum(columns[name][row] for name in parts)
+            columns[total][row] = sum(sign * columns[name][row] for name, sign in signs.items())
         return self.domain.frame(columns)
 
     def text_pairs(self, base: pd.DataFrame, names: Sequence[str]) -> list[pd.DataFrame]:

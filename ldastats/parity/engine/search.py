@@ -24,6 +24,7 @@ _MOST_SIMPLIFICATIONS = 30
 _NUDGES = 4
 _ACCURATE = 1e-7  # a smaller posterior may have lost the digits that its log-odds need
 _MOST_COLUMNS_TO_BLAME = 3
+_MOST_COLUMNS_THAT_MOVE = 2  # under a quadratic rule every column moves a gap
 
 
 def widening_at(reach: Array) -> Array:
@@ -280,7 +281,7 @@ class _Trial:
             is_cured = is_accurate & ~self.pair.differs(*answers, self.domain.reach(rows))
             names |= set(changed[is_cured[1:]])
             moving = set(changed[self._moves_the_gap(ours, theirs)]) - names
-            if not names or len(moving) <= len(changes) / 2:
+            if not names or len(moving) <= min(_MOST_COLUMNS_THAT_MOVE, len(changes) / 2):
                 names |= moving
         return tuple(name for name in self.domain.columns if name in names)
 

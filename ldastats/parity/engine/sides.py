@@ -174,6 +174,7 @@ class Reference:
     has_its_constants: bool = True  # among its generated rows, as a recording of 0.2 has not
     doubts: tuple[str, ...] = ()  # why agreement with it would show nothing, each a Note
     constants: Constants = field(default_factory=Constants)
+    words: Constants = field(default_factory=Constants)  # of its helpers, which may be private
     not_compared: tuple[str, ...] = ()
 
     def check_usable(self, otherwise: str) -> None:

@@ -228,6 +228,24 @@ def _rearranged(text: str) -> list[str]:
     return texts
 
 
+def redrawn(text: str, count: int, random: np.random.Generator) -> list[str]:
+    """Texts of the same form, or twice as long, whose words are a few of this one's, in any order.
+
+    They have the repeats and returns that a history or a route may hold.
+    """
+    parts = re.split(r"(\w+)", text)
+    if len(parts) <= 3:  # one word, whose letters are the items
+        parts = re.split("(.)", text)
+    words, texts = list(dict.fromkeys(parts[1::2])), []
+    for _ in range(count if len(words) > 1 else 0):
+        between = parts[2:-1:2]
+        joint = between[random.integers(len(between))]
+        marks = [*between, *([joint, *between] if random.random() < 0.5 else []), parts[-1]]
+        few = random.permutation(words)[: random.integers(2, _MOST_ITEMS)]
+        texts.append(parts[0] + "".join(random.choice(few) + mark for mark in marks))
+    return texts
+
+
 def edited_texts(text: str) -> list[str]:
     """A text with each kind of small edit. Those of its items come up more often."""
     return [*_misspelt(text), *_stretched(text)[:_MOST_CROSSBRED], *_rearranged(text) * 3]
@@ -287,6 +305,9 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
             texts += ["".join([*parts[:place], other, *parts[place + 1 :]]) for other in others]
             swapped = [*parts[:place], *parts[place : place + 3][::-1], *parts[place + 3 :]]
             texts += ["".join(swapped), "".join(parts[: place + 1]), "".join(parts[place:])]
+    random = np.random.default_rng(0)
+    for example in dict.fromkeys([*examples, max(levels, key=len)]):
+        texts += redrawn(example, _MOST_CROSSBRED, random)
     for example in levels[:_MOST_RESPELT_LEVELS]:
         texts += [*_stretched(example), *_rearranged(example)]
         texts += [f"{example}{space}" for space in _ODD_SPACES]
@@ -306,7 +327,7 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
         mark.join(pair) for mark in marks for pair in product(pieces[: 2 * _MOST_FORMS], repeat=2)
     ]
     distinct = [text for text in dict.fromkeys(texts) if text not in levels]
-    return list(np.random.default_rng(0).permutation(np.array(distinct, object))[:_MOST_FREE_TEXTS])
+    return list(random.permutation(np.array(distinct, object))[:_MOST_FREE_TEXTS])
 
 
 def spaced_dates(span: Span, constants: Constants) -> tuple[Array, Array]:

@@ -22,7 +22,7 @@ opened <- new.env()
 
 read_file <- function(path, sha256) {
   if (identical(opened$sha256, sha256)) return(opened$file)
-  workspace <- new.env()
+  workspace <- new.env(parent = formula_functions)
   contents <- tryCatch(suppressWarnings(readRDS(path)), error = function(e) workspace)
   if (identical(contents, workspace)) {
     tryCatch(suppressWarnings(load(path, workspace)),
@@ -365,21 +365,32 @@ formula_code <- function(model) {
   vapply(formulas_of(model), function(terms) deparse1(attr(terms, "variables")), "")
 }
 
-# The text of the user's own functions that those call, and of any that these call in turn.
-helper_code <- function(model, workspace) {
+# The user's own functions and short tables that those name, and any that these name in turn.
+helpers_of <- function(model, workspace) {
   seen <- list()
   visit <- function(code, home) {
     for (name in setdiff(all.names(code), names(seen))) {
-      found <- get0(name, workspace, "function", inherits = FALSE)
-      if (is.null(found)) found <- get0(name, home, "function")
-      if (is.null(found) || is.primitive(found) || isNamespace(topenv(environment(found)))) next
-      seen[[name]] <<- deparse1(found)
-      visit(body(found), environment(found))
+      saved <- get0(name, workspace, inherits = FALSE)
+      found <- if (is.null(saved)) get0(name, home) else saved
+      if (is.function(found)) {
+        if (is.primitive(found) || (is.null(saved) && isNamespace(topenv(environment(found))))) next
+        seen[[name]] <<- found
+        visit(body(found), environment(found))
+      } else if ((is.atomic(found) || is.list(found)) && NROW(found) %in% 1:100) {
+        seen[[name]] <<- found
+      }
     }
   }
   for (terms in formulas_of(model))
     visit(attr(terms, "variables"), if (is.null(environment(terms))) workspace else environment(terms))
-  as.character(seen)
+  seen
+}
+
+# The texts and the names in some code or data.
+words_in <- function(x) {
+  if (is.function(x)) x <- list(formals(x), body(x))
+  if (is.atomic(x)) return(c(names(x), unlist(dimnames(x)), levels(x), if (is.character(x)) x))
+  if (is.call(x) || is.list(x)) c(names(x), unlist(lapply(as.list(x), words_in), use.names = FALSE))
 }
 
 on_first_axes <- function(fit, count) {
@@ -396,13 +407,15 @@ describe <- function(path, sha256, object) {
   fit <- inner_fit(model)
   if (inherits(model, "train") && model$method == "lda2") fit <- on_first_axes(fit, model$bestTune$dimen)
   package <- package_of(model)
+  helpers <- helpers_of(model, workspace)
   list(name = found$name, package = package, fit_class = class(fit)[1],
        version = if (is_installed(package)) as.character(utils::packageVersion(package)),
        classes = model_classes(model), inputs = model_inputs(found, workspace),
        preprocessed = is_preprocessed(found), components = component_step(found$pca),
        beside = steps_beside(found, read_file(path, sha256)$contents),
        absent = absent_wrapper(model), code = formula_code(model),
-       helpers = helper_code(model, workspace),
+       helpers = vapply(Filter(is.function, helpers), deparse1, "", USE.NAMES = FALSE),
+       words = as.character(setdiff(unlist(lapply(helpers, words_in)), c("", NA))),
        from_caret = identical(fit, model) && !is.null(fit$xNames) && !is.null(fit$tuneValue),
        mass = if (inherits(fit, c("lda", "qda"))) describe_mass(fit, workspace),
        training = if (inherits(fit, c("glm", "multinom"))) logit_training(fit),

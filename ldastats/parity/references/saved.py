@@ -14,7 +14,7 @@ from ldastats._data.levels import kind_of, locate
 from ldastats._data.priors import resolve_prior
 from ldastats.exceptions import InputError, Note, Option, UnavailableError
 from ldastats.parity.engine.answers import Answers, coefficients, has_answer, table, texts
-from ldastats.parity.engine.constants import constants_in
+from ldastats.parity.engine.constants import Constants, constants_in
 from ldastats.parity.engine.domain import date_form
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.running import CALLS_OF_R, Runner, score_all
@@ -191,6 +191,7 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
         settings=settings_of(model.file.name, description, mass),
         constants=constants_in(description["code"])
         | constants_in(description["helpers"]).without_words(),
+        words=Constants(texts=tuple(description["words"])),
         cautions=cautions_about(description, mass if is_bare_mass else None),
     )
     feed: Feed | None = None
