@@ -33,6 +33,8 @@ def _absent_r_packages(*names):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    # The longest go first, so that no worker is left with one of them at the end.
+    items.sort(key=lambda item: item.path.name != "test_mutants.py")
     for item in items:
         runs_an_audit = item.name.startswith("ldastats.parity.")  # a docstring's example
         if item.get_closest_marker("r") or item.get_closest_marker("r_packages") or runs_an_audit:

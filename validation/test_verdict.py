@@ -517,8 +517,12 @@ def test_a_workspaces_functions_find_each_other_and_sums_are_tried(tmp_path):
 
 
 def test_notes_of_any_length_are_made_up(tmp_path):
-    words = np.random.default_rng(0).choice(["Ann", "owes", "Smith", "since", "divorce"], (60, 70))
-    notes = [" ".join(each)[: 20 + 3 * (row // 2)] for row, each in enumerate(words)]
+    letters = np.random.default_rng(7).choice(list("abcdefghijklmnop"), (60, 20, 6))
+    notes = [
+        " ".join(["Ann", *map("".join, words)])[: 20 + 3 * (row // 2)]
+        for row, words in enumerate(letters)
+    ]
+    rare = {word for note in notes for word in note.split() if len(word) == 6}
     for chosen in (notes, notes[::2]):
         rows = LOANS[["balance", "default"]][: len(chosen)].assign(note=chosen)
         rows.to_csv(tmp_path / "d.csv", index=False)
@@ -529,7 +533,7 @@ def test_notes_of_any_length_are_made_up(tmp_path):
         )
         tried = parity.search_rows(r_model=tmp_path / "fit.rds", exog=rows, trusted=True)
         assert tried.note.nunique() > 20
-        assert not tried.note.str.contains("Smith|divorce").any()
+        assert not rare & set(" ".join(tried.note.dropna()).split())
 
 
 def test_two_texts_get_the_same_end(tmp_path):
@@ -667,4 +671,31 @@ def test_a_route_is_drawn_again_from_its_own_stops():
     routes = redrawn("LDS>MAN;MAN>BRS;BRS>GLA", 200, np.random.default_rng(0))
     legs = [[leg.split(">") for leg in route.split(";")] for route in routes]
     assert {stop for route in legs for leg in route for stop in leg} == {"LDS", "MAN", "BRS", "GLA"}
-    assert any(len(route) == 6 and {len(leg) for leg in route} == {2} for route in legs)
+    assert any(len(route) == 24 and {len(leg) for leg in route} == {2} for route in legs)
+
+
+def test_an_id_follows_the_date_that_it_quotes(tmp_path):
+    born = pd.Timestamp("1950-01-01") + pd.to_timedelta(ROWS.index * 59, "D")
+    quoted = born + pd.to_timedelta(1 * (ROWS.index % 4 == 0), "D")
+    rows = ROWS[["balance"]].assign(born=born, code=quoted.strftime("%y%m%d-A"))
+    rows.assign(default=LOANS.default).to_csv(tmp_path / "d.csv", index=False)
+    r(
+        """fit <- glm(factor(default) ~ balance + I(substr(code, 1, 6) == format(born, "%y%m%d")),
+            binomial, transform(read.csv("d.csv"), born = as.Date(born)))
+        saveRDS(fit, "fit.rds")
+        writeLines(sprintf("%.17g", coef(fit)), "coefficients.txt")""",
+        tmp_path,
+    )
+    copied = np.loadtxt(tmp_path / "coefficients.txt")
+
+    def port(padding):
+        def score(rows):
+            start = rows.born.dt.strftime("%y%m%d").str.lstrip("0").str.rjust(6, padding)
+            matches = (rows.code.str[:6] == start).where(rows.code.notna() & rows.born.notna())
+            features = [np.ones(len(rows)), rows.balance, matches.astype(float)]
+            return pd.DataFrame({"Yes": expit(copied @ features)})
+
+        return score
+
+    options = {"r_model": tmp_path / "fit.rds", "exog": rows, "trusted": True}
+    assert [parity.audit(port(each), **options).verdict for each in "0 "] == ["PASS", "FAIL"]

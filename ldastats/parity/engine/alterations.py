@@ -23,7 +23,7 @@ from ldastats.parity.engine.promises import Promises, keeps
 from ldastats.parity.engine.row_kinds import as_objects
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Generated
-from ldastats.parity.engine.values import edited_texts, numbers_to_try, redrawn
+from ldastats.parity.engine.values import edited_texts, numbers_to_try, quoted_forms, redrawn
 
 _MOST_ROWS = 6000
 _MOST_CELLS = 100_000
@@ -119,6 +119,10 @@ class _Alterer:
         digits = unit * np.array(_LAST_DIGITS)
         yield _Change(f"{name!r} moved in its last digits", partial(self._moved, [name], digits))
         values = numbers_to_try(span, self.constants, ())[0]
+        far = span.width * self.random.uniform(-1, 1, len(values))
+        yield _Change(
+            f"{name!r} moved far", partial(self._moved, [name], unit * np.round(far / unit))
+        )
         yield _Change(f"another value in {name!r}", partial(self._set, name, values))
         numbers = np.array([each for each in self.constants.numbers if unit <= each < span.width])
         if len(numbers):
@@ -169,6 +173,18 @@ class _Alterer:
             if dates:
                 yield _Change("every date moved alike", later)
 
+    def _requote(self, columns: Cells, origins: Array, texts: list[str]) -> None:
+        """In half the rows, a text that quoted a number or a date quotes its new value."""
+        for name, span in self.domain.spans.items() if texts else ():
+            old, new = self.cells[name][origins], columns[name]
+            rows = np.flatnonzero(np.abs(new - old) > 0)[::2]
+            forms = zip(quoted_forms(span, old[rows]), quoted_forms(span, new[rows]), strict=True)
+            for (olds, news), text in product(forms, texts):
+                cells = columns[text]
+                for row, was, becomes in zip(rows, olds, news, strict=True):
+                    if isinstance(cells[row], str) and len(was) > 2:
+                        cells[row] = cells[row].replace(was, becomes, 1)
+
     def rows(self, texts: list[str]) -> tuple[pd.DataFrame, Array, Array]:
         """The altered rows, with each one's origin and the words for its change."""
         affordable = min(_MOST_ROWS, _MOST_CELLS // len(self.cells))
@@ -181,7 +197,9 @@ class _Alterer:
             for name, new in changes[chosen[place]].of(positions).items():
                 span = self.domain.spans.get(name)
                 columns[name][place] = new if span is None else span.tidy(new.astype(float))
-        rows = {name: pd.Series(new.ravel(), dtype=new.dtype) for name, new in columns.items()}
+        columns = {name: new.ravel() for name, new in columns.items()}
+        self._requote(columns, origins.ravel(), texts)
+        rows = {name: pd.Series(new, dtype=new.dtype) for name, new in columns.items()}
         words = np.repeat([changes[place].words for place in chosen], each)
         return pd.DataFrame(rows), origins.ravel(), words
 

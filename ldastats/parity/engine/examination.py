@@ -230,6 +230,8 @@ class _Examiner:
         if not subject.can_run:
             generated.check_answered()
             return outcome
+        if outcome.example is not None and outcome.example.is_simplified and self.company:
+            return outcome  # that row differs by itself, so its company is not the cause
         large = [] if self.company else large_batches(subject.constants, len(domain.columns))
         differ = _among_its_own(self.pair.allowing_for_rounding(), generated.reach)
         by_levels = -2 - _combinations(generated.rows[list(domain.choices)])

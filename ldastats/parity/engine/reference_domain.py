@@ -16,9 +16,10 @@ from ldastats.parity.engine.domain import ColumnHint, Domain, identifies_rows
 from ldastats.parity.engine.promises import Promises, narrowed
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Reference
-from ldastats.parity.engine.values import crossbred
+from ldastats.parity.engine.values import crossbred, parts_of
 
 _MOST_LEVELS = 60
+_MOST_TEXTS_FOR_WORDS = 5000
 # What so many rows or values share is no single person's.
 _COMMON = 3
 _STRANGERS = ("unseen level", "Zq", "4711")
@@ -69,10 +70,10 @@ def domain_of(rows: pd.DataFrame, reference: Reference, promises: Promises) -> D
 
 
 def _stand_ins(real: pd.Index, answers_at: AnswersAt) -> list[str]:
-    """Made-up texts that the reference takes. The first is of the commonest form."""
-    made_up = pd.Index(crossbred(_disguised(texts(real)), _MOST_LEVELS)).difference(
-        real, sort=False
-    )
+    """Made-up texts that the reference takes, those that are most like the real ones first."""
+    spelt = texts(real)
+    made_up = pd.Index([*_recombined(spelt), *crossbred(_disguised(spelt), _MOST_LEVELS)])
+    made_up = made_up.difference(real, sort=False)
     return list(made_up[has_answer(answers_at(list(made_up)))]) if len(made_up) else []
 
 
@@ -85,6 +86,26 @@ def _known_words(words: Sequence[str], answers_at: AnswersAt) -> list[str]:
     is_own = has_answer(answers) & (cells != cells[0]).any(axis=1)
     are_alike = not is_own[: len(_STRANGERS)].any()
     return list(compress(words, is_own[len(_STRANGERS) :])) if are_alike else []
+
+
+def _recombined(real: Sequence[str]) -> list[str]:
+    """Texts of the same forms, of words and numbers that several texts have between those marks."""
+    random = np.random.default_rng(0)
+
+    def places(parts: list[str]) -> list[tuple[str, bool, str]]:
+        return list(zip(parts[:-1:2], map(str.isdecimal, parts[1::2]), parts[2::2], strict=True))
+
+    split = [parts_of(text) for text in real[:_MOST_TEXTS_FOR_WORDS]]
+    sharing = Counter(
+        each for parts in split for each in set(zip(places(parts), parts[1::2], strict=True))
+    )
+    common = defaultdict(list)
+    for place, word in sorted(each for each, count in sharing.items() if count >= _COMMON):
+        common[place].append(word)
+    usable = [parts for parts in split if all(place in common for place in places(parts))]
+    for parts in usable[:_MOST_LEVELS]:
+        parts[1::2] = [random.choice(common[place]) for place in places(parts)]
+    return ["".join(parts) for parts in usable[:_MOST_LEVELS]]
 
 
 def _disguised(real: Sequence[str]) -> list[str]:

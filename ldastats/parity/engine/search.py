@@ -190,11 +190,11 @@ def _columns_that_all_share(
 ) -> tuple[str, ...]:
     """The columns to blame where R cannot be run again.
 
-    They are those that are odd in the row, or that have one value in all the rows that differ, or
-    else the few that are not typical.
+    They are those that are odd in the row, or else the few that are not typical in any row that
+    differs, or that have one value in all of those.
     """
     odd = row.columns[domain.oddities(row).iloc[0] > 0]
-    unusual = row.columns[_unusual(domain, row).iloc[0]]
+    unusual = row.columns[_unusual(domain, differing).all()]
     constant = [name for name in unusual if differing[name].nunique(dropna=False) == 1]
     for columns in (odd, unusual, constant):
         if 0 < len(columns) <= _MOST_COLUMNS_TO_BLAME:

@@ -32,6 +32,7 @@ _DATE_CODES = (
     *("1900-03-01", "2100-03-01", "1969-12-31", "2038-01-20", "1949-12-31", "2069-01-01"),
 )
 _EARLIEST_CLOCK_CHANGES = ("03-08", "03-25", "04-01", "10-01", "10-25", "11-01")
+_QUOTED_DATES = ("%Y-%m-%d", "%Y%m%d", "%d%m%Y", "%y%m%d", "%d%m%y", "%Y%m", "%y%m", "%Y")
 _YEARS = range(1900, 2150)
 _UNSEEN_TEXTS = (
     *("unseen level", "", "other", "unknown", "café  crème, 2.5 €"),
@@ -54,6 +55,9 @@ _ODD_CHARACTERS = (
 _WRAPPERS = ("(x)", "-x", "+x", "x-", "<x", ">x", "$x", "x%", "x*", '"x"')
 _MOST_FORMS = 4
 _MOST_ITEMS = 8
+_MORE_COPIES = (0, 0, 0, 1, 1, 3, 7)
+# Spellings that some ways of comparing texts take to be the same.
+_NEARLY_ALIKE = (("ß", "ss"), ("é", "e"), ("é", "e\u0301"), ("é", "É"), ("-", " "), ("'", ""))
 _MOST_CROSSBRED = 60
 _MOST_FREE_TEXTS = 1500
 _MOST_SPACINGS = 8
@@ -193,7 +197,7 @@ def unseen_levels(choices: Choices, constants: Constants) -> list[Label]:
     return [level for level in dict.fromkeys(others) if level not in levels]
 
 
-def _parts(text: str) -> list[str]:
+def parts_of(text: str) -> list[str]:
     """A text's numbers and words at the odd places, and what lies between them at the even ones."""
     return re.split(r"(\d+|[^\W\d]+)", text)
 
@@ -229,20 +233,24 @@ def _rearranged(text: str) -> list[str]:
 
 
 def redrawn(text: str, count: int, random: np.random.Generator) -> list[str]:
-    """Texts of the same form, or twice as long, whose words are a few of this one's, in any order.
+    """Texts of the same form, or many times as long, whose parts are a few of this one's.
 
-    They have the repeats and returns that a history or a route may hold.
+    They have the repeats, ties and returns that a history or a route may hold.
     """
-    parts = re.split(r"(\w+)", text)
-    if len(parts) <= 3:  # one word, whose letters are the items
-        parts = re.split("(.)", text)
-    words, texts = list(dict.fromkeys(parts[1::2])), []
-    for _ in range(count if len(words) > 1 else 0):
-        between = parts[2:-1:2]
-        joint = between[random.integers(len(between))]
-        marks = [*between, *([joint, *between] if random.random() < 0.5 else []), parts[-1]]
-        few = random.permutation(words)[: random.integers(2, _MOST_ITEMS)]
-        texts.append(parts[0] + "".join(random.choice(few) + mark for mark in marks))
+    splits = [re.split(r"(\w+)", text), parts_of(text)]
+    splits = [parts for parts in splits if len(parts) > 3] or [re.split("(.)", text)]
+    texts = []
+    for turn in range(count if len(text) > 1 else 0):
+        first, *parts = splits[turn % len(splits)]
+        joints = [mark for mark in parts[1:-1:2] if mark] or [""]
+        once_more = [*parts[:-1], random.choice(joints)]
+        words = random.permutation(list(dict.fromkeys(parts[::2])))
+        most = random.integers(2, _MOST_ITEMS)
+        # A number stays a number, and a word a word.
+        few = {kind: words[np.char.isdecimal(words) == kind][:most] for kind in (False, True)}
+        parts = once_more * random.choice(_MORE_COPIES) + parts
+        parts[::2] = [random.choice(few[word.isdecimal()]) for word in parts[::2]]
+        texts.append(first + "".join(parts))
     return texts
 
 
@@ -257,6 +265,7 @@ def related_texts(first: str, second: str) -> list[tuple[str, str]]:
     The end follows a start of each column's own, as a domain does "name@" and "www.".
     """
     pairs = [(first, text) for text in (*_misspelt(first), *_rearranged(first))]
+    pairs += [(f"{first}{one}a", f"{first}{other}a") for one, other in _NEARLY_ALIKE]
     for start, other_start in product(_starts(first), _starts(second)):
         end = first.removeprefix(start)
         # An end that begins as its start does shows whether too much is stripped.
@@ -267,13 +276,13 @@ def related_texts(first: str, second: str) -> list[tuple[str, str]]:
 
 def _starts(text: str) -> list[str]:
     """All that stands before each of a text's first few words or numbers."""
-    parts = _parts(text)
+    parts = parts_of(text)
     return ["".join(parts[:place]) for place in range(1, len(parts), 2)][:_MOST_FORMS]
 
 
 def _stretched(text: str) -> list[str]:
     """A text with a start or an end said twice, or with one of its numbers longer or shorter."""
-    parts = _parts(text)
+    parts = parts_of(text)
     texts = []
     for place in range(1, len(parts), 2):
         before, part, after = "".join(parts[:place]), parts[place], "".join(parts[place + 1 :])
@@ -299,7 +308,7 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     words = [word for word in constants.levels if word.isalnum()]
     texts = crossbred(levels, _MOST_CROSSBRED)
     for example in examples:
-        parts = _parts(example)
+        parts = parts_of(example)
         for place in range(1, len(parts), 2):
             others = numbers if parts[place].isdecimal() else words
             texts += ["".join([*parts[:place], other, *parts[place + 1 :]]) for other in others]
@@ -328,6 +337,14 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     ]
     distinct = [text for text in dict.fromkeys(texts) if text not in levels]
     return list(random.permutation(np.array(distinct, object))[:_MOST_FREE_TEXTS])
+
+
+def quoted_forms(span: Span, values: Array) -> list[Array]:
+    """The ways in which a text may quote these values, as an id does a date of birth."""
+    if not span.dates:
+        return [np.char.mod("%.10g", values)]
+    dates = span.as_dates(values).dt
+    return [dates.strftime(form).to_numpy(str) for form in _QUOTED_DATES]
 
 
 def spaced_dates(span: Span, constants: Constants) -> tuple[Array, Array]:
