@@ -16,7 +16,9 @@ from scipy.special import expit
 from ldastats import MultinomialLogit, parity
 from ldastats.cli import main
 from ldastats.exceptions import InputError, UnavailableError
+from ldastats.parity.engine.domain import Domain
 from ldastats.parity.engine.policy import Policy
+from ldastats.parity.engine.row_kinds import RowMaker
 from ldastats.parity.engine.tolerances import TIE
 from ldastats.parity.engine.values import redrawn
 from validation.ports import (
@@ -699,3 +701,12 @@ def test_an_id_follows_the_date_that_it_quotes(tmp_path):
 
     options = {"r_model": tmp_path / "fit.rds", "exog": rows, "trusted": True}
     assert [parity.audit(port(each), **options).verdict for each in "0 "] == ["PASS", "FAIL"]
+
+
+def test_monthly_columns_rise_and_repeat():
+    months = pd.DataFrame(np.random.default_rng(1).normal(50, 2, (100, 12))).add_prefix("month")
+    domain = Domain.of(months, {})
+    rows = RowMaker(domain).series(domain.typical()).to_numpy()
+    rises = np.diff(rows) > 0
+    assert (rises[:, 4:].all(axis=1) & ~rises.all(axis=1)).any()
+    assert ((rows[:, 5:] == rows[:, :-5]).all(axis=1) & (rows[:, 0] != rows[:, 1])).any()

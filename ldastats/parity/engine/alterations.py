@@ -29,7 +29,7 @@ _MOST_ROWS = 6000
 _MOST_CELLS = 100_000
 _ROWS_OF_A_CHANGE = (2, 200)
 _MOST_PAIRS = 40
-_MOST_UNANSWERED = 60  # Python may refuse each of those in a call of its own
+_CALLS_FOR_REFUSALS = 60
 # No halves: code often allows half a cent, and just there the order of a sum would decide.
 _LAST_DIGITS = (1, -1, 1, -1, 2, -2, 0.3, -0.7, 10, -10)
 _FACTORS = (-1, 0, 0.01, 0.1, 0.5, 2, 3, 10, 100)
@@ -214,13 +214,15 @@ def _with_real_texts(domain: Domain, rows: pd.DataFrame) -> Domain:
 
 
 def _with_answers(in_r: Runner, rows: pd.DataFrame) -> tuple[Generated, Array]:
-    """The rows for which R's answer is known, and their positions. Few have no answer."""
+    """The rows for which R's answer is known, and their positions.
+
+    A row that R refused may only have had bad company, so a few of those are tried alone.
+    """
     assert in_r.domain is not None
     run = in_r.run(rows)
-    unanswered = np.flatnonzero(~has_answer(run.answers))
-    few = np.random.default_rng(0).permutation(unanswered)[:_MOST_UNANSWERED]
-    few = few[[not run.raised[row] or in_r.attempt(rows.iloc[[row]]) is None for row in few]]
-    kept = np.union1d(np.flatnonzero(has_answer(run.answers)), few)
+    few = np.random.default_rng(0).permutation(np.flatnonzero(run.raised))[:_CALLS_FOR_REFUSALS]
+    refused = few[[in_r.attempt(rows.iloc[[row]]) is None for row in few]]
+    kept = np.union1d(np.flatnonzero(~run.raised), refused)
     known = rows.iloc[kept].reset_index(drop=True)
     return Generated(in_r.domain, known, of_rows(run.answers, kept)), kept
 
@@ -250,6 +252,7 @@ def try_altered(
         return None
     answers = with_limits_of_overflow(in_r, generated.rows, generated.answers)
     generated = replace(generated, answers=answers)
-    pair = replace(pair, subject=replace(pair.subject, domain=domain), reference=in_r)
+    subject = replace(pair.subject, domain=domain, most_calls=_CALLS_FOR_REFUSALS)
+    pair = replace(pair, subject=subject, reference=in_r)
     outcome = search.judged(pair, generated, search.run_subject(pair.subject, generated))
     return Altered(outcome, origins[usable][kept], changes[usable][kept])

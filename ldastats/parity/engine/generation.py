@@ -245,6 +245,7 @@ def _stages(generator: _Generator, constants: Constants) -> Iterator[None]:
         *make.at_other_levels(make.date_pairs(base, constants)),
         make.every_pair(base),
         make.sums(base),
+        make.series(base),
         make.around(base, named),
         make.fine_points(base),
         *make.crossed(base, named),

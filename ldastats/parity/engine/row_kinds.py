@@ -20,6 +20,8 @@ _MOST_COMBINATIONS = 24
 _MOST_EQUAL_PAIRS = 200
 _MOST_COLUMNS_IN_SUMS = 9
 _MOST_SUMS = 2000
+_SHORTEST_SERIES = 4
+_ROWS_OF_SERIES = 400
 _MOST_DATE_PAIRS = 6
 _MOST_TEXT_PAIRS = 30
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
@@ -198,6 +200,35 @@ class RowMaker:
                 place = self.random.random()
                 columns[name][row] = np.round(spans[name].low + spans[name].width * place)
             columns[total][row] = sum(sign * columns[name][row] for name, sign in signs.items())
+        return self.domain.frame(columns)
+
+    def series(self, base: pd.DataFrame) -> pd.DataFrame:
+        """Rows in which like columns, such as monthly balances, rise, fall or repeat."""
+        spans = {name: span for name, span in self.domain.spans.items() if not span.dates}
+        runs: list[list[str]] = []
+        for name, span in spans.items():
+            last = spans[runs[-1][-1]] if runs else None
+            if (
+                last is None
+                or last.beyond(np.array(span.typical))
+                or span.beyond(np.array(last.typical))
+            ):
+                runs.append([])
+            runs[-1].append(name)
+        runs = [names for names in runs if len(names) >= _SHORTEST_SERIES]
+        count = min(_ROWS_OF_SERIES, self.affordable // 20) if runs else 0
+        columns = copies_of(base, count)
+        for row in range(count):
+            names = runs[row % len(runs)]
+            first = spans[names[0]]
+            values = rounded(first.low + first.width * self.random.random(len(names)), 4)
+            start, end = np.sort(self.random.integers(-1, len(names) + 2, 2).clip(0, len(names)))
+            if self.random.random() < 1 / 3:
+                values = np.resize(values[: max(start, 1)], len(names))
+            else:
+                values[start:end] = np.sort(values[start:end])[:: self.random.choice([1, -1])]
+            for name, value in zip(names, values, strict=True):
+                columns[name][row] = value
         return self.domain.frame(columns)
 
     def text_pairs(self, base: pd.DataFrame, names: Sequence[str]) -> list[pd.DataFrame]:

@@ -37,6 +37,10 @@ from ldastats.parity.subjects.outputs import spelt_as
 
 _MOST_LEVELS_OF_AN_UNKNOWN_INPUT = 50
 _TIMES = ("Date", "POSIXct", "time")
+# What each package's `predict` must be told, to give posteriors.
+_TYPES = {"stats": "response", "nnet": "probs"} | dict.fromkeys(
+    ("caret", "parsnip", "workflows"), "prob"
+)
 _MOST_ROWS_FOR_SCALE = 1000
 _NO_ROWS = Note(("There are no rows to score: pass some as ", Option("exog"), "."))
 
@@ -243,7 +247,7 @@ def _known_model(model: SavedModel, subject: Subject) -> Reference:
         reference,
         answers=parameters | answers,
         warnings=tuple(warnings),
-        code=(*reference.code, "predict(model, rows)"),
+        code=(*reference.code, _predicting_code(description["package"][0])),
         inputs=feed.hints(),
         score=score,
         unscaled=partial(score, unscaled=True) if description["preprocessed"][0] else None,
@@ -381,3 +385,8 @@ def saved_reference(model: SavedModel, subject: Subject) -> Reference:
         )
     fingerprint = Fingerprint(model.file.sha256, f"the file {model.file.name}")
     return replace(reference, fingerprint=fingerprint, notes=tuple(notes))
+
+
+def _predicting_code(package: str) -> str:
+    kind = f', type = "{_TYPES[package]}"' if package in _TYPES else ""
+    return f"predict(model, rows{kind})"

@@ -78,7 +78,9 @@ def _treatment(column: Json) -> _Treatment:
     else:
         (low, high), (least, most) = column["range"], column["tried"]
         reach = _BEYOND[least < low, most > high]
-    return _Treatment(column["kind"], reach, _missing(column))
+    return _Treatment(
+        "free text" if column.get("made_up") else column["kind"], reach, _missing(column)
+    )
 
 
 def _groups_of_columns(columns: list[Json]) -> list[Block]:
@@ -156,7 +158,10 @@ def _values_not_tried(case: Json, *, is_recorded: bool) -> Iterator[str]:
         yield f"An unseen level in {_names(without_unseen)}{reason}."
     if without_gaps := [column for column in free if not column["missing"]]:
         yield f"A missing value in {_names(without_gaps)}{reason}."
-    yield "Infinities, and values between or beyond those tried. The search is a sample, not proof."
+    yield (
+        "Infinities, values between or beyond those tried, and rare patterns of many cells. The "
+        "search is a sample, not proof."
+    )
     if "altered" not in case["rows"]:
         yield "Rows just beside the given ones, with the relations that their columns have."
     yield "A table with no rows, or with columns of other types than the given ones."
