@@ -26,10 +26,10 @@ from ldastats.parity.engine.sides import Generated
 from ldastats.parity.engine.values import edited_texts, numbers_to_try, quoted_forms, redrawn
 
 _MOST_ROWS = 6000
-_MOST_CELLS = 100_000
+_MOST_CELLS = 72_000
 _ROWS_OF_A_CHANGE = (2, 200)
 _MOST_PAIRS = 40
-_CALLS_FOR_REFUSALS = 60
+_CALLS_FOR_REFUSALS = 20
 # No halves: code often allows half a cent, and just there the order of a sum would decide.
 _LAST_DIGITS = (1, -1, 1, -1, 2, -2, 0.3, -0.7, 10, -10)
 _FACTORS = (-1, 0, 0.01, 0.1, 0.5, 2, 3, 10, 100)
@@ -119,6 +119,7 @@ class _Alterer:
         digits = unit * np.array(_LAST_DIGITS)
         yield _Change(f"{name!r} moved in its last digits", partial(self._moved, [name], digits))
         values = numbers_to_try(span, self.constants, ())[0]
+        values = values[span.beyond(values) < 1]  # further out, no relation is left
         far = span.width * self.random.uniform(-1, 1, len(values))
         yield _Change(
             f"{name!r} moved far", partial(self._moved, [name], unit * np.round(far / unit))

@@ -15,7 +15,7 @@ from ldastats.parity.engine.domain import Domain, Span
 from ldastats.parity.engine.running import Runner
 
 _MOST_STEPS = 20
-_MOST_CELLS = 1_000_000
+_MOST_CELLS = 500_000
 _DIGITS = 6
 _SMALLEST_JUMP = 1e-6
 
