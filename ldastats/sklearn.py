@@ -512,6 +512,7 @@ class LDAClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Gaussian
         >>> LDAClassifier().fit(X, y).decision_function(X).shape
         (150, 3)
         """
+        check_is_fitted(self)
         if len(self.classes_) == 2:
             return super().decision_function(X)
         centroids, constants = self._centroids_and_constants()

@@ -22,6 +22,7 @@ _MOST_LEVELS = 60
 _MOST_TEXTS_FOR_WORDS = 5000
 # What so many rows or values share is no single person's.
 _COMMON = 3
+_ROUNDING = 1e-9  # equal rows of one batch may differ in their last digits
 _STRANGERS = ("unseen level", "Zq", "4711")
 
 # The reference's answers for one row, with each of these texts in some column.
@@ -82,8 +83,12 @@ def _known_words(words: Sequence[str], answers_at: AnswersAt) -> list[str]:
     if not words:
         return []
     answers = answers_at([*_STRANGERS, *words])
-    cells = answers.get("posterior", answers["class"]).astype(str).to_numpy()
-    is_own = has_answer(answers) & (cells != cells[0]).any(axis=1)
+    if "posterior" in answers:
+        cells = answers["posterior"].to_numpy(float)
+        is_alike = np.isclose(cells, cells[0], _ROUNDING, 0)
+    else:
+        is_alike = answers["class"].to_numpy() == answers["class"].iat[0, 0]
+    is_own = has_answer(answers) & ~is_alike.all(axis=1)
     are_alike = not is_own[: len(_STRANGERS)].any()
     return list(compress(words, is_own[len(_STRANGERS) :])) if are_alike else []
 

@@ -55,6 +55,7 @@ _ODD_CHARACTERS = (
 _WRAPPERS = ("(x)", "-x", "+x", "x-", "<x", ">x", "$x", "x%", "x*", '"x"')
 _MOST_FORMS = 4
 _MOST_ITEMS = 8
+_LONGEST_TEXT = 1000
 _MORE_COPIES = (0, 0, 0, 1, 1, 3, 7)
 # Spellings that some ways of comparing texts take to be the same.
 _NEARLY_ALIKE = (("ß", "ss"), ("é", "e"), ("é", "e\u0301"), ("é", "É"), ("-", " "), ("'", ""))
@@ -238,7 +239,7 @@ def redrawn(text: str, count: int, random: np.random.Generator) -> list[str]:
     They have the repeats, ties and returns that a history or a route may hold.
     """
     splits = [re.split(r"(\w+)", text), parts_of(text)]
-    splits = [parts for parts in splits if len(parts) > 3] or [re.split("(.)", text)]
+    splits = [parts for parts in splits if len(parts) > 3] or [re.split("(?s)(.)", text)]
     texts = []
     for turn in range(count if len(text) > 1 else 0):
         first, *parts = splits[turn % len(splits)]
@@ -248,7 +249,7 @@ def redrawn(text: str, count: int, random: np.random.Generator) -> list[str]:
         most = random.integers(2, _MOST_ITEMS)
         # A number stays a number, and a word a word.
         few = {kind: words[np.char.isdecimal(words) == kind][:most] for kind in (False, True)}
-        parts = once_more * random.choice(_MORE_COPIES) + parts
+        parts = once_more * min(random.choice(_MORE_COPIES), _LONGEST_TEXT // len(text)) + parts
         parts[::2] = [random.choice(few[word.isdecimal()]) for word in parts[::2]]
         texts.append(first + "".join(parts))
     return texts
