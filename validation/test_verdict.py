@@ -710,3 +710,42 @@ def test_monthly_columns_rise_and_repeat():
     rises = np.diff(rows) > 0
     assert (rises[:, 4:].all(axis=1) & ~rises.all(axis=1)).any()
     assert ((rows[:, 5:] == rows[:, :-5]).all(axis=1) & (rows[:, 0] != rows[:, 1])).any()
+
+
+def test_like_columns_take_patterns_together_wherever_they_stand():
+    random = np.random.default_rng(1)
+    cards = {}
+    for card in range(5):
+        cards[f"suit {card}"] = random.choice(["clubs", "hearts", "spades", "diamonds"], 200)
+        cards[f"rank {card}"] = random.integers(1, 14, 200)
+    domain = Domain.of(pd.DataFrame(cards), {})
+    rows = RowMaker(domain).series(domain.typical())
+    ranks = np.sort(rows.filter(like="rank"))
+    is_flush = rows.filter(like="suit").nunique(axis=1) == 1
+    assert (is_flush & (ranks == [1, 2, 3, 4, 5]).all(axis=1)).any()
+    assert (ranks[:, [0, 3]] == ranks[:, [2, 4]]).all(axis=1).any()
+
+
+def test_the_few_rows_that_meet_a_rare_rule_are_altered_most(invoices, tmp_path):
+    rows = pd.concat([invoices[1]] * 10, ignore_index=True)
+    due = rows["count"] * rows.price + rows.freight
+    rows["total"] = (due + 9 * (rows.index >= 6)).round(2)
+    labels = np.where(rows.index < 6, ["No", *["Yes"] * (len(rows) - 1)], [*LOANS.default] * 10)
+    rows.assign(default=labels).to_csv(tmp_path / "d.csv", index=False)
+    r(
+        """fit <- glm(factor(default) ~ price + I(abs(count * price + freight - total) <= 0.005),
+            binomial, read.csv("d.csv"))
+        saveRDS(fit, "fit.rds")
+        writeLines(sprintf("%.17g", coef(fit)), "coefficients.txt")""",
+        tmp_path,
+    )
+    copied = np.loadtxt(tmp_path / "coefficients.txt")
+
+    def score(rows):
+        due = rows["count"] * rows.price + rows.freight
+        adds_up = np.isclose(due, rows.total, 1e-5, 0.005) + 0 * (due + rows.total)
+        return pd.DataFrame({"Yes": expit(copied @ [rows.price**0, rows.price, adds_up])})
+
+    report = parity.audit(score, r_model=tmp_path / "fit.rds", exog=rows, trusted=True)
+    assert report.verdict == "FAIL"
+    assert "altered rows" in str(report)

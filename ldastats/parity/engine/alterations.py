@@ -15,7 +15,7 @@ import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats.parity.engine import search
-from ldastats.parity.engine.answers import has_answer, of_rows
+from ldastats.parity.engine.answers import Answers, has_answer, of_rows
 from ldastats.parity.engine.constants import Constants
 from ldastats.parity.engine.domain import ColumnHint, Domain, Span
 from ldastats.parity.engine.overflow import with_limits_of_overflow
@@ -23,6 +23,7 @@ from ldastats.parity.engine.promises import Promises, keeps
 from ldastats.parity.engine.row_kinds import as_objects
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Generated
+from ldastats.parity.engine.steps import heights
 from ldastats.parity.engine.values import edited_texts, numbers_to_try, quoted_forms, redrawn
 
 _MOST_ROWS = 6000
@@ -60,6 +61,24 @@ def _last_place(span: Span, values: Array) -> float:
     units = 10.0 ** np.arange(0, np.log10(span.step), -1)
     fitting = (unit for unit in units if not np.nansum(np.round(values / unit, 6) % 1))
     return float(next(fitting, span.step))
+
+
+def _chances(domain: Domain, rows: pd.DataFrame, answers: Answers) -> Array:
+    """Each row's chance of being altered.
+
+    Half of it goes by how far the row's answer lies from a plane through all the answers. Those
+    furthest off meet some rare rule of the model's, beside which a port may differ.
+    """
+    columns = np.column_stack([np.ones(len(rows)), rows[list(domain.spans)]])
+    along = heights(answers)
+    is_known = np.isfinite(columns).all(axis=1) & np.isfinite(along).all(axis=1)
+    columns, along = columns[is_known], along[is_known]
+    surprise = np.zeros(len(rows))
+    surprise[is_known] = np.square(along - columns @ np.linalg.lstsq(columns, along, None)[0]).sum(
+        axis=1
+    )
+    chances = surprise + (surprise.mean() or 1)
+    return np.asarray(chances / chances.sum())
 
 
 class _Alterer:
@@ -186,13 +205,13 @@ class _Alterer:
                     if isinstance(cells[row], str) and len(was) > 2:
                         cells[row] = cells[row].replace(was, becomes, 1)
 
-    def rows(self, texts: list[str]) -> tuple[pd.DataFrame, Array, Array]:
+    def rows(self, texts: list[str], chances: Array) -> tuple[pd.DataFrame, Array, Array]:
         """The altered rows, with each one's origin and the words for its change."""
         affordable = min(_MOST_ROWS, _MOST_CELLS // len(self.cells))
         changes = list(self.changes(texts))
         each = int(np.clip(affordable // len(changes), *_ROWS_OF_A_CHANGE))
         chosen = np.sort(self.random.permutation(len(changes))[: max(affordable // each, 1)])
-        origins = self.random.integers(self.count, size=(len(chosen), each))
+        origins = self.random.choice(self.count, (len(chosen), each), p=chances)
         columns = {name: cells[origins] for name, cells in self.cells.items()}
         for place, positions in enumerate(origins):
             for name, new in changes[chosen[place]].of(positions).items():
@@ -231,6 +250,7 @@ def _with_answers(in_r: Runner, rows: pd.DataFrame) -> tuple[Generated, Array]:
 def try_altered(
     pair: search.Pair,
     given: pd.DataFrame,
+    on_given: Answers,
     hints: Mapping[str, ColumnHint],
     constants: Constants,
     promises: Promises,
@@ -245,7 +265,8 @@ def try_altered(
         for name, each in domain.choices.items()
         if isinstance(each.typical, str) and name in hints and not hints[name].levels
     ]
-    rows, origins, changes = _Alterer(domain, coded, constants).rows(texts)
+    chances = _chances(domain, coded, on_given)
+    rows, origins, changes = _Alterer(domain, coded, constants).rows(texts, chances)
     usable = np.flatnonzero(keeps(promises, domain.typed(rows)) & ~rows.duplicated())
     in_r = replace(pair.reference, domain=domain)
     generated, kept = _with_answers(in_r, rows.iloc[usable])

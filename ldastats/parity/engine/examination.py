@@ -244,7 +244,12 @@ class _Examiner:
         if not outcome.differs.any() and in_r is not None and subject.rows is not None:
             constants = reference.constants | subject.constants
             self.altered = try_altered(
-                self.pair, subject.rows, reference.inputs, constants, conditions.promises
+                self.pair,
+                subject.rows,
+                self.given,
+                reference.inputs,
+                constants,
+                conditions.promises,
             )
         if self.altered is None:
             generated.check_answered()

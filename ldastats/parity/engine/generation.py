@@ -9,9 +9,7 @@ from ldastats._core.rows import Array
 from ldastats._progress import progress
 from ldastats.parity.engine.answers import NO_CLASS, Answers, has_answer, of_rows, stacked
 from ldastats.parity.engine.constants import Constants
-from ldastats.parity.engine.domain import (
-    Domain,
-)
+from ldastats.parity.engine.domain import Domain
 from ldastats.parity.engine.overflow import with_limits_of_overflow
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.row_kinds import RowMaker, as_objects, in_turn

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ldastats._core.rows import Array
 from ldastats.parity.engine.constants import Constants
-from ldastats.parity.engine.domain import Domain, copies_of, rounded
+from ldastats.parity.engine.domain import Choices, Domain, Span, copies_of, rounded
 from ldastats.parity.engine.values import related_texts, spaced_dates
 
 _NEAR_CONSTANTS = 300
@@ -21,7 +21,7 @@ _MOST_EQUAL_PAIRS = 200
 _MOST_COLUMNS_IN_SUMS = 9
 _MOST_SUMS = 2000
 _SHORTEST_SERIES = 4
-_ROWS_OF_SERIES = 400
+_ROWS_OF_SERIES = 600
 _MOST_DATE_PAIRS = 6
 _MOST_TEXT_PAIRS = 30
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
@@ -40,6 +40,14 @@ def in_turn(values: Mapping[str, Array], most: int) -> dict[str, Array]:
     sizes = np.array([len(cells) for cells in values.values()])
     affordable = [count for count in range(longest + 1) if np.minimum(sizes, count).sum() <= most]
     return {name: cells[: affordable[-1]] for name, cells in values.items()}
+
+
+def _are_alike(one: Span | Choices, other: Span | Choices) -> bool:
+    if isinstance(one, Choices) and isinstance(other, Choices):
+        return one.typical in other.levels and other.typical in one.levels
+    if isinstance(one, Choices) or isinstance(other, Choices) or one.dates or other.dates:
+        return False
+    return one.low <= other.typical <= one.high and other.low <= one.typical <= other.high
 
 
 class RowMaker:
@@ -202,33 +210,50 @@ class RowMaker:
             columns[total][row] = sum(sign * columns[name][row] for name, sign in signs.items())
         return self.domain.frame(columns)
 
+    def _like_columns(self) -> list[list[str]]:
+        """Groups of columns with one range or one set of levels, such as monthly balances."""
+        columns = self.domain.columns
+        groups: list[list[str]] = []
+        for name, described in columns.items():
+            own = next((each for each in groups if _are_alike(described, columns[each[-1]])), [])
+            if not own:
+                groups.append(own)
+            own.append(name)
+        return [names for names in groups if len(names) >= _SHORTEST_SERIES]
+
+    def _series(self, described: Span | Choices, length: int) -> Array:
+        """Values for some like columns, in one of the patterns that a rule may look for."""
+        random = self.random
+        if isinstance(described, Span):
+            values = rounded(described.low + described.width * random.random(length), 4)
+        else:
+            values = random.choice(as_objects(described.levels), length)
+        start, end = np.sort(random.integers(-1, length + 2, 2).clip(0, length))
+        patterns = ["equal", "few", "repeating"]
+        patterns += ["sorted", "sorted", "even steps"] if isinstance(described, Span) else []
+        match random.choice(patterns):
+            case "equal":
+                values[:] = values[0]
+            case "few":
+                values = random.choice(values[: random.integers(2, 4)], length)
+            case "repeating":
+                values = np.resize(values[: max(start, 2)], length)
+            case "sorted":
+                values[start:end] = np.sort(values[start:end])
+            case "even steps" if isinstance(described, Span):
+                steps = np.arange(length) * (1 if described.is_whole else described.width / 20)
+                first = random.choice([described.low, values[0], described.high - steps[-1]])
+                values = first + steps
+        return values[:: random.choice([1, -1])]
+
     def series(self, base: pd.DataFrame) -> pd.DataFrame:
-        """Rows in which like columns, such as monthly balances, rise, fall or repeat."""
-        spans = {name: span for name, span in self.domain.spans.items() if not span.dates}
-        runs: list[list[str]] = []
-        for name, span in spans.items():
-            last = spans[runs[-1][-1]] if runs else None
-            if (
-                last is None
-                or last.beyond(np.array(span.typical))
-                or span.beyond(np.array(last.typical))
-            ):
-                runs.append([])
-            runs[-1].append(name)
-        runs = [names for names in runs if len(names) >= _SHORTEST_SERIES]
-        count = min(_ROWS_OF_SERIES, self.affordable // 20) if runs else 0
+        """Rows in which each group of like columns rises, falls, repeats or has a few values."""
+        groups = self._like_columns()
+        count = min(_ROWS_OF_SERIES, self.affordable // 20) if groups else 0
         columns = copies_of(base, count)
-        for row in range(count):
-            names = runs[row % len(runs)]
-            first = spans[names[0]]
-            values = rounded(first.low + first.width * self.random.random(len(names)), 4)
-            start, end = np.sort(self.random.integers(-1, len(names) + 2, 2).clip(0, len(names)))
-            if self.random.random() < 1 / 3:
-                values = np.resize(values[: max(start, 1)], len(names))
-            else:
-                values[start:end] = np.sort(values[start:end])[:: self.random.choice([1, -1])]
-            for name, value in zip(names, values, strict=True):
-                columns[name][row] = value
+        for names in groups:
+            rows = [self._series(self.domain.columns[names[0]], len(names)) for _ in range(count)]
+            columns.update(zip(names, np.transpose(rows), strict=False))
         return self.domain.frame(columns)
 
     def text_pairs(self, base: pd.DataFrame, names: Sequence[str]) -> list[pd.DataFrame]:
