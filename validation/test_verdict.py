@@ -748,4 +748,5 @@ def test_the_few_rows_that_meet_a_rare_rule_are_altered_most(invoices, tmp_path)
 
     report = parity.audit(score, r_model=tmp_path / "fit.rds", exog=rows, trusted=True)
     assert report.verdict == "FAIL"
-    assert "altered rows" in str(report)
+    # Drawn evenly, only 12 of 6,000 altered rows would come from the six invoices that add up.
+    assert len(report.differences) > 24
