@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shlex
 import sqlite3
 from contextlib import closing
@@ -16,11 +17,12 @@ from scipy.special import expit
 from ldastats import MultinomialLogit, parity
 from ldastats.cli import main
 from ldastats.exceptions import InputError, UnavailableError
+from ldastats.parity.engine.constants import Constants
 from ldastats.parity.engine.domain import Domain
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.row_kinds import RowMaker
 from ldastats.parity.engine.tolerances import TIE
-from ldastats.parity.engine.values import redrawn
+from ldastats.parity.engine.values import free_texts, redrawn, related_texts
 from validation.ports import (
     LOANS,
     NUMBERS,
@@ -750,3 +752,43 @@ def test_the_few_rows_that_meet_a_rare_rule_are_altered_most(invoices, tmp_path)
     assert report.verdict == "FAIL"
     # Drawn evenly, only 12 of 6,000 altered rows would come from the six invoices that add up.
     assert len(report.differences) > 24
+
+
+@pytest.mark.r_packages("recipes", "parsnip", "workflows")
+def test_a_recipes_helpers_are_found_in_the_workspace_and_their_constants_are_tried(tmp_path):
+    LOANS.to_csv(tmp_path / "d.csv", index=False)
+    r(
+        """library(recipes)
+        tenth <- function(x) ifelse(x == 1234.56, 0, x / 10)
+        d <- transform(read.csv("d.csv"), default = factor(default))
+        steps <- step_mutate(recipe(default ~ balance + income, d), balance = tenth(balance),
+            income = ifelse(income == 43.21, 0, income))
+        fit <- parsnip::fit(workflows::workflow(steps, parsnip::logistic_reg()), d)
+        save(fit, tenth, file = "fit.RData")
+        save(fit, file = "alone.RData")""",
+        tmp_path,
+    )
+    tried = parity.search_rows(r_model=tmp_path / "fit.RData", exog=ROWS, trusted=True)
+    assert 1234.56 in set(tried.balance)
+    assert 43.21 in set(tried.income)
+    with pytest.raises(UnavailableError, match="tenth"):
+        parity.search_rows(r_model=tmp_path / "alone.RData", exog=ROWS, trusted=True)
+
+
+def test_texts_are_nested_joined_and_written_without_a_mark():
+    def made_from(levels):
+        column = Domain.of(pd.DataFrame({"text": levels}), {}).choices["text"]
+        return free_texts(column, Constants())
+
+    salts = made_from(["Ca(OH)2", "Fe2(SO4)3", "NaCl"])
+    assert any(re.fullmatch(r"\w+\(\w+\(\w+\)\d\)\d", salt) for salt in salts)
+    notes = made_from(["ache", "chill", "cough. rash", "fever", "itch", "no pain", "pain"])
+    assert "no pain. pain" in notes
+    assert ("ann.kim@oak.com", "annkim@oak.com") in related_texts("ann.kim@oak.com", "jo@elm.org")
+
+
+def test_a_gap_is_tried_beside_many_values_of_the_other_columns():
+    domain = Domain.of(ROWS, {})
+    rows = pd.concat(RowMaker(domain).gaps(domain.typical()))
+    alone = rows[rows.balance.isna() & (rows.isna().sum(axis=1) == 1)]
+    assert alone.age.min() < ROWS.age.quantile(0.1) < ROWS.age.quantile(0.9) < alone.age.max()

@@ -72,7 +72,8 @@ def _one_sided(name: str, opening: str, domain: Domain, tried: ScoredRows, marks
         f"where {'any of ' * (len(names) > 1)}{listing(names)} {_WHERE[oddity]}"
         for oddity, names in columns.items()
     ]
-    problem = f"{opening} {'; '.join(places) or 'for some rows beyond the data'}."
+    where = "; ".join(places) or "where several values at once are missing, unseen or out of range"
+    problem = f"{opening} {where}."
     return Cause(name, Note(problem, _NARROWING), True, outcome)
 
 

@@ -16,6 +16,7 @@ _NEAR_CONSTANTS = 300
 _MOST_CROSSED = 1800
 _REPEATED_READINGS = 12
 _CORNERS = 32
+_ROWS_WITH_A_GAP = 300
 _MOST_COMBINATIONS = 24
 _MOST_EQUAL_PAIRS = 200
 _MOST_COLUMNS_IN_SUMS = 9
@@ -300,12 +301,18 @@ class RowMaker:
         return rows
 
     def gaps(self, bases: pd.DataFrame) -> list[pd.DataFrame]:
-        """The base rows with each column missing in turn, and then with several missing."""
+        """The base rows with each column missing in turn, and with several missing.
+
+        Other values may make a gap not matter, as in `a > 2 | b < 90`, so random rows get one too.
+        """
         names = [name for name in self.domain.columns if name not in self.domain.promised]
         parts = self.excursions(bases, dict.fromkeys(names, np.array([np.nan])))
         for some in (names[:2], names[-2:], names):
             missing = {name: self.domain.column(name, [np.nan]) for name in some}
             parts.append(bases[:1].reset_index(drop=True).assign(**missing))
+        rows = self.scattered(min(_ROWS_WITH_A_GAP, self.affordable // 100), 0.2, 0.2)
+        for place, name in enumerate(names[: len(rows)]):
+            parts.append(self.domain.changed(rows[place :: len(names)], name, [np.nan]))
         return parts
 
     def crossed(self, base: pd.DataFrame, named: Mapping[str, Array]) -> list[pd.DataFrame]:

@@ -60,7 +60,8 @@ _MORE_COPIES = (0, 0, 0, 1, 1, 3, 7)
 # Spellings that some ways of comparing texts take to be the same.
 _NEARLY_ALIKE = (("ß", "ss"), ("é", "e"), ("é", "e\u0301"), ("é", "É"), ("-", " "), ("'", ""))
 _MOST_CROSSBRED = 60
-_MOST_FREE_TEXTS = 1500
+_MOST_SPLICED = 800
+_MOST_FREE_TEXTS = 3000
 _MOST_SPACINGS = 8
 _AWKWARD_DAYS = ("01-31", "02-29", "03-31", "06-15", "08-31", "12-31")
 
@@ -209,7 +210,7 @@ def _form(text: str) -> str:
 
 
 def _misspelt(text: str) -> list[str]:
-    """A text itself, and with one slip of each kind at its start, in its middle and at its end."""
+    """A text itself, with each kind of slip at its start, middle and end, and with other marks."""
     texts = [text, *_respellings(text)]
     for place in (0, len(text) // 2, len(text) - 1):
         before, letter, after = text[:place], text[place : place + 1], text[place + 1 :]
@@ -217,6 +218,8 @@ def _misspelt(text: str) -> list[str]:
         slips = ("", letter * 2, other, other + letter)
         texts += [before + slip + after for slip in slips]
         texts.append(before + after[:1] + letter + after[1:])
+    for mark in dict.fromkeys(re.findall(r"\W", text)):
+        texts += [text.replace(mark, other, count) for other in ("", " ", "-") for count in (1, -1)]
     return texts
 
 
@@ -255,6 +258,25 @@ def redrawn(text: str, count: int, random: np.random.Generator) -> list[str]:
     return texts
 
 
+def spliced(texts: Sequence[str], count: int, random: np.random.Generator) -> list[str]:
+    """Texts in which a stretch gives way to one from the same text, or from another of these.
+
+    They have patterns that no single edit makes.
+    """
+
+    def cut(text: str) -> list[str]:
+        pieces = re.findall(r"(?s)\d+|[^\W\d]+|.", text)
+        pieces = pieces if len(pieces) > 1 else list(text)
+        start, end = np.sort(random.integers(-1, len(pieces) + 2, 2).clip(0, len(pieces)))
+        return ["".join(part) for part in (pieces[:start], pieces[start:end], pieces[end:])]
+
+    made = []
+    for turn, (one, other) in enumerate(random.integers(len(texts), size=(count, 2)).tolist()):
+        before, _, after = cut(texts[one])
+        made.append(before + cut(texts[other if turn % 2 else one])[1] + after)
+    return made
+
+
 def edited_texts(text: str) -> list[str]:
     """A text with each kind of small edit. Those of its items come up more often."""
     return [*_misspelt(text), *_stretched(text)[:_MOST_CROSSBRED], *_rearranged(text) * 3]
@@ -282,12 +304,12 @@ def _starts(text: str) -> list[str]:
 
 
 def _stretched(text: str) -> list[str]:
-    """A text with a start or an end said twice, or with one of its numbers longer or shorter."""
+    """A text with a start or an end said twice, within itself, or with a number of another size."""
     parts = parts_of(text)
     texts = []
     for place in range(1, len(parts), 2):
         before, part, after = "".join(parts[:place]), parts[place], "".join(parts[place + 1 :])
-        texts += [before + text, text + after, before + part * 2 + after]
+        texts += [before + text, text + after, before + part * 2 + after, before + text + after]
         if part.isdecimal():
             longer = [f"0{part}", part[1:], *(f"{part}{digit}" for digit in range(10))]
             texts += [before + each + after for each in longer]
@@ -318,6 +340,7 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     random = np.random.default_rng(0)
     for example in dict.fromkeys([*examples, max(levels, key=len)]):
         texts += redrawn(example, _MOST_CROSSBRED, random)
+    texts += spliced(levels, _MOST_SPLICED, random)
     for example in levels[:_MOST_RESPELT_LEVELS]:
         texts += [*_stretched(example), *_rearranged(example)]
         texts += [f"{example}{space}" for space in _ODD_SPACES]
@@ -329,13 +352,9 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     for word in words[:_MOST_RESPELT_LEVELS]:  # alone, twice, and overlapping itself
         texts += [f"{examples[0]}{word}{word[start:]}" for start in range(len(word) + 1)]
     marks = dict.fromkeys([" ", *re.findall(r"[^\w\s] ?", "".join(examples))])
-    pieces = [
-        *levels[:_MOST_FORMS],
-        *(word for word in words if any(word in each for each in levels)),
-    ]
-    texts += [
-        mark.join(pair) for mark in marks for pair in product(pieces[: 2 * _MOST_FORMS], repeat=2)
-    ]
+    used = [word for word in words if any(word in level for level in levels)]
+    pieces = [*levels[:_MOST_RESPELT_LEVELS], *used[:_MOST_FORMS]]
+    texts += [mark.join(pair) for mark in marks for pair in product(pieces, repeat=2)]
     distinct = [text for text in dict.fromkeys(texts) if text not in levels]
     return list(random.permutation(np.array(distinct, object))[:_MOST_FREE_TEXTS])
 

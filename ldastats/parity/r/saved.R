@@ -27,12 +27,12 @@ read_file <- function(path, sha256) {
   if (identical(contents, workspace)) {
     tryCatch(suppressWarnings(load(path, workspace)),
              error = function(e) refuse("it is not a whole .rds or .RData file"))
-    # A function that was saved from R's prompt finds its fellows there, as it would after load().
-    for (name in ls(workspace, all.names = TRUE))
-      if (is.function(workspace[[name]]) && identical(environment(workspace[[name]]), globalenv()))
-        environment(workspace[[name]]) <- workspace
     contents <- as.list(workspace, sorted = TRUE)
   }
+  # What was made at R's prompt, such as a helper or a recipe, looks there for the rest of the file.
+  at_prompt <- function(place) setdiff(ls(place, all.names = TRUE), ".ldastats")
+  rm(list = at_prompt(globalenv()), envir = globalenv())
+  list2env(mget(at_prompt(workspace), workspace), globalenv())
   opened$file <- list(contents = contents, workspace = workspace)
   opened$sha256 <- sha256
   opened$file
@@ -358,11 +358,14 @@ absent_wrapper <- function(model) {
   utils::head(Filter(Negate(is_installed), wanted), 1)
 }
 
-formulas_of <- function(model) Filter(Negate(is.null), list(model[["terms"]], inner_fit(model)$terms))
-
-# The text of a model's formulas, whose constants an audit searches at.
-formula_code <- function(model) {
-  vapply(formulas_of(model), function(terms) deparse1(attr(terms, "variables")), "")
+# A model's formulas and the expressions of its recipe, each with the place where it was written.
+code_of <- function(model) {
+  formulas <- Filter(Negate(is.null), list(model[["terms"]], inner_fit(model)$terms))
+  recipe <- if (inherits(model, "workflow")) model$pre$mold$blueprint$recipe else model[["recipe"]]
+  inputs <- do.call(c, lapply(recipe$steps, function(step) unclass(step[["inputs"]])))
+  of_formula <- function(terms) list(code = attr(terms, "variables"), home = environment(terms))
+  of_step <- function(input) list(code = unclass(input)[[2]], home = environment(input))
+  unname(c(lapply(formulas, of_formula), lapply(Filter(is.call, inputs), of_step)))
 }
 
 # The user's own functions and short tables that those name, and any that these name in turn.
@@ -381,8 +384,7 @@ helpers_of <- function(model, workspace) {
       }
     }
   }
-  for (terms in formulas_of(model))
-    visit(attr(terms, "variables"), if (is.null(environment(terms))) workspace else environment(terms))
+  for (part in code_of(model)) visit(part$code, if (is.null(part$home)) workspace else part$home)
   seen
 }
 
@@ -413,7 +415,7 @@ describe <- function(path, sha256, object) {
        classes = model_classes(model), inputs = model_inputs(found, workspace),
        preprocessed = is_preprocessed(found), components = component_step(found$pca),
        beside = steps_beside(found, read_file(path, sha256)$contents),
-       absent = absent_wrapper(model), code = formula_code(model),
+       absent = absent_wrapper(model), code = vapply(code_of(model), function(part) deparse1(part$code), ""),
        helpers = vapply(Filter(is.function, helpers), deparse1, "", USE.NAMES = FALSE),
        words = as.character(setdiff(unlist(lapply(helpers, words_in)), c("", NA))),
        from_caret = identical(fit, model) && !is.null(fit$xNames) && !is.null(fit$tuneValue),

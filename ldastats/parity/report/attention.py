@@ -159,12 +159,14 @@ def _contrast(ours: Json, theirs: Json) -> str:
 def _row_of(example: Json) -> str:
     """A row in words. Of a wide one, only the columns that matter."""
     cells = example["row"]
-    shown = list(cells) if len(cells) <= _MOST_CELLS else example["columns"][:_MOST_CELLS]
+    # Where the columns that matter are not known, more of them are needed to find the row again.
+    most = _MOST_CELLS if example["simplified"] else 3 * _MOST_CELLS
+    shown = list(cells) if len(cells) <= most else example["columns"][:_MOST_CELLS]
     row = ", ".join(f"{name} = {cell(cells[name])}" for name in shown)
     if len(shown) == len(cells):
         return f"is {row}"
     if not example["simplified"] or len(shown) < len(example["columns"]):
-        return f"has {row}, and is shown whole below" if row else "is shown below"
+        return f"has {row}, and is whole in the saved report" if row else "is in the saved report"
     return f"is {row}, with typical values elsewhere" if row else "is the typical row"
 
 

@@ -65,13 +65,14 @@ def decisions(case: Json, *, rows_included: bool) -> Section:
 
 def _example(example: Json) -> list[Block]:
     responsible = example["columns"]
+    yes, no = ("yes", "no") if example["simplified"] else ("perhaps", "not known")
     names = sorted(example["row"], key=lambda name: name not in responsible)
     inputs = [
         [
             name,
             cell(example["row"][name]),
             " to ".join(map(cell, example["ranges"].get(name, ()))),
-            "yes" if name in responsible else "no",
+            yes if name in responsible else no,
         ]
         for name in names[:_MOST_CELLS]
     ]
