@@ -94,6 +94,7 @@ def test_real_data_agree_to_1e9(name, request):
         checks = against_mass(LDA.from_formula("y ~ .", data, prior=prior).fit())
         print(name, {name: f"{check.error:.0e}" for name, check in checks.items()})
         of_other_audits = {
+            "altered",
             "company",
             "reference",
             "covariances",

@@ -66,7 +66,7 @@ def not_tried(report):
 
 def counts_in(report):
     shown = Parsed(report.as_html()).table_with("Source").set_index("Source")
-    return shown.map(lambda text: int(text.replace(",", "")))
+    return shown.map(lambda text: None if text == "\N{EN DASH}" else int(text.replace(",", "")))
 
 
 def capped(rows):

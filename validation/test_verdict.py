@@ -18,7 +18,7 @@ from ldastats import MultinomialLogit, parity
 from ldastats.cli import main
 from ldastats.exceptions import InputError, UnavailableError
 from ldastats.parity.engine.constants import Constants
-from ldastats.parity.engine.domain import Domain
+from ldastats.parity.engine.domain import Choices, Domain
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.row_kinds import RowMaker
 from ldastats.parity.engine.tolerances import TIE
@@ -776,14 +776,16 @@ def test_a_recipes_helpers_are_found_in_the_workspace_and_their_constants_are_tr
 
 
 def test_texts_are_nested_joined_and_written_without_a_mark():
-    def made_from(levels):
-        column = Domain.of(pd.DataFrame({"text": levels}), {}).choices["text"]
-        return free_texts(column, Constants())
+    def made_from(levels, *phrases):
+        return free_texts(Choices(tuple(levels)), Constants(texts=phrases))
 
     salts = made_from(["Ca(OH)2", "Fe2(SO4)3", "NaCl"])
     assert any(re.fullmatch(r"\w+\(\w+\(\w+\)\d\)\d", salt) for salt in salts)
     notes = made_from(["ache", "chill", "cough. rash", "fever", "itch", "no pain", "pain"])
     assert "no pain. pain" in notes
+    assert "5e-04 uM" in made_from(["2 uM", "7 uM"])
+    assert "a &lt; b&amp;lt;" in made_from(["a &lt; b", "c &amp; d"], "&lt;", "&amp;")
+    assert "TTCACGTGAA" in made_from(["ACGT", "GGAATTC"], "GAATTC")
     assert ("ann.kim@oak.com", "annkim@oak.com") in related_texts("ann.kim@oak.com", "jo@elm.org")
 
 
@@ -792,3 +794,30 @@ def test_a_gap_is_tried_beside_many_values_of_the_other_columns():
     rows = pd.concat(RowMaker(domain).gaps(domain.typical()))
     alone = rows[rows.balance.isna() & (rows.isna().sum(axis=1) == 1)]
     assert alone.age.min() < ROWS.age.quantile(0.1) < ROWS.age.quantile(0.9) < alone.age.max()
+
+
+def test_r_is_asked_about_a_text_of_the_code_though_it_refused_all_other_strangers(tmp_path):
+    rows = ROWS[["balance"]].assign(grade=np.resize(["a", "b", "c"], len(ROWS)))
+    rows.assign(default=LOANS.default).to_csv(tmp_path / "d.csv", index=False)
+    r(
+        """fit <- glm(factor(default) ~ balance + match(grade, c("a", "b", "c", paste0("z", "q"))),
+            binomial, read.csv("d.csv"))
+        saveRDS(fit, "fit.rds")
+        writeLines(sprintf("%.17g", coef(fit)), "coefficients.txt")""",
+        tmp_path,
+    )
+    copied = np.loadtxt(tmp_path / "coefficients.txt")
+
+    def port(last):
+        def score(rows):
+            grade = rows.grade.map({"a": 1, "b": 2, "c": 3, "zq": last}).astype(float)
+            return pd.DataFrame({"Yes": expit(copied @ [np.ones(len(rows)), rows.balance, grade])})
+
+        return score
+
+    options = {"r_model": tmp_path / "fit.rds", "exog": rows, "trusted": True}
+    assert parity.audit(port(np.nan), **options).verdict == "FAIL"
+    assert parity.record(port(4), tmp_path / "recording.json", **options).verdict == "PASS"
+    report = parity.audit(port(5), recording=tmp_path / "recording.json")
+    assert report.verdict == "INCOMPLETE"
+    assert "'grade' is 'zq'" in str(report)

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -89,6 +90,14 @@ def _new_values(described: Span | Choices, constants: Constants, tried: pd.Serie
     return list(pd.Index(values, dtype=object).unique().difference(tried.unique(), sort=False))
 
 
+def _takes_strangers(generated: Generated) -> dict[str, bool]:
+    """For each column that got unseen levels, whether R answered any."""
+    is_unseen = generated.domain.oddities(generated.rows) == UNSEEN
+    is_answered = has_answer(generated.answers)
+    tried = is_unseen.columns[is_unseen.any()]
+    return {name: bool(is_answered[is_unseen[name].to_numpy()].any()) for name in tried}
+
+
 def with_named_rows(
     generated: Generated,
     reference: Reference,
@@ -99,12 +108,12 @@ def with_named_rows(
     """More rows, with the scorer's constants, for which R's answers are known or can be had.
 
     R's answer does not depend on a column that it does not read. And if it refused every unseen
-    level that was tried in a column, it refuses any other. The first stage drew on the numbers
-    of `earlier`.
+    level that was tried in one of its factors, it refuses any other. The first stage drew on the
+    numbers of `earlier`.
     """
     domain = generated.domain
     bases = _bases(generated)
-    is_unseen = domain.oddities(generated.rows) == UNSEEN
+    takes_strangers = _takes_strangers(generated)
     affordable = int(np.clip(_MOST_CELLS // len(domain.columns) ** 2, 1, _MOST_ROWS_OF_A_COLUMN))
     numbers = tuple(number for number in constants.numbers if number not in earlier.numbers)
     fresh = replace(constants, numbers=numbers)
@@ -114,11 +123,9 @@ def with_named_rows(
         is_read = name in reference.inputs
         wanted = fresh if is_read and name in domain.spans else constants
         values = _new_values(described, wanted, generated.rows[name]) if len(bases) else []
-        strangers = is_unseen[name].to_numpy()
-        is_refused = (
-            is_read and strangers.any() and not has_answer(generated.answers)[strangers].any()
-        )
-        is_free = is_read and strangers.any() and not is_refused
+        is_free = is_read and takes_strangers.get(name, False)
+        is_factor = is_read and bool(reference.inputs[name].levels)
+        is_refused = is_factor and not takes_strangers.get(name, True)
         if (
             values
             and is_free
@@ -239,6 +246,21 @@ def unrecorded_jumps(
             if not is_shown or _first_jumps(subject, domain, there, name, value)[0] < 0:
                 around = value + span.step * _AROUND
                 yield name, float(value[0]), domain.changed(bases.iloc[[first]], name, around)
+
+
+def unrecorded_levels(
+    generated: Generated, reference: Reference, subject: Runner, constants: Constants
+) -> Iterator[tuple[str, object]]:
+    """Each column and constant that the scorer takes as a level, where R refused all new ones.
+
+    R may know it too, as it does a Roman numeral, so a recording cannot say which is right.
+    """
+    domain, base = generated.domain, generated.rows.iloc[_bases(generated)[:1]]
+    for name, takes_some in _takes_strangers(generated).items():
+        values = _new_values(domain.columns[name], constants, generated.rows[name])
+        if name in reference.inputs and not takes_some and values and len(base):
+            answers = subject.answers(domain.changed(base, name, values))
+            yield from ((name, value) for value in compress(values, has_answer(answers)))
 
 
 def joined(first: Generated, second: Generated) -> Generated:

@@ -23,7 +23,7 @@ _NARROWING = (
 )
 _WHERE = {
     "missing": "is missing",
-    "unseen": "has a level that the model has not seen",
+    "unseen": "has some values that the model has not seen",
     "below": "has some values below the range of the data",
     "above": "has some values above the range of the data",
 }

@@ -64,8 +64,10 @@ def generate(
     assert subject.rows is not None
     assert reference.score is not None
     domain = domain_of(subject.rows, reference, promises)
-    # These rows are recorded, and a text in Python's code might be a password.
-    own = replace(subject.constants.without_cells_of(subject.rows), texts=())
+    # These rows are recorded, and a text in some code might be a password, unless a level has it.
+    levels = "\n".join(str(level) for each in domain.choices.values() for level in each.levels)
+    shown = tuple(text for text in (reference.words | subject.constants).texts if text in levels)
+    own = replace(subject.constants.without_cells_of(subject.rows), texts=shown)
     constants = reference.constants | own
     return generation.generate(domain, reference.score, policy, constants)
 
@@ -269,6 +271,14 @@ class _Examiner:
                     f"{generated.domain.spans[name].written(value)}, a constant in its code. No "
                     "recorded row shows that jump, so the recording cannot say whether R's does.",
                     "Audit this scorer against the R model, or record it again.",
+                )
+        if pair.reference is None:
+            levels = beyond.unrecorded_levels(generated, self.reference, pair.subject, constants)
+            for name, level in islice(levels, 1):
+                self.unrecorded = Note(
+                    f"Python scores a row where {name!r} is {level!r}, a constant in its code. R "
+                    "refused every unseen level that is recorded, and this one is not recorded.",
+                    "Add such a row to your data, and record again.",
                 )
         more = beyond.with_named_rows(
             generated,

@@ -41,7 +41,8 @@ _UNSEEN_TEXTS = (
 _MOST_RESPELT_LEVELS = 12
 _NUMBERS_IN_TEXT = (
     *("0", "00", "1", "01", "9", "10", "11", "12", "13", "23", "24", "29", "30", "31", "32"),
-    *("59", "60", "99", "100", "1280", "1.5", "-1"),
+    *("59", "60", "99", "100", "255", "1280", "1.5", "-1"),
+    *("5e-04", "1E3", "1,000", "1_000", ".5", "5.", "+1", "0x1F", "NA", "Inf"),
 )
 # Python and R, or two ways of writing a pattern, often take these differently.
 _ODD_SPACES = ("\n", "\t", "\u00a0", "\u3000")
@@ -316,6 +317,18 @@ def _stretched(text: str) -> list[str]:
     return texts
 
 
+def _with_phrases(text: str, phrases: Sequence[str]) -> list[str]:
+    """A text with some code's phrases at its ends: whole, parted, or running into each other."""
+    texts = []
+    for phrase in phrases[:_MOST_CROSSBRED]:
+        texts += [phrase + text, phrase + text[len(phrase) :], text + phrase]
+    first = phrases[:_MOST_RESPELT_LEVELS]
+    for phrase in first:
+        for place in range(min(len(phrase), _MOST_ITEMS)):
+            texts += [text + phrase + phrase[place:], phrase[place:] + text + phrase[:place]]
+    return texts + [text + one + other[1:] for one, other in product(first, repeat=2)]
+
+
 def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     """Texts of the same form as a column's own, for a model that takes them apart.
 
@@ -349,8 +362,9 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
     # What a pattern leaves open is an "x" in its match, and may have to be a text like these.
     wrappers = [*_WRAPPERS, *(each for each in constants.levels if not each.isalnum())]
     texts += [each.replace("x", example, 1) for each in wrappers for example in examples]
-    for word in words[:_MOST_RESPELT_LEVELS]:  # alone, twice, and overlapping itself
-        texts += [f"{examples[0]}{word}{word[start:]}" for start in range(len(word) + 1)]
+    # Those that the levels hold come first.
+    phrases = sorted(constants.levels, key=lambda each: not any(each in text for text in levels))
+    texts += _with_phrases(examples[0], phrases)
     marks = dict.fromkeys([" ", *re.findall(r"[^\w\s] ?", "".join(examples))])
     used = [word for word in words if any(word in level for level in levels)]
     pieces = [*levels[:_MOST_RESPELT_LEVELS], *used[:_MOST_FORMS]]
