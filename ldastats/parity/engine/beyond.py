@@ -253,12 +253,13 @@ def unrecorded_levels(
 ) -> Iterator[tuple[str, object]]:
     """Each column and constant that the scorer takes as a level, where R refused all new ones.
 
-    R may know it too, as it does a Roman numeral, so a recording cannot say which is right.
+    Unless the column is a factor, R may know it too, as it does a Roman numeral.
     """
     domain, base = generated.domain, generated.rows.iloc[_bases(generated)[:1]]
     for name, takes_some in _takes_strangers(generated).items():
         values = _new_values(domain.columns[name], constants, generated.rows[name])
-        if name in reference.inputs and not takes_some and values and len(base):
+        is_text = name in reference.inputs and not reference.inputs[name].levels
+        if is_text and not takes_some and values and len(base):
             answers = subject.answers(domain.changed(base, name, values))
             yield from ((name, value) for value in compress(values, has_answer(answers)))
 

@@ -21,7 +21,7 @@ from ldastats._io.records.envelope import Format
 from ldastats._io.records.fields import Fields, Record, constant, stored_constant
 from ldastats._io.writing import PathLike
 from ldastats.exceptions import InputError
-from ldastats.parity.engine.answers import NO_CLASS, Answers, overflows, table, with_log_odds
+from ldastats.parity.engine.answers import NO_CLASS, Answers, overflows, table, texts, with_log_odds
 from ldastats.parity.engine.domain import Choices, ColumnHint, DateForm, Domain, Span
 from ldastats.parity.engine.promises import Among, Between, Valid, promises_of
 from ldastats.parity.engine.sides import Fingerprint, Generated, Reference
@@ -204,8 +204,11 @@ def _generated_record(reference: Reference) -> Record:
     if generated is None:
         return {}
     posterior = generated.answers.get("posterior")
+    inputs = [name for name in generated.domain.columns if name in reference.inputs]
+    factors = [name for name in generated.domain.choices if name in inputs]
     return {
-        "inputs": [name for name in generated.domain.columns if name in reference.inputs],
+        "inputs": inputs,
+        "factors": [name for name in factors if reference.inputs[name].levels],
         "columns": _domain_record(generated.domain),
         "posteriors": [] if posterior is None else list(posterior.columns),
         "generated_rows": _scored_rows(generated.rows, generated.answers),
@@ -259,10 +262,14 @@ def _read_reference(fields: Fields) -> tuple[Reference, pd.DataFrame | None]:
         made, made_answers = read("generated_rows")
         overflowing = fields.items("overflows") if fields.has("overflows") else ()
         made_answers["overflow"] = table(made.index.isin(overflowing).astype(float))
+        inputs = dict.fromkeys(fields.texts("inputs"), ColumnHint())
+        factors = fields.texts("factors") if fields.has("factors") else ()
+        for name in domain.choices.keys() & factors:
+            inputs[name] = ColumnHint(texts(domain.choices[name].levels))
         reference = replace(
             reference,
             answers=answers,
-            inputs=dict.fromkeys(fields.texts("inputs"), ColumnHint()),
+            inputs=inputs,
             generated=Generated(domain, made, made_answers),
             has_its_constants=fields.has("overflows"),  # both came with version 3
         )
