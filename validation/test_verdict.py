@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ldastats import MultinomialLogit, parity
 from ldastats.cli import main
@@ -783,6 +783,7 @@ def test_texts_are_nested_joined_and_written_without_a_mark():
     assert any(re.fullmatch(r"\w+\(\w+\(\w+\)\d\)\d", salt) for salt in salts)
     notes = made_from(["ache", "chill", "cough. rash", "fever", "itch", "no pain", "pain"])
     assert "no pain. pain" in notes
+    assert "a water-damaged hinge" in made_from(["a water damaged hinge", "dim"])
     assert "5e-04 uM" in made_from(["2 uM", "7 uM"])
     assert "a &lt; b&amp;lt;" in made_from(["a &lt; b", "c &amp; d"], "&lt;", "&amp;")
     assert "TTCACGTGAA" in made_from(["ACGT", "GGAATTC"], "GAATTC")
@@ -821,3 +822,14 @@ def test_r_is_asked_about_a_text_of_the_code_though_it_refused_all_other_strange
     report = parity.audit(port(5), recording=tmp_path / "recording.json")
     assert report.verdict == "INCOMPLETE"
     assert "'grade' is 'zq'" in str(report)
+
+
+def test_the_reported_error_of_a_functions_log_odds_is_the_one_measured():
+    def nudged(rows):
+        posteriors = function("plain")(rows).iloc[:, -1]
+        return pd.DataFrame({"Yes": expit(logit(posteriors) + 1e-13)})
+
+    checks = {
+        check["quantity"]: check for check in case(audit(nudged, "plain", probe=False))["checks"]
+    }
+    assert 5e-14 < checks["log_odds"]["absolute"] < 1e-9

@@ -62,7 +62,7 @@ def _one_sided(name: str, opening: str, domain: Domain, tried: ScoredRows, marks
     outcome = f"The sides differ so on {plural(marks.sum(), 'row')}."
     if (kinds == 0).any():  # then it is not the odd cells that matter
         others = tried.rows[~marks & has_answer(tried.theirs)]
-        where = _told_apart(domain, rows, others) or "for some rows within the range of the data"
+        where = _told_apart(domain, rows, others) or "for some rows, even within the data's range"
         return Cause(name, f"{opening} {where}.", True, outcome)
     columns: dict[str, list[str]] = {}
     for kind in np.unique(kinds[kinds > 0]):

@@ -143,8 +143,8 @@ class RowVerdicts(NamedTuple):
 class Yardstick:
     """How differences are measured.
 
-    `sd` is each predictor's within-class sd. Log-odds are not compared where the posteriors agree
-    within `slack`, which is for a side whose tiny posteriors are not accurate.
+    `sd` is each predictor's within-class sd. Log-odds may break their limit where the posteriors
+    agree within `slack`, which is for a side whose tiny posteriors are not accurate.
     """
 
     sd: pd.Series
@@ -195,21 +195,24 @@ class Yardstick:
         mine = ours[name].reindex(index=frame.index, columns=frame.columns).to_numpy(float)
         other = frame.to_numpy(float)
         used = np.ones(other.shape, bool)
+        is_within_slack = np.zeros(other.shape, bool)
         with np.errstate(invalid="ignore", divide="ignore"):
             if name == "log_odds":
                 if self.slack:
                     ours_chance = np.nan_to_num(np.exp(mine))
-                    used = ~(np.abs(ours_chance - np.exp(other)) <= self.slack)
+                    is_within_slack = np.abs(ours_chance - np.exp(other)) <= self.slack
                 likeliest = np.nan_to_num(other, nan=-np.inf).argmax(axis=1)[:, None]
                 mine = mine - np.take_along_axis(mine, likeliest, 1)
                 other = other - np.take_along_axis(other, likeliest, 1)
-                used &= ~np.isnan(other)
+                used = ~np.isnan(other)
             is_same = (mine == other) | (np.isnan(mine) & np.isnan(other)) | ~used
             gaps = np.where(
                 is_same, 0, np.nan_to_num(np.abs(mine - other), nan=np.inf, posinf=np.inf)
             )
             errors = np.where(is_same, 0, gaps / self._scale(name, theirs))
-        return mine, other, gaps, errors, ~np.isnan(other) if name == "log_odds" else used
+        is_in_a_tail = is_within_slack & ~(errors <= self.limits[name])
+        gaps[is_in_a_tail] = errors[is_in_a_tail] = 0
+        return mine, other, gaps, errors, used
 
     def _units(self, names: pd.Index) -> Array:
         return self.sd.where(self.sd > 0).reindex(names).fillna(1).to_numpy()

@@ -76,7 +76,9 @@ QUANTITIES = {
         1e-9,
         _VALUE_OR_1,
         "Posteriors saturate, and would hide an error. Taken against each row's likeliest class, "
-        "where R's posterior is above 1e-290.",
+        "where R's posterior is above 1e-290. If a side's tiny posteriors are inexact, as 1 - p "
+        "is, any that break the limit are left out where the posteriors agree to 1e-13, or to "
+        "their own limit if that was widened.",
     ),
     "scores": Quantity("Scores", 1e-9, _VALUE_OR_1, _SAME),
     "class": Quantity("Decisions", 0, "1", _DECISIONS),

@@ -219,9 +219,16 @@ def _misspelt(text: str) -> list[str]:
         slips = ("", letter * 2, other, other + letter)
         texts += [before + slip + after for slip in slips]
         texts.append(before + after[:1] + letter + after[1:])
-    for mark in dict.fromkeys(re.findall(r"\W", text)):
-        texts += [text.replace(mark, other, count) for other in ("", " ", "-") for count in (1, -1)]
-    return texts
+    return texts + _with_other_marks(text)
+
+
+def _with_other_marks(text: str) -> list[str]:
+    """A text with a space, a hyphen or nothing for one of its marks, or for all of that kind."""
+    marks = list(re.finditer(r"\W", text))[:_MOST_ITEMS]
+    texts = []
+    for mark, other in product(marks, ("", " ", "-")):
+        texts += [text[: mark.start()] + other + text[mark.end() :], text.replace(mark[0], other)]
+    return list(dict.fromkeys(texts))
 
 
 def _rearranged(text: str) -> list[str]:
@@ -355,7 +362,7 @@ def free_texts(choices: Choices, constants: Constants) -> list[Label]:
         texts += redrawn(example, _MOST_CROSSBRED, random)
     texts += spliced(levels, _MOST_SPLICED, random)
     for example in levels[:_MOST_RESPELT_LEVELS]:
-        texts += [*_stretched(example), *_rearranged(example)]
+        texts += [*_stretched(example), *_rearranged(example), *_with_other_marks(example)]
         texts += [f"{example}{space}" for space in _ODD_SPACES]
         texts += [f"{space}{example}" for space in _ODD_SPACES]
         texts += [re.sub(letter, other, example, count=1) for letter, other in _ODD_CHARACTERS]
