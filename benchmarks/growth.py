@@ -28,7 +28,7 @@ def data(n, p, k, apart=1.0):
 
 def predictions():
     y, x = data(6000, 5, 2000)
-    LDA(y, x).fit().get_prediction(x[:1000]).summary_frame()
+    LDA(y, x).fit(cov_type="nonrobust").get_prediction(x[:1000]).summary_frame()
 
 
 def regions():
@@ -48,7 +48,7 @@ WORK = {
         *data(2600, 10, 260)
     ).fit(),
     "Logit on the digits": lambda: MultinomialLogit(*load_digits(return_X_y=True)[::-1]).fit(),
-    "get_prediction of 1,000 rows, K=2,000": predictions,
+    "get_prediction of 1,000 rows by normal theory, K=2,000": predictions,
     "plots.regions, K=2,000": regions,
     "Ten folds, weights that sum to 4e7": lambda: (
         LDA(*data(100, 3, 3), freq_weights=np.full(100, 400_000)).fit().kfold().summary()

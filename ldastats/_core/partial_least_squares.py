@@ -120,9 +120,8 @@ def path(moments: Moments, prior: Array, counts: Array, *, scale: bool) -> PathS
     directions = [found.rotation @ found.whitener]
     if is_wide:
         of_rows = np.zeros((len(root), len(found.whitener)))
-        of_rows[order[:rank] - 1] = linalg.solve_triangular(
-            factor[:rank], directions[0], trans=1, lower=True
-        )
+        # SciPy's triangular solver would wake its own threads, which then hold up NumPy's.
+        of_rows[order[:rank] - 1] = np.linalg.solve(factor[:rank].T, directions[0])
         directions = [root.T, of_rows]
     centres = found.means @ found.whitener
     last = np.minimum(counts, len(found.whitener)) - 1

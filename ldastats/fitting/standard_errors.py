@@ -39,6 +39,11 @@ _NOT_KEPT = Note(
         ".",
     ),
 )
+_SMALLER = (
+    "Use fewer classes or predictors, or fit LDA with ",
+    Option("cov_type", "nonrobust"),
+    ", which needs no such matrix.",
+)
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,7 @@ class SummedCovariance:
             try:
                 check_dense("The covariance of the coefficients", shape[0] * shape[1], 3)
             except TooLarge as error:  # the rest of the summary can still be had
-                raise UnavailableError(error.note) from None
+                raise UnavailableError(Note(error.note.problem, _SMALLER)) from None
             return self.of_all()
 
         values = self.totals.get(COVARIANCE_TOTAL, compute)

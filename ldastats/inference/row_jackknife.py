@@ -250,15 +250,21 @@ class LogitRows:
         by_term = inverse.reshape(others, width, -1).swapaxes(0, 1).reshape(width, -1)
         removed, copies = _removed_and_copies(self.schema, sample.frequencies)
         products, total = np.zeros((others * width,) * 2), np.zeros(others * width)
-        for some in blocks(len(rows), others**2 * width):
-            block = rows[some]
+
+        def steps_without(block: Array, codes: Array, weights: Array) -> Array:
             chances = softmax(block @ beta.T, axis=1)[:, 1:]
-            errors = (sample.codes[some, None] == np.arange(1, others + 1)) - chances
-            reach = (block @ by_term).reshape(len(block), others, others, width)
-            leverage = np.einsum("rkmj,rj->rkm", reach, block) * removed[some, None, None]
+            errors = (codes[:, None] == np.arange(1, others + 1)) - chances
+            reach = (block @ by_term).reshape(len(block), -1, width)
+            leverage = (reach @ (weights[:, None] * block)[:, :, None]).reshape(-1, others, others)
             leverage = chances[:, :, None] * (leverage - chances[:, None] @ leverage)
             errors = np.linalg.solve(np.eye(others) - leverage, errors[:, :, None])
-            steps = (removed[some, None, None] * errors * block[:, None]).reshape(len(block), -1)
+            return np.reshape(weights[:, None, None] * errors * block[:, None], (len(block), -1))
+
+        # A row's leverages take K times the room of its step, so they go in smaller blocks.
+        for some in blocks(len(rows), others * width):
+            parts = (rows[some], sample.codes[some], removed[some])
+            few = blocks(len(parts[0]), others**2 * width)
+            steps = np.vstack([steps_without(*(part[each] for part in parts)) for each in few])
             total += copies[some] @ steps
             weighted = np.sqrt(copies[some, None]) * steps
             products += weighted.T @ weighted

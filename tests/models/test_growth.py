@@ -180,3 +180,13 @@ def test_work_for_every_copy_of_a_huge_weight_is_refused():
     res = LDA(y, x, freq_weights=np.full(len(y), 10**6)).fit()
     with pytest.raises(UnavailableError, match="sum to over 2,000,000"):
         res.permutation_test(9)
+
+
+def test_predictions_of_very_many_classes_name_the_covariance_that_fits():
+    y = np.arange(6000) % 2000
+    x = np.random.default_rng(0).normal(size=(6000, 5))
+    with quiet():
+        with pytest.raises(UnavailableError, match=r'GiB.*cov_type="nonrobust"'):
+            LDA(y, x).fit().get_prediction(x[:2])
+        frame = LDA(y, x).fit(cov_type="nonrobust").get_prediction(x[:2]).summary_frame()
+    assert np.isfinite(frame).all(axis=None)
