@@ -65,7 +65,8 @@ def decisions(case: Json, *, rows_included: bool) -> Section:
 
 def _example(example: Json) -> list[Block]:
     responsible = example["columns"]
-    yes, no = ("yes", "no") if example["simplified"] else ("perhaps", "not known")
+    is_sure = example.get("simplified", True)  # a report of version 2 does not say
+    yes, no = ("yes", "no") if is_sure else ("perhaps", "not known")
     names = sorted(example["row"], key=lambda name: name not in responsible)
     inputs = [
         [
