@@ -21,8 +21,8 @@ from ldastats.parity.engine.constants import Constants
 from ldastats.parity.engine.domain import Choices, Domain
 from ldastats.parity.engine.policy import Policy
 from ldastats.parity.engine.row_kinds import RowMaker
+from ldastats.parity.engine.text_values import free_texts, redrawn, related_texts
 from ldastats.parity.engine.tolerances import TIE
-from ldastats.parity.engine.values import free_texts, redrawn, related_texts
 from validation.ports import (
     LOANS,
     NUMBERS,
@@ -44,6 +44,18 @@ pytestmark = pytest.mark.r
 
 def causes(report):
     return " ".join(cause["text"] for cause in case(report)["causes"])
+
+
+def saved_glm(terms, data, folder):
+    """Save R's logit of `default` on these terms as fit.rds, and give its coefficients."""
+    data.to_csv(folder / "d.csv", index=False)
+    r(
+        f"""fit <- glm(factor(default) ~ {terms}, binomial, read.csv("d.csv"))
+        saveRDS(fit, "fit.rds")
+        writeLines(sprintf("%.17g", coef(fit)), "coefficients.txt")""",
+        folder,
+    )
+    return np.loadtxt(folder / "coefficients.txt")
 
 
 def guarded(rows):
@@ -733,15 +745,8 @@ def test_the_few_rows_that_meet_a_rare_rule_are_altered_most(invoices, tmp_path)
     due = rows["count"] * rows.price + rows.freight
     rows["total"] = (due + 9 * (rows.index >= 6)).round(2)
     labels = np.where(rows.index < 6, ["No", *["Yes"] * (len(rows) - 1)], [*LOANS.default] * 10)
-    rows.assign(default=labels).to_csv(tmp_path / "d.csv", index=False)
-    r(
-        """fit <- glm(factor(default) ~ price + I(abs(count * price + freight - total) <= 0.005),
-            binomial, read.csv("d.csv"))
-        saveRDS(fit, "fit.rds")
-        writeLines(sprintf("%.17g", coef(fit)), "coefficients.txt")""",
-        tmp_path,
-    )
-    copied = np.loadtxt(tmp_path / "coefficients.txt")
+    terms = "price + I(abs(count * price + freight - total) <= 0.005)"
+    copied = saved_glm(terms, rows.assign(default=labels), tmp_path)
 
     def score(rows):
         due = rows["count"] * rows.price + rows.freight
@@ -799,15 +804,8 @@ def test_a_gap_is_tried_beside_many_values_of_the_other_columns():
 
 def test_r_is_asked_about_a_text_of_the_code_though_it_refused_all_other_strangers(tmp_path):
     rows = ROWS[["balance"]].assign(grade=np.resize(["a", "b", "c"], len(ROWS)))
-    rows.assign(default=LOANS.default).to_csv(tmp_path / "d.csv", index=False)
-    r(
-        """fit <- glm(factor(default) ~ balance + match(grade, c("a", "b", "c", paste0("z", "q"))),
-            binomial, read.csv("d.csv"))
-        saveRDS(fit, "fit.rds")
-        writeLines(sprintf("%.17g", coef(fit)), "coefficients.txt")""",
-        tmp_path,
-    )
-    copied = np.loadtxt(tmp_path / "coefficients.txt")
+    terms = 'balance + match(grade, c("a", "b", "c", paste0("z", "q")))'
+    copied = saved_glm(terms, rows.assign(default=LOANS.default), tmp_path)
 
     def port(last):
         def score(rows):

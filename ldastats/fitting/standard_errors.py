@@ -42,7 +42,7 @@ _NOT_KEPT = Note(
 _SMALLER = (
     "Use fewer classes or predictors, or fit LDA with ",
     Option("cov_type", "nonrobust"),
-    ", which needs no such matrix.",
+    ".",
 )
 
 

@@ -8,7 +8,8 @@ Module              Its job
 `tolerances`        The limit of each quantity
 `comparison`        Every element of every quantity, and each row's verdict
 `policy`            The production rule that turns posteriors into decisions
-`domain`, `values`  What each column holds, and the values to try in it
+`domain`, `values`  What each column holds, and the numbers and dates to try in it
+`text_values`       The levels and texts to try in a column
 `constants`         What the scorer's own code names, and `promises` what the user rules out
 `reference_domain`  Which columns R takes as levels, and which as free text
 `generation`        Rows of the audit's own, made with `row_kinds`, `steps` and `overflow`

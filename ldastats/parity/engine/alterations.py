@@ -24,7 +24,8 @@ from ldastats.parity.engine.row_kinds import as_objects
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Generated
 from ldastats.parity.engine.steps import heights
-from ldastats.parity.engine.values import edited_texts, numbers_to_try, quoted_forms, redrawn
+from ldastats.parity.engine.text_values import edited_texts, redrawn
+from ldastats.parity.engine.values import numbers_to_try, quoted_forms
 
 _MOST_ROWS = 6000
 _MOST_CELLS = 72_000
@@ -73,10 +74,9 @@ def _chances(domain: Domain, rows: pd.DataFrame, answers: Answers) -> Array:
     along = heights(answers)
     is_known = np.isfinite(columns).all(axis=1) & np.isfinite(along).all(axis=1)
     columns, along = columns[is_known], along[is_known]
+    residuals = along - columns @ np.linalg.lstsq(columns, along, None)[0]
     surprise = np.zeros(len(rows))
-    surprise[is_known] = np.square(along - columns @ np.linalg.lstsq(columns, along, None)[0]).sum(
-        axis=1
-    )
+    surprise[is_known] = np.square(residuals).sum(axis=1)
     chances = surprise + (surprise.mean() or 1)
     return np.asarray(chances / chances.sum())
 

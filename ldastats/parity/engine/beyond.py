@@ -20,7 +20,8 @@ from ldastats.parity.engine.domain import UNSEEN, Choices, Domain, Span
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Generated, Reference
 from ldastats.parity.engine.steps import heights
-from ldastats.parity.engine.values import free_texts, named_values
+from ldastats.parity.engine.text_values import free_texts
+from ldastats.parity.engine.values import named_values
 
 _MOST_BASES = 24
 _MOST_CELLS = 1_000_000

@@ -16,13 +16,8 @@ from ldastats.parity.engine.row_kinds import RowMaker, as_objects, in_turn
 from ldastats.parity.engine.running import Runner, runner_of_reference
 from ldastats.parity.engine.sides import Generated, ScoresRows
 from ldastats.parity.engine.steps import steps
-from ldastats.parity.engine.values import (
-    DISTANCES,
-    free_texts,
-    named_values,
-    numbers_to_try,
-    unseen_levels,
-)
+from ldastats.parity.engine.text_values import free_texts, unseen_levels
+from ldastats.parity.engine.values import DISTANCES, named_values, numbers_to_try
 
 _WITHIN = 300
 _MIXED = 900

@@ -16,7 +16,7 @@ from ldastats.parity.engine.domain import ColumnHint, Domain, identifies_rows
 from ldastats.parity.engine.promises import Promises, narrowed
 from ldastats.parity.engine.running import Runner
 from ldastats.parity.engine.sides import Reference
-from ldastats.parity.engine.values import crossbred, parts_of
+from ldastats.parity.engine.text_values import crossbred, parts_of
 
 _MOST_LEVELS = 60
 _MOST_TEXTS_FOR_WORDS = 5000

@@ -10,7 +10,8 @@ import pandas as pd
 from ldastats._core.rows import Array
 from ldastats.parity.engine.constants import Constants
 from ldastats.parity.engine.domain import Choices, Domain, Span, copies_of, rounded
-from ldastats.parity.engine.values import related_texts, spaced_dates
+from ldastats.parity.engine.text_values import random_stretch, related_texts
+from ldastats.parity.engine.values import spaced_dates
 
 _NEAR_CONSTANTS = 300
 _MOST_CROSSED = 1800
@@ -229,7 +230,7 @@ class RowMaker:
             values = rounded(described.low + described.width * random.random(length), 4)
         else:
             values = random.choice(as_objects(described.levels), length)
-        start, end = np.sort(random.integers(-1, length + 2, 2).clip(0, length))
+        start, end = random_stretch(length, random)
         patterns = ["equal", "few", "repeating"]
         patterns += ["sorted", "sorted", "even steps"] if isinstance(described, Span) else []
         match random.choice(patterns):
